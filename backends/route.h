@@ -1,0 +1,22 @@
+/* The list of backends, and choosing one for a target. */
+#ifndef STRATA_BACKENDS_ROUTE_H
+#define STRATA_BACKENDS_ROUTE_H
+
+#include "core/engine/backend.h"
+#include "core/result/result.h"
+
+extern const struct backend readwrite_backend, direct_backend, libaio_backend, io_uring_backend,
+    raw_backend, null_backend;
+
+const struct backend *backend_at(size_t index); /* NULL past the last */
+
+/* Completes a route whose target, and perhaps consent and buffered, are set. */
+bool route_through(struct route *route, const struct backend *backend, struct error *error);
+
+/*
+ * As route_through, with the fastest uncached backend that works. A step down is warned of in
+ * `result`, as "fallback". Check traits.cached if the page cache will not do.
+ */
+bool route_auto(struct route *route, struct result *result, struct error *error);
+
+#endif

@@ -1,0 +1,24 @@
+/* Monotonic time. Everything timed takes a clock, so that tests can run in virtual time. */
+#ifndef STRATA_CORE_BASE_CLOCK_H
+#define STRATA_CORE_BASE_CLOCK_H
+
+#include <stdint.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+struct clock {
+    uint64_t (*now_ns)(const struct clock *clock); /* never 0 */
+    void (*sleep_until)(const struct clock *clock, uint64_t wake_ns);
+};
+
+/* The cheapest trustworthy clock of this machine. The first call may take a millisecond. */
+const struct clock *clock_real(void);
+
+static inline uint64_t clock_now(const struct clock *clock)
+{
+    return clock->now_ns(clock);
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* What all timed work of one run shares: the clock, the hang limit, and who is watching. */
+#ifndef STRATA_CORE_ENGINE_RIG_H
+#define STRATA_CORE_ENGINE_RIG_H
+
+#include "core/base/clock.h"
+#include "core/base/error.h"
+
+struct progress {
+    const char *activity; /* "seek 4 KiB", "checking" */
+    uint64_t elapsed_ns;  /* of this activity, like the counts */
+    uint64_t ios;
+    uint64_t bytes;
+    double fraction; /* of the whole run; NAN lets the planned duration speak */
+};
+
+struct request_log;
+
+struct rig {
+    const struct clock *clock;
+    uint64_t timeout_ns;
+
+    /* Each of these may be NULL. */
+    struct request_log *log;
+    bool (*machine_cpu_ns)(uint64_t *busy_ns);
+    void (*prepare_thread)(void); /* called first in each worker thread */
+    void (*observe)(void *observer, const struct progress *progress);
+    void *observer;
+};
+
+/* Feeds the progress line and --stream. Cheap, but for the main thread only; crews call it. */
+static inline void rig_report(const struct rig *rig, const struct progress *progress)
+{
+    if (rig->observe)
+        rig->observe(rig->observer, progress);
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* What is measured. drivers/ makes targets; everyone else sees them as constant. */
+#ifndef STRATA_CORE_ENGINE_TARGET_H
+#define STRATA_CORE_ENGINE_TARGET_H
+
+#include "core/result/measurement.h"
+
+enum target_kind {
+    TARGET_DISK,      /* a disk or partition, by its block or character node */
+    TARGET_FILE,      /* an existing file */
+    TARGET_DIRECTORY, /* once attached, a nameless scratch file in it */
+    TARGET_MEMORY,    /* /dev/zero: the memory-copy ceiling */
+};
+
+struct descriptors {
+    int cached;
+    int direct; /* -1 where the system refuses uncached I/O */
+};
+
+struct device;  /* drivers/device.h */
+struct consent; /* drivers/guard.h */
+
+struct target {
+    char *path; /* as typed */
+    enum target_kind kind;
+    uint64_t size_bytes;
+    uint32_t logical_block_bytes; /* uncached I/O comes in multiples; not always a power of two */
+    uint32_t physical_block_bytes;
+    uint32_t max_transfer_bytes; /* of one command; 0 if unknown */
+    struct descriptors read_only;
+    char cache_reason[200]; /* why even uncached I/O is served from memory here, or "" */
+    struct device *device;  /* NULL for a simulated target */
+
+    /* Leaves `known` false where there are no counters. Any thread may call it. */
+    void (*read_counters)(const struct target *target, struct device_counters *counters);
+};
+
+#endif

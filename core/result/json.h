@@ -1,0 +1,24 @@
+/* JSON values that are always valid, and readers that tolerate what is missing. */
+#ifndef STRATA_CORE_RESULT_JSON_H
+#define STRATA_CORE_RESULT_JSON_H
+
+#include <jansson.h>
+
+#include "core/base/error.h"
+
+json_t *json_text(const char *foreign); /* null for NULL; bad UTF-8 is written as \xNN */
+json_t *json_textf(const char *format, ...) PRINTF_LIKE(1, 2);
+json_t *json_count(uint64_t count);
+json_t *json_decimal(double value);  /* rounded as it is saved; null if not finite */
+json_t *json_quantity(double value); /* as json_decimal, but whole numbers stay exact */
+json_t *json_seed(uint64_t seed);    /* a string: 64 bits do not survive JavaScript */
+
+/* Both take over the reference to `value`, and return it. */
+json_t *json_put(json_t *object, const char *key, json_t *value);
+json_t *json_push(json_t *array, json_t *value);
+
+double json_as_number(const json_t *value);                       /* NAN if it is none */
+double json_get_number(const json_t *object, const char *key);    /* NAN if there is none */
+const char *json_get_text(const json_t *object, const char *key); /* "" if there is none */
+
+#endif

@@ -1,0 +1,50 @@
+/* What the drivers know of a target beyond what the engine needs. */
+#ifndef STRATA_DRIVERS_DEVICE_H
+#define STRATA_DRIVERS_DEVICE_H
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "core/engine/target.h"
+
+struct driver;
+
+struct device {
+    const struct driver *driver;
+    struct stat identity; /* of `node` when it was described; every open is checked against it */
+    char node[PATH_MAX];  /* what is opened: the path, or the block twin of an sg or ng node */
+
+    /* The block device that the target is, or that its filesystem is on. "" if there is none. */
+    char sysfs[PATH_MAX];      /* resolved; of the partition, if it is one */
+    char disk_sysfs[PATH_MAX]; /* of the whole disk */
+    uint64_t start_bytes;      /* of the partition on that disk */
+
+    /* For files and directories. */
+    char filesystem[32];
+    char mount_point[PATH_MAX];
+    char mount_options[512];
+
+    char model[128];
+    char controller_driver[64];
+    json_t *stack; /* the result's "stack" */
+    json_t *facts; /* further keys of the result's target object */
+
+    struct descriptors scratch; /* writable, of a scratch file; the guard alone hands them out */
+};
+
+/* Identifies a path and describes it. It opens no disk on Linux, and needs no privilege. */
+struct target *target_describe(const char *path, struct error *error);
+
+/*
+ * Opens the target read-only and settles its size. In a directory it makes an empty scratch file,
+ * to be `scratch_bytes` long; that is also the size of /dev/zero.
+ */
+bool target_attach(struct target *target, uint64_t scratch_bytes, struct error *error);
+
+void target_free(struct target *target); /* takes NULL */
+json_t *target_to_json(const struct target *target);
+
+/* Whether two targets are one file or one device, by whatever names. */
+bool target_same(const struct target *a, const struct target *b);
+
+#endif

@@ -1,0 +1,64 @@
+/* All that differs between systems. The makefile picks one directory that implements it. */
+#ifndef STRATA_DRIVERS_OS_OS_H
+#define STRATA_DRIVERS_OS_OS_H
+
+#include "drivers/device.h"
+
+/* Identity. None of these opens a disk where the system can tell without. */
+
+/*
+ * Whether device->node, a device node, is a disk. A character twin is replaced by its block node.
+ * If not, `error` says what it is instead.
+ */
+bool os_identify_disk(struct device *device, struct error *error);
+
+/* Fills in where the target lives, and its sizes as far as they are known without opening it. */
+void os_locate(struct target *target);
+
+void os_read_counters(const struct target *target, struct device_counters *counters);
+
+/* Descriptors. Those returning int give -1 and errno, or 0 or a descriptor. */
+
+/* Sets the sizes, and cache_reason, from the target's open descriptors. */
+bool os_measure_geometry(struct target *target, struct error *error);
+
+int os_open_cached(const char *path, int access);
+int os_open_direct(const char *path, int access);
+
+/* A file in `directory` that has no name, so that no ending can leave it behind. */
+int os_create_scratch(const char *directory, struct descriptors *writable,
+                      struct descriptors *read_only);
+
+/* pread and pwrite at their cheapest: bytes moved, or -errno. */
+int64_t os_read_at(int descriptor, void *buffer, size_t length, uint64_t offset);
+int64_t os_write_at(int descriptor, const void *buffer, size_t length, uint64_t offset);
+
+int os_flush(int descriptor); /* through the drive's cache */
+int os_evict(int descriptor); /* flushes, then drops the file's pages from the page cache */
+void os_advise(int descriptor, bool random_access);
+
+/* Bytes of a file's range that are holes or were never written, and so read without I/O. */
+uint64_t os_unwritten_bytes(int descriptor, uint64_t offset, uint64_t length);
+
+/* The guard's questions. A check that cannot be made is a refusal. */
+
+struct claim {
+    int descriptors[2]; /* -1 where unused; closing them ends the claim */
+};
+
+/* Makes sure that nothing uses the disk or file, and keeps it so as far as the system can. */
+bool os_claim(const struct target *target, struct claim *claim, struct error *error);
+
+/* Refuses a file that serves as a disk: behind a loop or vnode device, or as swap. */
+bool os_check_file_unused(const char *path, const struct stat *identity, struct error *error);
+
+/* Names what the target holds, or gives "" if nothing is recognised. */
+bool os_find_signature(const struct target *target, char *found, size_t size, struct error *error);
+
+/* The machine. */
+
+json_t *os_describe_host(void); /* name, system, kernel, architecture, cpu, cpus, memory_bytes */
+bool os_machine_cpu_ns(uint64_t *busy_ns);
+void os_prepare_worker(void);
+
+#endif

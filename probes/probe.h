@@ -1,0 +1,47 @@
+/* The probe contract: which question is asked. probes/registry.c lists them. */
+#ifndef STRATA_PROBES_PROBE_H
+#define STRATA_PROBES_PROBE_H
+
+#include "probes/run.h"
+
+struct example {
+    const char *command; /* "strata seq /dev/sdb" */
+    const char *purpose;
+};
+
+struct probe {
+    const char *name;        /* the command: "seek", "fs bonnie" */
+    const char *operands;    /* "TARGET..." */
+    const char *summary;     /* one line, under 58 characters */
+    const char *description; /* paragraphs, divided by \n, which --help wraps */
+    struct example examples[5];
+    size_t least_operands, most_operands;
+
+    uint32_t shared;                   /* enum option_group */
+    const struct option_spec *options; /* its own, or NULL; they fill run->state */
+    size_t state_bytes;                /* run->state starts as so many zero bytes */
+
+    /*
+     * Checks the arguments, opens the targets and declares what will be read and written, and
+     * for how long. It writes nothing: the guard and --dry-run act on what it declares.
+     */
+    bool (*plan)(struct run *run, struct error *error);
+
+    /*
+     * Adds measurements, findings and views to run->result, and never prints. It keeps what it
+     * has after a failure, and stops soon after interrupt_signal(), which is no failure.
+     */
+    bool (*run)(struct run *run, struct error *error);
+
+    void (*release)(struct run *run); /* optional: frees what `state` points to, however it ended */
+};
+
+const struct probe *probe_at(size_t index); /* NULL past the last */
+
+/* The first half of the trip: plan, then guard. */
+bool probe_prepare(const struct probe *probe, struct run *run, struct error *error);
+
+/* The second half: scratch files, then the probe. Under --dry-run, only the plan is reported. */
+bool probe_execute(const struct probe *probe, struct run *run, struct error *error);
+
+#endif

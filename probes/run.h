@@ -1,0 +1,62 @@
+/* One run of one probe: its arguments, its targets, its plan and its result. */
+#ifndef STRATA_PROBES_RUN_H
+#define STRATA_PROBES_RUN_H
+
+#include "core/engine/rig.h"
+#include "core/engine/workload.h"
+#include "core/result/result.h"
+#include "probes/settings.h"
+
+#define TARGETS_LIMIT 256
+#define SCRATCH_DEFAULT_BYTES (256 * MIB)
+
+/* A target with what the plan does to it. */
+struct subject {
+    struct target *target;
+    uint64_t offset, length; /* the range, from --offset and --length */
+
+    /* Declared by the probe's plan. */
+    bool reads;
+    bool writes;
+    bool skip_fill; /* the probe writes its scratch file itself before it reads it */
+
+    struct consent *consent; /* set by the guard, if `writes` or it is a scratch file */
+};
+
+struct run {
+    struct settings settings;
+    void *state; /* the probe's own options and working data */
+    char **operands;
+    size_t operand_count;
+
+    uint64_t seed;
+    struct rig rig;
+    struct result result;
+
+    struct subject subjects[TARGETS_LIMIT]; /* in the order of the result's targets */
+    size_t subject_count;
+    uint64_t planned_ns; /* declared by the plan: at most about this long; 0 if it cannot tell */
+};
+
+/* For `plan`: describes a path and adds it to the result, but opens nothing. */
+struct subject *run_describe(struct run *run, const char *path, struct error *error);
+
+/* For `plan`: run_describe, then attaches the target and checks its range. Sets `reads`. */
+struct subject *run_open(struct run *run, const char *path, struct error *error);
+bool run_open_operands(struct run *run, struct error *error);
+
+/* For `plan`: a further sentence for --dry-run. */
+void run_declare(struct run *run, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/*
+ * A job over the subject's range, through `backend`, one of --backend's values but BACKEND_ALL.
+ * A tail that is no whole sector is cut off, with a warning. In `plan` it serves as a check; only
+ * one made in `run` carries the guard's consent.
+ */
+bool run_job(struct run *run, size_t subject, uint64_t backend, struct job *job,
+             struct error *error);
+
+/* Frees the targets, the consents and the result. */
+void run_close(struct run *run);
+
+#endif

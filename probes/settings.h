@@ -1,0 +1,50 @@
+/* The options that commands share. Each probe names the groups of them that it honours. */
+#ifndef STRATA_PROBES_SETTINGS_H
+#define STRATA_PROBES_SETTINGS_H
+
+#include "core/base/options.h"
+
+enum option_group {
+    TAKES_BACKEND = 1 << 0, /* --backend */
+    TAKES_RECORD = 1 << 1,  /* --record */
+    TAKES_QUEUE = 1 << 2,   /* --depth --threads */
+    TAKES_RANGE = 1 << 3,   /* --offset --length */
+    TAKES_SIZE = 1 << 4,    /* --size */
+    TAKES_TIME = 1 << 5,    /* --time */
+    TAKES_LOAD = 1 << 6,    /* --op --read-percent --buffered --bytes --count --warmup --rate
+                               --sync --data */
+    TAKES_SEED = 1 << 7,    /* --seed */
+    TAKES_DESTROY = 1 << 8, /* --destroy --force */
+    TAKES_LOG = 1 << 9,     /* --log */
+    TAKES_RUN = 1 << 10,    /* --timeout --dry-run --stream --health --start-at */
+    TAKES_RESULT = 1 << 11, /* --json -o */
+    TAKES_REPORT = 1 << 12, /* --html --csv */
+};
+#define TAKES_OUTPUT (TAKES_RESULT | TAKES_REPORT)
+#define TAKES_EVERYTHING 0x1fff
+
+/* --backend's values: these two, then the backends in their order. */
+enum { BACKEND_AUTO, BACKEND_ALL, BACKEND_FIRST };
+
+struct settings {
+    struct number_list backends;
+    struct number_list ops; /* enum load */
+    struct number_list records, depths, threads;
+    struct number read_percent;
+    struct number offset, length, size;
+    struct number time, bytes, count, warmup, rate;
+    struct number sync;  /* enum sync_mode */
+    struct number zeros; /* --data: 0 random, 1 zeros */
+    struct number seed, timeout;
+    bool buffered, destroy, force, dry_run, health, json;
+    const char *start_at;
+    const char *output_path, *html_path, *csv_path, *stream_path, *log_path;
+};
+
+extern const struct option_spec shared_options[];
+
+/* For probes that take one value where others take a list. `option` is its name, for the error. */
+bool settings_single(const struct number_list *list, const char *option, uint64_t otherwise,
+                     uint64_t *value, struct error *error);
+
+#endif

@@ -1,0 +1,37 @@
+# make lint, and make format to mend the layout. FILES="a.c b.h" limits either to some files.
+
+FILES ?= $(call find_files,$(LAYERS) tests contrib .ci,*)
+C_FILES = $(filter %.c %.h,$(FILES))
+SHELL_FILES = $(shell grep -lsE '^(.!.*[/ ](ba)?sh|.!.*bats|. shellcheck shell=.*)$$' \
+                           $(filter-out %.c %.h,$(FILES)) /dev/null)
+
+# Other systems' files need their headers: make cross checks those.
+NATIVE_C = $(filter-out $(call under,$(DISABLED:%=with-%) $(OTHER_SYSTEMS:%=os/%),$(C_FILES)), \
+                        $(filter %.c,$(C_FILES)))
+
+lint: lint-layout lint-includes lint-shell $(NATIVE_C:%=$(BUILD)/lint/%.ok)
+
+lint-layout:
+	$(if $(C_FILES),@clang-format --dry-run -Werror $(C_FILES))
+
+lint-includes:
+	@tests/check-includes $(LAYERS)
+
+lint-shell:
+	$(if $(SHELL_FILES),@shellcheck -x -P SCRIPTDIR $(SHELL_FILES))
+
+# Optimised, because some of the compiler's warnings need its flow analysis.
+$(BUILD)/lint/%.ok: % .clang-tidy
+	@mkdir -p $(@D)
+	@echo lint $<
+	@$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(if $(filter tests/%,$<),,$(WARNINGS) -Werror -O2) \
+	    -MMD -MP -MT $@ -MF $@.d -S -o /dev/null $<
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) $(CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
+
+.PHONY: lint lint-layout lint-includes lint-shell format
+
+-include $(shell find $(BUILD)/lint -name '*.d' 2>/dev/null)
