@@ -3,6 +3,7 @@
 #define STRATA_CORE_BASE_CLOCK_H
 
 #include <stdint.h>
+#include <time.h>
 
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)
@@ -19,6 +20,11 @@ const struct clock *clock_real(void);
 static inline uint64_t clock_now(const struct clock *clock)
 {
     return clock->now_ns(clock);
+}
+
+static inline struct timespec timespec_of(uint64_t ns)
+{
+    return (struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)};
 }
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef STRATA_CORE_BASE_FILE_H
 #define STRATA_CORE_BASE_FILE_H
 
+#include <sys/stat.h>
+
 #include "core/base/text.h"
 
 /*
@@ -15,5 +17,8 @@ bool file_replace(const char *path, const char *bytes, size_t length, struct err
 
 /* Writes everything, or returns false with errno set. */
 bool file_write_all(int descriptor, const void *bytes, size_t length);
+
+/* Whether two names lead to one file or one device. */
+bool file_same(const struct stat *a, const struct stat *b);
 
 #endif

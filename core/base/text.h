@@ -2,6 +2,7 @@
 #ifndef STRATA_CORE_BASE_TEXT_H
 #define STRATA_CORE_BASE_TEXT_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "core/base/error.h"
@@ -14,6 +15,7 @@ struct text {
 };
 
 void text_add(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+void text_add_list(struct text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 void text_add_bytes(struct text *text, const char *bytes, size_t length);
 const char *text_string(const struct text *text);
 void text_free(struct text *text);

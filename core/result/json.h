@@ -6,8 +6,11 @@
 
 #include "core/base/error.h"
 
+#define JSON_DIGITS 10 /* significant digits of a saved decimal */
+
 json_t *json_text(const char *foreign); /* null for NULL; bad UTF-8 is written as \xNN */
 json_t *json_textf(const char *format, ...) PRINTF_LIKE(1, 2);
+json_t *json_text_list(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 json_t *json_count(uint64_t count);
 json_t *json_decimal(double value);  /* rounded as it is saved; null if not finite */
 json_t *json_quantity(double value); /* as json_decimal, but whole numbers stay exact */
@@ -19,6 +22,7 @@ json_t *json_push(json_t *array, json_t *value);
 
 double json_as_number(const json_t *value);                       /* NAN if it is none */
 double json_get_number(const json_t *object, const char *key);    /* NAN if there is none */
+const char *json_as_text(const json_t *value); /* "" if it is none */
 const char *json_get_text(const json_t *object, const char *key); /* "" if there is none */
 
 #endif

@@ -17,6 +17,7 @@ struct result {
 
 void result_init(struct result *result, const char *probe, int argc, char *const *argv);
 void result_free(struct result *result);
+void result_mark_started(struct result *result); /* sets "started" to now */
 
 /* A top-level member, borrowed: "findings", "targets", "measurements", "views"... */
 json_t *result_part(const struct result *result, const char *key);

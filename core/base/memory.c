@@ -1,0 +1,38 @@
+#include "core/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Two lines, since processors prefetch them in pairs. */
+#define CACHE_LINE_BYTES 128
+
+static size_t checked_product(size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+        abort();
+    return bytes ? bytes : 1;
+}
+
+void *must_allocate(size_t count, size_t size)
+{
+    const size_t lines = (size_t)divide_up(checked_product(count, size), CACHE_LINE_BYTES);
+    void *block;
+    if (posix_memalign(&block, CACHE_LINE_BYTES, lines * CACHE_LINE_BYTES) != 0)
+        abort();
+    return memset(block, 0, lines * CACHE_LINE_BYTES);
+}
+
+void *must_resize(void *block, size_t count, size_t size)
+{
+    void *resized = realloc(block, checked_product(count, size));
+    if (!resized)
+        abort();
+    return resized;
+}
+
+char *must_copy(const char *text)
+{
+    const size_t size = strlen(text) + 1;
+    return memcpy(must_resize(NULL, size, 1), text, size);
+}

@@ -1,0 +1,216 @@
+#include "core/base/units.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+#include "core/base/text.h"
+
+struct suffix {
+    const char *name;
+    uint64_t factor;
+};
+
+struct decimal {
+    uint64_t whole;
+    uint64_t numerator, denominator; /* of the fraction */
+};
+
+/* Reads digits[.digits], and returns what follows any blanks after it; NULL if there is none. */
+static const char *read_decimal(const char *text, struct decimal *decimal)
+{
+    *decimal = (struct decimal){.denominator = 1};
+    text += strspn(text, " \t");
+    if (!isdigit((uint8_t)text[text[0] == '.']))
+        return NULL;
+    for (; isdigit((uint8_t)*text); text++) {
+        if (__builtin_mul_overflow(decimal->whole, 10, &decimal->whole) ||
+            __builtin_add_overflow(decimal->whole, *text - '0', &decimal->whole))
+            return NULL;
+    }
+    if (*text == '.') {
+        for (text++; isdigit((uint8_t)*text); text++) {
+            if (decimal->denominator >= NS_PER_S)
+                continue;
+            decimal->numerator = decimal->numerator * 10 + (uint64_t)(*text - '0');
+            decimal->denominator *= 10;
+        }
+    }
+    return text + strspn(text, " \t");
+}
+
+static bool scale(struct decimal decimal, uint64_t factor, uint64_t *value)
+{
+    if (factor == 1 && decimal.numerator != 0)
+        return false;
+    const uint64_t part = factor / decimal.denominator * decimal.numerator +
+                          factor % decimal.denominator * decimal.numerator / decimal.denominator;
+    return !__builtin_mul_overflow(decimal.whole, factor, value) &&
+           !__builtin_add_overflow(*value, part, value);
+}
+
+static bool parse_suffixed(const char *text, const struct suffix *suffixes, uint64_t *value)
+{
+    struct decimal decimal;
+    const char *rest = read_decimal(text, &decimal);
+    for (; rest && suffixes->name; suffixes++) {
+        const size_t length = strlen(suffixes->name);
+        if (strncasecmp(rest, suffixes->name, length) == 0 &&
+            rest[length + strspn(rest + length, " \t")] == '\0')
+            return scale(decimal, suffixes->factor, value);
+    }
+    return false;
+}
+
+bool parse_size(const char *text, uint64_t *bytes)
+{
+#define SPELLINGS(letter, factor) {letter, factor}, {letter "b", factor}, {letter "ib", factor}
+    static const struct suffix suffixes[] = {{"", 1},
+                                             {"b", 1},
+                                             SPELLINGS("k", KIB),
+                                             SPELLINGS("m", MIB),
+                                             SPELLINGS("g", GIB),
+                                             SPELLINGS("t", TIB),
+                                             SPELLINGS("p", TIB << 10),
+                                             {0}};
+    return parse_suffixed(text, suffixes, bytes);
+}
+
+bool parse_time(const char *text, uint64_t *ns)
+{
+    static const struct suffix suffixes[] = {
+        {"", NS_PER_S},         {"ns", 1},
+        {"us", NS_PER_US},      {"ms", NS_PER_MS},
+        {"s", NS_PER_S},        {"sec", NS_PER_S},
+        {"m", 60 * NS_PER_S},   {"min", 60 * NS_PER_S},
+        {"h", 3600 * NS_PER_S}, {"d", 86400 * NS_PER_S},
+        {0},
+    };
+    return parse_suffixed(text, suffixes, ns);
+}
+
+bool parse_count(const char *text, uint64_t *count)
+{
+    static const struct suffix suffixes[] = {{"", 1}, {0}};
+    return !strchr(text, '.') && parse_suffixed(text, suffixes, count);
+}
+
+bool parse_percent(const char *text, uint64_t *parts)
+{
+    static const struct suffix suffixes[] = {{"", 10000}, {"%", 10000}, {0}};
+    return parse_suffixed(text, suffixes, parts);
+}
+
+static const char *const unit_names[] = {"text",        "count", "number",   "bytes", "ns",
+                                         "bytes_per_s", "per_s", "fraction", "ratio"};
+
+const char *unit_name(enum unit unit)
+{
+    return unit_names[unit];
+}
+
+enum unit unit_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(unit_names); i++)
+        if (strcmp(name, unit_names[i]) == 0)
+            return (enum unit)i;
+    return UNIT_NUMBER;
+}
+
+/* Three significant digits; with `terse`, a whole number has no decimals. */
+static struct shown digits(double value, bool terse, const char *suffix)
+{
+    const double size = fabs(value);
+    int decimals = size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+    if (size == 0 || (terse && value == floor(value)))
+        decimals = 0;
+    struct shown shown;
+    if (size >= 1e15 || (size != 0 && size < 0.00995))
+        text_format(shown.text, sizeof shown.text, "%.2g%s", value, suffix);
+    else
+        text_format(shown.text, sizeof shown.text, "%.*f%s", decimals, value, suffix);
+    return shown;
+}
+
+static struct shown scaled(double value, double step, const char *const *suffixes, bool terse)
+{
+    for (; fabs(value) >= step - 0.5 && suffixes[1]; suffixes++)
+        value /= step;
+    return digits(value, terse, suffixes[0]);
+}
+
+static struct shown show_time(double ns)
+{
+    static const char *const suffixes[] = {" ns", " us", " ms", " s", NULL};
+    const double seconds = ns / 1e9;
+    if (fabs(seconds) >= 7200)
+        return digits(seconds / 3600, true, " h");
+    if (fabs(seconds) >= 180)
+        return digits(seconds / 60, true, " min");
+    return scaled(ns, 1000, suffixes, fabs(ns) < 1000 || seconds == floor(seconds));
+}
+
+static struct shown show_fraction(double fraction)
+{
+    const double percent = 100 * fraction;
+    struct shown shown;
+    const bool small = fabs(percent) < 9.95 && percent != 0;
+    text_format(shown.text, sizeof shown.text, small ? "%.1f%%" : "%.0f%%", percent);
+    return shown;
+}
+
+struct shown show(enum unit unit, double value)
+{
+    static const char *const sizes[] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB", NULL};
+    static const char *const rates[] = {" B/s", " KiB/s", " MiB/s", " GiB/s", " TiB/s", NULL};
+    static const char *const counts[] = {"", "k", "M", "G", NULL};
+    if (!isfinite(value))
+        return (struct shown){"-"};
+    switch (unit) {
+    case UNIT_COUNT:
+        return value >= 0 && value < 1e19 ? show_count((uint64_t)round(value))
+                                          : digits(value, true, "");
+    case UNIT_BYTES:
+        return scaled(value, 1024, sizes, true);
+    case UNIT_NS:
+        return show_time(value);
+    case UNIT_BYTES_PER_S:
+        return scaled(value, 1024, rates, false);
+    case UNIT_PER_S:
+        return scaled(value, 1000, counts, false);
+    case UNIT_FRACTION:
+        return show_fraction(value);
+    case UNIT_RATIO:
+        return digits(value, false, "x");
+    default:
+        return digits(value, true, "");
+    }
+}
+
+struct shown show_bytes(uint64_t bytes)
+{
+    return show(UNIT_BYTES, (double)bytes);
+}
+
+struct shown show_ns(uint64_t ns)
+{
+    return show(UNIT_NS, (double)ns);
+}
+
+struct shown show_count(uint64_t count)
+{
+    char plain[24];
+    text_format(plain, sizeof plain, "%" PRIu64, count);
+    struct shown shown = {""};
+    size_t used = 0;
+    for (size_t left = strlen(plain), i = 0; left > 0; left--) {
+        shown.text[used++] = plain[i++];
+        if (left > 1 && left % 3 == 1)
+            shown.text[used++] = ',';
+    }
+    return shown;
+}

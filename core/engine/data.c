@@ -1,0 +1,81 @@
+#include "core/engine/data.h"
+
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "core/engine/data_kernel.h"
+
+#define SECTOR_WORDS (DATA_SECTOR_BYTES / 4)
+
+static uint32_t little_endian(uint32_t word)
+{
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word : __builtin_bswap32(word);
+}
+
+/* A plain loop over an array, which compilers turn into NEON or SSE2. */
+static void make_sector(uint32_t words[SECTOR_WORDS], uint64_t sector_key)
+{
+    const uint32_t low = (uint32_t)sector_key, high = (uint32_t)(sector_key >> 32);
+    for (uint32_t i = 0; i < SECTOR_WORDS; i++) {
+        uint32_t x = (low + i * DATA_STEP) * DATA_FIRST;
+        x = ((x ^ x >> 15) + high) * DATA_SECOND;
+        words[i] = little_endian(x ^ x >> 16);
+    }
+    words[0] = little_endian(low);
+    words[1] = little_endian(high);
+}
+
+static void fill_portably(uint8_t *buffer, uint64_t key, uint64_t first_sector, size_t sectors)
+{
+    uint32_t words[SECTOR_WORDS];
+    for (size_t i = 0; i < sectors; i++) {
+        make_sector(words, data_sector_key(key, first_sector + i));
+        memcpy(buffer + i * DATA_SECTOR_BYTES, words, DATA_SECTOR_BYTES);
+    }
+}
+
+static size_t match_portably(const uint8_t *buffer, uint64_t key, uint64_t first_sector,
+                             size_t sectors, size_t skip_bytes)
+{
+    uint32_t words[SECTOR_WORDS];
+    for (size_t i = 0; i < sectors; i++) {
+        make_sector(words, data_sector_key(key, first_sector + i));
+        if (memcmp(buffer + i * DATA_SECTOR_BYTES + skip_bytes, (uint8_t *)words + skip_bytes,
+                   DATA_SECTOR_BYTES - skip_bytes) != 0)
+            return i;
+    }
+    return sectors;
+}
+
+const struct data_kernel portable_data_kernel = {"portable", fill_portably, match_portably};
+
+void data_fill(uint8_t *buffer, uint64_t key, uint64_t offset, size_t length)
+{
+    const struct data_kernel *kernel = best_data_kernel();
+    while (length > 0) {
+        const size_t within = (size_t)(offset % DATA_SECTOR_BYTES);
+        size_t made = length - length % DATA_SECTOR_BYTES;
+        if (within == 0 && made > 0) {
+            kernel->fill(buffer, key, offset / DATA_SECTOR_BYTES, made / DATA_SECTOR_BYTES);
+        } else {
+            uint8_t sector[DATA_SECTOR_BYTES];
+            kernel->fill(sector, key, offset / DATA_SECTOR_BYTES, 1);
+            made = (size_t)min_u64(length, DATA_SECTOR_BYTES - within);
+            memcpy(buffer, sector + within, made);
+        }
+        buffer += made;
+        offset += made;
+        length -= made;
+    }
+}
+
+size_t data_matching_sectors(const uint8_t *buffer, uint64_t key, uint64_t first_sector,
+                             size_t sectors, size_t skip_bytes)
+{
+    return best_data_kernel()->match(buffer, key, first_sector, sectors, skip_bytes);
+}
+
+const char *data_instruction_set(void)
+{
+    return best_data_kernel()->name;
+}

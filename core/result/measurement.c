@@ -1,0 +1,224 @@
+#include "core/result/measurement.h"
+
+#include <math.h>
+
+#include "core/base/memory.h"
+
+static double per_second(double amount, uint64_t elapsed_ns)
+{
+    return elapsed_ns ? amount * 1e9 / (double)elapsed_ns : NAN;
+}
+
+double measurement_iops(const struct measurement *measurement)
+{
+    return per_second((double)measurement->ios, measurement->elapsed_ns);
+}
+
+double measurement_bytes_per_s(const struct measurement *measurement)
+{
+    return per_second((double)measurement->bytes, measurement->elapsed_ns);
+}
+
+double measurement_cpu_ns_per_io(const struct measurement *measurement)
+{
+    const uint64_t cpu_ns = measurement->cpu.user_ns + measurement->cpu.system_ns;
+    return measurement->ios ? (double)cpu_ns / (double)measurement->ios : NAN;
+}
+
+double slices_margin(const struct slice *slices, size_t count)
+{
+    if (count < 3 || count > TRIALS_MAX)
+        return NAN;
+    double rates[TRIALS_MAX];
+    for (size_t i = 0; i < count; i++)
+        rates[i] = per_second(slices[i].ios, slices[i].elapsed_ns);
+    return interval_margin(mean_interval(rates, count, CONFIDENCE));
+}
+
+double measurement_margin(const struct measurement *measurement)
+{
+    return slices_margin(measurement->trials, measurement->trial_count);
+}
+
+/* a + b, or with `sign` -1 (which wraps as it should), a - b. */
+static struct device_counters combine(const struct device_counters *a,
+                                      const struct device_counters *b, uint64_t sign)
+{
+    return (struct device_counters){
+        .known = a->known && b->known,
+        .read_ios = a->read_ios + sign * b->read_ios,
+        .read_bytes = a->read_bytes + sign * b->read_bytes,
+        .read_ns = a->read_ns + sign * b->read_ns,
+        .write_ios = a->write_ios + sign * b->write_ios,
+        .write_bytes = a->write_bytes + sign * b->write_bytes,
+        .write_ns = a->write_ns + sign * b->write_ns,
+        .flushes = a->flushes + sign * b->flushes,
+        .flush_ns = a->flush_ns + sign * b->flush_ns,
+        .busy_ns = a->busy_ns + sign * b->busy_ns,
+        .neighbour_bytes = a->neighbour_bytes + sign * b->neighbour_bytes,
+    };
+}
+
+/* The kernel keeps times as 32 bits of milliseconds. */
+static void unwrap_time(uint64_t *ns)
+{
+    if (*ns > INT64_MAX)
+        *ns += (UINT64_C(1) << 32) * 1000000;
+}
+
+struct device_counters counters_since(const struct device_counters *before,
+                                      const struct device_counters *after)
+{
+    struct device_counters change = combine(after, before, UINT64_MAX);
+    /* Counts run backwards when a device was replaced under its name. */
+    if (!change.known || change.read_bytes > INT64_MAX || change.write_bytes > INT64_MAX)
+        return (struct device_counters){0};
+    unwrap_time(&change.read_ns);
+    unwrap_time(&change.write_ns);
+    unwrap_time(&change.flush_ns);
+    unwrap_time(&change.busy_ns);
+    if (change.neighbour_bytes > INT64_MAX)
+        change.neighbour_bytes = 0;
+    return change;
+}
+
+void measurement_add_trial(struct measurement *sum, const struct measurement *round)
+{
+    const struct slice trial = {round->elapsed_ns, (double)round->ios, (double)round->bytes};
+    if (sum->trial_count == 0) {
+        *sum = *round;
+        sum->trial_count = sum->timeline_count = 0;
+    } else {
+        const double share = (double)round->elapsed_ns /
+                             (double)max_u64(1, sum->elapsed_ns + round->elapsed_ns);
+        sum->achieved_depth += share * (round->achieved_depth - sum->achieved_depth);
+        sum->busiest_thread += share * (round->busiest_thread - sum->busiest_thread);
+        sum->ios += round->ios;
+        sum->bytes += round->bytes;
+        sum->elapsed_ns += round->elapsed_ns;
+        sum->read_bytes += round->read_bytes;
+        sum->write_bytes += round->write_bytes;
+        sum->flush_ns += round->flush_ns;
+        histogram_merge(&sum->latency, &round->latency);
+        histogram_merge(&sum->response, &round->response);
+        sum->cpu.user_ns += round->cpu.user_ns;
+        sum->cpu.system_ns += round->cpu.system_ns;
+        sum->cpu.machine_ns += round->cpu.machine_ns;
+        sum->device = combine(&sum->device, &round->device, 1);
+    }
+    if (sum->trial_count < TRIALS_MAX)
+        sum->trials[sum->trial_count++] = trial;
+}
+
+json_t *counters_to_json(const struct device_counters *counters)
+{
+    if (!counters->known)
+        return json_null();
+    json_t *object = json_object();
+    json_put(object, "read_ios", json_count(counters->read_ios));
+    json_put(object, "read_bytes", json_count(counters->read_bytes));
+    json_put(object, "write_ios", json_count(counters->write_ios));
+    json_put(object, "write_bytes", json_count(counters->write_bytes));
+    json_put(object, "flushes", json_count(counters->flushes));
+    json_put(object, "busy_ns", json_count(counters->busy_ns));
+    return object;
+}
+
+static json_t *latency_to_json(const struct histogram *histogram)
+{
+    static const struct {
+        const char *key;
+        double fraction;
+    } quantiles[] = {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p999", 0.999}};
+    if (histogram->count == 0)
+        return json_null();
+    json_t *object = json_object();
+    json_put(object, "min", json_count(histogram_min(histogram)));
+    json_put(object, "mean",
+             json_count((histogram->sum + histogram->count / 2) / histogram->count));
+    for (size_t i = 0; i < COUNT_OF(quantiles); i++)
+        json_put(object, quantiles[i].key,
+                 json_count(histogram_quantile(histogram, quantiles[i].fraction)));
+    json_put(object, "max", json_count(histogram->max));
+    return object;
+}
+
+/* Four buckets for each doubling are enough to draw, and keep results small. */
+static json_t *distribution_to_json(const struct histogram *histogram)
+{
+    const size_t group = (1U << HISTOGRAM_STEP_BITS) / 4;
+    json_t *buckets = json_array();
+    for (size_t first = 0; first < HISTOGRAM_BUCKETS; first += group) {
+        uint64_t count = 0;
+        for (size_t i = first; i < first + group; i++)
+            count += histogram->buckets[i];
+        if (count)
+            json_push(buckets, json_pack("[oo]", json_count(histogram_bucket_floor(first)),
+                                         json_count(count)));
+    }
+    return buckets;
+}
+
+static json_t *slices_to_json(const struct slice *slices, size_t count, bool placed)
+{
+    json_t *array = json_array();
+    uint64_t at_ns = 0;
+    for (const struct slice *slice = slices; slice < slices + count; slice++) {
+        json_t *object = json_push(array, json_object());
+        if (placed)
+            json_put(object, "at_ns", json_count(at_ns));
+        json_put(object, "elapsed_ns", json_count(slice->elapsed_ns));
+        json_put(object, "iops", json_decimal(per_second(slice->ios, slice->elapsed_ns)));
+        json_put(object, "bytes_per_s", json_decimal(per_second(slice->bytes, slice->elapsed_ns)));
+        at_ns += slice->elapsed_ns;
+    }
+    return array;
+}
+
+static json_t *count_or_null(uint64_t count)
+{
+    return count ? json_count(count) : json_null();
+}
+
+static json_t *cpu_to_json(const struct measurement *measurement)
+{
+    const struct cpu_use *cpu = &measurement->cpu;
+    json_t *object = json_object();
+    json_put(object, "user_ns", json_count(cpu->user_ns));
+    json_put(object, "system_ns", json_count(cpu->system_ns));
+    json_put(object, "machine_ns", cpu->machine_known ? json_count(cpu->machine_ns) : json_null());
+    json_put(object, "per_request_ns", json_decimal(measurement_cpu_ns_per_io(measurement)));
+    return object;
+}
+
+json_t *measurement_to_json(const struct measurement *measurement)
+{
+    const struct measurement *m = measurement;
+    json_t *object = json_object();
+    json_put(object, "target", json_count(m->target));
+    json_put(object, "name", json_text(m->name));
+    json_put(object, "backend", json_text(m->backend));
+    json_put(object, "op", json_text(m->op));
+    json_put(object, "record_bytes", count_or_null(m->record_bytes));
+    json_put(object, "depth", count_or_null(m->depth));
+    json_put(object, "threads", count_or_null(m->threads));
+    json_put(object, "seed", json_seed(m->seed));
+    json_put(object, "ios", json_count(m->ios));
+    json_put(object, "bytes", json_count(m->bytes));
+    json_put(object, "elapsed_ns", json_count(m->elapsed_ns));
+    json_put(object, "iops", json_decimal(measurement_iops(m)));
+    json_put(object, "bytes_per_s", json_decimal(measurement_bytes_per_s(m)));
+    json_put(object, "margin", json_decimal(measurement_margin(m)));
+    json_put(object, "achieved_depth", json_decimal(m->achieved_depth ? m->achieved_depth : NAN));
+    json_put(object, "flush_ns", count_or_null(m->flush_ns));
+    json_put(object, "split_bytes", count_or_null(m->split_bytes));
+    json_put(object, "latency_ns", latency_to_json(&m->latency));
+    json_put(object, "response_ns", latency_to_json(&m->response));
+    json_put(object, "cpu", cpu_to_json(m));
+    json_put(object, "device", counters_to_json(&m->device));
+    json_put(object, "flags", json_array());
+    json_put(object, "trials", slices_to_json(m->trials, m->trial_count, false));
+    json_put(object, "timeline", slices_to_json(m->timeline, m->timeline_count, true));
+    json_put(object, "latency_histogram", distribution_to_json(&m->latency));
+    return object;
+}
