@@ -1,0 +1,190 @@
+/* A block device's queue, and a disk's identity as the kernel noted it when it found the disk. */
+#include "drivers/stack/walk.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define SMALL_REQUEST_KIB 128
+
+/* The ATA Information page holds the drive's IDENTIFY data: 256 little-endian words. */
+#define IDENTIFY_OFFSET 60
+#define IDENTIFY_BYTES 512
+enum { WORD_FIRMWARE = 23, WORD_MODEL = 27, WORD_SATA_CAPABILITIES = 76 };
+enum { FIRMWARE_WORDS = 4, MODEL_WORDS = 20 };
+
+static void copy_scheduler(json_t *entry, const char *directory)
+{
+    char offered[WORD_BYTES];
+    if (!sysfs_text(directory, "queue/scheduler", offered, sizeof offered))
+        return;
+    char *active = strchr(offered, '[');
+    active = active ? active + 1 : offered;
+    active[strcspn(active, "]")] = '\0';
+    json_put(entry, "scheduler", json_text(active));
+}
+
+/* A limit that equals the disk's own optimum was set by its driver, and rightly. */
+static void check_request_limit(struct walk *walk, const json_t *entry)
+{
+    const uint64_t limit_kib = entry_count(entry, "max_sectors_kb");
+    const uint64_t hardware_kib = entry_count(entry, "max_hw_sectors_kb");
+    if (limit_kib && limit_kib < SMALL_REQUEST_KIB && limit_kib < hardware_kib &&
+        limit_kib * KIB != entry_count(entry, "optimal_io_bytes"))
+        note_slowdown(walk, "%s splits requests at %s (max_sectors_kb), though it can take %s.",
+                      entry_name(entry), show_bytes(limit_kib * KIB).text,
+                      show_bytes(hardware_kib * KIB).text);
+}
+
+void describe_queue(struct walk *walk, json_t *entry, const char *directory)
+{
+    entry_copy_number(entry, "logical_block_bytes", directory, "queue/logical_block_size", 1);
+    entry_copy_number(entry, "physical_block_bytes", directory, "queue/physical_block_size", 1);
+    if (sysfs_number(directory, "queue/optimal_io_size", 0))
+        entry_copy_number(entry, "optimal_io_bytes", directory, "queue/optimal_io_size", 1);
+    copy_scheduler(entry, directory);
+    entry_copy_number(entry, "nr_requests", directory, "queue/nr_requests", 1);
+    entry_copy_number(entry, "max_sectors_kb", directory, "queue/max_sectors_kb", 1);
+    entry_copy_number(entry, "max_hw_sectors_kb", directory, "queue/max_hw_sectors_kb", 1);
+    entry_copy_number(entry, "read_ahead_kb", directory, "queue/read_ahead_kb", 1);
+    entry_copy_text(entry, "write_cache", directory, "queue/write_cache");
+    if (sysfs_number(directory, "ro", 0))
+        json_put(entry, "read_only", json_true());
+    check_request_limit(walk, entry);
+}
+
+/* The kernel's copy of a page of vital product data: reading it sends no command. */
+static bool read_vpd_page(const char *device, uint8_t code, uint8_t *page, size_t length)
+{
+    char path[PATH_MAX];
+    text_format(path, sizeof path, "%s/vpd_pg%x", device, code);
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return false;
+    const bool whole = fread(page, 1, length, file) == length;
+    fclose(file);
+    return whole && page[1] == code;
+}
+
+static void copy_ata_text(json_t *entry, const char *key, const uint8_t *words, size_t word_count)
+{
+    char text[2 * MODEL_WORDS + 1] = "";
+    for (size_t i = 0; i < 2 * word_count; i++)
+        text[i] = (char)words[i ^ 1];
+    const char *trimmed = text_trim(text);
+    if (*trimmed)
+        json_put(entry, key, json_text(trimmed));
+}
+
+/* SCSI's fields cut an ATA drive's names short. Returns its fastest link in Gb/s, or 0. */
+static double copy_ata_identity(json_t *entry, const char *device)
+{
+    uint8_t page[IDENTIFY_OFFSET + IDENTIFY_BYTES];
+    if (!read_vpd_page(device, 0x89, page, sizeof page))
+        return 0;
+    const uint8_t *words = page + IDENTIFY_OFFSET;
+    copy_ata_text(entry, "model", words + 2 * WORD_MODEL, MODEL_WORDS);
+    copy_ata_text(entry, "firmware", words + 2 * WORD_FIRMWARE, FIRMWARE_WORDS);
+    const uint8_t generations = words[2 * WORD_SATA_CAPABILITIES];
+    if (generations & 1) /* reserved: parallel drives set every bit */
+        return 0;
+    return generations & 8 ? 6 : generations & 4 ? 3 : generations & 2 ? 1.5 : 0;
+}
+
+/* Returns whether the disk is an ATA drive. */
+static bool copy_names(json_t *entry, const char *device)
+{
+    char vendor[WORD_BYTES], model[WORD_BYTES];
+    sysfs_text(device, "vendor", vendor, sizeof vendor);
+    if (!sysfs_text(device, "model", model, sizeof model))
+        sysfs_text(device, "name", model, sizeof model); /* a memory card */
+    const bool ata = strcmp(vendor, "ATA") == 0;
+    const bool informative =
+        *vendor && !ata && !text_starts_with(vendor, "0x") && !text_starts_with(model, vendor);
+    if (*model)
+        json_put(entry, "model",
+                 informative ? json_textf("%s %s", vendor, model) : json_text(model));
+    entry_copy_text(entry, "firmware", device, "rev");
+    entry_copy_text(entry, "firmware", device, "firmware_rev");
+    return ata;
+}
+
+static void describe_rotation(json_t *entry, const char *directory, const char *device)
+{
+    const uint64_t rotational = sysfs_number(directory, "queue/rotational", UINT64_MAX);
+    if (rotational != UINT64_MAX)
+        json_put(entry, "rotational", json_boolean(rotational));
+
+    uint8_t page[6];
+    const uint32_t rpm = *device && read_vpd_page(device, 0xb1, page, sizeof page)
+                             ? (uint32_t)page[4] << 8 | page[5]
+                             : 0;
+    if (rpm > 0x400 && rpm < 0xffff) { /* the rest mean unstated, solid state or reserved */
+        json_put(entry, "rpm", json_count(rpm));
+        entry_say(entry, "%s rpm", show_count(rpm).text);
+    } else if (*device && rotational == 0) { /* 1 is only the kernel's default */
+        entry_say(entry, "solid state");
+    }
+}
+
+/* 0 if unknown. */
+static uint64_t controller_queue_depth(const char *device)
+{
+    char host[PATH_MAX], name[WORD_BYTES];
+    if (!find_ancestor(device, "host", host))
+        return 0;
+    text_format(name, sizeof name, "scsi_host/%s/can_queue", sysfs_name(host));
+    return sysfs_number(host, name, 0);
+}
+
+static void describe_queueing(struct walk *walk, json_t *entry, const char *device)
+{
+    const uint64_t last_slot = sysfs_number(device, "sqsize", 0); /* NVMe: one stays empty */
+    if (last_slot)
+        json_put(entry, "queue_depth", json_count(last_slot));
+    if (entry_copy_number(entry, "queue_depth", device, "queue_depth", 1) != 1)
+        return;
+    const uint64_t possible = controller_queue_depth(device);
+    if (possible > 1)
+        note_slowdown(walk,
+                      "Queueing is off on %s: it gets one command at a time (queue_depth), "
+                      "though its controller takes %s.",
+                      entry_name(entry), show_count(possible).text);
+    else
+        note_slowdown(walk, "%s has no queueing: it gets one command at a time.",
+                      entry_name(entry));
+}
+
+static void describe_state(json_t *entry, const char *device)
+{
+    char state[WORD_BYTES];
+    if (!sysfs_text(device, "state", state, sizeof state) || strcmp(state, "running") == 0 ||
+        strcmp(state, "live") == 0)
+        return;
+    json_put(entry, "state", json_text(state));
+    entry_say(entry, "%s", state);
+}
+
+void describe_disk(struct walk *walk, json_t *entry, const char *directory)
+{
+    char device[PATH_MAX];
+    if (!sysfs_resolve(directory, "device", device))
+        device[0] = '\0';
+    const bool ata = *device && copy_names(entry, device);
+    const double ata_gbps = ata ? copy_ata_identity(entry, device) : 0;
+    entry_say(entry, "%s",
+              json_object_get(entry, "model") ? json_get_text(entry, "model") : "disk");
+    entry_say(entry, "%s", show_bytes(entry_count(entry, "size_bytes")).text);
+    describe_rotation(entry, directory, device);
+    if (!*device)
+        return;
+
+    describe_queueing(walk, entry, device);
+    if (!walk->briefly)
+        describe_disk_link(walk, entry, device, ata_gbps);
+    describe_state(entry, device);
+
+    /* Others say "write through" of a cache that a battery or a capacitor makes safe. */
+    if (ata && strcmp(json_get_text(entry, "write_cache"), "write through") == 0)
+        note_slowdown(walk, "The write cache of %s is off: each write waits for the medium.",
+                      entry_name(entry));
+}

@@ -1,0 +1,147 @@
+/* The layers between a filesystem and a disk: partitions, device-mapper, md and loop. */
+#include "drivers/stack/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+
+#define FLASH_PAGE_BYTES 4096
+
+static void say_size(json_t *entry)
+{
+    entry_say(entry, "%s", show_bytes(entry_count(entry, "size_bytes")).text);
+}
+
+/* Flash has pages of 4 KiB or more, whatever it admits to; an array's minimum is its chunk. */
+static uint64_t alignment_wanted_bytes(const char *disk)
+{
+    const uint64_t physical = sysfs_number(disk, "queue/physical_block_size", 0);
+    const uint64_t stated = max_u64(physical, sysfs_number(disk, "queue/minimum_io_size", 0));
+    const bool flash = sysfs_number(disk, "queue/rotational", 1) == 0;
+    return max_u64(stated, flash ? FLASH_PAGE_BYTES : 1);
+}
+
+void describe_partition(struct walk *walk, json_t *entry, const char *directory)
+{
+    char disk[PATH_MAX];
+    sysfs_whole_disk(directory, disk);
+    const uint64_t start =
+        entry_copy_number(entry, "start_bytes", directory, "start", SYSFS_SECTOR_BYTES);
+    const uint64_t wanted = alignment_wanted_bytes(disk);
+    const bool aligned = start % wanted == sysfs_number(disk, "alignment_offset", 0) % wanted;
+
+    json_put(entry, "aligned", json_boolean(aligned));
+    entry_say(entry, "partition of %s at %s", show_bytes(entry_count(entry, "size_bytes")).text,
+              show_bytes(start).text);
+    if (aligned)
+        return;
+    entry_say(entry, "misaligned");
+    note_slowdown(walk,
+                  "%s is misaligned: it starts at byte %s, off the %s boundaries of %s, so "
+                  "requests straddle them and writes may have to read first.",
+                  entry_name(entry), show_count(start).text, show_bytes(wanted).text,
+                  sysfs_name(disk));
+}
+
+/* The table itself takes root and an ioctl; the tools that make volumes sign the UUID. */
+static const char *dm_purpose(const char *directory)
+{
+    static const struct {
+        const char *prefix, *purpose;
+    } makers[] = {
+        {"LVM-", "LVM volume"},
+        {"CRYPT-VERITY", "verity volume"},
+        {"CRYPT-INTEGRITY", "integrity volume"},
+        {"CRYPT-", "encrypted volume"},
+        {"mpath-", "multipath volume"},
+        {"part", "mapped partition"},
+    };
+    char uuid[2 * WORD_BYTES];
+    sysfs_text(directory, "dm/uuid", uuid, sizeof uuid);
+    for (size_t i = 0; i < COUNT_OF(makers); i++)
+        if (text_starts_with(uuid, makers[i].prefix))
+            return makers[i].purpose;
+    return "mapped volume";
+}
+
+void describe_dm(struct walk *walk, json_t *entry, const char *directory)
+{
+    const char *purpose = dm_purpose(directory);
+    json_put(entry, "purpose", json_text(purpose));
+    entry_say(entry, "%s %s", purpose, entry_copy_text(entry, "volume", directory, "dm/name"));
+    say_size(entry);
+    if (sysfs_number(directory, "dm/suspended", 0)) {
+        json_put(entry, "suspended", json_true());
+        entry_say(entry, "suspended");
+        note_slowdown(walk, "%s is suspended: every request waits for dmsetup resume.",
+                      entry_name(entry));
+    }
+}
+
+/* During a reshape these read "new (old)". */
+static uint64_t copy_md_number(json_t *entry, const char *key, const char *directory,
+                               const char *name)
+{
+    char text[WORD_BYTES];
+    sysfs_text(directory, name, text, sizeof text);
+    const uint64_t number = strtoull(text, NULL, 10);
+    if (number && number <= UINT32_MAX)
+        json_put(entry, key, json_count(number));
+    return entry_count(entry, key);
+}
+
+static void describe_md_health(struct walk *walk, json_t *entry, const char *directory)
+{
+    static const struct {
+        const char *action, *doing;
+    } chores[] = {
+        {"recover", "rebuilding"},  {"resync", "resynchronising"}, {"reshape", "reshaping"},
+        {"check", "being checked"}, {"repair", "being repaired"},
+    };
+    const uint64_t missing = entry_copy_number(entry, "degraded", directory, "md/degraded", 1);
+    if (missing) {
+        entry_say(entry, "degraded");
+        note_slowdown(walk,
+                      "%s is degraded: it lacks %s of its %s members, whose work falls on "
+                      "the others.",
+                      entry_name(entry), show_count(missing).text,
+                      show_count(entry_count(entry, "members")).text);
+    }
+    const char *action = entry_copy_text(entry, "sync_action", directory, "md/sync_action");
+    for (size_t i = 0; i < COUNT_OF(chores); i++) {
+        if (strcmp(action, chores[i].action) != 0)
+            continue;
+        entry_say(entry, "%s", chores[i].doing);
+        note_slowdown(walk, "%s is %s, which competes with every request.", entry_name(entry),
+                      chores[i].doing);
+    }
+}
+
+void describe_md(struct walk *walk, json_t *entry, const char *directory)
+{
+    const char *level = entry_copy_text(entry, "level", directory, "md/level");
+    const uint64_t members = copy_md_number(entry, "members", directory, "md/raid_disks");
+    const uint64_t chunk_bytes = copy_md_number(entry, "chunk_bytes", directory, "md/chunk_size");
+    entry_copy_number(entry, "stripe_cache_entries", directory, "md/stripe_cache_size", 1);
+    entry_copy_text(entry, "consistency_policy", directory, "md/consistency_policy");
+
+    if (*level)
+        entry_say(entry, "%s of %s", level, show_count(members).text);
+    else
+        entry_say(entry, "inactive array");
+    if (chunk_bytes)
+        entry_say(entry, "%s chunks", show_bytes(chunk_bytes).text);
+    say_size(entry);
+    describe_md_health(walk, entry, directory);
+}
+
+void describe_loop(json_t *entry, const char *directory)
+{
+    const bool direct = sysfs_number(directory, "loop/dio", 0) != 0;
+    const char *file = entry_copy_text(entry, "backing_file", directory, "loop/backing_file");
+    entry_copy_number(entry, "start_bytes", directory, "loop/offset", 1);
+    json_put(entry, "direct_io", json_boolean(direct));
+    entry_say(entry, "%s loop over %s", direct ? "direct" : "cached", sysfs_name(file));
+    say_size(entry);
+}
