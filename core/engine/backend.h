@@ -1,7 +1,7 @@
 /*
  * The backend contract: how requests travel. Each worker has a queue of its own, opened, used and
  * closed by that one thread. The engine owns buffers, requests and timestamps, and channel.c
- * handles short transfers, retries and consent once for all backends.
+ * handles short transfers and retries once for all backends.
  */
 #ifndef STRATA_CORE_ENGINE_BACKEND_H
 #define STRATA_CORE_ENGINE_BACKEND_H

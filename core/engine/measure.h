@@ -24,6 +24,9 @@ enum doubt {
 };
 #define DOUBTS_ALL 0x3f
 
+/* Whether much of what was moved never touched a device. */
+bool served_from_memory(const struct measurement *measurement, const struct route *route);
+
 uint32_t doubts_about(const struct measurement *measurement, const struct workload *workload,
                       const struct route *route);
 

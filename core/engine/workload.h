@@ -56,6 +56,13 @@ static inline bool load_writes(enum load load)
     return load != LOAD_READ && load != LOAD_PING;
 }
 
+/* How many threads each of --threads needs to reach the depth through the job's backend. */
+uint32_t workload_lanes(const struct workload *workload, const struct job *job);
+
+/* Refuses, with the code "alignment", a value of `option` that is no whole number of sectors. */
+bool job_check_aligned(const struct job *job, const char *option, uint64_t bytes,
+                       struct error *error);
+
 /* Checks alignment and the limits above, without touching anything. */
 bool workload_check(const struct workload *workload, const struct job *jobs, size_t job_count,
                     struct error *error);

@@ -24,7 +24,7 @@ struct sim {
     void *model;
 
     struct rig rig;
-    struct job job; /* the whole device, with consent to write */
+    struct job job; /* the whole device; it takes writes without consent */
 };
 
 /* A device of 512-byte sectors. A sim must not move afterwards. */

@@ -1,0 +1,245 @@
+#include "core/engine/channel_state.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/base/memory.h"
+#include "core/base/units.h"
+
+#define RETRY_LIMIT 100
+
+const char *operation_name(enum operation op)
+{
+    static const char *const names[] = {"read", "write", "flush", "ping"};
+    return names[op];
+}
+
+static bool map_buffers(struct channel *channel, uint32_t record_bytes, struct error *error)
+{
+    const uint64_t page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
+    const uint64_t stride = divide_up(max_u64(record_bytes, 1), page_bytes) * page_bytes;
+    const uint64_t total = stride * channel->depth;
+    void *buffers = total > SIZE_MAX / 2 ? MAP_FAILED
+                                         : mmap(NULL, (size_t)total, PROT_READ | PROT_WRITE,
+                                                MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (buffers == MAP_FAILED)
+        return fail(error, STATUS_UNAVAILABLE, "limit",
+                    "there is no memory for %s of buffers: lower --record, --depth or --threads",
+                    show_bytes(total).text);
+    channel->buffers = buffers;
+    channel->buffers_bytes = (size_t)total;
+    /* Fault the pages in now, not while a request is being timed. */
+    for (size_t at = 0; at < channel->buffers_bytes; at += (size_t)page_bytes)
+        ((volatile uint8_t *)buffers)[at] = 0;
+    for (uint32_t i = 0; i < channel->depth; i++)
+        channel->slots[i].request =
+            (struct request){.slot = i, .buffer = channel->buffers + (size_t)(stride * i)};
+    return true;
+}
+
+static void channel_free(struct channel *channel)
+{
+    if (channel->buffers)
+        munmap(channel->buffers, channel->buffers_bytes);
+    free(channel->slots);
+    free(channel);
+}
+
+struct channel *channel_open(struct member *member, const struct channel_setup *setup,
+                             struct error *error)
+{
+    struct channel *channel = must_allocate(1, sizeof *channel);
+    channel->route = *setup->route;
+    channel->clock = member->rig->clock;
+    channel->member = member;
+    channel->depth = setup->depth;
+    channel->slots = must_allocate(setup->depth, sizeof *channel->slots);
+    if (map_buffers(channel, setup->record_bytes, error)) {
+        const struct queue_setup queue_setup = {&channel->route, setup->depth, channel->buffers,
+                                                channel->buffers_bytes, setup->random_access};
+        channel->queue = channel->route.backend->open(&queue_setup, error);
+    }
+    if (!channel->queue) {
+        channel_free(channel);
+        return NULL;
+    }
+    crew_watch_channel(channel);
+    return channel;
+}
+
+void channel_close(struct channel *channel)
+{
+    if (!channel)
+        return;
+    struct request **done = must_allocate(channel->depth, sizeof *done);
+    for (uint64_t now_ns; channel->in_flight > 0;)
+        channel_reap(channel, WAIT_FOREVER, done, &now_ns);
+    free(done);
+    crew_forget_channel(channel);
+    channel->route.backend->close(channel->queue);
+    if (channel->broken)
+        channel->buffers = NULL; /* the kernel may still be filling them */
+    channel_free(channel);
+}
+
+struct request *channel_request(struct channel *channel, uint32_t slot)
+{
+    return &channel->slots[slot].request;
+}
+
+uint32_t channel_in_flight(const struct channel *channel)
+{
+    return channel->in_flight;
+}
+
+void channel_submit(struct channel *channel, struct request *const *requests, uint32_t count)
+{
+    const uint64_t now_ns = clock_now(channel->clock);
+    for (uint32_t i = 0; i < count; i++)
+        channel_stamp(requests[i], now_ns);
+    channel_send(channel, requests, count);
+}
+
+bool channel_settle(struct channel *channel, struct request *request)
+{
+    if (request->outcome > 0) {
+        request->moved += (uint32_t)request->outcome;
+        if (request->moved >= request->length) {
+            request->outcome = request->moved = request->length;
+            return true;
+        }
+    } else if (request->outcome == 0) {
+        request->outcome = -ENXIO;
+        request->detail = "it ends before that place, so it has shrunk since the run began";
+        return true;
+    } else if ((request->outcome != -EAGAIN && request->outcome != -EINTR) || channel->broken ||
+               ++request->retries > RETRY_LIMIT) {
+        return true;
+    }
+    channel->route.backend->submit(channel->queue, &request, 1);
+    return false;
+}
+
+uint32_t channel_fail_all(struct channel *channel, struct request **done)
+{
+    uint32_t count = 0;
+    for (struct slot *slot = channel->slots; slot < channel->slots + channel->depth; slot++) {
+        if (atomic_load(&slot->since_ns)) {
+            slot->request.outcome = channel->broken;
+            done[count++] = &slot->request;
+        }
+    }
+    return count;
+}
+
+uint32_t channel_reap(struct channel *channel, uint64_t wait_ns, struct request **done,
+                      uint64_t *now_ns)
+{
+    if (channel->in_flight == 0) {
+        *now_ns = clock_now(channel->clock);
+        return 0;
+    }
+    uint32_t finished = 0;
+    uint64_t bytes = 0;
+    do {
+        const uint32_t count = channel_wait(channel, wait_ns, done, now_ns);
+        for (uint32_t i = 0; i < count; i++) {
+            if (channel_finish(channel, done[i])) {
+                bytes += done[i]->moved;
+                done[finished++] = done[i];
+            }
+        }
+    } while (finished == 0 && wait_ns == WAIT_FOREVER);
+    crew_count(channel->member, finished, bytes);
+    return finished;
+}
+
+bool channel_transfer(struct channel *channel, enum operation op, uint64_t offset, uint32_t length,
+                      uint64_t *latency_ns, struct error *error)
+{
+    struct request *request = channel_request(channel, 0), *done;
+    request->op = op;
+    request->offset = offset;
+    request->length = length;
+    uint64_t now_ns;
+    channel_submit(channel, &request, 1);
+    channel_reap(channel, WAIT_FOREVER, &done, &now_ns);
+    if (latency_ns)
+        *latency_ns = now_ns - request->start_ns;
+    if (request_failed(request))
+        channel_explain(channel, request, error);
+    return !request_failed(request);
+}
+
+static void name_request(struct error *error, const struct channel *channel, enum operation op,
+                         uint64_t offset, uint32_t length)
+{
+    error_append(error, "%s: a %s", channel->route.target->path, operation_name(op));
+    if (length > 0) {
+        error_append(error, " of %s at offset %" PRIu64, show_bytes(length).text, offset);
+        error_locate(error, offset, length);
+    }
+}
+
+void channel_explain(const struct channel *channel, const struct request *request,
+                     struct error *error)
+{
+    const int number = (int)-request->outcome;
+    error_set_errno(error, number, "%s", "");
+    const bool known = strcmp(error->code, "vanished") == 0 || strcmp(error->code, "no-space") == 0;
+    *error = (struct error){.status = STATUS_FAILED, .code = known ? error->code : "io"};
+    name_request(error, channel, request->op, request->offset + request->moved,
+                 request->length - request->moved);
+    error_append(error, " failed: %s", request->detail ? request->detail : strerror(number));
+    if (strcmp(error->code, "no-space") == 0)
+        error_append(error, ". Free some space, or use a smaller range");
+    else if (!request->detail)
+        error_append(error, ". The kernel's log (dmesg) may say more");
+}
+
+bool channel_is_waiting(const struct channel *channel)
+{
+    for (uint32_t i = 0; i < channel->depth; i++)
+        if (atomic_load_explicit(&channel->slots[i].since_ns, memory_order_relaxed))
+            return true;
+    return false;
+}
+
+/* Flushing gigabytes of cache to a slow disk takes minutes. It hangs only if nothing moves. */
+static bool flush_advances(struct channel *channel, uint64_t now_ns)
+{
+    const struct target *target = channel->route.target;
+    struct device_counters counters = {0};
+    if (target->read_counters)
+        target->read_counters(target, &counters);
+    if (!counters.known)
+        return false;
+    if (counters.write_bytes != channel->flushed_bytes) {
+        channel->flushed_bytes = counters.write_bytes;
+        channel->flush_moved_ns = now_ns;
+    }
+    return now_ns - channel->flush_moved_ns <= channel->member->rig->timeout_ns;
+}
+
+bool channel_hangs(struct channel *channel, uint64_t now_ns, struct error *error)
+{
+    for (struct slot *slot = channel->slots; slot < channel->slots + channel->depth; slot++) {
+        const uint64_t since_ns = atomic_load_explicit(&slot->since_ns, memory_order_relaxed);
+        if (since_ns == 0 || since_ns >= now_ns)
+            continue;
+        const enum operation op = (enum operation)atomic_load(&slot->op);
+        if (op == OP_FLUSH && channel->route.traits.cached && flush_advances(channel, now_ns))
+            continue;
+        if (now_ns - since_ns <= channel->member->rig->timeout_ns)
+            continue;
+        *error = (struct error){.status = STATUS_FAILED, .code = "hang"};
+        name_request(error, channel, op, atomic_load(&slot->offset), atomic_load(&slot->length));
+        error_append(error, " has had no answer for %s", show_ns(now_ns - since_ns).text);
+        return true;
+    }
+    return false;
+}

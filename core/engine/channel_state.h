@@ -1,0 +1,93 @@
+/* The inside of a channel, for the engine only: the timed loop inlines these steps. */
+#ifndef STRATA_CORE_ENGINE_CHANNEL_STATE_H
+#define STRATA_CORE_ENGINE_CHANNEL_STATE_H
+
+#include "core/engine/channel.h"
+
+/* A request, and the copy of it that the watchdog may read from its own thread. */
+struct slot {
+    struct request request;
+    _Atomic uint64_t since_ns; /* 0 while idle */
+    _Atomic uint64_t offset;
+    _Atomic uint32_t length;
+    _Atomic uint32_t op;
+};
+
+struct channel {
+    struct route route;
+    struct queue *queue;
+    const struct clock *clock;
+    struct member *member;
+    struct slot *slots;
+    uint32_t depth;
+    uint32_t in_flight;
+    int32_t broken; /* -errno, once the queue itself has failed */
+    uint8_t *buffers;
+    size_t buffers_bytes;
+
+    /* The crew's, under its lock. */
+    struct channel *next;
+    uint64_t flushed_bytes, flush_moved_ns;
+};
+
+void crew_watch_channel(struct channel *channel);
+void crew_forget_channel(struct channel *channel);
+
+/* For the watchdog: whether any request is in flight, and whether one is overdue. */
+bool channel_is_waiting(const struct channel *channel);
+bool channel_hangs(struct channel *channel, uint64_t now_ns, struct error *error);
+
+/* Whether a request that came back short or failed is over. If not, it was sent again. */
+bool channel_settle(struct channel *channel, struct request *request);
+uint32_t channel_fail_all(struct channel *channel, struct request **done);
+
+static inline void channel_stamp(struct request *request, uint64_t now_ns)
+{
+    struct slot *slot = (struct slot *)request;
+    request->moved = 0;
+    request->retries = 0;
+    request->start_ns = now_ns;
+    request->detail = NULL;
+    atomic_store_explicit(&slot->offset, request->offset, memory_order_relaxed);
+    atomic_store_explicit(&slot->length, request->length, memory_order_relaxed);
+    atomic_store_explicit(&slot->op, request->op, memory_order_relaxed);
+    atomic_store_explicit(&slot->since_ns, now_ns, memory_order_relaxed);
+}
+
+/* Takes stamped requests. */
+static inline void channel_send(struct channel *channel, struct request *const *requests,
+                                uint32_t count)
+{
+    channel->in_flight += count;
+    if (!channel->broken)
+        channel->route.backend->submit(channel->queue, requests, count);
+}
+
+/* The backend's completions, still to be passed through channel_finish. */
+static inline uint32_t channel_wait(struct channel *channel, uint64_t wait_ns,
+                                    struct request **done, uint64_t *now_ns)
+{
+    const int32_t count = channel->broken
+                              ? channel->broken
+                              : channel->route.backend->reap(channel->queue, wait_ns, done);
+    if (atomic_load_explicit(&channel->member->abandoned, memory_order_relaxed))
+        crew_park();
+    *now_ns = clock_now(channel->clock);
+    if (count >= 0)
+        return (uint32_t)count;
+    channel->broken = count;
+    return channel_fail_all(channel, done);
+}
+
+static inline bool channel_finish(struct channel *channel, struct request *request)
+{
+    if (__builtin_expect(request->outcome == request->length, 1))
+        request->moved = request->length;
+    else if (!channel_settle(channel, request))
+        return false;
+    atomic_store_explicit(&((struct slot *)request)->since_ns, 0, memory_order_relaxed);
+    channel->in_flight--;
+    return true;
+}
+
+#endif
