@@ -1,0 +1,161 @@
+/* The page's frame, and the verdict with which it opens. */
+#include "cli/report/html.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/report/html/chart.h"
+#include "cli/report/html/sections.h"
+
+#define NAMED_TARGETS_MAX 3
+
+static const char *text_of(const struct page *page, size_t result, const char *key)
+{
+    return json_get_text(page->results[result].document, key);
+}
+
+static void describe_targets(const json_t *targets, struct text *phrase)
+{
+    const size_t count = json_array_size(targets);
+    if (count > NAMED_TARGETS_MAX) {
+        text_add(phrase, "%zu targets", count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const json_t *const target = json_array_get(targets, i);
+        phrase_add(phrase, ", ", json_get_text(target, "path"));
+        if (json_get_text(target, "model")[0] != '\0')
+            text_add(phrase, " (%s)", json_get_text(target, "model"));
+    }
+}
+
+static void describe_page(const struct page *page, struct text *title)
+{
+    bool one_probe = page->count > 0;
+    for (size_t i = 1; i < page->count; i++)
+        one_probe &= strcmp(text_of(page, i, "probe"), text_of(page, 0, "probe")) == 0;
+    text_add(title, "strata");
+    phrase_add(title, " ", one_probe ? text_of(page, 0, "probe") : "report");
+
+    struct text subject = {0};
+    if (page->count == 1)
+        describe_targets(page_part(page, 0, "targets"), &subject);
+    else
+        text_add(&subject, "%zu results", page->count);
+    phrase_add(title, ": ", text_string(&subject));
+    text_free(&subject);
+}
+
+/* The policy makes sure of what the escaping already does: nothing runs and nothing is fetched. */
+static void open_page(const struct page *page)
+{
+    struct text title = {0};
+    describe_page(page, &title);
+    text_add(page->out,
+             "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+             "<meta http-equiv=\"Content-Security-Policy\" "
+             "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+             "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n");
+    html_wrap(page->out, "<title>", text_string(&title), "</title>\n");
+    html_style(page->out);
+    text_add(page->out, "</head><body><main>\n");
+    chart_define_markers(page->out);
+    html_wrap(page->out, "<h1>", text_string(&title), "</h1>\n");
+    text_free(&title);
+}
+
+static void add_provenance(const struct page *page, size_t result)
+{
+    static const char *const separator = " \xc2\xb7 ";
+    const json_t *const host = page_part(page, result, "host");
+    struct text line = {0};
+    if (page->count > 1) {
+        describe_targets(page_part(page, result, "targets"), &line);
+        phrase_add(&line, separator, text_of(page, result, "probe"));
+    }
+    phrase_add(&line, separator, text_of(page, result, "started"));
+    phrase_add(&line, separator, json_get_text(host, "name"));
+    phrase_add(&line, separator, json_get_text(host, "system"));
+    phrase_add(&line, " ", json_get_text(host, "release"));
+    if (text_of(page, result, "strata")[0] != '\0')
+        text_add(&line, "%sstrata %s", separator, text_of(page, result, "strata"));
+    html_wrap(page->out, "<p class=\"aside\">", text_string(&line), "</p>\n");
+    text_free(&line);
+}
+
+static void add_remarks(const json_t *remarks, const char *gravity, struct text *out)
+{
+    for (size_t i = 0; i < json_array_size(remarks); i++) {
+        const json_t *const remark = json_array_get(remarks, i);
+        text_add(out, "<p class=\"remark\"><span class=\"tag %s\">%s", gravity, gravity);
+        html_wrap(out, ": ", json_get_text(remark, "code"), "");
+        text_add(out, "</span> ");
+        html_text(out, json_get_text(remark, "message"));
+        text_add(out, "</p>\n");
+    }
+}
+
+static void add_verdict(const struct page *page, size_t result)
+{
+    const json_t *const summary = page_part(page, result, "summary");
+    const bool ok = strcmp(text_of(page, result, "status"), "ok") == 0;
+    struct text verdict = {0};
+    if (!ok)
+        html_wrap(&verdict, "<p class=\"status\">Status: ", text_of(page, result, "status"),
+                  "</p>\n");
+    add_remarks(page_part(page, result, "errors"), "error", &verdict);
+    for (size_t i = 0; i < json_array_size(summary); i++)
+        html_wrap(&verdict, "<p>", json_string_value(json_array_get(summary, i)), "</p>\n");
+    add_remarks(page_part(page, result, "warnings"), "warning", &verdict);
+
+    html_wrap(page->out, "<h2 class=\"result\">", page->labels[result], "</h2>\n");
+    add_provenance(page, result);
+    html_enclose(page->out, ok ? "<div class=\"verdict\">" : "<div class=\"verdict failed\">",
+                 &verdict, "</div>\n");
+}
+
+static void add_charts(const struct page *page)
+{
+    struct text charts = {0};
+    struct page part = *page;
+    part.out = &charts;
+    html_figures(&part);
+    html_latency_by_depth(&part);
+    html_latency_distribution(&part);
+    html_timelines(&part);
+    html_enclose(page->out, "<section id=\"charts\"><h2>Charts</h2>\n", &charts, "</section>\n");
+}
+
+static void add_section(const struct page *page, const char *heading, size_t result,
+                        void (*add_body)(const struct page *page, size_t result))
+{
+    struct text opening = {0}, body = {0};
+    struct page part = *page;
+    part.out = &body;
+    add_body(&part, result);
+    text_add(&opening, "<section><h2>%s", heading);
+    html_wrap(&opening, ": ", page->labels[result], "");
+    text_add(&opening, "</h2>\n");
+    html_enclose(page->out, text_string(&opening), &body, "</section>\n");
+    text_free(&opening);
+}
+
+void report_html(const struct result *results, const char *const *labels, size_t count,
+                 struct text *out)
+{
+    const char **const names = must_allocate(count + 1, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = count > 1 && labels != NULL && labels[i] != NULL ? labels[i] : "";
+    const struct page page = {results, names, count, out};
+
+    open_page(&page);
+    for (size_t i = 0; i < count; i++)
+        add_verdict(&page, i);
+    add_charts(&page);
+    for (size_t i = 0; i < count; i++)
+        add_section(&page, "Tables", i, html_tables);
+    for (size_t i = 0; i < count; i++)
+        add_section(&page, "Set-up", i, html_record);
+    text_add(out, "</main></body></html>\n");
+    free(names);
+}

@@ -1,0 +1,126 @@
+/* What was measured, where and how: all that someone else needs to repeat the run. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/report/html/sections.h"
+
+#define INDENT_MAX 8
+#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%@:,./"
+
+/* A key ends in its unit, which the value will show instead. */
+static enum unit take_unit(char *key)
+{
+    static const struct {
+        const char *suffix;
+        enum unit unit;
+    } suffixes[] = {{"_bytes_per_s", UNIT_BYTES_PER_S}, {"_bytes", UNIT_BYTES}, {"_ns", UNIT_NS}};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const size_t length = strlen(key), suffix = strlen(suffixes[i].suffix);
+        if (length > suffix && strcmp(key + length - suffix, suffixes[i].suffix) == 0) {
+            key[length - suffix] = '\0';
+            return suffixes[i].unit;
+        }
+    }
+    return UNIT_COUNT;
+}
+
+static void add_fact(const char *key, const json_t *value, struct text *out)
+{
+    char *const name = must_copy(key);
+    const enum unit unit = take_unit(name);
+    for (char *at = name; (at = strchr(at, '_')) != NULL;)
+        *at = ' ';
+    const double number = json_as_number(value);
+    const struct shown shown =
+        show(unit == UNIT_COUNT && number != floor(number) ? UNIT_NUMBER : unit, number);
+    const char *const words = json_is_boolean(value)  ? (json_is_true(value) ? "yes" : "no")
+                              : json_is_number(value) ? shown.text
+                                                      : json_string_value(value);
+    if (words != NULL && words[0] != '\0') {
+        text_add(out, "<div><dt>");
+        html_text(out, name);
+        html_wrap(out, "</dt><dd>", words, "</dd></div>");
+    }
+    free(name);
+}
+
+static bool is_listed(const char *key, const char *const *list)
+{
+    while (*list != NULL && strcmp(*list, key) != 0)
+        list++;
+    return *list != NULL;
+}
+
+/* Every scalar member but those of `shown_elsewhere`, which ends with NULL. */
+static void add_facts(json_t *object, const char *const *shown_elsewhere, struct text *out)
+{
+    struct text facts = {0};
+    for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at))
+        if (!is_listed(json_object_iter_key(at), shown_elsewhere))
+            add_fact(json_object_iter_key(at), json_object_iter_value(at), &facts);
+    html_enclose(out, "<dl>", &facts, "</dl>\n");
+}
+
+static void add_layer(json_t *layer, struct text *out)
+{
+    static const char *const heading[] = {"depth", "kind", "name", "summary", NULL};
+    text_add(out, "<li style=\"--depth:%.0f\"><p>",
+             fmin(fmax(json_get_number(layer, "depth"), 0), INDENT_MAX));
+    html_wrap(out, "<span class=\"tag\">", json_get_text(layer, "kind"), "</span> ");
+    html_wrap(out, "<b>", json_get_text(layer, "name"), "</b> ");
+    html_text(out, json_get_text(layer, "summary"));
+    text_add(out, "</p>");
+    add_facts(layer, heading, out);
+    text_add(out, "</li>\n");
+}
+
+static void add_target(json_t *target, struct text *out)
+{
+    static const char *const heading[] = {"path", NULL};
+    const json_t *const stack = json_object_get(target, "stack");
+    const json_t *const slowdowns = json_object_get(target, "slowdowns");
+    html_wrap(out, "<h3>", json_get_text(target, "path"), "</h3>\n");
+    add_facts(target, heading, out);
+
+    struct text layers = {0};
+    for (size_t i = 0; i < json_array_size(stack); i++)
+        add_layer(json_array_get(stack, i), &layers);
+    html_enclose(out, "<ol class=\"stack\">", &layers, "</ol>\n");
+    for (size_t i = 0; i < json_array_size(slowdowns); i++)
+        html_wrap(out, "<p class=\"note\"><span class=\"tag warning\">may slow it</span> ",
+                  json_string_value(json_array_get(slowdowns, i)), "</p>\n");
+}
+
+/* Quoted as a shell needs it, so that the line can be pasted. */
+static void add_argument(struct text *line, const char *argument)
+{
+    const bool plain = argument[0] != '\0' && argument[strspn(argument, SHELL_SAFE)] == '\0';
+    text_add(line, "%s%s", line->length > 0 ? " " : "", plain ? "" : "'");
+    for (const char *at = argument; *at != '\0'; at++)
+        text_add_bytes(line, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+    text_add(line, "%s", plain ? "" : "'");
+}
+
+static void add_command(const json_t *argv, struct text *out)
+{
+    struct text line = {0};
+    for (size_t i = 0; i < json_array_size(argv); i++)
+        if (json_is_string(json_array_get(argv, i)))
+            add_argument(&line, json_string_value(json_array_get(argv, i)));
+    html_wrap(out, "<h3>Command</h3>\n<pre class=\"command\">", text_string(&line), "</pre>\n");
+    text_free(&line);
+}
+
+void html_record(const struct page *page, size_t result)
+{
+    static const char *const nothing[] = {NULL};
+    const json_t *const targets = page_part(page, result, "targets");
+    for (size_t i = 0; i < json_array_size(targets); i++)
+        add_target(json_array_get(targets, i), page->out);
+
+    struct text host = {0};
+    add_facts(page_part(page, result, "host"), nothing, &host);
+    html_enclose(page->out, "<h3>Host</h3>\n", &host, "");
+    add_command(page_part(page, result, "argv"), page->out);
+}

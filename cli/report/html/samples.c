@@ -1,0 +1,130 @@
+#include "cli/report/html/samples.h"
+
+#include "cli/report/lookup.h"
+
+#define TRAIT_COUNT 8
+
+static json_t *counted(const char *prefix, const json_t *measurement, const char *key,
+                       enum unit unit, const char *suffix)
+{
+    const double value = json_get_number(measurement, key);
+    return value > 0 ? json_textf("%s%s%s", prefix, show(unit, value).text, suffix) : json_text("");
+}
+
+/* The words for each trait, in the order of their bits. */
+static json_t *traits_of(const char *label, const json_t *target, const json_t *measurement)
+{
+    const bool one_thread = json_get_number(measurement, "threads") == 1;
+    json_t *const traits = json_array();
+    json_push(traits, json_text(label));
+    json_push(traits, json_text(json_get_text(target, "path")));
+    json_push(traits, json_text(json_get_text(measurement, "name")));
+    json_push(traits, json_text(json_get_text(measurement, "op")));
+    json_push(traits, counted("", measurement, "record_bytes", UNIT_BYTES, ""));
+    json_push(traits, counted("depth ", measurement, "depth", UNIT_COUNT, ""));
+    json_push(traits, one_thread ? json_text("")
+                                 : counted("", measurement, "threads", UNIT_COUNT, " threads"));
+    json_push(traits, json_text(json_get_text(measurement, "backend")));
+    return traits;
+}
+
+static void number_subjects(const json_t *samples)
+{
+    json_t *const subjects = samples_group(samples, TRAITS_SUBJECT);
+    for (size_t style = 0; style < json_array_size(subjects); style++) {
+        const json_t *const subject = json_array_get(subjects, style);
+        for (size_t i = 0; i < json_array_size(subject); i++)
+            json_put(json_array_get(subject, i), "style", json_count(style));
+    }
+    json_decref(subjects);
+}
+
+json_t *samples_gather(const struct page *page, bool (*wanted)(const json_t *measurement))
+{
+    json_t *const samples = json_array();
+    for (size_t result = 0; result < page->count; result++) {
+        const json_t *const measurements = page_part(page, result, "measurements");
+        for (size_t i = 0; i < json_array_size(measurements); i++) {
+            json_t *const measurement = json_array_get(measurements, i);
+            if (!wanted(measurement))
+                continue;
+            const json_t *const target =
+                measured_target(page->results[result].document, measurement);
+            json_t *const sample = json_push(samples, json_object());
+            json_put(sample, "measurement", json_incref(measurement));
+            json_put(sample, "traits", traits_of(page->labels[result], target, measurement));
+        }
+    }
+    number_subjects(samples);
+    return samples;
+}
+
+const json_t *sample_measurement(const json_t *sample)
+{
+    return json_object_get(sample, "measurement");
+}
+
+size_t sample_style(const json_t *sample)
+{
+    return (size_t)json_get_number(sample, "style");
+}
+
+static const json_t *trait_at(const json_t *sample, size_t index)
+{
+    return json_array_get(json_object_get(sample, "traits"), index);
+}
+
+void sample_describe(const json_t *sample, uint32_t traits, struct text *phrase)
+{
+    for (size_t i = 0; i < TRAIT_COUNT; i++)
+        if (traits >> i & 1)
+            phrase_add(phrase, ", ", json_string_value(trait_at(sample, i)));
+}
+
+void sample_add_flags(const json_t *sample, struct text *phrase)
+{
+    const json_t *const flags = json_object_get(sample_measurement(sample), "flags");
+    struct text list = {0};
+    for (size_t i = 0; i < json_array_size(flags); i++)
+        phrase_add(&list, ", ", json_string_value(json_array_get(flags, i)));
+    if (list.length > 0)
+        text_add(phrase, "%s(%s)", phrase->length > 0 ? " " : "", text_string(&list));
+    text_free(&list);
+}
+
+void sample_caption(struct text *out, const char *open, const json_t *sample, uint32_t traits,
+                    const char *close)
+{
+    struct text phrase = {0};
+    sample_describe(sample, traits, &phrase);
+    html_wrap(out, open, text_string(&phrase), close);
+    text_free(&phrase);
+}
+
+json_t *samples_group(const json_t *samples, uint32_t traits)
+{
+    json_t *const by_key = json_object(), *const groups = json_array();
+    for (size_t i = 0; i < json_array_size(samples); i++) {
+        json_t *const sample = json_array_get(samples, i);
+        struct text key = {0};
+        sample_describe(sample, traits, &key);
+        json_t *const group = group_for(by_key, text_string(&key));
+        if (json_array_size(group) == 0)
+            json_push(groups, json_incref(group));
+        json_push(group, json_incref(sample));
+        text_free(&key);
+    }
+    json_decref(by_key);
+    return groups;
+}
+
+uint32_t samples_differences(const json_t *samples)
+{
+    uint32_t traits = 0;
+    for (size_t i = 1; i < json_array_size(samples); i++)
+        for (size_t t = 0; t < TRAIT_COUNT; t++)
+            if (!json_equal(trait_at(json_array_get(samples, 0), t),
+                            trait_at(json_array_get(samples, i), t)))
+                traits |= 1U << t;
+    return traits;
+}

@@ -1,0 +1,25 @@
+/* The parts of the page, in their order. Each adds nothing if the results hold nothing for it. */
+#ifndef STRATA_CLI_REPORT_HTML_SECTIONS_H
+#define STRATA_CLI_REPORT_HTML_SECTIONS_H
+
+#include "cli/report/html/page.h"
+
+void html_style(struct text *out);
+
+/* Series, stacks and maps, each with the notes that follow it. Like views share a figure. */
+void html_figures(const struct page *page);
+bool html_is_figure(const json_t *view);
+void html_map(const json_t *map, struct text *out);
+
+/* Drawn from the measurements. */
+void html_latency_by_depth(const struct page *page);
+void html_latency_distribution(const struct page *page);
+void html_timelines(const struct page *page);
+
+/* The views that are no figures, and the classic lines. */
+void html_tables(const struct page *page, size_t result);
+
+/* The targets with their stacks, the host and the command line. */
+void html_record(const struct page *page, size_t result);
+
+#endif
