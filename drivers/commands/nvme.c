@@ -1,0 +1,131 @@
+#include "drivers/commands/nvme.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "drivers/commands/bytes.h"
+#include "drivers/commands/words.h"
+#include "drivers/sysfs.h"
+
+enum opcode { NVME_FLUSH = 0x00, NVME_WRITE = 0x01, NVME_READ = 0x02 };
+
+#define FEATURE_ARBITRATION 0x01
+#define IDENTIFY_BYTES 4096
+#define COMMAND_LIMIT_BLOCKS 65536
+#define STATUS_CODE_MASK 0x7ff
+#define STATUS_NO_SUCH_NAMESPACE 0x00b
+#define STATUS_CAPACITY_EXCEEDED 0x081
+
+static int judge(const struct reply *reply, char detail[DETAIL_BYTES])
+{
+    /* Linux gives EINTR for a command that it cancelled, as after a timeout. That is no signal. */
+    if (reply->refusal == EINTR) {
+        text_format(detail, DETAIL_BYTES, "the command timed out, or the controller was reset");
+        return -ETIMEDOUT;
+    }
+    if (reply->refusal)
+        return command_explain_refusal(reply->refusal, detail);
+    if (reply->status == 0)
+        return 0;
+    const uint16_t status = reply->status & STATUS_CODE_MASK;
+    words_for_nvme_status(status, detail);
+    if (status == STATUS_NO_SUCH_NAMESPACE)
+        return -ENODEV;
+    return status == STATUS_CAPACITY_EXCEEDED ? -ENOSPC : -EIO;
+}
+
+int nvme_ask(int descriptor, enum nvme_admin_opcode opcode, uint32_t namespace_id, uint32_t dword10,
+             uint8_t *data, uint32_t data_bytes, char detail[DETAIL_BYTES])
+{
+    const struct command command = {
+        .protocol = PROTOCOL_NVME_ADMIN,
+        .data = data,
+        .data_bytes = data_bytes,
+        .nvme = {.opcode = (uint8_t)opcode, .namespace_id = namespace_id, .dword10 = dword10},
+    };
+    struct reply reply;
+    memset(data, 0, data_bytes);
+    command_send(descriptor, &command, &reply);
+    return judge(&reply, detail);
+}
+
+/* A command states no length in bytes. With a format misjudged, the disk would overrun memory. */
+static bool check_format(const struct passthrough *path, struct error *error)
+{
+    const struct target *target = path->target;
+    uint8_t identity[IDENTIFY_BYTES];
+    char detail[DETAIL_BYTES];
+    const int outcome = nvme_ask(target->read_only.cached, NVME_IDENTIFY, path->namespace_id, 0,
+                                 identity, sizeof identity, detail);
+    if (outcome == -EACCES || outcome == -EPERM)
+        return fail(error, STATUS_UNAVAILABLE, "permission", "raw cannot reach %s: %s",
+                    target->path, detail);
+    if (outcome < 0)
+        return fail(error, STATUS_FAILED, outcome == -ENODEV ? "vanished" : "io",
+                    "%s does not tell its format: %s", target->path, detail);
+
+    const size_t index = (identity[26] & 0x0fu) | (identity[26] & 0x60u) >> 1;
+    const uint8_t *format = identity + 128 + 4 * index;
+    if (get_little_endian(format, 2) != 0)
+        return fail(error, STATUS_UNAVAILABLE, "backend",
+                    "%s is formatted with metadata in each sector, which raw does not handle. Use "
+                    "--backend direct",
+                    target->path);
+    if (path->block_shift == 0 || format[2] != path->block_shift)
+        return fail(error, STATUS_UNAVAILABLE, "backend",
+                    "%s and the system disagree on its sector size. Use --backend direct",
+                    target->path);
+    return true;
+}
+
+static bool prepare(struct passthrough *path, struct error *error)
+{
+    const char *disk = path->target->device->disk_sysfs;
+    path->namespace_id = (uint32_t)sysfs_number(disk, "nsid", 0);
+    passthrough_limit_blocks(path, COMMAND_LIMIT_BLOCKS);
+
+    /* The twin of nvme0n1 is ng0n1, beside it. */
+    char twin[NAME_MAX];
+    text_format(twin, sizeof twin, "../ng%s", sysfs_name(disk) + strlen("nvme"));
+    if (!sysfs_resolve(disk, twin, path->queue_node))
+        path->queue_node[0] = '\0';
+    return check_format(path, error);
+}
+
+static void encode(const struct passthrough *path, enum operation op, struct extent extent,
+                   struct command *command)
+{
+    /* No I/O command is free of both data and effect, so the ping asks for a setting. */
+    if (op == OP_PING) {
+        command->protocol = PROTOCOL_NVME_ADMIN;
+        command->nvme.opcode = NVME_GET_FEATURES;
+        command->nvme.dword10 = FEATURE_ARBITRATION;
+        return;
+    }
+    command->nvme.namespace_id = path->namespace_id;
+    if (op == OP_FLUSH) {
+        command->nvme.opcode = NVME_FLUSH;
+        return;
+    }
+    command->nvme.opcode = op == OP_WRITE ? NVME_WRITE : NVME_READ;
+    command->nvme.dword10 = (uint32_t)extent.block;
+    command->nvme.dword11 = (uint32_t)(extent.block >> 32);
+    command->nvme.dword12 = extent.blocks - 1;
+}
+
+static int64_t decode(const struct passthrough *path, const struct command *command,
+                      const struct reply *reply, char detail[DETAIL_BYTES])
+{
+    (void)path;
+    const int failure = judge(reply, detail);
+    return failure ? failure : (int64_t)command->data_bytes;
+}
+
+const struct command_set nvme_commands = {
+    .protocol = PROTOCOL_NVME,
+    .ping_needs_root = true,
+    .prepare = prepare,
+    .encode = encode,
+    .decode = decode,
+};

@@ -1,0 +1,203 @@
+#include "drivers/commands/scsi.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/memory.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "drivers/commands/bytes.h"
+#include "drivers/commands/scsi_reply.h"
+#include "drivers/sysfs.h"
+
+enum opcode {
+    TEST_UNIT_READY = 0x00,
+    READ_CAPACITY_10 = 0x25,
+    READ_10 = 0x28,
+    WRITE_10 = 0x2a,
+    SYNCHRONIZE_CACHE_10 = 0x35,
+    ATA_PASS_THROUGH_16 = 0x85,
+    READ_16 = 0x88,
+    WRITE_16 = 0x8a,
+    READ_CAPACITY_16 = 0x9e,
+};
+
+#define CODE_INVALID_OPCODE 0x20
+#define CODE_INVALID_FIELD 0x24
+#define TIMEOUT_LIMIT_S 86400
+
+bool scsi_is_disk(const struct target *target)
+{
+    const char *disk = target->device->disk_sysfs;
+    return target->kind == TARGET_DISK && *disk && sysfs_has(disk, "device/scsi_disk");
+}
+
+struct command scsi_query(uint8_t opcode, uint8_t cdb_bytes, uint8_t *data, uint32_t data_bytes)
+{
+    return (struct command){
+        .protocol = PROTOCOL_SCSI,
+        .data = data,
+        .data_bytes = data_bytes,
+        .timeout_ms = QUERY_TIMEOUT_MS,
+        .scsi = {.cdb = {opcode}, .cdb_bytes = cdb_bytes},
+    };
+}
+
+struct command ata_query(uint8_t ata_command, uint8_t *sector)
+{
+    struct command command = scsi_query(ATA_PASS_THROUGH_16, 16, sector, sector ? 512 : 0);
+    uint8_t *cdb = command.scsi.cdb;
+    cdb[1] = sector ? 4 << 1 : 3 << 1; /* the protocol: PIO data-in, or non-data */
+    cdb[2] = sector ? 0x0e : 0;        /* from the device, as many sectors as the count says */
+    cdb[6] = sector ? 1 : 0;
+    cdb[14] = ata_command;
+    return command;
+}
+
+bool scsi_measure(struct target *target)
+{
+    uint8_t data[32];
+    struct reply reply;
+    char detail[DETAIL_BYTES];
+    struct command command = scsi_query(READ_CAPACITY_10, 10, data, 8);
+    if (scsi_ask(target->read_only.cached, &command, &reply, detail) < 8)
+        return false;
+    uint64_t last_block = get_big_endian(data, 4), block_bytes = get_big_endian(data + 4, 4);
+    if (last_block == UINT32_MAX) {
+        command = scsi_query(READ_CAPACITY_16, 16, data, sizeof data);
+        command.scsi.cdb[1] = 0x10;
+        command.scsi.cdb[13] = sizeof data;
+        if (scsi_ask(target->read_only.cached, &command, &reply, detail) < 12)
+            return false;
+        last_block = get_big_endian(data, 8);
+        block_bytes = get_big_endian(data + 8, 4);
+    }
+    if (block_bytes < 256 || block_bytes > 128 * KIB || last_block == 0 ||
+        last_block >= INT64_MAX / block_bytes)
+        return false;
+    target->logical_block_bytes = target->physical_block_bytes = (uint32_t)block_bytes;
+    target->size_bytes = (last_block + 1) * block_bytes;
+    return true;
+}
+
+/* The disk's own limit, from the kernel's copy of its Block Limits page. 0 if it states none. */
+static uint64_t stated_limit_blocks(const char *disk)
+{
+    char name[PATH_MAX];
+    uint8_t page[12];
+    text_format(name, sizeof name, "%s/device/vpd_pgb0", disk);
+    const int descriptor = open(name, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return 0;
+    const bool whole = read(descriptor, page, sizeof page) == (ssize_t)sizeof page;
+    close(descriptor);
+    return whole && page[1] == 0xb0 ? get_big_endian(page + 8, 4) : 0;
+}
+
+static bool prepare(struct passthrough *path, struct error *error)
+{
+    const char *disk = path->target->device->disk_sysfs;
+    if (!scsi_is_disk(path->target))
+        return fail(error, STATUS_UNAVAILABLE, "backend",
+                    "%s takes no SCSI commands, so raw cannot reach it. Use --backend direct",
+                    path->target->path);
+
+    const uint64_t limit_blocks = stated_limit_blocks(disk);
+    if (limit_blocks)
+        passthrough_limit_blocks(path, limit_blocks);
+
+    /* The kernel resets a disk when a command times out: be just as patient as it is. */
+    const uint64_t timeout_s = sysfs_number(disk, "device/timeout", 30);
+    path->timeout_ms = (uint32_t)min_u64(max_u64(timeout_s, 1), TIMEOUT_LIMIT_S) * 1000;
+
+    char cache[32];
+    sysfs_text(disk, "queue/write_cache", cache, sizeof cache);
+    path->write_through = strcmp(cache, "write through") == 0;
+
+    struct sysfs_list twins = {0};
+    if (sysfs_list(disk, "device/scsi_generic", &twins) && twins.count == 1)
+        text_format(path->queue_node, sizeof path->queue_node, "%s", twins.paths[0]);
+    sysfs_list_free(&twins);
+    return true;
+}
+
+/* The short form wherever it serves: old disks and USB bridges know no other. */
+static void encode_transfer(bool writes, struct extent extent, struct command *command)
+{
+    uint8_t *cdb = command->scsi.cdb;
+    if (extent.block + extent.blocks - 1 <= UINT32_MAX && extent.blocks <= UINT16_MAX) {
+        command->scsi.cdb_bytes = 10;
+        cdb[0] = writes ? WRITE_10 : READ_10;
+        put_big_endian(cdb + 2, 4, extent.block);
+        put_big_endian(cdb + 7, 2, extent.blocks);
+    } else {
+        command->scsi.cdb_bytes = 16;
+        cdb[0] = writes ? WRITE_16 : READ_16;
+        put_big_endian(cdb + 2, 8, extent.block);
+        put_big_endian(cdb + 10, 4, extent.blocks);
+    }
+}
+
+static void encode_scsi(const struct passthrough *path, enum operation op, struct extent extent,
+                        struct command *command)
+{
+    if (op == OP_FLUSH)
+        *command = scsi_query(SYNCHRONIZE_CACHE_10, 10, NULL, 0);
+    else if (op == OP_PING)
+        *command = scsi_query(TEST_UNIT_READY, 6, NULL, 0);
+    else
+        encode_transfer(op == OP_WRITE, extent, command);
+    command->timeout_ms = op == OP_FLUSH ? 2 * path->timeout_ms : path->timeout_ms;
+}
+
+/* The kernel answers TEST UNIT READY for an ATA disk. CHECK POWER MODE goes to the drive. */
+static void encode_ata(const struct passthrough *path, enum operation op, struct extent extent,
+                       struct command *command)
+{
+    if (op == OP_PING)
+        *command = ata_query(ATA_CHECK_POWER_MODE, NULL);
+    else
+        encode_scsi(path, op, extent, command);
+}
+
+/* A disk that has no write cache need not know the command that empties one. */
+static bool is_needless_flush(const struct passthrough *path, const struct command *command,
+                              const struct reply *reply)
+{
+    const struct sense sense = sense_of(reply);
+    return command->scsi.cdb[0] == SYNCHRONIZE_CACHE_10 && path->write_through && !reply->refusal &&
+           !reply->host_status && !sense.deferred && sense.key == SENSE_ILLEGAL_REQUEST &&
+           (sense.code == CODE_INVALID_OPCODE || sense.code == CODE_INVALID_FIELD);
+}
+
+static int64_t decode(const struct passthrough *path, const struct command *command,
+                      const struct reply *reply, char detail[DETAIL_BYTES])
+{
+    const int64_t outcome = scsi_judge(command, reply, detail);
+    if (outcome == command->data_bytes)
+        return outcome;
+    if (outcome < 0)
+        return is_needless_flush(path, command, reply) ? 0 : outcome;
+    if (outcome >= path->block_bytes)
+        return (int64_t)round_down((uint64_t)outcome, path->block_bytes);
+    text_format(detail, DETAIL_BYTES, "the disk reported success, but moved only %d of %u bytes",
+                (int)outcome, command->data_bytes);
+    return -EIO;
+}
+
+const struct command_set scsi_commands = {
+    .protocol = PROTOCOL_SCSI,
+    .prepare = prepare,
+    .encode = encode_scsi,
+    .decode = decode,
+};
+
+const struct command_set ata_commands = {
+    .protocol = PROTOCOL_SCSI,
+    .ping_needs_root = true,
+    .prepare = prepare,
+    .encode = encode_ata,
+    .decode = decode,
+};
