@@ -41,6 +41,11 @@ struct target *target_describe(const char *path, struct error *error);
  */
 bool target_attach(struct target *target, uint64_t scratch_bytes, struct error *error);
 
+/* For target_attach and the guard alone. `access` is O_RDONLY or O_RDWR. */
+bool target_open_descriptors(const struct target *target, int access,
+                             struct descriptors *descriptors, struct error *error);
+void descriptors_close(struct descriptors *descriptors);
+
 void target_free(struct target *target); /* takes NULL */
 json_t *target_to_json(const struct target *target);
 

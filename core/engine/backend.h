@@ -88,7 +88,7 @@ struct backend {
      */
     int32_t (*reap)(struct queue *queue, uint64_t wait_ns, struct request **done);
 
-    /* Waits for whatever is in flight. */
+    /* The channel has drained the queue, unless it broke. */
     void (*close)(struct queue *queue);
 
     const char *missing; /* in a build without this backend, what to install; the rest is NULL */

@@ -17,6 +17,9 @@ void os_locate(struct target *target);
 
 void os_read_counters(const struct target *target, struct device_counters *counters);
 
+void os_name_number(dev_t number, char *name, size_t size); /* "8:16" */
+bool os_is_vnode_disk(const struct device *device);         /* loop, md or vnd: made of a file */
+
 /* Descriptors. Those returning int give -1 and errno, or 0 or a descriptor. */
 
 /* Sets the sizes, and cache_reason, from the target's open descriptors. */
@@ -39,6 +42,9 @@ void os_advise(int descriptor, bool random_access);
 
 /* Bytes of a file's range that are holes or were never written, and so read without I/O. */
 uint64_t os_unwritten_bytes(int descriptor, uint64_t offset, uint64_t length);
+
+/* The file behind a vnode disk, and where in it the target starts. False if none is known. */
+bool os_backing_file(const struct target *target, char path[PATH_MAX], uint64_t *start_bytes);
 
 /* The guard's questions. A check that cannot be made is a refusal. */
 

@@ -1,0 +1,36 @@
+#include "backends/descriptor.h"
+
+#include "drivers/guard.h"
+#include "drivers/os/os.h"
+
+bool descriptor_check(const struct route *route, bool cached, uint32_t max_depth,
+                      struct backend_traits *traits, struct error *error)
+{
+    const struct target *target = route->target;
+    if (!cached && target->read_only.direct < 0)
+        return fail(error, STATUS_UNAVAILABLE, "backend",
+                    "%s allows no uncached I/O: use --backend readwrite, or --buffered",
+                    target->path);
+    *traits = (struct backend_traits){
+        .max_depth = max_depth,
+        .alignment_bytes = cached ? 1 : target->logical_block_bytes,
+        .cached = cached,
+    };
+    return true;
+}
+
+bool descriptor_wants_cache(const struct route *route)
+{
+    return route->buffered || route->target->kind == TARGET_MEMORY;
+}
+
+int descriptor_for(const struct queue_setup *setup)
+{
+    const struct route *route = setup->route;
+    const struct descriptors *descriptors =
+        route->consent ? consent_descriptors(route->consent) : &route->target->read_only;
+    if (!route->traits.cached)
+        return descriptors->direct;
+    os_advise(descriptors->cached, setup->random_access);
+    return descriptors->cached;
+}

@@ -1,0 +1,52 @@
+#include "backends/route.h"
+
+#include "core/base/memory.h"
+
+#pragma weak raw_backend
+static const struct backend raw_absent = {.name = "raw", .missing = "the raw backend"};
+
+static const struct backend *const backends[] = {
+    &readwrite_backend, &direct_backend, &libaio_backend,
+    &io_uring_backend,  &raw_backend,    &null_backend,
+};
+
+const struct backend *backend_at(size_t index)
+{
+    return index < COUNT_OF(backends) ? (backends[index] ? backends[index] : &raw_absent) : NULL;
+}
+
+bool route_through(struct route *route, const struct backend *backend, struct error *error)
+{
+    if (backend->missing)
+        return fail(error, STATUS_UNAVAILABLE, "backend",
+                    "this strata was built without the %s backend, which needs %s. Use another "
+                    "--backend, or build it again",
+                    backend->name, backend->missing);
+    route->backend = backend;
+    return backend->check(route, &route->traits, error);
+}
+
+bool route_auto(struct route *route, struct result *result, struct error *error)
+{
+    static const struct backend *const fastest_first[] = {&io_uring_backend, &libaio_backend,
+                                                          &direct_backend, &readwrite_backend};
+    if (route->target->kind == TARGET_MEMORY)
+        return route_through(route, &readwrite_backend, error);
+    struct error first = {0};
+    for (size_t i = 0; i < COUNT_OF(fastest_first); i++) {
+        const struct backend *backend = fastest_first[i];
+        if (backend->missing || (backend == &direct_backend && route->buffered))
+            continue;
+        if (route_through(route, backend, first.code ? error : &first)) {
+            if (first.code && route->target->read_only.direct < 0)
+                result_warn(result, "fallback",
+                            "using the %s backend, as %s allows no uncached I/O", backend->name,
+                            route->target->path);
+            else if (first.code)
+                result_warn(result, "fallback", "using the %s backend, as %s", backend->name,
+                            first.message);
+            return true;
+        }
+    }
+    return false;
+}

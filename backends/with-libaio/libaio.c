@@ -1,0 +1,162 @@
+/* Linux's native asynchronous I/O. Without O_DIRECT it does the whole transfer inside io_submit. */
+#include "backends/route.h"
+
+#include <errno.h>
+#include <libaio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/descriptor.h"
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+#include "core/engine/workload.h"
+
+#define RING_MAGIC 0xa10a10a1
+
+/* What an io_context_t points at. Taking completions from it saves a system call. */
+struct completion_ring {
+    uint32_t id, size;
+    _Atomic uint32_t head, tail;
+    uint32_t magic, compatible, incompatible, header_bytes;
+    struct io_event events[];
+};
+
+struct queue {
+    io_context_t context;
+    struct completion_ring *ring; /* NULL if its layout is not the known one */
+    int descriptor;
+    uint32_t depth, staged_count, in_kernel;
+    struct iocb *blocks; /* one for each slot */
+    struct iocb **staged;
+    struct io_event *events;
+};
+
+static bool set_up_context(uint32_t depth, io_context_t *context, struct error *error)
+{
+    *context = NULL;
+    const int outcome = io_setup((int)depth, context);
+    if (outcome == -EAGAIN)
+        return fail(error, STATUS_UNAVAILABLE, "limit",
+                    "libaio cannot get %u more queue slots: the system's pool is used up. Raise "
+                    "fs.aio-max-nr with sysctl, or lower --depth or --threads",
+                    depth);
+    return outcome == 0 ||
+           fail(error, STATUS_UNAVAILABLE, "backend",
+                "libaio does not work here: %s. Try --backend direct", strerror(-outcome));
+}
+
+/* The trial context is kept, since destroying one takes tens of milliseconds. */
+static bool libaio_check(const struct route *route, struct backend_traits *traits,
+                         struct error *error)
+{
+    static io_context_t trial;
+    return descriptor_check(route, descriptor_wants_cache(route), DEPTH_LIMIT, traits, error) &&
+           (trial || set_up_context(1, &trial, error));
+}
+
+static struct queue *libaio_open(const struct queue_setup *setup, struct error *error)
+{
+    io_context_t context;
+    if (!set_up_context(setup->depth, &context, error))
+        return NULL;
+    struct completion_ring *ring = (struct completion_ring *)context;
+    struct queue *queue = must_allocate(1, sizeof *queue);
+    *queue = (struct queue){
+        .context = context,
+        .ring = ring && ring->magic == RING_MAGIC && ring->incompatible == 0 ? ring : NULL,
+        .descriptor = descriptor_for(setup),
+        .depth = setup->depth,
+        .blocks = must_allocate(setup->depth, sizeof *queue->blocks),
+        .staged = must_allocate(setup->depth, sizeof *queue->staged),
+        .events = must_allocate(setup->depth, sizeof *queue->events),
+    };
+    return queue;
+}
+
+static void libaio_submit(struct queue *queue, struct request *const *requests, uint32_t count)
+{
+    static const int16_t opcodes[] = {IO_CMD_PREAD, IO_CMD_PWRITE, IO_CMD_FDSYNC, IO_CMD_NOOP};
+    for (uint32_t i = 0; i < count; i++) {
+        struct request *request = requests[i];
+        struct iocb *block = &queue->blocks[request->slot];
+        const bool moves = request->length > 0;
+        block->data = request;
+        block->aio_lio_opcode = opcodes[request->op];
+        block->aio_fildes = queue->descriptor;
+        block->u.c.buf = moves ? request->buffer + request->moved : NULL;
+        block->u.c.nbytes = request->length - request->moved;
+        block->u.c.offset = moves ? (int64_t)(request->offset + request->moved) : 0;
+        queue->staged[queue->staged_count++] = block;
+    }
+}
+
+/* io_submit may take only the first few. One that it refuses is put in `done` with its error. */
+static uint32_t commit(struct queue *queue, struct request **done)
+{
+    uint32_t sent = 0, refused = 0;
+    while (sent < queue->staged_count) {
+        const int taken =
+            io_submit(queue->context, queue->staged_count - sent, queue->staged + sent);
+        if (taken > 0) {
+            sent += (uint32_t)taken;
+            queue->in_kernel += (uint32_t)taken;
+        } else if (taken == -EAGAIN && queue->in_kernel > 0) {
+            break;
+        } else {
+            done[refused] = queue->staged[sent++]->data;
+            done[refused++]->outcome = taken ? taken : -EAGAIN;
+        }
+    }
+    queue->staged_count -= sent;
+    memmove(queue->staged, queue->staged + sent, queue->staged_count * sizeof *queue->staged);
+    return refused;
+}
+
+static struct request *completed(const struct io_event *event)
+{
+    struct request *request = event->data;
+    request->outcome = (long)event->res; /* declared unsigned, but holds -errno */
+    return request;
+}
+
+static uint32_t take_from_ring(struct completion_ring *ring, struct request **done)
+{
+    const uint32_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
+    uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed), count = 0;
+    for (; head != tail; head = head + 1 == ring->size ? 0 : head + 1)
+        done[count++] = completed(&ring->events[head]);
+    atomic_store_explicit(&ring->head, head, memory_order_release);
+    return count;
+}
+
+static int32_t libaio_reap(struct queue *queue, uint64_t wait_ns, struct request **done)
+{
+    const uint32_t refused = commit(queue, done);
+    if (refused > 0 || queue->in_kernel == 0)
+        return (int32_t)refused;
+    int32_t count = queue->ring ? (int32_t)take_from_ring(queue->ring, done) : 0;
+    if (count == 0) {
+        struct timespec limit = timespec_of(wait_ns);
+        count = io_getevents(queue->context, 1, queue->depth, queue->events,
+                             wait_ns == WAIT_FOREVER ? NULL : &limit);
+        if (count < 0)
+            return count == -EINTR ? 0 : count;
+        for (int32_t i = 0; i < count; i++)
+            done[i] = completed(&queue->events[i]);
+    }
+    queue->in_kernel -= (uint32_t)count;
+    return count;
+}
+
+static void libaio_close(struct queue *queue)
+{
+    io_destroy(queue->context); /* waits for what is in flight */
+    free(queue->events);
+    free(queue->staged);
+    free(queue->blocks);
+    free(queue);
+}
+
+const struct backend libaio_backend = {
+    "libaio", libaio_check, libaio_open, libaio_submit, libaio_reap, libaio_close, NULL,
+};

@@ -1,0 +1,145 @@
+#include "drivers/guard.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/file.h"
+#include "core/base/memory.h"
+#include "drivers/os/os.h"
+
+struct consent {
+    const struct target *target;
+    uint64_t offset, length;
+    struct claim claim;
+    struct descriptors writable;
+};
+
+/* With --force the answer would change nothing, so a disk too broken to probe stays writable. */
+static bool check_signature(const struct target *target, const struct permission *permission,
+                            struct error *error)
+{
+    char found[160];
+    if (permission->force)
+        return true;
+    if (!os_find_signature(target, found, sizeof found, error))
+        return false;
+    return !*found ||
+           fail(error, STATUS_REFUSED, "signature",
+                "%s holds %s. Nothing was written; add --force to destroy it", target->path, found);
+}
+
+/* The claim comes first, so that nothing can be mounted between the checks and the writes. */
+static bool check_and_open(struct consent *consent, const struct permission *permission,
+                           struct error *error)
+{
+    const struct target *target = consent->target;
+    if (target->kind == TARGET_MEMORY)
+        return fail_usage(error, "%s discards what is written, so only reading it means anything",
+                          target->path);
+    if (!permission->destroy)
+        return fail(error, STATUS_REFUSED, "consent",
+                    "this would overwrite %s. Nothing was written; add --destroy if its data may "
+                    "be lost",
+                    target->path);
+    if (!os_claim(target, &consent->claim, error) || !check_signature(target, permission, error))
+        return false;
+    /* Even closing a node that was opened for writing makes udev probe it again. */
+    return permission->dry_run ||
+           target_open_descriptors(target, O_RDWR, &consent->writable, error);
+}
+
+struct consent *guard_grant(const struct target *target, const struct permission *permission,
+                            struct error *error)
+{
+    struct consent *consent = must_allocate(1, sizeof *consent);
+    *consent =
+        (struct consent){target, permission->offset, permission->length, {{-1, -1}}, {-1, -1}};
+    if (target->kind != TARGET_DIRECTORY && !check_and_open(consent, permission, error)) {
+        guard_release(consent);
+        return NULL;
+    }
+    if (permission->dry_run)
+        consent->length = 0;
+    return consent;
+}
+
+void guard_release(struct consent *consent)
+{
+    if (!consent)
+        return;
+    descriptors_close(&consent->writable);
+    for (size_t i = 0; i < COUNT_OF(consent->claim.descriptors); i++)
+        if (consent->claim.descriptors[i] >= 0)
+            close(consent->claim.descriptors[i]);
+    free(consent);
+}
+
+const struct descriptors *consent_descriptors(const struct consent *consent)
+{
+    const struct target *target = consent->target;
+    return target->kind == TARGET_DIRECTORY ? &target->device->scratch : &consent->writable;
+}
+
+bool consent_covers(const struct consent *consent, const struct target *target, uint64_t offset,
+                    uint64_t length)
+{
+    return consent && consent->target == target && consent->length > 0 &&
+           offset >= consent->offset && length <= consent->length &&
+           offset - consent->offset <= consent->length - length;
+}
+
+/* Of character nodes, only those known to store nothing: an sg node takes a write as a command. */
+static bool is_harmless_node(const char *path, const struct stat *identity)
+{
+    struct stat other;
+    for (const char *const *name =
+             (const char *const[]){"/dev/null", "/dev/tty", "/dev/full", NULL};
+         *name; name++)
+        if (stat(*name, &other) == 0 && file_same(&other, identity))
+            return true;
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (isatty(descriptor) && fstat(descriptor, &other) == 0 && file_same(&other, identity))
+            return true;
+    return text_starts_with(path, "/dev/pts/") && !strstr(path, "..");
+}
+
+/* Checked now, so that an hour's measurement is not lost to a mistyped directory. */
+static bool check_new_output(const char *path, struct error *error)
+{
+    const char *slash = strrchr(path, '/');
+    char directory[PATH_MAX], resolved[PATH_MAX];
+    text_format(directory, sizeof directory, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+    if (realpath(directory, resolved) && strcmp(resolved, "/dev") == 0)
+        return fail(error, STATUS_REFUSED, "output",
+                    "%s is among the devices, not a place for output: name an ordinary file", path);
+    return access(directory, W_OK | X_OK) == 0 || fail_errno(error, errno, "cannot write %s", path);
+}
+
+bool guard_check_output(const char *path, char *const *inputs, size_t input_count,
+                        struct error *error)
+{
+    struct stat identity, input;
+    if (stat(path, &identity) != 0)
+        return errno == ENOENT ? check_new_output(path, error)
+                               : fail_errno(error, errno, "cannot write %s", path);
+    if (S_ISDIR(identity.st_mode))
+        return fail(error, STATUS_INVALID, "path", "%s is a directory: name a file for the output",
+                    path);
+    if (S_ISBLK(identity.st_mode) ||
+        (S_ISCHR(identity.st_mode) && !is_harmless_node(path, &identity)))
+        return fail(error, STATUS_REFUSED, "output",
+                    "%s is a device, not a place for output. Nothing was written; name an "
+                    "ordinary file",
+                    path);
+    for (size_t i = 0; i < input_count; i++)
+        if (stat(inputs[i], &input) == 0 && file_same(&input, &identity))
+            return fail(error, STATUS_REFUSED, "output",
+                        "the output %s would overwrite %s. Nothing was written; name another file",
+                        path, inputs[i]);
+    if (S_ISREG(identity.st_mode) && !os_check_file_unused(path, &identity, error))
+        return false;
+    return access(path, W_OK) == 0 || fail_errno(error, errno, "cannot write %s", path);
+}
