@@ -64,6 +64,15 @@ static void open_page(const struct page *page)
     text_free(&title);
 }
 
+/* "2026-01-31T12:00:00Z" reads "2026-01-31 12:00 UTC". */
+static struct shown show_date(const char *stamp)
+{
+    struct shown date = {""};
+    if (strlen(stamp) == strlen("2026-01-31T12:00:00Z"))
+        text_format(date.text, sizeof date.text, "%.10s %.5s UTC", stamp, stamp + 11);
+    return date;
+}
+
 static void add_provenance(const struct page *page, size_t result)
 {
     static const char *const separator = " \xc2\xb7 ";
@@ -73,7 +82,7 @@ static void add_provenance(const struct page *page, size_t result)
         describe_targets(page_part(page, result, "targets"), &line);
         phrase_add(&line, separator, text_of(page, result, "probe"));
     }
-    phrase_add(&line, separator, text_of(page, result, "started"));
+    phrase_add(&line, separator, show_date(text_of(page, result, "started")).text);
     phrase_add(&line, separator, json_get_text(host, "name"));
     phrase_add(&line, separator, json_get_text(host, "system"));
     phrase_add(&line, " ", json_get_text(host, "release"));

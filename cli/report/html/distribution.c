@@ -7,7 +7,7 @@
 
 #define ROWS_MAX 64
 #define BUCKETS_PER_DOUBLING 4
-#define LEAST_HEIGHT 7.0 /* percent: one slow request in a million must still be seen */
+#define LEAST_HEIGHT 9.0 /* percent: one slow request in a million must still be seen */
 
 struct bucket {
     double floor_ns, ceiling_ns, count;
