@@ -40,7 +40,7 @@ struct carrier {
     void (*close)(struct queue *queue); /* also after an open that failed */
 };
 
-extern const struct carrier sg_carrier, ring_carrier;
+extern const struct carrier sg_carrier, ng_carrier;
 
 /* A command that was in flight has its reply in the slot. */
 void raw_arrive(struct queue *queue, struct slot *slot);

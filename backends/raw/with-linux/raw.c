@@ -42,7 +42,7 @@ int raw_open_twin(const struct passthrough *path, int flags)
 
 static const struct carrier *carrier_for(const struct passthrough *path)
 {
-    return path->commands->protocol == PROTOCOL_SCSI ? &sg_carrier : &ring_carrier;
+    return path->commands->protocol == PROTOCOL_SCSI ? &sg_carrier : &ng_carrier;
 }
 
 /* On a partition Linux refuses every SCSI ioctl to all but root, even this harmless one. */

@@ -7,4 +7,4 @@ static bool usable(const struct passthrough *path)
     return false;
 }
 
-const struct carrier ring_carrier = {.usable = usable};
+const struct carrier ng_carrier = {.usable = usable};
