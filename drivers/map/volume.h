@@ -1,0 +1,78 @@
+/*
+ * The tree of block devices under one, with the address map of each: partitions, device-mapper,
+ * md and loop devices. Building it opens none of them. A map is only a claim until the content
+ * at both of its ends has been compared.
+ */
+#ifndef STRATA_DRIVERS_MAP_VOLUME_H
+#define STRATA_DRIVERS_MAP_VOLUME_H
+
+#include "drivers/device.h"
+#include "drivers/map/layout.h"
+
+#define SECTOR_BYTES UINT64_C(512) /* of sysfs and of dm tables, whatever the disk's own */
+
+struct leg {
+    struct volume *member;
+    uint64_t start_bytes;
+};
+
+/* A range of a volume that has one layout. */
+struct segment {
+    uint64_t start_bytes, length_bytes;
+    struct layout layout;
+    struct leg *legs;
+};
+
+struct volume {
+    char *sysfs;           /* NULL for the file behind a loop device */
+    char *path;            /* its node, or that file */
+    struct target *target; /* described, not attached; NULL if `path` is missing or another's */
+    char kind[32];         /* "raid5", "dm-linear", "loop"; "" for a disk or a partition of one */
+    char condition[48];    /* "degraded", "busy with a resync", or "" */
+    bool buffered;         /* a file that its loop device reads through the page cache */
+
+    size_t member_count;
+    struct volume **members;
+    size_t segment_count; /* 0: addresses end here */
+    struct segment *segments;
+    char unmapped[256]; /* why they end here though something lies below, or "" */
+};
+
+struct volume *volume_describe(const char *sysfs);
+void volume_free(struct volume *volume); /* takes NULL */
+
+/* Drops the volume's map, so that addresses end at it. */
+void volume_unmap(struct volume *volume, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Where the addresses of a volume end. */
+struct place {
+    const struct volume *volume; /* NULL if the offset is in no segment */
+    uint64_t offset;
+    uint64_t run_bytes; /* that follow it there */
+    uint32_t copies;    /* values of `copy` worth trying */
+};
+struct place volume_locate(const struct volume *top, uint64_t offset, uint32_t copy);
+
+/* The smallest chunk of any stripe on the way down; UINT64_MAX if there is none. */
+uint64_t volume_chunk_bytes(const struct volume *volume);
+
+/* For the describers of each kind. */
+
+/* The member with this directory, described now if it is new. */
+struct volume *volume_member(struct volume *volume, const char *sysfs);
+
+/* Segments are added in ascending order. The caller fills the legs that are returned. */
+struct leg *volume_add_segment(struct volume *volume, uint64_t start_bytes, uint64_t length_bytes,
+                               const struct layout *layout);
+void volume_add_linear(struct volume *volume, uint64_t start_bytes, uint64_t length_bytes,
+                       struct leg leg);
+
+void md_describe(struct volume *volume);
+void dm_describe(struct volume *volume);
+
+/* One line of a dm table. False if its type is not known here, or its parameters make no sense. */
+bool dm_add_line(struct volume *volume, uint64_t start_sector, uint64_t sectors, const char *type,
+                 const char *parameters);
+bool dm_type_is_mapped(const char *type);
+
+#endif

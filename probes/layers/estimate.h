@@ -1,0 +1,23 @@
+/* Estimates from requests in sequence. Neighbours are correlated, so intervals go by batches. */
+#ifndef STRATA_PROBES_LAYERS_ESTIMATE_H
+#define STRATA_PROBES_LAYERS_ESTIMATE_H
+
+#include <stdbool.h>
+
+#include "core/stats/interval.h"
+
+/* The median of the batches' medians: blind to stalls, and so to most noise. */
+struct interval estimate_typical(const double *ns, size_t count);
+
+struct interval estimate_mean(const double *ns, size_t count, double confidence);
+
+/*
+ * Replaces a `typical` cost with the mean of `ns` if stalls beyond doubt add to it, and by an
+ * amount that matters beside `scale_ns`. Returns whether they do.
+ */
+bool estimate_stalls(const double *ns, size_t count, double scale_ns, struct interval *typical);
+
+/* a + sign * b, for independent estimates. */
+struct interval estimate_combine(struct interval a, double sign, struct interval b);
+
+#endif

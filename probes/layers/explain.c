@@ -1,0 +1,244 @@
+/* The verdict in words, and the clue behind it. */
+#include <math.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "drivers/sysfs.h"
+#include "probes/layers/study.h"
+
+#define SLOW_MEMBER_RATIO 2
+
+const char *exercise_name(size_t exercise)
+{
+    static const char *const names[] = {"random-read", "sequential-read", "write", "create"};
+    return exercise < COUNT_OF(names) ? names[exercise] : NULL;
+}
+
+const char *exercise_title(enum exercise exercise)
+{
+    static const char *const titles[] = {"Random reads", "Sequential reads", "Overwrites",
+                                         "Small flushed files"};
+    return titles[exercise];
+}
+
+const char *layer_name(enum layer layer)
+{
+    static const char *const names[] = {"filesystem", "volume", "block",       "device",
+                                        "controller", "media",  "inconclusive"};
+    return names[layer];
+}
+
+void explain_verdict(const struct outcome *outcome, struct text *sentence)
+{
+    static const char *const obstacles[] = {
+        [OBSTACLE_TOO_FEW] = "the run ended too soon",
+        [OBSTACLE_NO_DEVICE] = "there is no device to compare the file with",
+        [OBSTACLE_CACHED] = "they were served from memory and did not reach the device",
+        [OBSTACLE_CHANGING] = "the levels often returned different bytes, so the data is being "
+                              "changed or moved",
+        [OBSTACLE_BUSY] = "other programs' I/O spoils the device's counters",
+        [OBSTACLE_PIECES] = "they reach the device in pieces, whose cost counters cannot tell",
+        [OBSTACLE_UNEXPLAINED] = "the layers do not add up to the time of a plain read; a longer "
+                                 "--time may place the rest",
+        [OBSTACLE_CLOSE] = "no layer leads the others by more than the noise",
+    };
+    const struct breakdown *breakdown = &outcome->breakdown;
+    text_add(sentence, "%s: ", exercise_title(outcome->exercise));
+    if (breakdown->verdict == LAYER_NONE)
+        text_add(sentence, "inconclusive, as %s.", obstacles[breakdown->obstacle]);
+    else
+        text_add(sentence, "%.0f%% of the time is in the %s%s.",
+                 100 * breakdown_share(breakdown, breakdown->verdict),
+                 layer_name(breakdown->verdict), breakdown->verdict == LAYER_BLOCK ? " layer" : "");
+}
+
+static struct shown show_time(double ns)
+{
+    return show(UNIT_NS, ns);
+}
+
+/* The smallest max_sectors_kb under the record that the hardware does not call for; 0 if none. */
+static uint64_t lowered_limit_kib(const struct ladder *ladder, uint32_t record_bytes)
+{
+    uint64_t lowest = record_bytes / KIB;
+    for (size_t i = 0; i < ladder->foot_count; i++) {
+        char disk[PATH_MAX];
+        sysfs_whole_disk(ladder->feet[i]->sysfs, disk);
+        const uint64_t limit = sysfs_number(disk, "queue/max_sectors_kb", UINT64_MAX);
+        if (limit < sysfs_number(disk, "queue/max_hw_sectors_kb", 0))
+            lowest = min_u64(lowest, limit);
+    }
+    return lowest < record_bytes / KIB ? lowest : 0;
+}
+
+static bool is_fragmented(const struct ladder *ladder, const struct outcome *outcome)
+{
+    return ladder->extents.count > 1 &&
+           ladder_bytes(ladder) / ladder->extents.count <= outcome->record_bytes / 2;
+}
+
+bool known_to_split(const struct ladder *ladder, const struct outcome *outcome)
+{
+    return stint_request_bytes(&outcome->stints[LEVEL_FILE], false) < outcome->record_bytes / 1.5 &&
+           (is_fragmented(ladder, outcome) || lowered_limit_kib(ladder, outcome->record_bytes));
+}
+
+static bool say_fragments(const struct ladder *ladder, const struct outcome *outcome,
+                          struct text *clue)
+{
+    const double file_bytes = stint_request_bytes(&outcome->stints[LEVEL_FILE], false);
+    const double raw_bytes = stint_request_bytes(&outcome->stints[LEVEL_DISK], false);
+    if (!is_fragmented(ladder, outcome) || file_bytes > raw_bytes / 1.5)
+        return false;
+    text_add(clue, " The file is fragmented: %s in %s extents.",
+             show_bytes(ladder_bytes(ladder)).text, show_count(ladder->extents.count).text);
+    if (isfinite(file_bytes) && isfinite(raw_bytes))
+        text_add(clue, " Its reads reach the device in pieces of %s, against %s for raw reads.",
+                 show(UNIT_BYTES, file_bytes).text, show(UNIT_BYTES, raw_bytes).text);
+    return true;
+}
+
+static bool say_split(const struct ladder *ladder, const struct outcome *outcome, struct text *clue)
+{
+    const struct stint *stint = &outcome->stints[outcome->paired ? LEVEL_DISK : LEVEL_FILE];
+    const uint64_t limit_kib = lowered_limit_kib(ladder, outcome->record_bytes);
+    const double ways = outcome->record_bytes / stint_request_bytes(stint, false);
+    if (limit_kib == 0 || !(ways > 1.5))
+        return false;
+    text_add(clue, " %s requests are split %.0f ways (max_sectors_kb=%llu).",
+             show_bytes(outcome->record_bytes).text, ways, (unsigned long long)limit_kib);
+    return true;
+}
+
+static void say_slow_member(const struct ladder *ladder, struct text *clue)
+{
+    const struct disk *slowest = NULL;
+    double slowest_ns = 0, fastest_ns = INFINITY;
+    for (size_t i = 0; i < ladder->disk_count; i++) {
+        const struct disk *disk = &ladder->disks[i];
+        if (disk->reads < ROUNDS)
+            continue;
+        const double mean_ns = (double)disk->read_ns / (double)disk->reads;
+        fastest_ns = fmin(fastest_ns, mean_ns);
+        if (mean_ns > slowest_ns) {
+            slowest = disk;
+            slowest_ns = mean_ns;
+        }
+    }
+    if (slowest && slowest_ns > SLOW_MEMBER_RATIO * fastest_ns)
+        text_add(clue, " The member %s takes %s, and the fastest %s.", slowest->volume->path,
+                 show_time(slowest_ns).text, show_time(fastest_ns).text);
+}
+
+static void say_conditions(const struct volume *volume, struct text *clue)
+{
+    if (volume->condition[0])
+        text_add(clue, " %s is %s.", volume->path, volume->condition);
+    for (size_t i = 0; i < volume->member_count; i++)
+        say_conditions(volume->members[i], clue);
+}
+
+static void say_bottom(const struct ladder *ladder, const struct outcome *outcome,
+                       struct text *clue)
+{
+    const struct breakdown *breakdown = &outcome->breakdown;
+    const struct target *disk = ladder->disks[0].block.route.target;
+    const double read_ns = stint_mean_ns(&outcome->stints[ladder_bottom(ladder)]);
+    if (isfinite(breakdown->ping_ns))
+        text_add(clue, " A passthrough read takes %s, and a command that moves no data %s.",
+                 show_time(read_ns).text, show_time(breakdown->ping_ns).text);
+    else
+        text_add(clue, " A read of %s itself takes %s.",
+                 ladder->disk_count > 1 ? "a member" : disk->path, show_time(read_ns).text);
+    if (breakdown->verdict == LAYER_CONTROLLER && breakdown->drive_caches)
+        text_add(clue, " Even from the drive's cache, a read takes %s.",
+                 show_time(breakdown->cost_ns[LAYER_CONTROLLER].value).text);
+    if (breakdown->verdict == LAYER_CONTROLLER && disk->device->controller_driver[0])
+        text_add(clue, " The driver is %s.", disk->device->controller_driver);
+    if (!ladder->has[LEVEL_RAW])
+        say_split(ladder, outcome, clue);
+    say_slow_member(ladder, clue);
+}
+
+static void say_two_levels(const struct outcome *outcome, enum level upper, enum level lower,
+                           const char *upper_name, const char *lower_name, struct text *clue)
+{
+    text_add(clue, " A read takes %s through %s, and %s %s.",
+             show_time(stint_mean_ns(&outcome->stints[upper])).text, upper_name,
+             show_time(stint_mean_ns(&outcome->stints[lower])).text, lower_name);
+}
+
+static void say_paired(const struct ladder *ladder, const struct outcome *outcome,
+                       struct text *clue)
+{
+    const enum layer verdict = outcome->breakdown.verdict;
+    char volume[PATH_MAX];
+    text_format(volume, sizeof volume, "%s (%s)", ladder->stack->path, ladder->stack->kind);
+    if (verdict == LAYER_NONE) {
+        say_fragments(ladder, outcome, clue);
+        say_split(ladder, outcome, clue);
+    } else if (verdict == LAYER_FILESYSTEM) {
+        if (!say_fragments(ladder, outcome, clue))
+            say_two_levels(outcome, LEVEL_FILE,
+                           ladder->has[LEVEL_VOLUME] ? LEVEL_VOLUME : LEVEL_DISK, "the file",
+                           "from its device", clue);
+    } else if (verdict == LAYER_VOLUME) {
+        say_two_levels(outcome, LEVEL_VOLUME, LEVEL_DISK, volume, "from under it", clue);
+    } else if (verdict != LAYER_BLOCK) {
+        say_bottom(ladder, outcome, clue);
+    } else if (!outcome->breakdown.throttled && !say_split(ladder, outcome, clue)) {
+        say_two_levels(outcome, LEVEL_DISK, LEVEL_RAW, "the block layer", "by passthrough", clue);
+    }
+}
+
+static bool has_mount_option(const struct ladder *ladder, const char *option)
+{
+    char options[sizeof ladder->subject->target->device->mount_options + 2], word[32];
+    text_format(options, sizeof options, ",%s,", ladder->subject->target->device->mount_options);
+    text_format(word, sizeof word, ",%s,", option);
+    return strstr(options, word) != NULL;
+}
+
+static void say_counted(const struct ladder *ladder, const struct outcome *outcome,
+                        struct text *clue)
+{
+    const struct tally sum = tallies_sum(&outcome->stints[LEVEL_FILE].tallies);
+    const double operations = (double)sum.operations;
+    if (!isfinite(outcome->breakdown.device_share))
+        return;
+    if (!exercise_writes(outcome->exercise)) {
+        if (!say_fragments(ladder, outcome, clue) && !say_split(ladder, outcome, clue))
+            text_add(clue, " By its counters, the device explains %.0f%% of the time.",
+                     100 * outcome->breakdown.device_share);
+        return;
+    }
+    text_add(clue, " Each causes %.1f device writes (%s) and %.1f flushes.",
+             (double)sum.bottom.write_ios / operations,
+             show(UNIT_BYTES, (double)sum.bottom.write_bytes / operations).text,
+             (double)sum.bottom.flushes / operations);
+    if (outcome->breakdown.verdict != LAYER_FILESYSTEM)
+        return;
+    if (has_mount_option(ladder, "sync"))
+        text_add(clue, " The filesystem is mounted with -o sync.");
+    else if (outcome->exercise == CREATE)
+        text_add(clue, " Some of that is the usual price of recording a new file.");
+}
+
+void explain_clue(const struct study *study, const struct outcome *outcome, struct text *clue)
+{
+    const struct ladder *ladder = &study->ladder;
+    const struct breakdown *breakdown = &outcome->breakdown;
+    if (breakdown->obstacle == OBSTACLE_TOO_FEW)
+        return;
+    if (breakdown->verdict != LAYER_NONE && breakdown->stalls[breakdown->verdict])
+        text_add(clue, " Most requests are quick, but some stall.");
+    if (breakdown->throttled ||
+        (outcome->throttle.floor_ns > 0 && breakdown->verdict == LAYER_NONE))
+        text_add(clue, " A cgroup sets %s.", outcome->throttle.setting);
+    if (outcome->paired)
+        say_paired(ladder, outcome, clue);
+    else
+        say_counted(ladder, outcome, clue);
+    if (ladder->stack && breakdown->verdict != LAYER_FILESYSTEM)
+        say_conditions(ladder->stack, clue);
+}

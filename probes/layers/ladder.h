@@ -1,0 +1,128 @@
+/* The levels at which a target's sectors can be read, and the way to each. All are read-only. */
+#ifndef STRATA_PROBES_LAYERS_LADDER_H
+#define STRATA_PROBES_LAYERS_LADDER_H
+
+#include "core/base/random.h"
+#include "core/engine/channel.h"
+#include "drivers/map/extents.h"
+#include "drivers/map/throttle.h"
+#include "drivers/map/volume.h"
+#include "probes/layers/infer.h"
+#include "probes/run.h"
+
+#define DISKS_LIMIT 128
+#define SMALL_RECORD_BYTES (4 * KIB)
+
+struct way {
+    struct route route;
+    struct channel *channel; /* opened at first use */
+};
+
+/* Where addresses end: a disk, the file behind a loop device, or a volume with no map. */
+struct disk {
+    const struct volume *volume;
+    struct way block, raw;
+    uint64_t reads, read_ns; /* first reads at the bottom level, to tell a slow member */
+};
+
+struct ladder {
+    const struct subject *subject;
+    bool has[LEVEL_COUNT];
+    struct way file, volume;
+    struct volume *stack; /* NULL if no block device is under the target */
+    size_t disk_count;
+    struct disk disks[DISKS_LIMIT];
+
+    /* The devices at the foot of the stack, mapped or not, whose counters are read. */
+    size_t foot_count;
+    const struct volume *feet[DISKS_LIMIT];
+    bool counted; /* their counters and the top device's are kept */
+
+    /* What is read. For a device, one extent that maps to itself. */
+    struct extents extents;
+    uint64_t *bytes_before; /* each extent, and the end; set by ladder_index */
+    uint32_t alignment_bytes;
+
+    json_t *untested; /* sentences */
+
+    /* While a crew runs. */
+    struct member *member;
+    uint32_t buffer_bytes;
+};
+
+/* One request, as each level sees it. */
+struct spot {
+    uint64_t file_offset, device_offset;
+    uint32_t length;
+    uint32_t shared_bytes; /* so many are the same sectors; then the file goes on elsewhere */
+    uint32_t copies, copy; /* of mirrors */
+};
+
+/* ladder.c */
+
+/* Opens what it can, and notes why not the rest. It fails only if the target cannot be read. */
+bool ladder_open(struct ladder *ladder, const struct subject *subject, struct error *error);
+void ladder_close(struct ladder *ladder);
+
+/* Gives up this level and those under it. `why` is a clause. */
+void ladder_cut(struct ladder *ladder, enum level level, const char *why);
+void ladder_note(struct ladder *ladder, const char *format, ...) PRINTF_LIKE(2, 3);
+
+enum level ladder_top(const struct ladder *ladder);
+enum level ladder_bottom(const struct ladder *ladder);
+bool ladder_has_volume(const struct ladder *ladder); /* mapped or not */
+
+/* The longest request that every level takes in one piece, as far as the stack allows. */
+uint64_t ladder_whole_bytes(const struct ladder *ladder);
+
+void ladder_count_feet(const struct ladder *ladder, struct device_counters *counters);
+struct limit ladder_limit(const struct ladder *ladder, bool writing, uint64_t request_bytes,
+                          struct throttle *throttle);
+
+/* travel.c */
+
+/* Runs `work` in a crew of one, with buffers of `buffer_bytes`, and closes the channels after. */
+bool ladder_work(struct ladder *ladder, const struct rig *rig, const char *activity,
+                 uint32_t buffer_bytes, bool (*work)(void *context, struct error *error),
+                 void *context, struct error *error);
+
+struct channel *ladder_channel(struct ladder *ladder, struct way *way, struct error *error);
+
+void ladder_index(struct ladder *ladder); /* after the extents have changed */
+uint64_t ladder_bytes(const struct ladder *ladder);
+
+/* The request at `position` of the extents laid end to end. Its length may be short, even 0. */
+struct spot ladder_spot(const struct ladder *ladder, uint64_t position, uint32_t record_bytes,
+                        bool on_one_disk);
+struct disk *ladder_disk_at(struct ladder *ladder, const struct spot *spot, uint64_t *offset);
+
+struct reading {
+    uint64_t latency_ns;
+    const uint8_t *bytes; /* until the next read at that level */
+};
+bool ladder_read(struct ladder *ladder, enum level level, const struct spot *spot,
+                 struct reading *reading, struct error *error);
+
+/* A stream of requests over the extents. */
+struct cursor {
+    uint32_t record_bytes;
+    bool random;
+    bool on_one_disk; /* cut requests where a volume would */
+    uint32_t copy;    /* the mirror to read from, below the volume */
+    struct permutation order;
+    uint64_t next; /* an index if random, else a position */
+};
+struct cursor cursor_start(const struct ladder *ladder, uint32_t record_bytes, bool random,
+                           uint64_t key);
+struct spot cursor_next(struct cursor *cursor, const struct ladder *ladder);
+
+/* check.c */
+
+/*
+ * Finds the extents of the first `length` bytes of the range, and compares both ends of each at
+ * every level. A level that differs is cut. Extents not reached in `budget_ns` are not used.
+ */
+bool ladder_map(struct ladder *ladder, struct run *run, uint64_t length, uint64_t budget_ns,
+                struct error *error);
+
+#endif

@@ -1,0 +1,268 @@
+/* strata layers: which layer takes the time? docs/layers.md gives the method. */
+#include <stdlib.h>
+#include <sys/statvfs.h>
+
+#include "core/base/interrupt.h"
+#include "core/result/view.h"
+#include "probes/layers/study.h"
+#include "probes/probe.h"
+
+#define DEFAULT_SHARE_NS (6 * NS_PER_S)
+#define SEQUENTIAL_RECORD_BYTES MIB
+#define LARGEST_RECORD_BYTES (64 * MIB)
+#define LEAST_RANGE_BYTES (64 * KIB)
+#define DRIVE_CACHE_BYTES (256 * MIB)
+
+static const struct option_spec options[] = {
+    {"workload", OPTION_CHOICE_LIST, offsetof(struct study, chosen), "W",
+     "Measure only these workloads; default all that the target allows", .choice = exercise_name},
+    {0},
+};
+
+/* Large enough to defeat a drive's cache where there is room, and never most of what is free. */
+static void choose_scratch_size(struct run *run)
+{
+    struct statvfs space;
+    if (run->settings.size.given || statvfs(run->operands[0], &space) != 0 || space.f_blocks == 0)
+        return;
+    const uint64_t free_bytes = (uint64_t)space.f_bavail * space.f_frsize;
+    const uint64_t bytes =
+        max_u64(min_u64(free_bytes / 4, SCRATCH_DEFAULT_BYTES), min_u64(free_bytes / 100, GIB));
+    run->settings.size = (struct number){true, max_u64(round_down(bytes, MIB), MIB)};
+}
+
+static bool choose_workloads(struct study *study, const struct target *target, struct error *error)
+{
+    const bool may_write = target->kind == TARGET_DIRECTORY;
+    for (enum exercise exercise = 0; exercise < EXERCISE_COUNT; exercise++)
+        study->wanted[exercise] =
+            study->chosen.count == 0 && (may_write || !exercise_writes(exercise));
+    for (size_t i = 0; i < study->chosen.count; i++) {
+        const enum exercise exercise = (enum exercise)study->chosen.values[i];
+        if (exercise_writes(exercise) && !may_write)
+            return fail_usage(error,
+                              "the %s workload needs a directory, for a scratch file: layers "
+                              "never writes to an existing file or a device",
+                              exercise_name(exercise));
+        study->wanted[exercise] = true;
+    }
+    return true;
+}
+
+static bool check_sizes(const struct study *study, struct error *error)
+{
+    const struct subject *subject = study->ladder.subject;
+    const struct number_list *records = &study->run->settings.records;
+    if (subject->length < max_u64(LEAST_RANGE_BYTES, 2 * study->ladder.alignment_bytes))
+        return fail_usage(error, "%s gives only %s to read; layers needs at least %s",
+                          subject->target->path, show_bytes(subject->length).text,
+                          show_bytes(LEAST_RANGE_BYTES).text);
+    for (size_t i = 0; i < records->count; i++)
+        if (records->values[i] > LARGEST_RECORD_BYTES)
+            return fail_limit(error, "layers takes records of at most %s, not %s",
+                              show_bytes(LARGEST_RECORD_BYTES).text,
+                              show_bytes(records->values[i]).text);
+    if (records->count == 1 && records->values[0] % study->ladder.alignment_bytes != 0)
+        return fail_usage(error, "--record must be a multiple of the sector size here, %s",
+                          show_bytes(study->ladder.alignment_bytes).text);
+    return true;
+}
+
+/* Each workload has an equal share of the time; so have the curves, and getting ready. */
+static void share_time(struct study *study)
+{
+    struct run *run = study->run;
+    uint64_t shares = 1 + (run->settings.records.count > 1);
+    for (enum exercise exercise = 0; exercise < EXERCISE_COUNT; exercise++)
+        shares += study->wanted[exercise];
+    run->planned_ns = number_or(run->settings.time, shares * DEFAULT_SHARE_NS);
+    study->share_ns = run->planned_ns / shares;
+}
+
+static void declare(const struct study *study)
+{
+    const struct ladder *ladder = &study->ladder;
+    if (ladder->has[LEVEL_FILE] && ladder->has[LEVEL_VOLUME])
+        run_declare(study->run, "Read the same sectors of %s.", ladder->stack->path);
+    for (size_t i = 0; ladder->has[LEVEL_DISK] && i < ladder->disk_count; i++)
+        run_declare(study->run, "Read the same sectors of %s%s.", ladder->disks[i].volume->path,
+                    ladder->has[LEVEL_RAW] ? ", also by passthrough" : "");
+    if (study->wanted[CREATE])
+        run_declare(study->run, "Create, flush and delete nameless files of %s, one at a time.",
+                    show_bytes(SMALL_RECORD_BYTES).text);
+}
+
+static bool plan(struct run *run, struct error *error)
+{
+    struct study *study = run->state;
+    study->run = run;
+    study->size_given = run->settings.size.given;
+    struct stat status;
+    if (stat(run->operands[0], &status) == 0 && S_ISDIR(status.st_mode))
+        choose_scratch_size(run);
+    struct subject *subject = run_open(run, run->operands[0], error);
+    if (!subject)
+        return false;
+    if (subject->target->kind == TARGET_MEMORY)
+        return fail_usage(error, "%s has no layers: give a directory, a file or a disk",
+                          subject->target->path);
+    subject->skip_fill = subject->writes = subject->target->kind == TARGET_DIRECTORY;
+    if (!choose_workloads(study, subject->target, error) ||
+        !ladder_open(&study->ladder, subject, error) || !check_sizes(study, error))
+        return false;
+    share_time(study);
+    declare(study);
+    return true;
+}
+
+/* Counters cannot tell strata's requests from others', so first see whether there are others. */
+static void listen_for_others(struct study *study)
+{
+    const struct clock *clock = study->run->rig.clock;
+    const uint64_t start_ns = clock_now(clock);
+    struct device_counters before, after;
+    ladder_count_feet(&study->ladder, &before);
+    if (!before.known)
+        return;
+    clock->sleep_until(clock, start_ns + min_u64(study->share_ns / 10, 500 * NS_PER_MS));
+    ladder_count_feet(&study->ladder, &after);
+    const struct device_counters seen = counters_since(&before, &after);
+    const uint64_t ios = seen.read_ios + seen.write_ios;
+    if (ios < ROUNDS) /* a stray journal commit */
+        return;
+    study->background_ios_per_s =
+        (double)ios * (double)NS_PER_S / (double)(clock_now(clock) - start_ns);
+    result_warn(&study->run->result, "busy",
+                "Other programs are using the device (%s requests a second). Their load is in "
+                "these times, and in the counts and sizes at the device.",
+                show(UNIT_PER_S, study->background_ios_per_s).text);
+}
+
+static uint32_t record_for(struct study *study, enum exercise exercise)
+{
+    struct ladder *ladder = &study->ladder;
+    const struct number_list *records = &study->run->settings.records;
+    uint64_t bytes = SMALL_RECORD_BYTES;
+    if (exercise == CREATE)
+        return (uint32_t)bytes;
+    if (exercise == SEQUENTIAL_READ) {
+        const uint64_t asked = records->count == 1 ? records->values[0] : SEQUENTIAL_RECORD_BYTES;
+        const uint64_t most = min_u64(ladder_whole_bytes(ladder), ladder_bytes(ladder));
+        for (bytes = asked; bytes > most;)
+            bytes /= 2;
+        if (asked > ladder_whole_bytes(ladder))
+            ladder_note(ladder,
+                        "Sequential reads above %s, which would not reach one disk as one "
+                        "command.",
+                        show_bytes(bytes).text);
+    }
+    return (uint32_t)max_u64(round_down(bytes, ladder->alignment_bytes), ladder->alignment_bytes);
+}
+
+static bool run_exercise(struct study *study, enum exercise exercise, struct error *error)
+{
+    struct outcome *outcome = must_allocate(1, sizeof *outcome);
+    outcome->exercise = exercise;
+    outcome->record_bytes = record_for(study, exercise);
+    const bool ok = exercise_writes(exercise) ? study_writes(study, outcome, error)
+                                              : study_reads(study, outcome, error);
+    show_outcome(study, outcome);
+    const struct target *target = study->ladder.subject->target;
+    if (outcome->breakdown.obstacle == OBSTACLE_CACHED && !target->cache_reason[0])
+        result_warn(&study->run->result, "cached",
+                    "%s: the device saw less than half of the bytes, so a cache served the rest.",
+                    exercise_title(exercise));
+    if (exercise == SEQUENTIAL_READ && outcome->breakdown.has[LAYER_MEDIA] &&
+        !outcome->breakdown.drive_caches)
+        ladder_note(&study->ladder, "The link's speed: a second read is no quicker than the first, "
+                                    "so moving the data counts as \"media\".");
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        samples_free(&outcome->stints[level].samples);
+    free(outcome);
+    return ok;
+}
+
+static bool get_ready(struct study *study, struct error *error)
+{
+    struct ladder *ladder = &study->ladder;
+    const struct target *target = ladder->subject->target;
+    struct result *result = &study->run->result;
+    uint64_t length = ladder->subject->length;
+    if (target->cache_reason[0])
+        result_warn(result, "cached", "%s: %s.", target->path, target->cache_reason);
+    else if (ladder->file.route.traits.cached)
+        result_warn(result, "cached", "%s allows no direct I/O, so the page cache was used.",
+                    target->path);
+    listen_for_others(study);
+    if (target->kind == TARGET_DIRECTORY &&
+        !study_fill(study, study->share_ns * 2 / 3, &length, error))
+        return false;
+    return interrupt_signal() || ladder_map(ladder, study->run, length, study->share_ns / 2, error);
+}
+
+static void note_untested(struct study *study)
+{
+    struct ladder *ladder = &study->ladder;
+    struct result *result = &study->run->result;
+    if (ladder->has[LEVEL_DISK] && ladder->bytes_before && ladder_bytes(ladder) < DRIVE_CACHE_BYTES)
+        ladder_note(ladder, "More than %s of data; a drive's cache may hold that much.",
+                    show_bytes(ladder_bytes(ladder)).text);
+    if (ladder->subject->target->kind != TARGET_DIRECTORY)
+        ladder_note(ladder, "Writes, which need a directory for a scratch file.");
+    ladder_note(ladder, "More than one request at a time.");
+
+    struct text sentences = {0};
+    for (size_t i = 0; i < json_array_size(ladder->untested); i++)
+        text_add(&sentences, " (%zu) %s", i + 1,
+                 json_string_value(json_array_get(ladder->untested, i)));
+    result_conclude(result, "Not tested:%s", text_string(&sentences));
+    result_find(result, "untested", json_incref(ladder->untested));
+    text_free(&sentences);
+}
+
+static bool run_layers(struct run *run, struct error *error)
+{
+    struct study *study = run->state;
+    result_find(&run->result, "workloads", json_array());
+    bool ok = get_ready(study, error);
+    for (enum exercise exercise = 0; ok && exercise < EXERCISE_COUNT; exercise++)
+        if (study->wanted[exercise] && !interrupt_signal())
+            ok = run_exercise(study, exercise, error);
+    if (ok && run->settings.records.count > 1 && !interrupt_signal())
+        ok = study_curves(study, error);
+    note_untested(study);
+    return ok;
+}
+
+static void release(struct run *run)
+{
+    struct study *study = run->state;
+    ladder_close(&study->ladder);
+}
+
+const struct probe layers_probe = {
+    .name = "layers",
+    .operands = "PATH",
+    .summary = "Which layer takes the time: filesystem, driver, media?",
+    .description =
+        "Reads the very same sectors through the file, the volume, the disk and by passthrough, "
+        "and says what each layer adds. Writes go only to nameless scratch files, and are "
+        "explained by the device's counters. It is safe on a mounted filesystem in use.\n"
+        "PATH is a directory; or a file or a disk, which is only read. Without root it compares "
+        "the file with the device's counters.\n"
+        "--time is for the whole run, about 30 s by default. One --record sets the size of "
+        "sequential reads; a list adds curves of file and device side by side.",
+    .examples = {{"strata layers /srv", "Why is this filesystem slow?"},
+                 {"strata layers /srv/db/big.ibd", "Why is this one file slow to read?"},
+                 {"strata layers /dev/md0", "The layers of a device, read-only"},
+                 {"strata layers /srv --record 4K..4M", "File and device at each record size"}},
+    .least_operands = 1,
+    .most_operands = 1,
+    .shared = TAKES_RECORD | TAKES_RANGE | TAKES_SIZE | TAKES_TIME | TAKES_SEED | TAKES_RUN |
+              TAKES_OUTPUT,
+    .options = options,
+    .state_bytes = sizeof(struct study),
+    .plan = plan,
+    .run = run_layers,
+    .release = release,
+};

@@ -1,0 +1,156 @@
+/* All that `layers` writes. It goes through the filesystem, into nameless files of its own. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "core/base/memory.h"
+#include "core/engine/data.h"
+#include "drivers/os/os.h"
+#include "probes/layers/study.h"
+
+#define FILL_RECORD_BYTES MIB
+#define LEAST_FILL_BYTES (8 * MIB)
+
+struct writes {
+    struct study *study;
+    struct outcome *outcome;
+    struct cursor cursor;
+    uint64_t key;
+    uint64_t deadline_ns, filled_bytes; /* of the fill */
+};
+
+static bool write_scratch(struct writes *writes, uint64_t offset, uint32_t length,
+                          uint64_t *latency_ns, struct error *error)
+{
+    struct ladder *ladder = &writes->study->ladder;
+    struct channel *channel = ladder_channel(ladder, &ladder->file, error);
+    if (!channel)
+        return false;
+    data_fill(channel_request(channel, 0)->buffer, writes->key, offset, length);
+    return channel_transfer(channel, OP_WRITE, offset, length, latency_ns, error);
+}
+
+static bool flush_scratch(struct ladder *ladder, struct error *error)
+{
+    return crew_stopping(ladder->member) || !ladder->file.channel ||
+           channel_transfer(ladder->file.channel, OP_FLUSH, 0, 0, NULL, error);
+}
+
+static bool fill(void *context, struct error *error)
+{
+    struct writes *writes = context;
+    struct ladder *ladder = &writes->study->ladder;
+    const uint64_t length = round_down(ladder->subject->length, ladder->alignment_bytes);
+    while (writes->filled_bytes < length && !crew_stopping(ladder->member) &&
+           (writes->filled_bytes < LEAST_FILL_BYTES ||
+            clock_now(ladder->member->rig->clock) < writes->deadline_ns)) {
+        const uint32_t bytes =
+            (uint32_t)min_u64(length - writes->filled_bytes, ladder->buffer_bytes);
+        if (!write_scratch(writes, ladder->subject->offset + writes->filled_bytes, bytes, NULL,
+                           error))
+            return false;
+        writes->filled_bytes += bytes;
+    }
+    return flush_scratch(ladder, error);
+}
+
+bool study_fill(struct study *study, uint64_t budget_ns, uint64_t *length, struct error *error)
+{
+    struct ladder *ladder = &study->ladder;
+    const struct run *run = study->run;
+    struct writes writes = {study, .key = run->seed};
+    writes.deadline_ns = study->size_given ? UINT64_MAX : clock_now(run->rig.clock) + budget_ns;
+    ladder->file.route.consent = ladder->subject->consent;
+    const bool ok = ladder_work(ladder, &run->rig, "writing the scratch file",
+                                (uint32_t)round_down(FILL_RECORD_BYTES, ladder->alignment_bytes),
+                                fill, &writes, error);
+    *length = writes.filled_bytes;
+    return ok;
+}
+
+static bool overwrite_next(void *context, struct step *step, struct error *error)
+{
+    struct writes *writes = context;
+    const struct spot spot = cursor_next(&writes->cursor, &writes->study->ladder);
+    writes->key++;
+    step->bytes = spot.length;
+    return write_scratch(writes, spot.file_offset, spot.length, &step->latency_ns, error);
+}
+
+static void close_descriptors(const struct descriptors *descriptors)
+{
+    if (descriptors->cached >= 0)
+        close(descriptors->cached);
+    if (descriptors->direct >= 0)
+        close(descriptors->direct);
+}
+
+/* Returns 0 or an errno value. Closing the file deletes it, which is not timed. */
+static int create_flushed(const char *directory, const uint8_t *bytes, const struct clock *clock,
+                          uint64_t *end_ns)
+{
+    struct descriptors writable, read_only;
+    if (os_create_scratch(directory, &writable, &read_only) < 0)
+        return errno;
+    const int64_t wrote = os_write_at(writable.cached, bytes, SMALL_RECORD_BYTES, 0);
+    int number = wrote < 0 ? (int)-wrote : 0;
+    if (number == 0 && (uint64_t)wrote < SMALL_RECORD_BYTES)
+        number = ENOSPC;
+    if (number == 0 && os_flush(writable.cached) < 0)
+        number = errno;
+    *end_ns = clock_now(clock);
+    close_descriptors(&writable);
+    close_descriptors(&read_only);
+    return number;
+}
+
+static bool create_next(void *context, struct step *step, struct error *error)
+{
+    struct writes *writes = context;
+    const struct ladder *ladder = &writes->study->ladder;
+    const char *directory = ladder->subject->target->path;
+    struct member *member = ladder->member;
+    uint8_t bytes[SMALL_RECORD_BYTES];
+    data_fill(bytes, writes->key++, 0, sizeof bytes);
+
+    const struct clock *clock = member->rig->clock;
+    const uint64_t start_ns = clock_now(clock);
+    uint64_t end_ns = start_ns;
+    crew_enter_call(member, "creating a small file", start_ns);
+    const int number = create_flushed(directory, bytes, clock, &end_ns);
+    crew_leave_call(member);
+    if (number != 0)
+        return fail_errno(error, number, "cannot create a small file in %s", directory);
+    crew_count(member, 1, sizeof bytes);
+    *step = (struct step){end_ns - start_ns, sizeof bytes};
+    return true;
+}
+
+static bool write_rounds(void *context, struct error *error)
+{
+    struct writes *writes = context;
+    struct ladder *ladder = &writes->study->ladder;
+    struct outcome *outcome = writes->outcome;
+    for (int round = 0; round < ROUNDS && !crew_stopping(ladder->member); round++)
+        if (!stint_run(&outcome->stints[LEVEL_FILE], ladder, writes->study->share_ns / ROUNDS,
+                       outcome->exercise == CREATE ? create_next : overwrite_next, writes, error))
+            return false;
+    return flush_scratch(ladder, error);
+}
+
+bool study_writes(struct study *study, struct outcome *outcome, struct error *error)
+{
+    struct ladder *ladder = &study->ladder;
+    const uint64_t key = derive_key(study->run->seed, outcome->exercise);
+    struct writes writes = {study, outcome, cursor_start(ladder, outcome->record_bytes, true, key),
+                            .key = key};
+    const bool ok = ladder_work(ladder, &study->run->rig, exercise_name(outcome->exercise),
+                                outcome->record_bytes, write_rounds, &writes, error);
+    outcome->breakdown = infer_counted(&(struct counted_evidence){
+        .tallies = &outcome->stints[LEVEL_FILE].tallies,
+        .writing = true,
+        .flushing = outcome->exercise == CREATE,
+        .has_volume = ladder_has_volume(ladder),
+        .background_ios_per_s = study->background_ios_per_s,
+        .limit = ladder_limit(ladder, true, outcome->record_bytes, &outcome->throttle)});
+    return ok;
+}
