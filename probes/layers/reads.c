@@ -196,6 +196,8 @@ static void interpret(struct reads *reads)
     evidence->bottom_alone = &outcome->stints[ladder_bottom(ladder)].samples;
     evidence->disk_tallies = &outcome->stints[LEVEL_DISK].tallies;
     evidence->limit = limit;
+    outcome->pairs = evidence->paired[LEVEL_DISK].count;
+    outcome->mismatches = evidence->mismatches;
     outcome->breakdown = infer_paired(evidence);
 }
 

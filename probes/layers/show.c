@@ -44,6 +44,8 @@ static void find_details(json_t *finding, const struct outcome *outcome)
         json_put(finding, "device_flushes", json_decimal(per_operation(&sum, sum.bottom.flushes)));
         return;
     }
+    json_put(finding, "pairs", json_count(outcome->pairs));
+    json_put(finding, "mismatches", json_count(outcome->mismatches));
     json_put(finding, "file_request_bytes", json_decimal(stint_request_bytes(file, false)));
     json_put(finding, "raw_request_bytes",
              json_decimal(stint_request_bytes(&outcome->stints[LEVEL_DISK], false)));

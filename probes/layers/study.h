@@ -26,6 +26,7 @@ struct outcome {
     enum exercise exercise;
     uint32_t record_bytes;
     bool paired; /* or else by the counters */
+    size_t pairs, mismatches;
     struct stint stints[LEVEL_COUNT];
     struct throttle throttle;
     struct breakdown breakdown;

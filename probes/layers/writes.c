@@ -1,6 +1,5 @@
 /* All that `layers` writes. It goes through the filesystem, into nameless files of its own. */
 #include <errno.h>
-#include <unistd.h>
 
 #include "core/base/memory.h"
 #include "core/engine/data.h"
@@ -76,14 +75,6 @@ static bool overwrite_next(void *context, struct step *step, struct error *error
     return write_scratch(writes, spot.file_offset, spot.length, &step->latency_ns, error);
 }
 
-static void close_descriptors(const struct descriptors *descriptors)
-{
-    if (descriptors->cached >= 0)
-        close(descriptors->cached);
-    if (descriptors->direct >= 0)
-        close(descriptors->direct);
-}
-
 /* Returns 0 or an errno value. Closing the file deletes it, which is not timed. */
 static int create_flushed(const char *directory, const uint8_t *bytes, const struct clock *clock,
                           uint64_t *end_ns)
@@ -98,8 +89,8 @@ static int create_flushed(const char *directory, const uint8_t *bytes, const str
     if (number == 0 && os_flush(writable.cached) < 0)
         number = errno;
     *end_ns = clock_now(clock);
-    close_descriptors(&writable);
-    close_descriptors(&read_only);
+    descriptors_close(&writable);
+    descriptors_close(&read_only);
     return number;
 }
 
