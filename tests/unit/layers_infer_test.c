@@ -1,0 +1,283 @@
+/* Inference on made-up stacks whose costs are known. */
+#include "core/base/memory.h"
+#include "core/base/random.h"
+#include "probes/layers/infer.h"
+
+#include "tests/unit/unit.h"
+
+#define US 1e3
+#define MS 1e6
+
+struct model {
+    double filesystem_ns, volume_ns, block_ns, ping_ns, link_ns, media_ns;
+    bool drive_caches, no_passthrough, file_cached;
+    uint32_t stall_every; /* request through the block layer */
+    double stall_ns, noise_ns;
+    struct limit limit;
+    size_t pairs, mismatches;
+
+    struct random random;
+    uint32_t since_stall;
+};
+
+static double noisy(struct model *model, double ns)
+{
+    return ns * (1 + 0.03 * random_normal(&model->random)) +
+           model->noise_ns * fabs(random_normal(&model->random));
+}
+
+static double read_ns(struct model *model, enum level level, bool again)
+{
+    if (level == LEVEL_FILE && model->file_cached)
+        return noisy(model, 2 * US);
+    double ns = model->ping_ns + model->link_ns;
+    ns += again && model->drive_caches ? 0 : model->media_ns;
+    ns += level <= LEVEL_DISK ? model->block_ns : 0;
+    ns += level <= LEVEL_VOLUME ? model->volume_ns : 0;
+    ns += level == LEVEL_FILE ? model->filesystem_ns : 0;
+    if (level <= LEVEL_DISK && ++model->since_stall == model->stall_every) {
+        model->since_stall = 0;
+        ns += model->stall_ns;
+    }
+    return noisy(model, ns);
+}
+
+static void read_pair(struct model *model, struct paired_evidence *evidence)
+{
+    bool done[LEVEL_COUNT] = {0};
+    for (int left = LEVEL_COUNT; left > 0;) {
+        const enum level level = (enum level)random_below(&model->random, LEVEL_COUNT);
+        if (!done[level] && evidence->has[level])
+            samples_add(&evidence->paired[level], read_ns(model, level, true));
+        left -= !done[level];
+        done[level] = true;
+    }
+}
+
+static struct tallies tally_reads(const struct model *model, bool cached)
+{
+    struct tallies tallies = {.count = ROUNDS};
+    const double device_ns = model->ping_ns + model->link_ns + model->media_ns;
+    const struct device_counters seen = {true, .read_ios = 100, cached ? 0 : 409600,
+                                         100 * device_ns};
+    for (size_t i = 0; i < ROUNDS; i++)
+        tallies.rounds[i] = (struct tally){100, 409600, 1e10, seen, seen};
+    return tallies;
+}
+
+static struct breakdown infer_model(struct model model, uint64_t seed)
+{
+    struct samples top = {0}, bottom = {0};
+    const struct tallies file = tally_reads(&model, model.file_cached);
+    const struct tallies disk = tally_reads(&model, false);
+    struct paired_evidence evidence = {{true, model.volume_ns > 0, true, !model.no_passthrough},
+                                       .mismatches = model.mismatches,
+                                       &top,
+                                       &bottom,
+                                       &file,
+                                       &disk,
+                                       .limit = model.limit};
+    const size_t count = model.pairs ? model.pairs : 200;
+    model.random.state = seed;
+    for (size_t i = 0; i < count; i++)
+        samples_add(&top, read_ns(&model, LEVEL_FILE, false));
+    for (size_t i = 0; i < count; i++)
+        samples_add(&bottom, read_ns(&model, model.no_passthrough ? LEVEL_DISK : LEVEL_RAW, false));
+    for (size_t i = 0; i < count; i++)
+        read_pair(&model, &evidence);
+    for (size_t i = 0; i < count && !model.no_passthrough; i++) {
+        samples_add(&evidence.ping, noisy(&model, model.ping_ns));
+        samples_add(&evidence.first_read, read_ns(&model, LEVEL_RAW, false) - model.link_ns);
+        samples_add(&evidence.second_read, read_ns(&model, LEVEL_RAW, true) - model.link_ns);
+    }
+    const struct breakdown breakdown = infer_paired(&evidence);
+    struct samples *const all[] = {&top, &bottom, &evidence.ping, &evidence.first_read,
+                                   &evidence.second_read};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        samples_free(all[i]);
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        samples_free(&evidence.paired[level]);
+    return breakdown;
+}
+
+static const struct model healthy = {
+    .filesystem_ns = 2 * US, 1 * US, 4 * US, 20 * US, 5 * US, 70 * US};
+
+static void assert_blames(struct model model, enum layer layer, double expected_ns)
+{
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        const struct breakdown breakdown = infer_model(model, seed);
+        assert_int_equal(breakdown.verdict, layer);
+        assert_near(breakdown.cost_ns[layer].value, expected_ns, 0.15);
+    }
+}
+
+TEST(a_delay_is_found_in_the_layer_that_has_it)
+{
+    struct model model;
+    double *const plants[] = {[LAYER_FILESYSTEM] = &model.filesystem_ns,
+                              [LAYER_VOLUME] = &model.volume_ns,
+                              [LAYER_BLOCK] = &model.block_ns,
+                              [LAYER_CONTROLLER] = &model.ping_ns,
+                              [LAYER_MEDIA] = &model.media_ns};
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+        for (int fifths = 1; plants[layer] && fifths <= 25; fifths *= 25) {
+            model = healthy;
+            *plants[layer] = fifths * MS / 5;
+            assert_blames(model, layer, *plants[layer]);
+        }
+}
+
+TEST(a_drive_cache_hides_no_seek_and_shows_the_link)
+{
+    struct model model = healthy;
+    model.drive_caches = true;
+    model.media_ns = 8 * MS;
+    assert_blames(model, LAYER_MEDIA, 8 * MS);
+    model.link_ns = 30 * MS;
+    assert_blames(model, LAYER_CONTROLLER, 30 * MS);
+}
+
+TEST(rare_long_stalls_are_the_block_layers_though_the_median_misses_them)
+{
+    struct model model = healthy;
+    model.stall_ns = 100 * MS;
+    for (model.stall_every = 9; model.stall_every <= 30; model.stall_every += 7)
+        assert_blames(model, LAYER_BLOCK, model.stall_ns / model.stall_every);
+}
+
+TEST(without_passthrough_counters_place_a_known_throttle)
+{
+    struct model model = healthy;
+    model.no_passthrough = true;
+    model.stall_ns = 100 * MS;
+    model.stall_every = 20;
+    assert_blames(model, LAYER_DEVICE, 5 * MS);
+    model.limit.floor_ns = 5 * MS;
+    assert_blames(model, LAYER_BLOCK, 5 * MS);
+}
+
+TEST(a_throttle_on_a_volume_is_still_the_block_layers)
+{
+    struct model model = healthy;
+    model.volume_ns = 5 * MS;
+    model.limit = (struct limit){5 * MS, true};
+    assert_blames(model, LAYER_BLOCK, 5 * MS);
+    model.limit.floor_ns = 1 * MS;
+    assert_blames(model, LAYER_VOLUME, 5 * MS);
+}
+
+TEST(intervals_cover_the_truth_and_noise_is_never_blamed)
+{
+    struct model model = healthy;
+    model.media_ns = 5 * MS;
+    model.noise_ns = 2 * MS;
+    model.pairs = 60;
+    int covered = 0;
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        const struct breakdown breakdown = infer_model(model, seed);
+        const struct interval cost = breakdown.cost_ns[LAYER_FILESYSTEM];
+        covered += cost.low <= model.filesystem_ns && model.filesystem_ns <= cost.high;
+        assert_true(breakdown.verdict >= LAYER_DEVICE);
+    }
+    assert_in_range(covered, 275, 297);
+}
+
+static void assert_inconclusive(struct breakdown breakdown, enum obstacle obstacle)
+{
+    assert_int_equal(breakdown.verdict, LAYER_NONE);
+    assert_int_equal(breakdown.obstacle, obstacle);
+}
+
+TEST(what_cannot_be_told_is_inconclusive)
+{
+    struct model model = healthy;
+    model.volume_ns = model.filesystem_ns = 1 * MS;
+    model.noise_ns = 0.5 * MS;
+    assert_inconclusive(infer_model(model, 1), OBSTACLE_CLOSE);
+    model = healthy;
+    model.file_cached = true;
+    assert_inconclusive(infer_model(model, 1), OBSTACLE_CACHED);
+    model = healthy;
+    model.pairs = 5;
+    assert_inconclusive(infer_model(model, 1), OBSTACLE_TOO_FEW);
+    model = healthy;
+    model.mismatches = 50;
+    assert_inconclusive(infer_model(model, 1), OBSTACLE_CHANGING);
+    model = healthy;
+    model.stall_every = 700;
+    model.stall_ns = 1000 * MS;
+    for (uint64_t seed = 0; seed < 20; seed++)
+        assert_true(infer_model(model, seed).verdict >= LAYER_BLOCK);
+}
+
+TEST(media_and_controller_too_close_to_part_are_the_device)
+{
+    struct model model = healthy;
+    model.ping_ns = model.media_ns = 1 * MS;
+    model.link_ns = 0;
+    assert_int_equal(infer_model(model, 2).verdict, LAYER_DEVICE);
+}
+
+/* Rounds of 100 overwrites, each causing `writes` device writes of 2 ms. */
+static struct counted_evidence counted(struct tallies *tallies, double operation_ns,
+                                       uint64_t writes, double volume_ns)
+{
+    const uint64_t ios = 100 * writes;
+    struct tally round = {.operations = 100, 409600, 100 * operation_ns};
+    round.bottom = (struct device_counters){true, .write_ios = ios, ios * 4096, ios * 2 * MS};
+    round.top = round.bottom;
+    round.top.write_ns += ios * volume_ns;
+    for (tallies->count = 0; tallies->count < ROUNDS; tallies->count++)
+        tallies->rounds[tallies->count] = round;
+    return (struct counted_evidence){tallies, .writing = true, .has_volume = volume_ns > 0};
+}
+
+static void assert_counted(struct counted_evidence evidence, enum layer layer, double expected_ns)
+{
+    const struct breakdown breakdown = infer_counted(&evidence);
+    assert_int_equal(breakdown.verdict, layer);
+    assert_near(breakdown.cost_ns[layer].value, expected_ns, 0.001);
+}
+
+TEST(writes_that_were_not_asked_for_are_the_filesystems_cost)
+{
+    struct tallies tallies;
+    assert_counted(counted(&tallies, 2.1 * MS, 1, 0), LAYER_DEVICE, 2 * MS);
+    assert_counted(counted(&tallies, 8.1 * MS, 4, 0), LAYER_FILESYSTEM, 6.1 * MS);
+    assert_counted(counted(&tallies, 12.1 * MS, 1, 10 * MS), LAYER_VOLUME, 10 * MS);
+    struct counted_evidence throttled = counted(&tallies, 10 * MS, 1, 0);
+    throttled.limit.floor_ns = 10 * MS;
+    assert_counted(throttled, LAYER_BLOCK, 8 * MS);
+}
+
+TEST(counters_are_not_trusted_when_cached_busy_or_absent)
+{
+    struct tallies tallies;
+    struct counted_evidence evidence = counted(&tallies, 50 * US, 0, 0);
+    tallies.rounds[3].top.write_bytes = 100 * 409600; /* one burst of write-back */
+    assert_inconclusive(infer_counted(&evidence), OBSTACLE_CACHED);
+    evidence = counted(&tallies, 2.1 * MS, 1, 0);
+    evidence.background_ios_per_s = 400;
+    assert_inconclusive(infer_counted(&evidence), OBSTACLE_BUSY);
+    for (size_t i = 0; i < ROUNDS; i++)
+        tallies.rounds[i].top.known = false;
+    assert_inconclusive(infer_counted(&evidence), OBSTACLE_NO_DEVICE);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_delay_is_found_in_the_layer_that_has_it),
+        cmocka_unit_test(a_drive_cache_hides_no_seek_and_shows_the_link),
+        cmocka_unit_test(rare_long_stalls_are_the_block_layers_though_the_median_misses_them),
+        cmocka_unit_test(without_passthrough_counters_place_a_known_throttle),
+        cmocka_unit_test(a_throttle_on_a_volume_is_still_the_block_layers),
+        cmocka_unit_test(intervals_cover_the_truth_and_noise_is_never_blamed),
+        cmocka_unit_test(what_cannot_be_told_is_inconclusive),
+        cmocka_unit_test(media_and_controller_too_close_to_part_are_the_device),
+        cmocka_unit_test(writes_that_were_not_asked_for_are_the_filesystems_cost),
+        cmocka_unit_test(counters_are_not_trusted_when_cached_busy_or_absent),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
