@@ -7,6 +7,10 @@ bool descriptor_check(const struct route *route, bool cached, uint32_t max_depth
                       struct backend_traits *traits, struct error *error)
 {
     const struct target *target = route->target;
+    if (target->passthrough_only)
+        return fail(error, STATUS_UNAVAILABLE, "backend",
+                    "the system cannot use the %u-byte sectors of %s: use --backend raw",
+                    target->logical_block_bytes, target->path);
     if (!cached && target->read_only.direct < 0)
         return fail(error, STATUS_UNAVAILABLE, "backend",
                     "%s allows no uncached I/O: use --backend readwrite, or --buffered",

@@ -2,9 +2,6 @@
 
 #include "core/base/memory.h"
 
-#pragma weak raw_backend
-static const struct backend raw_absent = {.name = "raw", .missing = "the raw backend"};
-
 static const struct backend *const backends[] = {
     &readwrite_backend, &direct_backend, &libaio_backend,
     &io_uring_backend,  &raw_backend,    &null_backend,
@@ -12,7 +9,7 @@ static const struct backend *const backends[] = {
 
 const struct backend *backend_at(size_t index)
 {
-    return index < COUNT_OF(backends) ? (backends[index] ? backends[index] : &raw_absent) : NULL;
+    return index < COUNT_OF(backends) ? backends[index] : NULL;
 }
 
 bool route_through(struct route *route, const struct backend *backend, struct error *error)
@@ -32,6 +29,8 @@ bool route_auto(struct route *route, struct result *result, struct error *error)
                                                           &direct_backend, &readwrite_backend};
     if (route->target->kind == TARGET_MEMORY)
         return route_through(route, &readwrite_backend, error);
+    if (route->target->passthrough_only)
+        return route_through(route, &raw_backend, error);
     struct error first = {0};
     for (size_t i = 0; i < COUNT_OF(fastest_first); i++) {
         const struct backend *backend = fastest_first[i];

@@ -158,7 +158,12 @@ bool target_attach(struct target *target, uint64_t scratch_bytes, struct error *
     const bool opened = target->kind == TARGET_DIRECTORY
                             ? attach_scratch(target, error)
                             : target_open_descriptors(target, O_RDONLY, &target->read_only, error);
-    return opened && (target->kind == TARGET_MEMORY || os_measure_geometry(target, error));
+    if (!opened || (target->kind != TARGET_MEMORY && !os_measure_geometry(target, error)))
+        return false;
+    const struct driver *driver = target->device->driver;
+    target->passthrough_only =
+        target->size_bytes == 0 && driver->measure && driver->measure(target);
+    return true;
 }
 
 void target_free(struct target *target)

@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 
 extern const struct driver vnode_driver, disk_driver;
-extern const struct driver raid_driver __attribute__((weak)), nvme_driver __attribute__((weak)),
-    ata_driver __attribute__((weak)), scsi_driver __attribute__((weak));
 
 /* The most particular first: ATA and RAID-card disks are SCSI disks too. */
 static const struct driver *const drivers[] = {
@@ -14,7 +12,7 @@ static const struct driver *const drivers[] = {
 const struct driver *driver_for(const struct target *target)
 {
     for (size_t i = 0; i < COUNT_OF(drivers); i++)
-        if (drivers[i] && drivers[i]->match(target))
+        if (drivers[i]->match(target))
             return drivers[i];
     return &disk_driver;
 }

@@ -7,6 +7,8 @@
 
 #include "core/base/error.h"
 
+#define SYSFS_SECTOR_BYTES 512 /* of sizes, starts and counters, whatever the device's own */
+
 /* The directory that holds sys/, proc/ and dev/: "" unless a test has put fixtures in its place. */
 const char *system_root(void);
 void system_root_set(const char *directory);

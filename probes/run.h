@@ -36,6 +36,7 @@ struct run {
     struct subject subjects[TARGETS_LIMIT]; /* in the order of the result's targets */
     size_t subject_count;
     uint64_t planned_ns; /* declared by the plan: at most about this long; 0 if it cannot tell */
+    json_t *declared;    /* run_declare's sentences */
 };
 
 /* For `plan`: describes a path and adds it to the result, but opens nothing. */

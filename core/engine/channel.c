@@ -201,11 +201,13 @@ void channel_explain(const struct channel *channel, const struct request *reques
         error_append(error, ". The kernel's log (dmesg) may say more");
 }
 
-bool channel_is_waiting(const struct channel *channel)
+bool channel_waits_since(const struct channel *channel, uint64_t moment_ns)
 {
-    for (uint32_t i = 0; i < channel->depth; i++)
-        if (atomic_load_explicit(&channel->slots[i].since_ns, memory_order_relaxed))
+    for (uint32_t i = 0; i < channel->depth; i++) {
+        const uint64_t since_ns = atomic_load(&channel->slots[i].since_ns);
+        if (since_ns != 0 && since_ns < moment_ns)
             return true;
+    }
     return false;
 }
 

@@ -33,8 +33,9 @@ struct channel {
 void crew_watch_channel(struct channel *channel);
 void crew_forget_channel(struct channel *channel);
 
-/* For the watchdog: whether any request is in flight, and whether one is overdue. */
-bool channel_is_waiting(const struct channel *channel);
+/* For the watchdog: whether a request from before then is still in flight, and whether one is
+ * overdue. */
+bool channel_waits_since(const struct channel *channel, uint64_t moment_ns);
 bool channel_hangs(struct channel *channel, uint64_t now_ns, struct error *error);
 
 /* Whether a request that came back short or failed is over. If not, it was sent again. */

@@ -34,6 +34,7 @@ struct crew {
     uint32_t working, waiting;
     uint64_t meetings;
     bool hung, failed;
+    bool disbanded; /* meetings wait for nobody any more */
     struct error error;
 };
 
@@ -76,10 +77,10 @@ void crew_meet(struct member *member, void (*action)(void *context))
     pthread_mutex_lock(&crew->lock);
     const uint64_t meeting = crew->meetings;
     crew->waiting++;
-    while (meeting == crew->meetings && crew->waiting < crew->working && !crew->hung)
+    while (meeting == crew->meetings && crew->waiting < crew->working && !crew->disbanded)
         pthread_cond_wait(&crew->met, &crew->lock);
     if (meeting == crew->meetings) {
-        if (action && !crew->hung)
+        if (action && !crew->disbanded)
             action(crew->task.context);
         crew->waiting = 0;
         crew->meetings++;
@@ -160,9 +161,14 @@ static bool member_hangs(struct member *member, uint64_t now_ns, struct error *e
     for (struct channel *channel = member->channels; channel; channel = channel->next)
         if (channel_hangs(channel, now_ns, error))
             return true;
-    const uint64_t since_ns = atomic_load(&member->call_start_ns);
+    uint64_t since_ns = atomic_load(&member->call_start_ns);
     if (since_ns == 0 || since_ns >= now_ns || now_ns - since_ns <= member->rig->timeout_ns)
         return false;
+    const struct crew_task *task = &member->crew->task;
+    if (task->advancing && task->advancing(task->context)) {
+        atomic_compare_exchange_strong(&member->call_start_ns, &since_ns, now_ns);
+        return false;
+    }
     error_set(error, STATUS_FAILED, "hang", "%s has had no answer for %s",
               atomic_load(&member->call), show_ns(now_ns - since_ns).text);
     return true;
@@ -177,28 +183,32 @@ static void look_for_hang(struct crew *crew)
             error_append(&error, ". The device or its driver hangs; if it is only slow, raise "
                                  "--timeout");
             note_failure(crew, &error);
-            crew->hung = true;
+            crew->hung = crew->disbanded = true;
             pthread_cond_broadcast(&crew->met);
         }
     }
 }
 
-static bool is_in_kernel(const struct member *member)
+/* Whether it has been waiting for the kernel since before `moment_ns`. */
+static bool is_stuck(const struct member *member, uint64_t moment_ns)
 {
     for (const struct channel *channel = member->channels; channel; channel = channel->next)
-        if (channel_is_waiting(channel))
+        if (channel_waits_since(channel, moment_ns))
             return true;
-    return atomic_load(&member->call_start_ns) != 0;
+    const uint64_t since_ns = atomic_load(&member->call_start_ns);
+    return since_ns != 0 && since_ns < moment_ns;
 }
 
-/* Gives up on the members that are left, once all of them wait for the kernel. */
+/* Gives up on the members that are left, once all of them are stuck. */
 static bool abandon_the_stuck(struct crew *crew)
 {
-    crew->hung = true;
+    const uint64_t patience_ns = crew->hung ? HANG_GRACE_NS : INTERRUPT_GRACE_NS;
+    const uint64_t moment_ns = max_u64(clock_now(crew->rig->clock), patience_ns) - patience_ns;
+    crew->disbanded = true;
     pthread_cond_broadcast(&crew->met);
     for (uint32_t i = 0; i < crew->task.members; i++) {
         const struct seat *seat = crew->seats[i];
-        if (seat->started && !seat->finished && !is_in_kernel(&seat->member))
+        if (seat->started && !seat->finished && !is_stuck(&seat->member, moment_ns))
             return false;
     }
     for (uint32_t i = 0; i < crew->task.members; i++)

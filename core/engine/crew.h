@@ -40,6 +40,9 @@ struct crew_task {
 
     /* Optional; on the main thread while members run. How much of the whole run is done? */
     double (*fraction)(void *context, const struct progress *progress);
+
+    /* Optional; asked when a call outside any channel is overdue. True restarts its age. */
+    bool (*advancing)(void *context);
 };
 
 /* False on a failure or a hang. An interrupt only stops the members: see interrupt_signal. */

@@ -306,7 +306,8 @@ static bool run_heat(struct heat *heat, struct error *error)
     char activity[80];
     text_format(activity, sizeof activity, "%s %s %s", workload->name, load_name(workload->load),
                 workload->load == LOAD_PING ? "" : show_bytes(workload->record_bytes).text);
-    const struct crew_task task = {activity, heat->runner_count, heat, work, NULL};
+    const struct crew_task task = {
+        .activity = activity, .members = heat->runner_count, .context = heat, .work = work};
     pthread_mutex_init(&heat->lock, NULL);
     const bool ok = crew_run(heat->rig, &task, error);
     pthread_mutex_destroy(&heat->lock);

@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 
 struct progress {
-    const char *activity; /* "seek 4 KiB", "checking" */
+    const char *activity; /* "seek 4 KiB", "checking"; NULL says that the probe itself begins */
     uint64_t elapsed_ns;  /* of this activity, like the counts */
     uint64_t ios;
     uint64_t bytes;

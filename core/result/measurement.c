@@ -59,6 +59,12 @@ static struct device_counters combine(const struct device_counters *a,
     };
 }
 
+struct device_counters counters_sum(const struct device_counters *a,
+                                    const struct device_counters *b)
+{
+    return combine(a, b, 1);
+}
+
 /* The kernel keeps times as 32 bits of milliseconds. */
 static void unwrap_time(uint64_t *ns)
 {
@@ -89,8 +95,8 @@ void measurement_add_trial(struct measurement *sum, const struct measurement *ro
         *sum = *round;
         sum->trial_count = sum->timeline_count = 0;
     } else {
-        const double share = (double)round->elapsed_ns /
-                             (double)max_u64(1, sum->elapsed_ns + round->elapsed_ns);
+        const double share =
+            (double)round->elapsed_ns / (double)max_u64(1, sum->elapsed_ns + round->elapsed_ns);
         sum->achieved_depth += share * (round->achieved_depth - sum->achieved_depth);
         sum->busiest_thread += share * (round->busiest_thread - sum->busiest_thread);
         sum->ios += round->ios;
@@ -104,7 +110,7 @@ void measurement_add_trial(struct measurement *sum, const struct measurement *ro
         sum->cpu.user_ns += round->cpu.user_ns;
         sum->cpu.system_ns += round->cpu.system_ns;
         sum->cpu.machine_ns += round->cpu.machine_ns;
-        sum->device = combine(&sum->device, &round->device, 1);
+        sum->device = counters_sum(&sum->device, &round->device);
     }
     if (sum->trial_count < TRIALS_MAX)
         sum->trials[sum->trial_count++] = trial;

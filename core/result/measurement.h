@@ -73,6 +73,8 @@ void measurement_add_trial(struct measurement *sum, const struct measurement *ro
 
 struct device_counters counters_since(const struct device_counters *before,
                                       const struct device_counters *after);
+struct device_counters counters_sum(const struct device_counters *a,
+                                    const struct device_counters *b);
 json_t *counters_to_json(const struct device_counters *counters);
 json_t *measurement_to_json(const struct measurement *measurement);
 

@@ -1,0 +1,159 @@
+/* What a path is and where it lives, from sysfs and the mount table. No device is opened. */
+#include "drivers/os/os.h"
+
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "drivers/os/linux/mounts.h"
+#include "drivers/sysfs.h"
+
+#define STACK_DEPTH_LIMIT 16
+
+void os_name_number(dev_t number, char *name, size_t size)
+{
+    text_format(name, size, "%u:%u", major(number), minor(number));
+}
+
+bool os_is_vnode_disk(const struct device *device)
+{
+    return text_starts_with(sysfs_name(device->disk_sysfs), "loop");
+}
+
+bool os_backing_file(const struct target *target, char path[PATH_MAX], uint64_t *start_bytes)
+{
+    const struct device *device = target->device;
+    *start_bytes = device->start_bytes + sysfs_number(device->disk_sysfs, "loop/offset", 0);
+    return target->kind == TARGET_DISK &&
+           sysfs_text(device->disk_sysfs, "loop/backing_file", path, PATH_MAX);
+}
+
+/* sgN leads to its disk through the SCSI device; ngXnY is named after nvmeXnY. */
+static bool find_block_twin(const char *character, char twin[PATH_MAX])
+{
+    const char *name = sysfs_name(character);
+    if (text_starts_with(name, "ng")) {
+        char blocks[PATH_MAX], block_name[64];
+        text_format(blocks, sizeof blocks, "%s/sys/block", system_root());
+        text_format(block_name, sizeof block_name, "nvme%s", name + 2);
+        return sysfs_resolve(blocks, block_name, twin);
+    }
+    struct sysfs_list disks = {0};
+    const bool found = text_starts_with(name, "sg") &&
+                       sysfs_list(character, "device/block", &disks) && disks.count == 1 &&
+                       text_format(twin, PATH_MAX, "%s", disks.paths[0]);
+    sysfs_list_free(&disks);
+    return found;
+}
+
+bool os_identify_disk(struct device *device, struct error *error)
+{
+    if (S_ISBLK(device->identity.st_mode))
+        return true;
+    char character[PATH_MAX], twin[PATH_MAX], node[PATH_MAX], check[PATH_MAX];
+    sysfs_of_number("char", device->identity.st_rdev, character);
+    if (text_starts_with(sysfs_name(character), "nvme"))
+        return fail(error, STATUS_INVALID, "path",
+                    "%s is an NVMe controller: name one of its namespaces, such as /dev/%sn1",
+                    device->node, sysfs_name(character));
+    if (!find_block_twin(character, twin))
+        return fail(error, STATUS_INVALID, "path",
+                    "%s is a character device, not storage: name a disk, a file or a directory",
+                    device->node);
+    struct stat identity;
+    if (!sysfs_node(twin, node) || stat(node, &identity) != 0 || !S_ISBLK(identity.st_mode) ||
+        !sysfs_of_number("block", identity.st_rdev, check) || strcmp(check, twin) != 0)
+        return fail(error, STATUS_UNAVAILABLE, "path",
+                    "%s belongs to the disk %s, whose block node is missing from /dev",
+                    device->node, sysfs_name(twin));
+    text_format(device->node, sizeof device->node, "%s", node);
+    device->identity = identity;
+    return true;
+}
+
+struct mount_search {
+    struct device *device;
+    char path[PATH_MAX];
+    dev_t number;
+};
+
+/* The longest mount point above the path wins, and of equals the later, which covers the other. */
+static void consider_mount(const struct mount *mount, void *context)
+{
+    struct mount_search *search = context;
+    struct device *device = search->device;
+    const size_t length = strlen(mount->point);
+    if (!text_starts_with(search->path, mount->point) || length < strlen(device->mount_point) ||
+        (length > 1 && search->path[length] != '/' && search->path[length] != '\0'))
+        return;
+    const char *further = strchr(mount->super_options, ','); /* past its own rw or ro */
+    text_format(device->mount_point, sizeof device->mount_point, "%s", mount->point);
+    text_format(device->filesystem, sizeof device->filesystem, "%s", mount->type);
+    text_format(device->mount_options, sizeof device->mount_options, "%s%s", mount->options,
+                further ? further : "");
+    search->number = mount_device(mount);
+}
+
+static dev_t locate_filesystem(struct device *device)
+{
+    struct mount_search search = {.device = device};
+    if (realpath(device->node, search.path))
+        each_mount(consider_mount, &search);
+    return major(device->identity.st_dev) != 0 ? device->identity.st_dev : search.number;
+}
+
+static bool lives_in_memory(const char *path)
+{
+    struct statfs filesystem;
+    return statfs(path, &filesystem) == 0 && ((uint32_t)filesystem.f_type == TMPFS_MAGIC ||
+                                              (uint32_t)filesystem.f_type == RAMFS_MAGIC);
+}
+
+/* O_DIRECT skips only the topmost cache: a loop device further down may have another. */
+static void find_cache_below(struct target *target, const char *directory, uint32_t depth)
+{
+    char disk[PATH_MAX], backing[PATH_MAX];
+    sysfs_whole_disk(directory, disk);
+    if (sysfs_text(disk, "loop/backing_file", backing, sizeof backing)) {
+        struct stat file;
+        if (stat(backing, &file) == 0 && S_ISREG(file.st_mode) && lives_in_memory(backing))
+            text_format(target->cache_reason, sizeof target->cache_reason,
+                        "the file behind %s lives in memory", sysfs_name(disk));
+        else if (sysfs_number(disk, "loop/dio", 0) == 0)
+            text_format(target->cache_reason, sizeof target->cache_reason,
+                        "%s goes through the page cache of its backing file (see losetup "
+                        "--direct-io)",
+                        sysfs_name(disk));
+    }
+    struct sysfs_list members;
+    sysfs_list(disk, "slaves", &members);
+    for (size_t i = 0; i < members.count && depth < STACK_DEPTH_LIMIT; i++)
+        find_cache_below(target, members.paths[i], depth + 1);
+    sysfs_list_free(&members);
+}
+
+void os_locate(struct target *target)
+{
+    struct device *device = target->device;
+    const bool disk = target->kind == TARGET_DISK;
+    const dev_t number = disk ? device->identity.st_rdev : locate_filesystem(device);
+    if (!disk && lives_in_memory(device->node))
+        text_format(target->cache_reason, sizeof target->cache_reason, "%s has no disk under it",
+                    *device->filesystem ? device->filesystem : "its filesystem");
+    if (number == 0 || !sysfs_of_number("block", number, device->sysfs))
+        return;
+    const char *whole = device->disk_sysfs;
+    sysfs_whole_disk(device->sysfs, device->disk_sysfs);
+    device->start_bytes = sysfs_number(device->sysfs, "start", 0) * SYSFS_SECTOR_BYTES;
+    if (disk)
+        target->size_bytes = sysfs_number(device->sysfs, "size", 0) * SYSFS_SECTOR_BYTES;
+    target->logical_block_bytes = (uint32_t)sysfs_number(whole, "queue/logical_block_size", 512);
+    target->physical_block_bytes = (uint32_t)sysfs_number(whole, "queue/physical_block_size", 512);
+    const uint64_t max_kib = sysfs_number(whole, "queue/max_hw_sectors_kb", 0);
+    target->max_transfer_bytes = (uint32_t)(max_kib < GIB / KIB ? max_kib * KIB : GIB);
+    find_cache_below(target, device->sysfs, 0);
+}

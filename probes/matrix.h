@@ -1,0 +1,40 @@
+/* Turns the workload options, with their lists, into every combination to be measured. */
+#ifndef STRATA_PROBES_MATRIX_H
+#define STRATA_PROBES_MATRIX_H
+
+#include "probes/run.h"
+
+#define MATRIX_LIMIT 4096 /* measurements, of all targets together */
+
+struct cell {
+    uint64_t backend; /* for run_job */
+    struct workload workload;
+};
+
+struct matrix {
+    struct cell *cells; /* the record size varies fastest, then depth, threads, op and backend */
+    size_t count;
+};
+
+/* What a probe does where the options are silent. */
+struct matrix_defaults {
+    const char *name;
+    bool random;
+    struct number_list records;
+    struct number_list depths; /* empty: 1 */
+    struct stop_rule stop;     /* zero: warm up, then settle within 5 s */
+};
+
+/*
+ * For `plan`, once the targets are open: appends the cells, checks them against every target,
+ * and declares reads, writes and duration. A cell that a list or "all" asks for and that cannot
+ * be run here is left out, with a "skipped" warning.
+ */
+bool matrix_plan(struct run *run, const struct matrix_defaults *defaults, struct matrix *matrix,
+                 struct error *error);
+void matrix_free(struct matrix *matrix);
+
+/* Fills one job for each of the run's targets. */
+bool cell_jobs(struct run *run, const struct cell *cell, struct job *jobs, struct error *error);
+
+#endif

@@ -1,0 +1,181 @@
+/* The trip that every probe takes: plan, guard, scratch files, run. */
+#include "probes/probe.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "backends/route.h"
+#include "core/base/interrupt.h"
+#include "core/engine/measure.h"
+#include "core/result/view.h"
+#include "drivers/guard.h"
+#include "drivers/os/os.h"
+#include "probes/health/watch.h"
+#include "probes/start_time.h"
+
+#define FILL_SALT UINT64_MAX
+
+static bool has_scratch(const struct subject *subject)
+{
+    return subject->target->kind == TARGET_DIRECTORY && subject->target->read_only.cached >= 0;
+}
+
+static bool check_distinct(const struct run *run, size_t index, struct error *error)
+{
+    const struct target *target = run->subjects[index].target;
+    for (size_t i = 0; i < index && target->kind != TARGET_DIRECTORY; i++)
+        if (target_same(run->subjects[i].target, target))
+            return fail(error, STATUS_REFUSED, "in-use",
+                        "%s and %s are one target, named twice. Nothing was written",
+                        run->subjects[i].target->path, target->path);
+    return true;
+}
+
+/* All targets pass before any is written. */
+static bool pass_guard(struct run *run, struct error *error)
+{
+    const struct settings *settings = &run->settings;
+    for (size_t i = 0; i < run->subject_count; i++) {
+        struct subject *subject = &run->subjects[i];
+        const bool scratch = has_scratch(subject);
+        if (!scratch && (!subject->writes || subject->target->kind == TARGET_DIRECTORY))
+            continue;
+        const struct permission permission = {
+            settings->destroy, settings->force, settings->dry_run, scratch ? 0 : subject->offset,
+            scratch ? subject->target->size_bytes : subject->length};
+        if (!check_distinct(run, i, error))
+            return false;
+        subject->consent = guard_grant(subject->target, &permission, error);
+        if (!subject->consent)
+            return false;
+    }
+    return true;
+}
+
+bool probe_prepare(const struct probe *probe, struct run *run, struct error *error)
+{
+    return start_time_check(run, error) && probe->plan(run, error) && pass_guard(run, error);
+}
+
+static void describe_access(struct result *result, const struct subject *subject)
+{
+    const struct target *target = subject->target;
+    if (has_scratch(subject))
+        view_note(result, "In %s it would write a scratch file of %s, use that, and remove it.",
+                  target->path, show_bytes(target->size_bytes).text);
+    else if ((subject->reads || subject->writes) && target->kind != TARGET_DIRECTORY)
+        view_note(result, "It would %s %s within %s (bytes %" PRIu64 " to %" PRIu64 ")%s.",
+                  !subject->writes ? "read"
+                  : subject->reads ? "read and OVERWRITE"
+                                   : "OVERWRITE",
+                  target->path, show_bytes(subject->length).text, subject->offset,
+                  subject->offset + subject->length - 1,
+                  subject->writes ? "" : ", and write nothing to it");
+}
+
+static void report_plan(struct run *run)
+{
+    struct result *result = &run->result;
+    json_t *plan = result_find(result, "plan", json_object());
+    json_t *accesses = json_put(plan, "targets", json_array());
+    json_put(plan, "duration_ns", run->planned_ns ? json_count(run->planned_ns) : json_null());
+    for (const struct subject *subject = run->subjects;
+         subject < run->subjects + run->subject_count; subject++) {
+        json_push(accesses,
+                  json_pack("{so so sb sb sb}", "offset", json_count(subject->offset), "length",
+                            json_count(subject->length), "reads", subject->reads, "writes",
+                            subject->writes, "scratch", has_scratch(subject)));
+        describe_access(result, subject);
+    }
+    for (size_t i = 0; i < json_array_size(run->declared); i++)
+        view_note(result, "%s", json_as_text(json_array_get(run->declared, i)));
+    if (run->planned_ns)
+        view_note(result, "It would take up to about %s.", show_ns(run->planned_ns).text);
+    else
+        view_note(result, "How long it takes depends on the target's speed.");
+    result_conclude(result, "This was a dry run: nothing was measured or written.");
+}
+
+/* Through the cache, since that takes any size; and evicted, so that it starts cold. */
+static bool fill_scratch(struct run *run, size_t index, struct error *error)
+{
+    const struct subject *subject = &run->subjects[index];
+    const struct target *target = subject->target;
+    const struct workload fill = {.name = "scratch file:",
+                                  .load = LOAD_WRITE,
+                                  .record_bytes = MIB,
+                                  .depth = 1,
+                                  .threads = 1,
+                                  .seed = run->seed,
+                                  .salt = FILL_SALT,
+                                  .stop.bytes = target->size_bytes};
+    struct job job = {.route = {.target = target, .consent = subject->consent},
+                      .target_index = index,
+                      .length = target->size_bytes};
+    struct rig unlogged = run->rig;
+    unlogged.log = NULL;
+    struct measurement *ignored = must_allocate(1, sizeof *ignored);
+    const bool ok = route_through(&job.route, &readwrite_backend, error) &&
+                    measure(&unlogged, &fill, &job, 1, ignored, error);
+    free(ignored);
+    if (ok && !interrupt_signal())
+        os_evict(consent_descriptors(subject->consent)->cached);
+    return ok;
+}
+
+static uint64_t unwritten_behind(const struct subject *subject)
+{
+    char path[PATH_MAX];
+    uint64_t start_bytes;
+    struct stat file;
+    if (!os_backing_file(subject->target, path, &start_bytes) || stat(path, &file) != 0 ||
+        !S_ISREG(file.st_mode))
+        return 0;
+    const int descriptor = os_open_cached(path, O_RDONLY);
+    if (descriptor < 0)
+        return 0;
+    const uint64_t bytes =
+        os_unwritten_bytes(descriptor, start_bytes + subject->offset, subject->length);
+    close(descriptor);
+    return bytes;
+}
+
+static void warn_if_sparse(struct run *run, const struct subject *subject)
+{
+    const struct target *target = subject->target;
+    if (target->read_only.cached < 0 || (!subject->reads && !subject->writes))
+        return;
+    const bool file = target->kind == TARGET_FILE;
+    const uint64_t bytes =
+        file ? os_unwritten_bytes(target->read_only.cached, subject->offset, subject->length)
+             : unwritten_behind(subject);
+    if (bytes > 0 && (subject->reads && !subject->skip_fill))
+        result_warn(&run->result, "sparse",
+                    "%s: %s of the range is holes or was never written%s, and reads as zeros "
+                    "with no disk I/O. Write it first",
+                    target->path, show(UNIT_FRACTION, (double)bytes / (double)subject->length).text,
+                    file ? "" : " in the file behind it");
+}
+
+bool probe_execute(const struct probe *probe, struct run *run, struct error *error)
+{
+    if (run->settings.dry_run) {
+        report_plan(run);
+        return true;
+    }
+    for (size_t i = 0; i < run->subject_count && !interrupt_signal(); i++) {
+        const struct subject *subject = &run->subjects[i];
+        if (has_scratch(subject) && !subject->skip_fill && !fill_scratch(run, i, error))
+            return false;
+        warn_if_sparse(run, subject);
+    }
+    json_t *health = run->settings.health ? health_before(run) : NULL;
+    start_time_wait(run);
+    rig_report(&run->rig, &(struct progress){0});
+    const bool ok = interrupt_signal() || probe->run(run, error);
+    if (run->settings.health)
+        health_after(run, health);
+    return ok;
+}

@@ -1,0 +1,121 @@
+#include "probes/settings.h"
+
+#include "backends/route.h"
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+#include "core/engine/workload.h"
+
+#define TIME_LIMIT_NS (365 * 86400 * NS_PER_S)
+#define OFFSET_LIMIT_BYTES (UINT64_C(1) << 62)
+#define RATE_LIMIT 1000000000
+
+static const char *backend_choice(size_t index)
+{
+    if (index < BACKEND_FIRST)
+        return index == BACKEND_AUTO ? "auto" : "all";
+    const struct backend *backend = backend_at(index - BACKEND_FIRST);
+    return backend ? backend->name : NULL;
+}
+
+static const char *op_choice(size_t index)
+{
+    return index <= LOAD_MIXED ? load_name((enum load)index) : NULL;
+}
+
+static const char *sync_choice(size_t index)
+{
+    static const char *const words[] = {[SYNC_END] = "end", "none", "each", NULL};
+    return words[index];
+}
+
+static const char *data_choice(size_t index)
+{
+    static const char *const words[] = {"random", "zeros", NULL};
+    return words[index];
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+/* clang-format off */
+const struct option_spec shared_options[] = {
+    {"backend", OPTION_CHOICE_LIST, FIELD(backends), "B",
+     "How requests travel; auto, the default, is the fastest uncached way that works",
+     .choice = backend_choice, .group = TAKES_BACKEND},
+    {"buffered", OPTION_FLAG, FIELD(buffered), NULL,
+     "Let libaio and io_uring go through the page cache", .group = TAKES_LOAD},
+    {"op", OPTION_CHOICE_LIST, FIELD(ops), "O",
+     "What to do (default read); rewrite reads a record and writes the same bytes back",
+     .choice = op_choice, .group = TAKES_LOAD},
+    {"read-percent", OPTION_PERCENT, FIELD(read_percent), "N",
+     "The share of reads in --op mixed (default 50)", .most = 1000000, .group = TAKES_LOAD},
+    {"record", OPTION_SIZE_LIST, FIELD(records), "N", "The size of each request",
+     .least = 1, .most = RECORD_LIMIT_BYTES, .group = TAKES_RECORD},
+    {"depth", OPTION_COUNT_LIST, FIELD(depths), "N", "Requests in flight for each thread",
+     .least = 1, .most = DEPTH_LIMIT, .group = TAKES_QUEUE},
+    {"threads", OPTION_COUNT_LIST, FIELD(threads), "N",
+     "Threads, each in its own part of the range",
+     .least = 1, .most = THREADS_LIMIT, .group = TAKES_QUEUE},
+    {"offset", OPTION_SIZE, FIELD(offset), "N", "Where the range starts (default 0)",
+     .most = OFFSET_LIMIT_BYTES, .group = TAKES_RANGE},
+    {"length", OPTION_SIZE, FIELD(length), "N",
+     "The range's length (default: to the end); nothing outside it is touched",
+     .least = 1, .most = OFFSET_LIMIT_BYTES, .group = TAKES_RANGE},
+    {"size", OPTION_SIZE, FIELD(size), "N",
+     "The size of the scratch file in a directory (default 256M)",
+     .least = 1, .most = OFFSET_LIMIT_BYTES, .group = TAKES_SIZE},
+    {"time", OPTION_TIME, FIELD(time), "T", "How long to measure",
+     .least = 1, .most = TIME_LIMIT_NS, .group = TAKES_TIME},
+    {"bytes", OPTION_SIZE, FIELD(bytes), "N", "Stop each measurement after exactly N bytes",
+     .least = 1, .most = OFFSET_LIMIT_BYTES, .group = TAKES_LOAD},
+    {"count", OPTION_COUNT, FIELD(count), "N", "Stop each measurement after exactly N requests",
+     .least = 1, .most = OFFSET_LIMIT_BYTES, .group = TAKES_LOAD},
+    {"warmup", OPTION_TIME, FIELD(warmup), "T",
+     "Run untimed first (default: none with --time, --bytes or --count)",
+     .most = TIME_LIMIT_NS, .group = TAKES_LOAD},
+    {"rate", OPTION_COUNT, FIELD(rate), "N", "Keep to N requests a second on each target",
+     .least = 1, .most = RATE_LIMIT, .group = TAKES_LOAD},
+    {"sync", OPTION_CHOICE, FIELD(sync), "WHEN",
+     "When writes are flushed (default end, inside the timed span)",
+     .choice = sync_choice, .group = TAKES_LOAD},
+    {"data", OPTION_CHOICE, FIELD(zeros), "KIND",
+     "What is written (default random: incompressible, no two sectors alike)",
+     .choice = data_choice, .group = TAKES_LOAD},
+    {"seed", OPTION_COUNT, FIELD(seed), "N",
+     "The same seed gives the same offsets and data (default: a fresh one)", .group = TAKES_SEED},
+    {"destroy", OPTION_FLAG, FIELD(destroy), NULL,
+     "Consent to write to an existing disk or file", .group = TAKES_DESTROY},
+    {"force", OPTION_FLAG, FIELD(force), NULL,
+     "With --destroy: even if it holds a filesystem or partition table. Nothing overrides in use",
+     .group = TAKES_DESTROY},
+    {"dry-run", OPTION_FLAG, FIELD(dry_run), NULL,
+     "Only say what would be read and written, and for how long", .group = TAKES_RUN},
+    {"timeout", OPTION_TIME, FIELD(timeout), "T",
+     "A request older than this is a hang (default 30s)",
+     .least = NS_PER_MS, .most = TIME_LIMIT_NS, .group = TAKES_RUN},
+    {"health", OPTION_FLAG, FIELD(health), NULL,
+     "Read the disks' health before and after, and report what changed", .group = TAKES_RUN},
+    {"start-at", OPTION_TEXT, FIELD(start_at), "TIME",
+     "Get ready, then wait until this moment: 2026-01-31T12:00:00Z or @SECONDS",
+     .group = TAKES_RUN},
+    {"json", OPTION_FLAG, FIELD(json), NULL, "Print the result as JSON", .group = TAKES_RESULT},
+    {"output", OPTION_OUTPUT, FIELD(output_path), "FILE", "Save the result as JSON",
+     .letter = 'o', .group = TAKES_RESULT},
+    {"html", OPTION_OUTPUT, FIELD(html_path), "FILE", "Save a page with charts",
+     .group = TAKES_REPORT},
+    {"csv", OPTION_OUTPUT, FIELD(csv_path), "FILE", "Save one row for each measurement",
+     .group = TAKES_REPORT},
+    {"stream", OPTION_OUTPUT, FIELD(stream_path), "FILE",
+     "Write one JSON line a second while it runs", .group = TAKES_RUN},
+    {"log", OPTION_OUTPUT, FIELD(log_path), "FILE", "Write every timed request as CSV",
+     .group = TAKES_LOG},
+    {0},
+};
+/* clang-format on */
+
+bool settings_single(const struct number_list *list, const char *option, uint64_t otherwise,
+                     uint64_t *value, struct error *error)
+{
+    *value = list->count ? list->values[0] : otherwise;
+    return list->count <= 1 || fail_usage(error, "this command takes one value of --%s, not a list",
+                                          option + (text_starts_with(option, "--") ? 2 : 0));
+}
