@@ -1,0 +1,202 @@
+#include "probes/raid/cache.h"
+
+#include <math.h>
+
+#include "core/base/memory.h"
+
+#define CLASSIFY_WRITES 31
+#define EARLY_FRACTION 0.5 /* of a read's time: no medium writes that much faster than it reads */
+#define CLIFF_RATIO 1.6
+#define CLIFF_TAIL_NS (300 * NS_PER_MS)
+#define CLIFF_TAIL_WINDOWS 5
+#define FILL_MAX_BYTES (16 * GIB)
+#define FILL_MAX_WRITES (UINT64_C(1) << 18)
+#define FILL_MAX_NS (30 * NS_PER_S)
+#define UNCACHED_STREAM_BYTES (256 * MIB)
+#define UNCACHED_STREAM_NS (1500 * NS_PER_MS)
+
+uint32_t small_write_bytes(const struct bench *bench)
+{
+    return (uint32_t)(divide_up(4 * KIB, bench_block(bench)) * bench_block(bench));
+}
+
+struct pattern pattern_of_small_writes(const struct bench *bench)
+{
+    const uint32_t bytes = small_write_bytes(bench);
+    return (struct pattern){lattice_of_records(0, bytes), bytes, SMALL_WRITE_DEPTH};
+}
+
+static struct batch batch_of(const struct pattern *pattern, uint64_t count)
+{
+    return (struct batch){
+        .op = OP_WRITE,
+        .length = pattern->length,
+        .depth = pattern->depth,
+        .count = count,
+        .offset_of = lattice_offset,
+        .places = &pattern->places,
+    };
+}
+
+void cache_classify(struct bench *bench, double read_ns, struct cache *cache)
+{
+    double write_ns[CLASSIFY_WRITES], flush_ns[CLASSIFY_WRITES];
+    struct pattern pattern = pattern_of_small_writes(bench);
+    pattern.depth = 1;
+    const struct batch batch = batch_of(&pattern, 1);
+    for (size_t i = 0; i < CLASSIFY_WRITES; i++) {
+        if (!lattice_shuffle(&pattern.places, bench))
+            return;
+        write_ns[i] = (double)bench_batch(bench, &batch);
+        flush_ns[i] = (double)bench_flush(bench);
+    }
+    if (!bench_live(bench))
+        return;
+    cache->write_ns = sample_median(write_ns, CLASSIFY_WRITES);
+    cache->flush_ns = sample_median(flush_ns, CLASSIFY_WRITES);
+    if (cache->write_ns >= EARLY_FRACTION * read_ns)
+        cache->kind = CACHE_NONE;
+    else if (cache->write_ns + cache->flush_ns >= EARLY_FRACTION * read_ns)
+        cache->kind = CACHE_FLUSHED;
+    else
+        cache->kind = CACHE_UNFLUSHABLE;
+}
+
+static double iops_between(const struct fill *fill, size_t from, size_t to)
+{
+    return (double)(fill->writes[to] - fill->writes[from]) * 1e9 /
+           (double)(fill->elapsed_ns[to] - fill->elapsed_ns[from]);
+}
+
+/*
+ * The cliff is where the total is furthest ahead of the mean rate. It counts once the slow part is
+ * as long as the fast one, and slow in most windows: one stall is no cliff.
+ */
+static void find_cliff(struct fill *fill)
+{
+    const size_t last = fill->windows - 1;
+    const double mean_iops = iops_between(fill, 0, last);
+    size_t knee = 0;
+    double lead = 0, after[WINDOWS_MAX];
+    for (size_t i = 1; i < last; i++) {
+        const double ahead = (double)fill->writes[i] - mean_iops * (double)fill->elapsed_ns[i] / 1e9;
+        knee = ahead > lead ? i : knee;
+        lead = fmax(lead, ahead);
+    }
+    fill->burst_iops = fill->sustained_iops = mean_iops;
+    if (knee == 0 || last - knee < CLIFF_TAIL_WINDOWS ||
+        fill->writes[last] < 2 * fill->writes[knee] ||
+        fill->elapsed_ns[last] - fill->elapsed_ns[knee] < CLIFF_TAIL_NS)
+        return;
+    for (size_t i = knee; i < last; i++)
+        after[i - knee] = iops_between(fill, i, i + 1);
+    const double burst_iops = iops_between(fill, 0, knee);
+    const double sustained_iops = iops_between(fill, knee + 1, last);
+    if (burst_iops < CLIFF_RATIO * fmax(sustained_iops, sample_median(after, last - knee)))
+        return;
+    fill->cliff_writes = fill->writes[knee];
+    fill->burst_iops = burst_iops;
+    fill->sustained_iops = sustained_iops;
+}
+
+/* One window of a longer run of writes. */
+struct window {
+    const struct pattern *pattern;
+    bool sequential;
+    uint64_t first;
+};
+
+static uint64_t window_offset(const void *places, uint64_t index)
+{
+    const struct window *window = places;
+    if (window->sequential)
+        return (window->first + index) * window->pattern->length;
+    return lattice_offset(&window->pattern->places, window->first + index);
+}
+
+/* Windows grow with the total, so that few of them place any cliff within a tenth. */
+static void fill_until_cliff(struct bench *bench, struct window window, uint64_t most_writes,
+                             uint64_t most_ns, struct fill *fill)
+{
+    *fill = (struct fill){.windows = 1};
+    struct batch batch = batch_of(window.pattern, 0);
+    batch.offset_of = window_offset;
+    batch.places = &window;
+    for (uint64_t elapsed_ns = 0; fill->windows < WINDOWS_MAX && !fill->cliff_writes &&
+                                  window.first < most_writes && elapsed_ns < most_ns;) {
+        batch.count = min_u64(max_u64(batch.depth, window.first / 10), most_writes - window.first);
+        elapsed_ns += bench_batch(bench, &batch);
+        if (!bench_live(bench))
+            return;
+        window.first += batch.count;
+        fill->writes[fill->windows] = window.first;
+        fill->elapsed_ns[fill->windows++] = elapsed_ns;
+        find_cliff(fill);
+    }
+}
+
+void cache_stream(struct bench *bench, struct cache *cache)
+{
+    const bool cached = cache->kind != CACHE_NONE;
+    const struct pattern pattern = {
+        .length = (uint32_t)round_down(STREAM_RECORD_BYTES, bench_block(bench)),
+        .depth = STREAM_DEPTH,
+    };
+    const uint64_t bytes =
+        min_u64(bench_length(bench), cached ? FILL_MAX_BYTES : UNCACHED_STREAM_BYTES);
+    cache->stream_record_bytes = pattern.length;
+    fill_until_cliff(bench, (struct window){&pattern, true, 0}, bytes / pattern.length,
+                     cached ? FILL_MAX_NS : UNCACHED_STREAM_NS, &cache->stream);
+    bench_flush(bench);
+}
+
+void cache_count_writes(struct bench *bench, struct pattern pattern, struct cache *cache)
+{
+    struct fill fill;
+    if (!lattice_shuffle(&pattern.places, bench))
+        return;
+    if (cache->stream.cliff_writes) /* let the stream drain */
+        bench_rest(bench, (uint64_t)(1.5e9 * (double)cache->stream.cliff_writes /
+                                     cache->stream.sustained_iops));
+    fill_until_cliff(bench, (struct window){&pattern, false, 0}, FILL_MAX_WRITES, UINT64_MAX, &fill);
+    cache->capacity_writes = fill.cliff_writes;
+}
+
+/* A cache is full by bytes or by entries, whichever comes first. */
+static uint64_t writes_to_fill(const struct cache *cache, uint32_t length)
+{
+    const uint64_t bytes = cache->stream.cliff_writes * cache->stream_record_bytes;
+    if (bytes == 0)
+        return min_u64(cache->capacity_writes, GIB / length);
+    return min_u64(divide_up(bytes, length), cache->capacity_writes ? cache->capacity_writes
+                                                                    : FILL_MAX_WRITES);
+}
+
+uint64_t cache_settle(struct bench *bench, const struct cache *cache, struct pattern pattern,
+                      uint64_t count)
+{
+    if (cache->kind != CACHE_UNFLUSHABLE)
+        return count;
+    const uint64_t writes = writes_to_fill(cache, pattern.length);
+    /* Once over to push out what was there, which other members may hold up; once to fill it. */
+    pattern_write(bench, cache, pattern, 2 * writes + writes / 4 + pattern.depth, NULL);
+    return max_u64(count, writes / 2);
+}
+
+double pattern_write(struct bench *bench, const struct cache *cache, struct pattern pattern,
+                     uint64_t count, struct histogram *latency)
+{
+    if (!lattice_shuffle(&pattern.places, bench))
+        return NAN;
+    struct batch batch = batch_of(&pattern, count);
+    batch.latency = latency;
+    const uint64_t elapsed_ns = bench_batch(bench, &batch);
+    return (double)(elapsed_ns + (cache->kind == CACHE_FLUSHED ? bench_flush(bench) : 0));
+}
+
+double pattern_iops(struct bench *bench, const struct cache *cache, struct pattern pattern,
+                    uint64_t count)
+{
+    count = cache_settle(bench, cache, pattern, count);
+    return (double)count * 1e9 / pattern_write(bench, cache, pattern, count, NULL);
+}

@@ -1,0 +1,67 @@
+/* A write-back cache: whether there is one, how much it takes, and timing writes in spite of it. */
+#ifndef STRATA_PROBES_RAID_CACHE_H
+#define STRATA_PROBES_RAID_CACHE_H
+
+#include "probes/raid/bench.h"
+
+#define SMALL_WRITE_DEPTH 64
+#define STREAM_RECORD_BYTES MIB
+#define STREAM_DEPTH 4
+#define WINDOWS_MAX 160
+
+enum cache_kind {
+    CACHE_UNKNOWN,
+    CACHE_NONE,
+    CACHE_FLUSHED,    /* writes return early, and a flush waits for the media */
+    CACHE_UNFLUSHABLE /* a flush returns early too */
+};
+
+/* Totals of a run of writes, at the end of each window. */
+struct fill {
+    size_t windows;
+    uint64_t writes[WINDOWS_MAX];
+    uint64_t elapsed_ns[WINDOWS_MAX];
+
+    uint64_t cliff_writes;             /* 0 if the rate never fell */
+    double burst_iops, sustained_iops; /* before and after; without a cliff, the same */
+};
+
+struct cache {
+    enum cache_kind kind;
+    double write_ns, flush_ns; /* medians, of one small write and of a flush after it */
+    struct fill stream;
+    uint32_t stream_record_bytes;
+    uint64_t capacity_writes; /* small ones; only sought where flushes do not empty it */
+};
+
+/* Writes and how they are placed. */
+struct pattern {
+    struct lattice places;
+    uint32_t length;
+    uint32_t depth;
+};
+
+uint32_t small_write_bytes(const struct bench *bench);
+struct pattern pattern_of_small_writes(const struct bench *bench);
+
+/* `read_ns`, a small random read, is what the media can manage. */
+void cache_classify(struct bench *bench, double read_ns, struct cache *cache);
+void cache_stream(struct bench *bench, struct cache *cache);
+void cache_count_writes(struct bench *bench, struct pattern pattern, struct cache *cache);
+
+/*
+ * Sees to it that what follows is timed at the media's pace: a cache that cannot be emptied is
+ * filled with this pattern instead. Returns how many writes make a fair sample, at least `count`.
+ */
+uint64_t cache_settle(struct bench *bench, const struct cache *cache, struct pattern pattern,
+                      uint64_t count);
+
+/* The time of `count` writes, and of the flush that a cache needs. NAN if they do not fit. */
+double pattern_write(struct bench *bench, const struct cache *cache, struct pattern pattern,
+                     uint64_t count, struct histogram *latency);
+
+/* Settles, then times. */
+double pattern_iops(struct bench *bench, const struct cache *cache, struct pattern pattern,
+                    uint64_t count);
+
+#endif

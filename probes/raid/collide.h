@@ -1,0 +1,48 @@
+/*
+ * Do two places lie on one member? Reads sent together to one member wait for each other, so a
+ * burst divided between the two takes twice as long if they do. Each read goes to a different
+ * repeat of the layout, which keeps caches and the merging of neighbours out of it.
+ */
+#ifndef STRATA_PROBES_RAID_COLLIDE_H
+#define STRATA_PROBES_RAID_COLLIDE_H
+
+#include "probes/raid/bench.h"
+
+#define BURST_MAX 128
+
+/* An offset within the period, from which reads may stray forward by `spread` bytes. */
+struct place {
+    uint64_t offset;
+    uint64_t spread;
+};
+
+struct collider {
+    struct bench *bench;
+    uint32_t burst;  /* reads sent together; even */
+    double evidence; /* that a verdict needs; a clear burst gives 1 */
+
+    uint64_t period_bytes; /* a multiple of the layout's period */
+    struct permutation repeats;
+    uint64_t turn;
+
+    double middle, half_gap; /* between apart and together, in log nanoseconds */
+};
+
+void collider_set_period(struct collider *collider, uint64_t period_bytes);
+
+/* Learns what a collision looks like. False if it cannot be told from none. */
+bool collider_calibrate(struct collider *collider);
+
+bool collide(struct collider *collider, struct place a, struct place b);
+
+/* Tests a prediction. One burst that agrees will do; only firm evidence refutes it. */
+bool collide_as_expected(struct collider *collider, struct place a, struct place b, bool together);
+
+/* A block at a random offset below `bytes`. */
+uint64_t random_block(struct bench *bench, uint64_t bytes);
+
+/* Reads one block at each of `count` offsets at once. Returns the time until the last ended. */
+uint64_t read_burst(struct bench *bench, const uint64_t *offsets, uint32_t count,
+                    uint64_t *finish_ns);
+
+#endif

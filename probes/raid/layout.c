@@ -1,0 +1,300 @@
+#include "probes/raid/layout.h"
+
+#include <stdio.h> //DBG
+#include <stdlib.h> //DBG
+#include "core/base/memory.h"
+
+#define ATTEMPTS_MAX 3
+#define MAPS_MAX 2
+#define EVIDENCE 1.6
+#define SEARCH_TRIES 24
+#define CHUNK_PREDICTIONS 20
+#define COLUMN_PREDICTIONS 4
+
+struct search {
+    struct collider collider;
+    struct layout layout;
+    struct place near, far; /* on two different members, both present */
+};
+
+static uint64_t pick(struct search *search, uint64_t bound)
+{
+    return random_below(bench_random(search->collider.bench), bound);
+}
+
+static struct place point(uint64_t offset)
+{
+    return (struct place){offset, 0};
+}
+
+static struct place cell_place(const struct layout *layout, uint64_t cell)
+{
+    return (struct place){layout->origin + cell * layout->chunk_bytes, layout->chunk_bytes};
+}
+
+static uint64_t cells_in_period(const struct search *search)
+{
+    return search->collider.period_bytes / search->layout.chunk_bytes;
+}
+
+static bool find_two_members(struct search *search)
+{
+    struct collider *collider = &search->collider;
+    for (uint32_t i = 0; i < 2 * SEARCH_TRIES; i++) {
+        search->near = point(random_block(collider->bench, collider->period_bytes));
+        search->far = point(random_block(collider->bench, collider->period_bytes));
+        if (!collide(collider, search->near, search->far) &&
+            !collide(collider, search->near, search->far))
+            return true;
+    }
+    return false;
+}
+
+/* Bisects for a block at which collisions with `near` end. */
+static uint64_t find_boundary(struct search *search)
+{
+    struct collider *collider = &search->collider;
+    const uint32_t block = bench_block(collider->bench);
+    uint64_t low = search->near.offset, high = search->far.offset;
+    if (high < low)
+        high += collider->period_bytes;
+    while (high - low > block) {
+        const uint64_t middle = low + round_down((high - low) / 2, block);
+        if (collide(collider, search->near, point(middle)))
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+/* Whether pieces of this size, laid from the boundary on, each lie on one member. */
+static bool pieces_are_whole(struct search *search, uint64_t boundary, uint64_t bytes)
+{
+    struct collider *collider = &search->collider;
+    const uint64_t pieces = collider->period_bytes / bytes, first = pick(search, pieces);
+    for (uint32_t i = 0; i < CHUNK_PREDICTIONS; i++) {
+        const uint64_t start = boundary + (first + i) % pieces * bytes;
+        if (!collide_as_expected(collider, (struct place){start, bytes / 2},
+                                 (struct place){start + bytes / 2, bytes / 2}, true))
+            return false;
+    }
+    return true;
+}
+
+static bool find_chunk(struct search *search)
+{
+    const uint64_t period = search->collider.period_bytes, boundary = find_boundary(search);
+    const uint64_t least = max_u64(CHUNK_MIN_BYTES, bench_block(search->collider.bench));
+    for (uint64_t bytes = period & -period; bytes >= least; bytes /= 2) {
+        if (bytes == least || pieces_are_whole(search, boundary, bytes)) {
+            search->layout.chunk_bytes = bytes;
+            search->layout.origin = boundary % bytes;
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * Fresh predictions, exact to the block: a chunk's first and last block always collide. Returns
+ * the fraction of chunks whose last block does not collide with the next one; 0 if refuted.
+ */
+static double confirm_chunk(struct search *search)
+{
+    struct collider *collider = &search->collider;
+    const struct layout *layout = &search->layout;
+    const uint32_t block = bench_block(collider->bench);
+    const uint64_t first_cell = pick(search, cells_in_period(search));
+    uint32_t edges = 0;
+    for (uint32_t i = 0; i < CHUNK_PREDICTIONS; i++) {
+        const uint64_t start = cell_place(layout, first_cell + i).offset;
+        const uint64_t end = start + layout->chunk_bytes;
+        if (!collide_as_expected(collider, point(start), point(end - block), true))
+            return 0;
+        edges += collide_as_expected(collider, point(end - block), point(end), false);
+    }
+    return (double)edges / CHUNK_PREDICTIONS;
+}
+
+static struct place cell_around(const struct search *search, struct place place)
+{
+    const struct layout *layout = &search->layout;
+    const uint64_t offset = place.offset + search->collider.period_bytes - layout->origin;
+    return cell_place(layout, offset / layout->chunk_bytes);
+}
+
+/* Collisions are few and each one counts, so they are checked again later, past any stall. */
+static void map_cells(struct search *search)
+{
+    struct collider *collider = &search->collider;
+    struct layout *layout = &search->layout;
+    const struct place near = cell_around(search, search->near);
+    const struct place far = cell_around(search, search->far);
+    layout->cell_count = (uint32_t)cells_in_period(search);
+    for (uint32_t i = 0; i < layout->cell_count; i++)
+        layout->cells[i] = collide(collider, near, cell_place(layout, i)) ? CELL_COLLIDES : CELL_APART;
+    for (uint32_t i = 0; i < layout->cell_count; i++) {
+        if (layout->cells[i] == CELL_APART)
+            continue;
+        if (!collide_as_expected(collider, near, cell_place(layout, i), true))
+            layout->cells[i] = CELL_APART;
+        else if (collide(collider, far, cell_place(layout, i)))
+            layout->cells[i] = CELL_REBUILT;
+    }
+}
+
+/* Chunks of 96 KiB are first seen as threes of 32 KiB. */
+static void join_cells(struct layout *layout)
+{
+    const uint32_t count = layout->cell_count;
+    for (uint32_t run = count; run >= 3; run--) {
+        bool fits = run % 2 == 1 && count % run == 0;
+        uint32_t phase = count;
+        for (uint32_t i = 0; fits && i < count; i++) {
+            if (layout->cells[i] == layout->cells[(i + count - 1) % count])
+                continue;
+            phase = phase == count ? i % run : phase;
+            fits = i % run == phase;
+        }
+        if (!fits || phase == count)
+            continue;
+        layout->origin += phase * layout->chunk_bytes;
+        layout->chunk_bytes *= run;
+        layout->cell_count /= run;
+        for (uint32_t i = 0; i < layout->cell_count; i++)
+            layout->cells[i] = layout->cells[phase + i * run];
+        return;
+    }
+}
+
+/* Every member holds an equal share of a period, and the period must be one that n members have. */
+static bool count_columns(struct layout *layout)
+{
+    uint32_t share = 0, rebuilt = 0;
+    for (uint32_t i = 0; i < layout->cell_count; i++) {
+        share += layout->cells[i] == CELL_COLLIDES;
+        rebuilt += layout->cells[i] == CELL_REBUILT;
+    }
+    if (share == 0 || layout->cell_count % share != 0 || rebuilt % share != 0)
+        return false;
+    layout->columns = layout->cell_count / share;
+    layout->missing = rebuilt / share;
+    layout->parity = share == 1 ? 0 : layout->columns - share;
+    return layout->columns >= 2 && layout->columns <= MEMBERS_MAX && layout->parity <= 2 &&
+           (share == 1 || layout->parity > 0) && layout->missing <= 2;
+}
+
+/* With how many of the first `columns` columns a cell collides, counting no further than `most`. */
+static uint32_t count_collisions(struct search *search, uint32_t cell, uint32_t columns,
+                                 uint32_t most)
+{
+    const struct layout *layout = &search->layout;
+    uint32_t collisions = 0;
+    for (uint32_t i = 0; i < columns && collisions < most; i++)
+        collisions += !layout_column_missing(layout, i) &&
+                      !collide_as_expected(&search->collider, cell_place(layout, cell),
+                                           cell_place(layout, layout->first_cell[i]), false);
+    return collisions;
+}
+
+/* Fresh predictions: there are so many chunks of which no two collide, and there is no other. */
+static bool confirm_columns(struct search *search)
+{
+    struct layout *layout = &search->layout;
+    uint32_t found = 0, missing = 0;
+    const uint32_t cells = (uint32_t)min_u64(layout->cell_count, 4 * layout->columns);
+    for (uint32_t cell = 0; cell < cells && found < layout->columns; cell++) {
+        const bool is_new = layout->cells[cell] == CELL_REBUILT
+                                ? missing++ < layout->missing
+                                : count_collisions(search, cell, found, 1) == 0;
+        if (is_new)
+            layout->first_cell[found++] = cell;
+    }
+    if (found < layout->columns || missing < layout->missing)
+        return false;
+    for (uint32_t i = 0; i < COLUMN_PREDICTIONS; i++) {
+        const uint32_t cell = (uint32_t)pick(search, layout->cell_count);
+        const uint32_t expected = layout->cells[cell] == CELL_REBUILT ? 2 : 1;
+        if (count_collisions(search, cell, found, 2) != expected)
+            return false;
+    }
+    return true;
+}
+
+static enum layout_outcome attempt(struct search *search)
+{
+    struct collider *collider = &search->collider;
+    struct layout *layout = &search->layout;
+    const uint64_t stride = period_slowest_stride(collider->bench, collider->burst);
+    if (stride == 0)
+        return LAYOUT_NO_STRIDE;
+    collider_set_period(collider, stride);
+    if (!collider_calibrate(collider))
+        return LAYOUT_UNCONFIRMED;
+    period_reduce(collider);
+    if (collider->period_bytes <= CHUNK_MIN_BYTES)
+        return LAYOUT_NO_STRIDE; /* everything collides: the stride was a fluke */
+    if (!find_two_members(search) || !find_chunk(search))
+        return LAYOUT_UNCONFIRMED;
+
+    double edges = confirm_chunk(search);
+    for (uint32_t i = 0; i < MAPS_MAX && edges > 0 && cells_in_period(search) <= CELLS_MAX; i++) {
+        map_cells(search);
+        join_cells(layout);
+        const bool counted = count_columns(layout);
+        if (counted && confirm_columns(search))
+            return LAYOUT_FOUND;
+        collider->evidence++;
+        if (counted && confirm_columns(search))
+            return LAYOUT_FOUND;
+        edges = confirm_chunk(search);
+    }
+    /* Without a map, only an edge after most chunks shows that they are not parts of larger ones. */
+    return edges >= 0.7 ? LAYOUT_CHUNK_ONLY : LAYOUT_UNCONFIRMED;
+}
+
+/*
+ * A burst must be well over what one member serves at once. The burst of 4 is for ranges that
+ * hold few periods.
+ */
+void layout_find(struct bench *bench, double parallelism, struct layout *layout)
+{
+    static const uint32_t bursts[] = {8, 32, BURST_MAX, 4};
+    *layout = (struct layout){0};
+    for (uint32_t round = 0; round < ATTEMPTS_MAX; round++) {
+        for (size_t i = 0; i < COUNT_OF(bursts); i++) {
+            if (bursts[i] > bench_depth(bench) || (bursts[i] > 8 && bursts[i] > 8 * parallelism))
+                continue;
+            struct search search = {
+                .collider = {.bench = bench, .burst = bursts[i], .evidence = EVIDENCE + round},
+                .layout = {.burst = bursts[i]},
+            };
+            uint64_t t0=bench_now(bench);
+            search.layout.outcome = attempt(&search);
+if(getenv("DBG"))fprintf(stderr,"DBG burst %u outcome %d %.1fs gap %.2f period %lu chunk %lu cells %u col %u miss %u\n",bursts[i],search.layout.outcome,(bench_now(bench)-t0)/1e9,2*search.collider.half_gap,search.collider.period_bytes,search.layout.chunk_bytes,search.layout.cell_count,search.layout.columns,search.layout.missing);
+            if (!bench_live(bench))
+                return;
+            if (search.layout.outcome > layout->outcome)
+                *layout = search.layout;
+            if (layout->outcome == LAYOUT_FOUND)
+                return;
+            if (search.layout.outcome == LAYOUT_CHUNK_ONLY)
+                break; /* this burst serves; a longer one would only take longer */
+        }
+        if (layout->outcome == LAYOUT_NO_STRIDE)
+            return;
+    }
+}
+
+struct lattice layout_column_lattice(const struct layout *layout, uint32_t column,
+                                     uint32_t record_bytes)
+{
+    return (struct lattice){
+        .first = layout_column_offset(layout, column),
+        .stride = layout->cell_count * layout->chunk_bytes,
+        .extent = layout->chunk_bytes,
+        .spread = layout->chunk_bytes,
+        .block = record_bytes,
+    };
+}

@@ -1,0 +1,180 @@
+#include "probes/raid/level.h"
+
+#include <math.h>
+#include <stdio.h> //DBG
+#include <stdlib.h> //DBG
+
+#include "core/base/memory.h"
+
+#define ROUNDS 3
+#define TIMED_WRITES 15
+#define DIP_ROUNDS 12
+#define DIP_REACH_BYTES (16 * GIB) /* short seeks, yet far more than a cache holds */
+#define DIP_RATIO 1.2
+#define NEIGHBOUR_RATIO 1.1
+
+double level_independence(struct bench *bench, const struct cache *cache,
+                          const struct layout *layout, const struct members *members)
+{
+    /* The slowest column sets the pace of all, so it is the one to compare with. */
+    const uint32_t bytes = small_write_bytes(bench), depth = 2 * members->service.depth;
+    struct pattern one = {layout_column_lattice(layout, members->slowest, bytes), bytes, depth};
+    struct pattern all = {layout_column_lattice(layout, 0, bytes), bytes, depth * layout->columns};
+    all.places.group = layout->columns;
+    all.places.step = layout->chunk_bytes;
+    all.places.scattered = true; /* or they would add up to full stripes */
+    all.places.extent = all.places.stride;
+
+    /* A cache that never fills would make any gain in depth look like independence. */
+    if (cache->kind != CACHE_NONE)
+        one.depth = all.depth = (uint32_t)max_u64(all.depth, SMALL_WRITE_DEPTH);
+
+    const uint64_t count = max_u64(48, 8 * (uint64_t)depth);
+    const size_t rounds = cache->kind == CACHE_UNFLUSHABLE ? 1 : ROUNDS;
+    double ratios[ROUNDS];
+    for (size_t i = 0; i < rounds; i++) {
+        const double all_iops = pattern_iops(bench, cache, all, count * layout->columns);
+        ratios[i] = all_iops / pattern_iops(bench, cache, one, count) / layout->columns;
+    }
+    return sample_median(ratios, rounds);
+}
+
+static double time_alone(struct bench *bench, const struct cache *cache, struct pattern pattern,
+ size_t writes)
+{
+    double elapsed_ns[TIMED_WRITES];
+    pattern.depth = (uint32_t)max_u64(1, pattern.places.group);
+    for (size_t i = 0; i < writes; i++)
+        elapsed_ns[i] = pattern_write(bench, cache, pattern, pattern.depth, NULL);
+    return sample_median(elapsed_ns, writes);
+}
+
+static double column_write_iops(struct bench *bench, const struct cache *cache,
+                                struct pattern pattern)
+{
+    double iops[ROUNDS];
+    const uint64_t count = max_u64(48, 12 * (uint64_t)pattern.depth);
+    if (cache->kind == CACHE_UNFLUSHABLE) {
+        pattern.depth = (uint32_t)max_u64(pattern.depth, SMALL_WRITE_DEPTH);
+        return pattern_iops(bench, cache, pattern, count);
+    }
+    for (size_t i = 0; i < ROUNDS; i++)
+        iops[i] = pattern_iops(bench, cache, pattern, count);
+    return sample_median(iops, ROUNDS);
+}
+
+uint32_t level_copies(struct bench *bench, const struct cache *cache, struct lattice column,
+                      const struct service *service)
+{
+    if (service_is_serial(service))
+        return 1;
+    const struct pattern pattern = {column, small_write_bytes(bench), service->depth};
+    const double iops = column_write_iops(bench, cache, pattern);
+    const double penalty = service->iops / iops;
+
+if(getenv("DBG"))fprintf(stderr,"DBG copies pen %.2f par %.2f depth %u cap %lu %lu\n",penalty,service->parallelism,service->depth,cache->capacity_writes,cache->stream.cliff_writes);
+    /* A disk writes as fast as it reads, or faster from a sorted cache. Two at a time is a pair. */
+    if (service->read_ns >= SPINNING_READ_NS && service->parallelism < 2.7 &&
+        penalty >= (cache->kind == CACHE_NONE ? 1.5 : 1.3) && penalty <= 2.7)
+        return 2;
+
+    /* Flash may write at any pace, but not faster than it reads. */
+    if (cache->kind == CACHE_UNFLUSHABLE)
+        return service->read_ns < SPINNING_READ_NS && cache->capacity_writes && penalty > 0.8 &&
+               penalty < 1.4;
+
+    /* What is left is to count how many writes are served at once. */
+    const double copies = service->parallelism / (iops * time_alone(bench, cache, pattern, TIMED_WRITES) / 1e9);
+    if (copies >= 0.7 && copies <= 1.3)
+        return 1;
+    return copies >= 1.6 && copies <= 2.5 ? 2 : 0;
+}
+
+uint32_t stripe_depth(uint64_t bytes)
+{
+    return (uint32_t)max_u64(1, min_u64(SMALL_WRITE_DEPTH, 4 * MIB / bytes));
+}
+
+struct dip {
+    struct bench *bench;
+    const struct cache *cache;
+    const struct stripe *stripe;
+    bool sliced;
+    size_t writes; /* of which a cost is the median */
+};
+
+/* The time of a write of so many chunks that starts `shift` chunks after the origin. */
+static double cost_of(const struct dip *dip, uint32_t shift, uint32_t chunks)
+{
+    const struct stripe *stripe = dip->stripe;
+    const uint64_t bytes = stripe_bytes(stripe);
+    const uint64_t first = stripe->origin + shift % stripe->data_chunks * stripe->chunk_bytes;
+    struct pattern pattern = {lattice_of_records(first, bytes), (uint32_t)(chunks * stripe->chunk_bytes),
+                              stripe_depth(bytes)};
+    pattern.places.reach = DIP_REACH_BYTES;
+    if (dip->cache->kind == CACHE_UNFLUSHABLE)
+        return 1e9 / pattern_iops(dip->bench, dip->cache, pattern, 16);
+    if (dip->sliced) {
+        pattern.length = pattern.places.block = small_write_bytes(dip->bench);
+        pattern.places.group = chunks;
+        pattern.places.step = pattern.places.spread = stripe->chunk_bytes;
+    }
+    return time_alone(dip->bench, dip->cache, pattern, dip->writes);
+}
+
+static double cost_at(const struct dip *dip, uint32_t shift)
+{
+    return cost_of(dip, shift, dip->stripe->data_chunks);
+}
+
+/* The origin is tried first, and is taken at once if it beats both its neighbours. */
+static uint32_t cheapest_shift(const struct dip *dip)
+{
+    const uint32_t width = dip->stripe->data_chunks;
+    double cost[MEMBERS_MAX] = {0};
+    uint32_t best = 0;
+    cost[width - 1] = cost_at(dip, width - 1);
+    for (uint32_t shift = 0; shift < width; shift++) {
+        if (shift < width - 1)
+            cost[shift] = cost_at(dip, shift);
+        if (shift == 1 && DIP_RATIO * cost[0] < fmin(cost[1], cost[width - 1]))
+            return 0;
+        best = cost[shift] < cost[best] ? shift : best;
+    }
+    return best;
+}
+
+/* In fresh, alternating rounds: by `ratio` in the middle one, and at all in nearly every one. */
+static bool cheaper_than(const struct dip *dip, uint32_t shift, uint32_t other_shift,
+                         uint32_t other_chunks, double ratio)
+{
+    const size_t rounds = dip->cache->kind == CACHE_UNFLUSHABLE ? ROUNDS : DIP_ROUNDS;
+    double ratios[DIP_ROUNDS];
+    size_t lost = 0;
+    for (size_t i = 0; i < rounds; i++) {
+        const double cost = cost_at(dip, shift);
+        ratios[i] = cost_of(dip, other_shift, other_chunks) / cost;
+if(getenv("DBG"))fprintf(stderr,"DBG w%u %u/%u ratio %.2f cost %.0f\n",dip->stripe->data_chunks,shift,other_shift,ratios[i],cost/1e3);
+        if (!(ratios[i] > sqrt(ratio)) && ++lost > rounds / 6)
+            return false;
+    }
+    return sample_median(ratios, rounds) >= ratio && bench_live(dip->bench);
+}
+
+bool level_find_stripe(struct bench *bench, const struct cache *cache, bool sliced,
+                       struct stripe *stripe)
+{
+    struct dip dip = {bench, cache, stripe, sliced, sliced ? 5 : 9};
+    const uint32_t width = stripe->data_chunks, shift = cheapest_shift(&dip);
+    dip.writes = 3;
+
+    /* Slices that are not joined are cheapest astride two stripes, but fewer then cost less. */
+    if ((sliced && !cheaper_than(&dip, shift, shift, width - 1, DIP_RATIO)) ||
+        !cheaper_than(&dip, shift, shift + width / 2, width, DIP_RATIO))
+        return false;
+    stripe->origin_known =
+        (width < 4 || cheaper_than(&dip, shift, shift + 1, width, NEIGHBOUR_RATIO)) &&
+        (width < 3 || cheaper_than(&dip, shift, shift + width - 1, width, NEIGHBOUR_RATIO));
+    stripe->origin = (stripe->origin + shift * stripe->chunk_bytes) % stripe_bytes(stripe);
+    return true;
+}

@@ -1,0 +1,47 @@
+/* The signs by which writes tell RAID levels apart. */
+#ifndef STRATA_PROBES_RAID_LEVEL_H
+#define STRATA_PROBES_RAID_LEVEL_H
+
+#include "probes/raid/cache.h"
+#include "probes/raid/members.h"
+
+#define SPINNING_READ_NS 1e6 /* flash is quicker */
+#define SPREAD_DEPTH_MAX 1024
+
+/*
+ * The rate of small writes to all columns, as a fraction of one column's rate times their number.
+ * It is near 1 unless writes burden other columns: 1/2 at most with one parity, 1/3 with two.
+ */
+double level_independence(struct bench *bench, const struct cache *cache,
+                          const struct layout *layout, const struct members *members);
+
+/* How many copies a column keeps: mirrors share reads, and all take each write. 0 if unclear. */
+uint32_t level_copies(struct bench *bench, const struct cache *cache, struct lattice column,
+                      const struct service *service);
+
+struct stripe {
+    uint64_t chunk_bytes;
+    uint32_t data_chunks;
+    uint64_t origin; /* of a chunk; once found, of the first whole stripe */
+    bool origin_known;
+};
+
+static inline uint64_t stripe_bytes(const struct stripe *stripe)
+{
+    return stripe->data_chunks * stripe->chunk_bytes;
+}
+
+/* How many writes of this size to keep in flight, and so to have buffers for. */
+uint32_t stripe_depth(uint64_t bytes);
+
+/*
+ * Whether stripes have this many data chunks: a write of just one stripe reads nothing first, so
+ * at one place in the stripe it is faster than elsewhere. At a wrong width, all places are alike.
+ *
+ * A `sliced` write is one block at the same place in each chunk. That is quick, and md takes it
+ * for a full stripe; a card may need the whole.
+ */
+bool level_find_stripe(struct bench *bench, const struct cache *cache, bool sliced,
+                       struct stripe *stripe);
+
+#endif

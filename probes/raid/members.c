@@ -1,0 +1,111 @@
+#include "probes/raid/members.h"
+
+#include <math.h>
+
+#include "core/base/memory.h"
+
+#define ROUNDS 5
+#define SLOW_RATIO 1.25
+#define DOUBLING_GAIN 1.35 /* more than a disk gains by sorting a queue twice as long */
+
+static double read_iops(struct bench *bench, struct lattice places, uint32_t depth, uint64_t count)
+{
+    if (!lattice_shuffle(&places, bench))
+        return NAN;
+    const struct batch batch = {
+        .op = OP_READ,
+        .length = bench_block(bench),
+        .depth = depth,
+        .count = count,
+        .offset_of = lattice_offset,
+        .places = &places,
+    };
+    return (double)(count * NS_PER_S) / (double)bench_batch(bench, &batch);
+}
+
+static double median_iops(struct bench *bench, struct lattice places, uint32_t depth)
+{
+    double iops[ROUNDS];
+    for (size_t i = 0; i < ROUNDS; i++)
+        iops[i] = read_iops(bench, places, depth, max_u64(20, 8 * (uint64_t)depth));
+    return sample_median(iops, ROUNDS);
+}
+
+struct service service_measure(struct bench *bench, struct lattice places)
+{
+    const double alone = median_iops(bench, places, 1);
+    struct service service = {.read_ns = 1e9 / alone, .depth = 2};
+    service.iops = median_iops(bench, places, 2);
+    service.pair_gain = service.iops / alone;
+    for (double before = alone;
+         service.iops >= DOUBLING_GAIN * before && 2 * service.depth <= bench_depth(bench);) {
+        before = service.iops;
+        service.depth *= 2;
+        service.iops = median_iops(bench, places, service.depth);
+    }
+    service.parallelism = service.iops / alone;
+    return service;
+}
+
+static double column_iops(struct bench *bench, const struct layout *layout, uint32_t column)
+{
+    return read_iops(bench, layout_column_lattice(layout, column, bench_block(bench)),
+                     layout->burst, max_u64(16, 2 * (uint64_t)layout->burst));
+}
+
+/* The present column in the middle by rate; the faster of two middles. */
+static uint32_t typical_column(const struct layout *layout, const struct members *members)
+{
+    for (uint32_t column = 0; column < layout->columns; column++) {
+        uint32_t slower = 0;
+        for (uint32_t other = 0; other < layout->columns; other++)
+            slower += members->iops[other] < members->iops[column] ||
+                      (members->iops[other] == members->iops[column] && other < column);
+        if (!isnan(members->iops[column]) && slower == (layout->columns - layout->missing) / 2)
+            return column;
+    }
+    return members->fastest;
+}
+
+/* Of many columns one is always last, so it must lose again in fresh rounds. */
+static bool confirm_slow(struct bench *bench, const struct layout *layout, uint32_t column,
+                         uint32_t typical)
+{
+    double ratios[2 * ROUNDS];
+    for (size_t i = 0; i < COUNT_OF(ratios); i++)
+        ratios[i] = column_iops(bench, layout, typical) / column_iops(bench, layout, column);
+    const struct interval ratio = median_interval(ratios, COUNT_OF(ratios), CONFIDENCE);
+    return ratio.value >= SLOW_RATIO && ratio.low > 1.05;
+}
+
+static void rate_columns(struct bench *bench, const struct layout *layout, struct members *members)
+{
+    double iops[MEMBERS_MAX][ROUNDS] = {{0}}, most = 0, least = INFINITY;
+    for (size_t round = 0; round < ROUNDS; round++)
+        for (uint32_t column = 0; column < layout->columns; column++)
+            if (!layout_column_missing(layout, column))
+                iops[column][round] = column_iops(bench, layout, column);
+    for (uint32_t column = 0; column < layout->columns; column++) {
+        const double rate =
+            layout_column_missing(layout, column) ? NAN : sample_median(iops[column], ROUNDS);
+        members->iops[column] = rate;
+        members->fastest = rate > most ? column : members->fastest;
+        members->slowest = rate < least ? column : members->slowest;
+        most = fmax(most, rate);
+        least = fmin(least, rate);
+    }
+}
+
+void members_measure(struct bench *bench, const struct layout *layout, struct members *members)
+{
+    *members = (struct members){0};
+    rate_columns(bench, layout, members);
+    const uint32_t typical = typical_column(layout, members);
+    members->typical_iops = members->iops[typical];
+    for (uint32_t column = 0; column < layout->columns; column++)
+        members->slow[column] = members->iops[column] * SLOW_RATIO <= members->typical_iops &&
+                                confirm_slow(bench, layout, column, typical);
+    members->service =
+        service_measure(bench, layout_column_lattice(layout, members->fastest, bench_block(bench)));
+    members->known = bench_live(bench);
+}

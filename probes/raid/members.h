@@ -1,0 +1,36 @@
+/* Each column on its own: how fast it reads, and how many reads it serves at once. */
+#ifndef STRATA_PROBES_RAID_MEMBERS_H
+#define STRATA_PROBES_RAID_MEMBERS_H
+
+#include "probes/raid/layout.h"
+
+#define COLUMN_DEPTH_MAX 128
+
+/* How one column's reads scale. */
+struct service {
+    double read_ns;     /* alone */
+    double pair_gain;   /* of two reads at a time over one */
+    uint32_t depth;     /* enough to keep it busy */
+    double iops;        /* at that depth */
+    double parallelism; /* reads served at once */
+};
+
+struct members {
+    bool known;
+    double iops[MEMBERS_MAX]; /* NAN for a missing column */
+    double typical_iops;
+    bool slow[MEMBERS_MAX];
+    uint32_t fastest, slowest;
+    struct service service; /* of the fastest */
+};
+
+void members_measure(struct bench *bench, const struct layout *layout, struct members *members);
+struct service service_measure(struct bench *bench, struct lattice places);
+
+/* One at a time, so a single disk and not a set of mirrors. */
+static inline bool service_is_serial(const struct service *service)
+{
+    return service->parallelism < 1.5;
+}
+
+#endif

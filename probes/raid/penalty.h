@@ -1,0 +1,45 @@
+/* What writes cost, by their size and by how they lie in the stripe. */
+#ifndef STRATA_PROBES_RAID_PENALTY_H
+#define STRATA_PROBES_RAID_PENALTY_H
+
+#include "probes/raid/declared.h"
+#include "probes/raid/level.h"
+
+#define CURVE_POINTS_MAX 7
+
+enum write_case { CASE_SMALL, CASE_PARTIAL, CASE_FULL, CASE_MISALIGNED, CASE_COUNT };
+
+struct write_cost {
+    struct measurement measurement; /* no trials: not measured */
+    struct md_work md;
+};
+
+struct curve_point {
+    uint64_t bytes;
+    double aligned_bytes_per_s, misaligned_bytes_per_s;
+};
+
+struct penalty {
+    struct write_cost cases[CASE_COUNT];
+    size_t points;
+    struct curve_point curve[CURVE_POINTS_MAX];
+};
+
+struct penalty_setup {
+    const struct rig *rig;
+    const struct job *job;
+    const struct declared *declared;
+    const struct cache *cache;
+    struct stripe stripe;
+};
+
+/* The bench that penalty_of_stripes needs. */
+uint32_t penalty_depth(const struct stripe *stripe);
+uint32_t penalty_record_bytes(const struct stripe *stripe);
+
+void penalty_of_small_writes(struct bench *bench, const struct penalty_setup *setup,
+                             struct penalty *penalty);
+void penalty_of_stripes(struct bench *bench, const struct penalty_setup *setup,
+                        struct penalty *penalty);
+
+#endif

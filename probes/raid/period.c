@@ -1,0 +1,140 @@
+#include "probes/raid/period.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/memory.h"
+
+#define STRIDES_MAX (3 * MEMBERS_MAX)
+#define HEAT_BURSTS_MAX 16
+#define FINAL_BURSTS 20
+#define LEAST_SLOWDOWN 1.12
+#define PERIOD_PREDICTIONS 20
+
+/* 16 members of RAID6 repeat after 16 * 14 = 32 * 7 chunks: no layout has more factors of two. */
+#define EVEN_PART_MAX_BYTES (32 * CHUNK_MAX_BYTES)
+
+struct stride {
+    uint64_t bytes;
+    double score; /* the sum, over bursts, of the log of the time */
+};
+
+/*
+ * n members repeat after n chunks or, where parity shifts the data, after n(n-1) or n(n-2).
+ * A multiple of the period collides too, so the longest stride with each odd factor stands for all
+ * chunk sizes at once.
+ */
+static size_t list_strides(uint64_t longest_bytes, struct stride *strides)
+{
+    bool listed[MEMBERS_MAX * MEMBERS_MAX] = {false};
+    size_t count = 0;
+    for (uint64_t n = 3; n <= MEMBERS_MAX; n++) {
+        const uint64_t periods[] = {n, n * (n - 1), n * (n - 2)};
+        for (size_t i = 0; i < COUNT_OF(periods); i++) {
+            const uint64_t odd = periods[i] >> __builtin_ctzll(periods[i]);
+            uint64_t even = EVEN_PART_MAX_BYTES;
+            while (even >= CHUNK_MIN_BYTES && odd * even > longest_bytes)
+                even /= 2;
+            if (even >= CHUNK_MIN_BYTES && !listed[odd])
+                strides[count++] = (struct stride){odd * even, 0};
+            listed[odd] = true;
+        }
+    }
+    return count;
+}
+
+/* A burst at whole strides from `anchor`. The anchor itself, which others share, is not read. */
+static double time_stride(struct bench *bench, uint32_t burst, uint64_t stride, uint64_t anchor)
+{
+    const uint64_t slots = bench_length(bench) / stride;
+    uint64_t offsets[BURST_MAX] = {0};
+    struct permutation order;
+    permutation_init(&order, slots - 1, random_next(bench_random(bench)));
+    for (uint32_t i = 0; i < burst; i++) {
+        const uint64_t slot = (anchor / stride + 1 + permutation_at(&order, i)) % slots;
+        offsets[i] = slot * stride + anchor % stride;
+    }
+    return log((double)read_burst(bench, offsets, burst, NULL));
+}
+
+static int slowest_first(const void *left, const void *right)
+{
+    const struct stride *a = left, *b = right;
+    if (a->score != b->score)
+        return a->score < b->score ? 1 : -1;
+    return (a->bytes > b->bytes) - (a->bytes < b->bytes);
+}
+
+/* All strides share each anchor, so a slow member burdens them alike. The worst stall is dropped. */
+static void run_heat(struct bench *bench, uint32_t burst, struct stride *strides, size_t count,
+                     size_t bursts)
+{
+    double times[STRIDES_MAX][HEAT_BURSTS_MAX] = {{0}};
+    for (size_t turn = 0; turn < bursts; turn++) {
+        const uint64_t anchor = random_block(bench, bench_length(bench));
+        for (size_t i = 0; i < count; i++)
+            times[i][turn] = time_stride(bench, burst, strides[i].bytes, anchor);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const double ceiling = sample_quantile(times[i], bursts, 0.7);
+        for (size_t turn = 0; turn < bursts; turn++)
+            strides[i].score += fmin(times[i][turn], ceiling);
+    }
+    qsort(strides, count, sizeof(*strides), slowest_first);
+}
+
+/* Fresh bursts, since the winner of a race is lucky as well as slow. */
+static bool slower_than_random(struct bench *bench, uint32_t burst, uint64_t stride)
+{
+    double excess[FINAL_BURSTS];
+    for (size_t i = 0; i < FINAL_BURSTS; i++) {
+        const uint64_t anchor = random_block(bench, bench_length(bench));
+        excess[i] = time_stride(bench, burst, stride, anchor) -
+                    time_stride(bench, burst, bench_block(bench), anchor);
+    }
+    return sample_median(excess, FINAL_BURSTS) >= log(LEAST_SLOWDOWN);
+}
+
+uint64_t period_slowest_stride(struct bench *bench, uint32_t burst)
+{
+    struct stride strides[STRIDES_MAX];
+    const size_t count = list_strides(bench_length(bench) / (burst + 1), strides);
+    if (count == 0)
+        return 0;
+    run_heat(bench, burst, strides, count, 4);
+    run_heat(bench, burst, strides, (size_t)min_u64(count, 8), 6);
+    run_heat(bench, burst, strides, (size_t)min_u64(count, 3), HEAT_BURSTS_MAX);
+    const uint64_t slowest = strides[0].bytes;
+    return slower_than_random(bench, burst, slowest) && bench_live(bench) ? slowest : 0;
+}
+
+static bool repeats_within(struct collider *collider, uint64_t parts)
+{
+    const uint64_t part_bytes = collider->period_bytes / parts;
+    if (collider->period_bytes % parts != 0 || part_bytes % CHUNK_MIN_BYTES != 0)
+        return false;
+    for (uint32_t i = 0; i < PERIOD_PREDICTIONS; i++) {
+        /* An odd multiple is one that no longer period of the same factors would pass. */
+        const uint64_t multiple = random_below(bench_random(collider->bench), parts / 2) * 2 + 1;
+        const struct place a = {random_block(collider->bench, collider->period_bytes), 0};
+        const struct place b = {a.offset + multiple * part_bytes, 0};
+        if (!collide_as_expected(collider, a, b, true))
+            return false;
+    }
+    return true;
+}
+
+void period_reduce(struct collider *collider)
+{
+    /* Largest divisors first: a wrong one is refuted at once, and a right one takes long. */
+    for (uint64_t parts = collider->period_bytes & -collider->period_bytes; parts > 1; parts /= 2) {
+        if (repeats_within(collider, parts)) {
+            collider_set_period(collider, collider->period_bytes / parts);
+            break;
+        }
+    }
+    static const uint64_t primes[] = {3, 5, 7, 11, 13};
+    for (size_t i = 0; i < COUNT_OF(primes); i++)
+        while (repeats_within(collider, primes[i]))
+            collider_set_period(collider, collider->period_bytes / primes[i]);
+}

@@ -1,0 +1,71 @@
+/* The experiments in their order, and what may be concluded from them. */
+#ifndef STRATA_PROBES_RAID_STUDY_H
+#define STRATA_PROBES_RAID_STUDY_H
+
+#include "probes/raid/penalty.h"
+
+#define SCALING_DEPTHS 8 /* 1, 2, 4... */
+#define READ_LIMIT_NS (58 * NS_PER_S)
+#define WRITE_LIMIT_NS (180 * NS_PER_S)
+#define UNFLUSHABLE_LIMIT_NS (1800 * NS_PER_S)
+
+#define STUDY_CUT_SHORT "The run ended before the rest was settled."
+
+/* Start from zero and set the first part. It takes 800 KiB. */
+struct study {
+    const struct rig *rig;
+    struct job job;
+    uint64_t seed;
+    uint64_t limit_ns; /* for the reads, and again for the writes; 0 for the limits above */
+    struct declared declared;
+
+    uint64_t deadline_ns;
+    uint64_t stages;
+    bool out_of_time;
+
+    size_t scaling_count;
+    struct measurement scaling[SCALING_DEPTHS];
+    uint32_t scaling_doubts[SCALING_DEPTHS];
+    double read_ns;     /* the median, of one at a time */
+    double parallelism; /* the best rate over the rate of one at a time */
+    struct layout layout;
+    struct members members;
+
+    bool wrote;
+    struct cache cache;
+    double independence; /* 0 if not measured */
+    struct stripe candidate;
+    bool sliced;
+    struct stripe stripe; /* what the penalty was measured for; no chunks if nothing is known */
+    bool stripe_is_declared;
+    struct penalty penalty;
+
+    /* The conclusions, from timing alone, and a sentence on each that is lacking. */
+    struct geometry measured;
+    const char *why_no_chunk, *why_no_members, *why_no_level;
+};
+
+/* Both keep what they have after a failure or an interrupt. */
+bool study_reads(struct study *study, struct error *error);
+bool study_writes(struct study *study, struct error *error);
+
+/* False after an interrupt or the deadline. */
+bool study_may_go_on(struct study *study);
+
+/* Runs one experiment, unless time is up. Its context is the study. */
+bool study_stage(struct study *study, const char *activity, uint32_t depth, uint64_t record_bytes,
+                 bench_experiment *experiment, struct error *error);
+
+/* Where the range starts on the array, as far as is known. */
+static inline uint64_t study_start_bytes(const struct study *study)
+{
+    return study->declared.start_bytes + study->job.offset;
+}
+
+/* 4 KiB, in whole blocks. */
+uint32_t study_record_bytes(const struct study *study);
+
+/* Whether the chunks found may each be two, of a layout that puts them on one member. */
+bool study_may_be_pairs(const struct study *study);
+
+#endif
