@@ -59,9 +59,9 @@ static struct tallies tally_reads(const struct model *model, bool cached)
     struct tallies tallies = {.count = ROUNDS};
     const double device_ns = model->ping_ns + model->link_ns + model->media_ns;
     const struct device_counters seen = {true, .read_ios = 100, cached ? 0 : 409600,
-                                         100 * device_ns};
+                                         (uint64_t)(100 * device_ns)};
     for (size_t i = 0; i < ROUNDS; i++)
-        tallies.rounds[i] = (struct tally){100, 409600, 1e10, seen, seen};
+        tallies.rounds[i] = (struct tally){100, 409600, 10000000000, seen, seen};
     return tallies;
 }
 
@@ -224,10 +224,10 @@ static struct counted_evidence counted(struct tallies *tallies, double operation
                                        uint64_t writes, double volume_ns)
 {
     const uint64_t ios = 100 * writes;
-    struct tally round = {.operations = 100, 409600, 100 * operation_ns};
-    round.bottom = (struct device_counters){true, .write_ios = ios, ios * 4096, ios * 2 * MS};
+    struct tally round = {.operations = 100, 409600, (uint64_t)(100 * operation_ns)};
+    round.bottom = (struct device_counters){true, .write_ios = ios, ios * 4096, ios * 2000000};
     round.top = round.bottom;
-    round.top.write_ns += ios * volume_ns;
+    round.top.write_ns += ios * (uint64_t)volume_ns;
     for (tallies->count = 0; tallies->count < ROUNDS; tallies->count++)
         tallies->rounds[tallies->count] = round;
     return (struct counted_evidence){tallies, .writing = true, .has_volume = volume_ns > 0};
