@@ -69,10 +69,24 @@ uint64_t bench_length(const struct bench *bench)
     return bench->setup.job->length;
 }
 
+static uint32_t block_bytes(const struct route *route)
+{
+    return (uint32_t)max_u64(route->traits.alignment_bytes, route->target->logical_block_bytes);
+}
+
 uint32_t bench_block(const struct bench *bench)
 {
-    const struct route *route = &bench->setup.job->route;
-    return (uint32_t)max_u64(route->traits.alignment_bytes, route->target->logical_block_bytes);
+    return block_bytes(&bench->setup.job->route);
+}
+
+uint32_t small_record_bytes(const struct job *job)
+{
+    return (uint32_t)divide_up(4 * KIB, block_bytes(&job->route)) * block_bytes(&job->route);
+}
+
+uint32_t bench_small_record(const struct bench *bench)
+{
+    return small_record_bytes(bench->setup.job);
 }
 
 static bool take_index(struct bench *bench, uint64_t *index)
@@ -268,7 +282,8 @@ bool bench_run(const struct bench_setup *setup, bench_experiment *experiment, vo
 
 bool lattice_shuffle(struct lattice *lattice, struct bench *bench)
 {
-    const uint64_t length = min_u64(bench_length(bench), lattice->reach ? lattice->reach : UINT64_MAX);
+    const uint64_t length =
+        min_u64(bench_length(bench), lattice->reach ? lattice->reach : UINT64_MAX);
     if (lattice->first + lattice->extent > length)
         return false;
     const uint64_t slots = (length - lattice->first - lattice->extent) / lattice->stride + 1;

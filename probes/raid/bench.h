@@ -40,6 +40,10 @@ struct random *bench_random(struct bench *bench);
 uint64_t bench_length(const struct bench *bench);
 uint32_t bench_block(const struct bench *bench);
 
+/* 4 KiB, in whole blocks. */
+uint32_t small_record_bytes(const struct job *job);
+uint32_t bench_small_record(const struct bench *bench);
+
 /* `count` like requests, `depth` at a time. Offsets count from the start of the job's range. */
 struct batch {
     enum operation op;

@@ -15,14 +15,9 @@
 #define UNCACHED_STREAM_BYTES (256 * MIB)
 #define UNCACHED_STREAM_NS (1500 * NS_PER_MS)
 
-uint32_t small_write_bytes(const struct bench *bench)
-{
-    return (uint32_t)(divide_up(4 * KIB, bench_block(bench)) * bench_block(bench));
-}
-
 struct pattern pattern_of_small_writes(const struct bench *bench)
 {
-    const uint32_t bytes = small_write_bytes(bench);
+    const uint32_t bytes = bench_small_record(bench);
     return (struct pattern){lattice_of_records(0, bytes), bytes, SMALL_WRITE_DEPTH};
 }
 
@@ -62,7 +57,7 @@ void cache_classify(struct bench *bench, double read_ns, struct cache *cache)
         cache->kind = CACHE_UNFLUSHABLE;
 }
 
-static double iops_between(const struct fill *fill, size_t from, size_t to)
+double fill_iops(const struct fill *fill, size_t from, size_t to)
 {
     return (double)(fill->writes[to] - fill->writes[from]) * 1e9 /
            (double)(fill->elapsed_ns[to] - fill->elapsed_ns[from]);
@@ -75,11 +70,12 @@ static double iops_between(const struct fill *fill, size_t from, size_t to)
 static void find_cliff(struct fill *fill)
 {
     const size_t last = fill->windows - 1;
-    const double mean_iops = iops_between(fill, 0, last);
+    const double mean_iops = fill_iops(fill, 0, last);
     size_t knee = 0;
     double lead = 0, after[WINDOWS_MAX];
     for (size_t i = 1; i < last; i++) {
-        const double ahead = (double)fill->writes[i] - mean_iops * (double)fill->elapsed_ns[i] / 1e9;
+        const double ahead =
+            (double)fill->writes[i] - mean_iops * (double)fill->elapsed_ns[i] / 1e9;
         knee = ahead > lead ? i : knee;
         lead = fmax(lead, ahead);
     }
@@ -89,9 +85,9 @@ static void find_cliff(struct fill *fill)
         fill->elapsed_ns[last] - fill->elapsed_ns[knee] < CLIFF_TAIL_NS)
         return;
     for (size_t i = knee; i < last; i++)
-        after[i - knee] = iops_between(fill, i, i + 1);
-    const double burst_iops = iops_between(fill, 0, knee);
-    const double sustained_iops = iops_between(fill, knee + 1, last);
+        after[i - knee] = fill_iops(fill, i, i + 1);
+    const double burst_iops = fill_iops(fill, 0, knee);
+    const double sustained_iops = fill_iops(fill, knee + 1, last);
     if (burst_iops < CLIFF_RATIO * fmax(sustained_iops, sample_median(after, last - knee)))
         return;
     fill->cliff_writes = fill->writes[knee];
@@ -158,7 +154,8 @@ void cache_count_writes(struct bench *bench, struct pattern pattern, struct cach
     if (cache->stream.cliff_writes) /* let the stream drain */
         bench_rest(bench, (uint64_t)(1.5e9 * (double)cache->stream.cliff_writes /
                                      cache->stream.sustained_iops));
-    fill_until_cliff(bench, (struct window){&pattern, false, 0}, FILL_MAX_WRITES, UINT64_MAX, &fill);
+    fill_until_cliff(bench, (struct window){&pattern, false, 0}, FILL_MAX_WRITES, UINT64_MAX,
+                     &fill);
     cache->capacity_writes = fill.cliff_writes;
 }
 
@@ -168,8 +165,8 @@ static uint64_t writes_to_fill(const struct cache *cache, uint32_t length)
     const uint64_t bytes = cache->stream.cliff_writes * cache->stream_record_bytes;
     if (bytes == 0)
         return min_u64(cache->capacity_writes, GIB / length);
-    return min_u64(divide_up(bytes, length), cache->capacity_writes ? cache->capacity_writes
-                                                                    : FILL_MAX_WRITES);
+    return min_u64(divide_up(bytes, length),
+                   cache->capacity_writes ? cache->capacity_writes : FILL_MAX_WRITES);
 }
 
 uint64_t cache_settle(struct bench *bench, const struct cache *cache, struct pattern pattern,

@@ -26,6 +26,8 @@ struct fill {
     double burst_iops, sustained_iops; /* before and after; without a cliff, the same */
 };
 
+double fill_iops(const struct fill *fill, size_t from, size_t to);
+
 struct cache {
     enum cache_kind kind;
     double write_ns, flush_ns; /* medians, of one small write and of a flush after it */
@@ -41,7 +43,6 @@ struct pattern {
     uint32_t depth;
 };
 
-uint32_t small_write_bytes(const struct bench *bench);
 struct pattern pattern_of_small_writes(const struct bench *bench);
 
 /* `read_ns`, a small random read, is what the media can manage. */

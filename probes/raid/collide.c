@@ -66,6 +66,14 @@ static double time_pair(struct collider *collider, struct place a, struct place 
     return log((double)min_u64(last_ns[0], last_ns[1]));
 }
 
+double collision_ns(struct collider *collider, struct place a, struct place b)
+{
+    double times[3];
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        times[i] = time_pair(collider, a, b);
+    return exp(sample_median(times, COUNT_OF(times)));
+}
+
 static double time_half(struct collider *collider, struct place place)
 {
     uint64_t offsets[BURST_MAX] = {0};

@@ -38,6 +38,9 @@ bool collide(struct collider *collider, struct place a, struct place b);
 /* Tests a prediction. One burst that agrees will do; only firm evidence refutes it. */
 bool collide_as_expected(struct collider *collider, struct place a, struct place b, bool together);
 
+/* What a verdict rests on, for showing: the median time of a few bursts. */
+double collision_ns(struct collider *collider, struct place a, struct place b);
+
 /* A block at a random offset below `bytes`. */
 uint64_t random_block(struct bench *bench, uint64_t bytes);
 

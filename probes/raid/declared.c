@@ -152,9 +152,9 @@ struct md_work md_work_since(const struct declared *declared, const struct md_wo
     struct md_work work = md_work_now(declared);
 
     /* Totals fall if a member leaves meanwhile. */
-    work.members_known &=
-        before->members_known && work.reads >= before->reads && work.writes >= before->writes &&
-        work.read_bytes >= before->read_bytes && work.write_bytes >= before->write_bytes;
+    work.members_known &= before->members_known && work.reads >= before->reads &&
+                          work.writes >= before->writes && work.read_bytes >= before->read_bytes &&
+                          work.write_bytes >= before->write_bytes;
     work.thread_known &= before->thread_known;
     work.reads -= before->reads;
     work.read_bytes -= before->read_bytes;

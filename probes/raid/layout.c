@@ -1,7 +1,5 @@
 #include "probes/raid/layout.h"
 
-#include <stdio.h> //DBG
-#include <stdlib.h> //DBG
 #include "core/base/memory.h"
 
 #define ATTEMPTS_MAX 3
@@ -133,7 +131,8 @@ static void map_cells(struct search *search)
     const struct place far = cell_around(search, search->far);
     layout->cell_count = (uint32_t)cells_in_period(search);
     for (uint32_t i = 0; i < layout->cell_count; i++)
-        layout->cells[i] = collide(collider, near, cell_place(layout, i)) ? CELL_COLLIDES : CELL_APART;
+        layout->cells[i] =
+            collide(collider, near, cell_place(layout, i)) ? CELL_COLLIDES : CELL_APART;
     for (uint32_t i = 0; i < layout->cell_count; i++) {
         if (layout->cells[i] == CELL_APART)
             continue;
@@ -250,8 +249,23 @@ static enum layout_outcome attempt(struct search *search)
             return LAYOUT_FOUND;
         edges = confirm_chunk(search);
     }
-    /* Without a map, only an edge after most chunks shows that they are not parts of larger ones. */
+    /* Without a map, only an edge after most chunks shows that they are not parts of larger ones.
+     */
     return edges >= 0.7 ? LAYOUT_CHUNK_ONLY : LAYOUT_UNCONFIRMED;
+}
+
+static void take_profile(struct collider *collider, struct layout *layout)
+{
+    uint32_t column = 0;
+    while (layout_column_missing(layout, column))
+        column++;
+    const uint64_t start = layout_column_offset(layout, column), half = layout->chunk_bytes / 2;
+    for (uint32_t i = 0; i < 2 * layout->columns + 2; i++) {
+        const uint64_t distance = round_down(i * half, bench_block(collider->bench));
+        layout->profile_ns[i] = collision_ns(collider, (struct place){start, half},
+                                             (struct place){start + distance, half});
+        layout->profile_count += bench_live(collider->bench);
+    }
 }
 
 /*
@@ -270,15 +284,15 @@ void layout_find(struct bench *bench, double parallelism, struct layout *layout)
                 .collider = {.bench = bench, .burst = bursts[i], .evidence = EVIDENCE + round},
                 .layout = {.burst = bursts[i]},
             };
-            uint64_t t0=bench_now(bench);
             search.layout.outcome = attempt(&search);
-if(getenv("DBG"))fprintf(stderr,"DBG burst %u outcome %d %.1fs gap %.2f period %lu chunk %lu cells %u col %u miss %u\n",bursts[i],search.layout.outcome,(bench_now(bench)-t0)/1e9,2*search.collider.half_gap,search.collider.period_bytes,search.layout.chunk_bytes,search.layout.cell_count,search.layout.columns,search.layout.missing);
             if (!bench_live(bench))
                 return;
             if (search.layout.outcome > layout->outcome)
                 *layout = search.layout;
-            if (layout->outcome == LAYOUT_FOUND)
+            if (layout->outcome == LAYOUT_FOUND) {
+                take_profile(&search.collider, layout);
                 return;
+            }
             if (search.layout.outcome == LAYOUT_CHUNK_ONLY)
                 break; /* this burst serves; a longer one would only take longer */
         }

@@ -8,6 +8,7 @@
 #include "probes/raid/period.h"
 
 #define CELLS_MAX 256
+#define PROFILE_MAX (2 * MEMBERS_MAX + 2)
 
 /* What reads of one chunk of the period do to reads of the reference chunk. */
 enum cell {
@@ -38,7 +39,12 @@ struct layout {
     uint32_t columns; /* with the missing ones */
     uint32_t missing;
     uint32_t first_cell[MEMBERS_MAX]; /* of each column, ascending */
-    uint32_t parity; /* chunks a stripe, where the period shows it; 0 where columns just take turns */
+    uint32_t
+        parity; /* chunks a stripe, where the period shows it; 0 where columns just take turns */
+
+    /* The time of a burst shared between a chunk's start and a place so many half chunks on. */
+    uint32_t profile_count;
+    double profile_ns[PROFILE_MAX];
 };
 
 /* `parallelism` is how many reads the whole target serves at once; it bounds the bursts tried. */

@@ -1,8 +1,6 @@
 #include "probes/raid/level.h"
 
 #include <math.h>
-#include <stdio.h> //DBG
-#include <stdlib.h> //DBG
 
 #include "core/base/memory.h"
 
@@ -17,7 +15,7 @@ double level_independence(struct bench *bench, const struct cache *cache,
                           const struct layout *layout, const struct members *members)
 {
     /* The slowest column sets the pace of all, so it is the one to compare with. */
-    const uint32_t bytes = small_write_bytes(bench), depth = 2 * members->service.depth;
+    const uint32_t bytes = bench_small_record(bench), depth = 2 * members->service.depth;
     struct pattern one = {layout_column_lattice(layout, members->slowest, bytes), bytes, depth};
     struct pattern all = {layout_column_lattice(layout, 0, bytes), bytes, depth * layout->columns};
     all.places.group = layout->columns;
@@ -40,7 +38,7 @@ double level_independence(struct bench *bench, const struct cache *cache,
 }
 
 static double time_alone(struct bench *bench, const struct cache *cache, struct pattern pattern,
- size_t writes)
+                         size_t writes)
 {
     double elapsed_ns[TIMED_WRITES];
     pattern.depth = (uint32_t)max_u64(1, pattern.places.group);
@@ -68,11 +66,10 @@ uint32_t level_copies(struct bench *bench, const struct cache *cache, struct lat
 {
     if (service_is_serial(service))
         return 1;
-    const struct pattern pattern = {column, small_write_bytes(bench), service->depth};
+    const struct pattern pattern = {column, bench_small_record(bench), service->depth};
     const double iops = column_write_iops(bench, cache, pattern);
     const double penalty = service->iops / iops;
 
-if(getenv("DBG"))fprintf(stderr,"DBG copies pen %.2f par %.2f depth %u cap %lu %lu\n",penalty,service->parallelism,service->depth,cache->capacity_writes,cache->stream.cliff_writes);
     /* A disk writes as fast as it reads, or faster from a sorted cache. Two at a time is a pair. */
     if (service->read_ns >= SPINNING_READ_NS && service->parallelism < 2.7 &&
         penalty >= (cache->kind == CACHE_NONE ? 1.5 : 1.3) && penalty <= 2.7)
@@ -84,7 +81,8 @@ if(getenv("DBG"))fprintf(stderr,"DBG copies pen %.2f par %.2f depth %u cap %lu %
                penalty < 1.4;
 
     /* What is left is to count how many writes are served at once. */
-    const double copies = service->parallelism / (iops * time_alone(bench, cache, pattern, TIMED_WRITES) / 1e9);
+    const double copies =
+        service->parallelism / (iops * time_alone(bench, cache, pattern, TIMED_WRITES) / 1e9);
     if (copies >= 0.7 && copies <= 1.3)
         return 1;
     return copies >= 1.6 && copies <= 2.5 ? 2 : 0;
@@ -109,13 +107,13 @@ static double cost_of(const struct dip *dip, uint32_t shift, uint32_t chunks)
     const struct stripe *stripe = dip->stripe;
     const uint64_t bytes = stripe_bytes(stripe);
     const uint64_t first = stripe->origin + shift % stripe->data_chunks * stripe->chunk_bytes;
-    struct pattern pattern = {lattice_of_records(first, bytes), (uint32_t)(chunks * stripe->chunk_bytes),
-                              stripe_depth(bytes)};
+    struct pattern pattern = {lattice_of_records(first, bytes),
+                              (uint32_t)(chunks * stripe->chunk_bytes), stripe_depth(bytes)};
     pattern.places.reach = DIP_REACH_BYTES;
     if (dip->cache->kind == CACHE_UNFLUSHABLE)
         return 1e9 / pattern_iops(dip->bench, dip->cache, pattern, 16);
     if (dip->sliced) {
-        pattern.length = pattern.places.block = small_write_bytes(dip->bench);
+        pattern.length = pattern.places.block = bench_small_record(dip->bench);
         pattern.places.group = chunks;
         pattern.places.step = pattern.places.spread = stripe->chunk_bytes;
     }
@@ -154,7 +152,6 @@ static bool cheaper_than(const struct dip *dip, uint32_t shift, uint32_t other_s
     for (size_t i = 0; i < rounds; i++) {
         const double cost = cost_at(dip, shift);
         ratios[i] = cost_of(dip, other_shift, other_chunks) / cost;
-if(getenv("DBG"))fprintf(stderr,"DBG w%u %u/%u ratio %.2f cost %.0f\n",dip->stripe->data_chunks,shift,other_shift,ratios[i],cost/1e3);
         if (!(ratios[i] > sqrt(ratio)) && ++lost > rounds / 6)
             return false;
     }

@@ -14,7 +14,7 @@ static double read_iops(struct bench *bench, struct lattice places, uint32_t dep
         return NAN;
     const struct batch batch = {
         .op = OP_READ,
-        .length = bench_block(bench),
+        .length = bench_small_record(bench),
         .depth = depth,
         .count = count,
         .offset_of = lattice_offset,
@@ -49,7 +49,7 @@ struct service service_measure(struct bench *bench, struct lattice places)
 
 static double column_iops(struct bench *bench, const struct layout *layout, uint32_t column)
 {
-    return read_iops(bench, layout_column_lattice(layout, column, bench_block(bench)),
+    return read_iops(bench, layout_column_lattice(layout, column, bench_small_record(bench)),
                      layout->burst, max_u64(16, 2 * (uint64_t)layout->burst));
 }
 
@@ -105,7 +105,7 @@ void members_measure(struct bench *bench, const struct layout *layout, struct me
     for (uint32_t column = 0; column < layout->columns; column++)
         members->slow[column] = members->iops[column] * SLOW_RATIO <= members->typical_iops &&
                                 confirm_slow(bench, layout, column, typical);
-    members->service =
-        service_measure(bench, layout_column_lattice(layout, members->fastest, bench_block(bench)));
+    members->service = service_measure(
+        bench, layout_column_lattice(layout, members->fastest, bench_small_record(bench)));
     members->known = bench_live(bench);
 }

@@ -127,7 +127,7 @@ void penalty_of_stripes(struct bench *bench, const struct penalty_setup *setup,
     measure_case(bench, setup, stripe_pattern(stripe, bytes, false), CASE_FULL, penalty);
     measure_case(bench, setup, stripe_pattern(stripe, bytes, true), CASE_MISALIGNED, penalty);
 
-    const uint64_t chunks[CURVE_POINTS_MAX] = {1,     width / 2, width - 1, width,
+    const uint64_t chunks[CURVE_POINTS_MAX] = {1,         width / 2,         width - 1, width,
                                                width + 1, width + width / 2, 2 * width};
     for (size_t i = 0; i < CURVE_POINTS_MAX; i++)
         if (chunks[i] * stripe->chunk_bytes <= penalty_record_bytes(stripe))

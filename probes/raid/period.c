@@ -65,7 +65,8 @@ static int slowest_first(const void *left, const void *right)
     return (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
 
-/* All strides share each anchor, so a slow member burdens them alike. The worst stall is dropped. */
+/* All strides share each anchor, so a slow member burdens them alike. The worst stall is dropped.
+ */
 static void run_heat(struct bench *bench, uint32_t burst, struct stride *strides, size_t count,
                      size_t bursts)
 {

@@ -46,26 +46,23 @@ struct study {
 };
 
 /* Both keep what they have after a failure or an interrupt. */
-bool study_reads(struct study *study, struct error *error);
-bool study_writes(struct study *study, struct error *error);
+bool raid_reads(struct study *study, struct error *error);
+bool raid_writes(struct study *study, struct error *error);
 
 /* False after an interrupt or the deadline. */
-bool study_may_go_on(struct study *study);
+bool raid_may_go_on(struct study *study);
 
 /* Runs one experiment, unless time is up. Its context is the study. */
-bool study_stage(struct study *study, const char *activity, uint32_t depth, uint64_t record_bytes,
-                 bench_experiment *experiment, struct error *error);
+bool raid_stage(struct study *study, const char *activity, uint32_t depth, uint64_t record_bytes,
+                bench_experiment *experiment, struct error *error);
 
 /* Where the range starts on the array, as far as is known. */
-static inline uint64_t study_start_bytes(const struct study *study)
+static inline uint64_t raid_start_bytes(const struct study *study)
 {
     return study->declared.start_bytes + study->job.offset;
 }
 
-/* 4 KiB, in whole blocks. */
-uint32_t study_record_bytes(const struct study *study);
-
 /* Whether the chunks found may each be two, of a layout that puts them on one member. */
-bool study_may_be_pairs(const struct study *study);
+bool raid_may_be_pairs(const struct study *study);
 
 #endif

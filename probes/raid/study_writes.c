@@ -31,7 +31,8 @@ static void count_cache_entries(struct bench *bench, void *context)
     struct study *study = context;
     struct pattern pattern = pattern_of_small_writes(bench);
     if (study->members.known && study->read_ns < SPINNING_READ_NS)
-        pattern.places = layout_column_lattice(&study->layout, study->members.slowest, pattern.length);
+        pattern.places =
+            layout_column_lattice(&study->layout, study->members.slowest, pattern.length);
     cache_count_writes(bench, pattern, &study->cache);
 }
 
@@ -45,7 +46,7 @@ static void look_for_mirror(struct bench *bench, void *context)
         level_copies(bench, &study->cache, everywhere, &service) != 2 || !bench_live(bench))
         return;
     conclude_level(study, "raid1", 2, 1);
-    study->why_no_chunk = "A mirror has no chunks.";
+    study->why_no_chunk = NULL;
 }
 
 static void look_for_independence(struct bench *bench, void *context)
@@ -57,7 +58,7 @@ static void look_for_independence(struct bench *bench, void *context)
     if (!(study->independence >= INDEPENDENT))
         return;
     const struct lattice column =
-        layout_column_lattice(layout, members->fastest, small_write_bytes(bench));
+        layout_column_lattice(layout, members->fastest, bench_small_record(bench));
     const uint32_t copies = level_copies(bench, &study->cache, column, &members->service);
     if (!bench_live(bench))
         return;
@@ -77,7 +78,7 @@ static void look_for_independence(struct bench *bench, void *context)
 static struct stripe likely_stripe(const struct study *study, uint64_t chunk_bytes, uint32_t width)
 {
     struct stripe stripe = {chunk_bytes, width, study->layout.origin % chunk_bytes, false};
-    const uint64_t chunk = (study_start_bytes(study) + stripe.origin) / chunk_bytes;
+    const uint64_t chunk = (raid_start_bytes(study) + stripe.origin) / chunk_bytes;
     stripe.origin += (width - chunk % width) % width * chunk_bytes;
     return stripe;
 }
@@ -97,8 +98,8 @@ static bool seek_stripe(struct study *study, uint64_t chunk_bytes, uint32_t widt
         return true;
     study->candidate = likely_stripe(study, chunk_bytes, width);
     const uint64_t bytes = stripe_bytes(&study->candidate);
-    return study_stage(study, "finding the stripe", study->sliced ? width : stripe_depth(bytes),
-                       study->sliced ? study_record_bytes(study) : bytes, try_stripe, error);
+    return raid_stage(study, "finding the stripe", study->sliced ? width : stripe_depth(bytes),
+                      study->sliced ? small_record_bytes(&study->job) : bytes, try_stripe, error);
 }
 
 static void conclude_parity(struct study *study)
@@ -128,7 +129,7 @@ static void conclude_parity(struct study *study)
     study->why_no_chunk = NULL;
 }
 
-/* A width that divides another would pass for it: so 2 of 4 columns is never tried. */
+/* A width that divides another would pass for it: so of 4 columns, 4 is tried before 2. */
 static bool try_widths(struct study *study, bool sliced, struct error *error)
 {
     const struct layout *layout = &study->layout;
@@ -138,9 +139,10 @@ static bool try_widths(struct study *study, bool sliced, struct error *error)
     if (layout->parity > 0)
         return seek_stripe(study, chunk, columns - layout->parity, error);
     return seek_stripe(study, chunk, columns - 1, error) &&
-           (columns <= 4 || seek_stripe(study, chunk, columns - 2, error)) &&
-           (!study_may_be_pairs(study) || seek_stripe(study, chunk / 2, 2, error)) &&
-           seek_stripe(study, chunk, columns, error);
+           (columns != 4 || seek_stripe(study, chunk, columns, error)) &&
+           seek_stripe(study, chunk, columns - 2, error) &&
+           (!raid_may_be_pairs(study) || seek_stripe(study, chunk / 2, 2, error)) &&
+           (columns == 4 || seek_stripe(study, chunk, columns, error));
 }
 
 static bool find_parity(struct study *study, struct error *error)
@@ -154,12 +156,13 @@ static bool find_parity(struct study *study, struct error *error)
 static bool find_level(struct study *study, struct error *error)
 {
     const struct layout *layout = &study->layout;
-    const uint32_t record_bytes = study_record_bytes(study);
-    study->why_no_level = "The level cannot be told without the layout.";
+    const uint32_t record_bytes = small_record_bytes(&study->job);
+    if (!study->why_no_chunk)
+        study->why_no_level = "The level cannot be told without the members.";
     if (layout->outcome == LAYOUT_NO_STRIDE && study->read_ns >= SPINNING_READ_NS &&
         study->parallelism >= 1.7)
-        return study_stage(study, "looking for a mirror", COLUMN_DEPTH_MAX, record_bytes,
-                           look_for_mirror, error);
+        return raid_stage(study, "looking for a mirror", COLUMN_DEPTH_MAX, record_bytes,
+                          look_for_mirror, error);
     if (!study->members.known)
         return true;
 
@@ -167,9 +170,9 @@ static bool find_level(struct study *study, struct error *error)
                           "full stripe is faster than a shifted one.";
     const uint64_t depth = 2 * (uint64_t)study->members.service.depth * layout->columns;
     if (layout->parity == 0 && layout->missing == 0 &&
-        !study_stage(study, "looking for parity",
-                     (uint32_t)min_u64(max_u64(depth, SMALL_WRITE_DEPTH), SPREAD_DEPTH_MAX),
-                     record_bytes, look_for_independence, error))
+        !raid_stage(study, "looking for parity",
+                    (uint32_t)min_u64(max_u64(depth, SMALL_WRITE_DEPTH), SPREAD_DEPTH_MAX),
+                    record_bytes, look_for_independence, error))
         return false;
     return study->independence >= INDEPENDENT || find_parity(study, error);
 }
@@ -182,10 +185,10 @@ static void fall_back_on_declared(struct study *study)
     const uint64_t bytes = stripe_bytes(&stripe);
     if (study->stripe.origin_known || study->job.route.target->kind != TARGET_DISK ||
         stripe.data_chunks < 2 || bytes == 0 || bytes > STRIPE_MAX_BYTES ||
-        stripe.chunk_bytes % study_record_bytes(study) != 0)
+        stripe.chunk_bytes % small_record_bytes(&study->job) != 0)
         return;
     study->stripe = stripe;
-    study->stripe.origin = (bytes - study_start_bytes(study) % bytes) % bytes;
+    study->stripe.origin = (bytes - raid_start_bytes(study) % bytes) % bytes;
     study->stripe_is_declared = true;
 }
 
@@ -209,31 +212,31 @@ static void price_stripes(struct bench *bench, void *context)
     penalty_of_stripes(bench, &setup, &study->penalty);
 }
 
-bool study_writes(struct study *study, struct error *error)
+bool raid_writes(struct study *study, struct error *error)
 {
     const uint64_t start_ns = clock_now(study->rig->clock);
-    const uint32_t record_bytes = study_record_bytes(study);
+    const uint32_t record_bytes = small_record_bytes(&study->job);
     if (study->scaling_count == 0)
         return true;
     study->wrote = true;
     study->deadline_ns = start_ns + (study->limit_ns ? study->limit_ns : WRITE_LIMIT_NS);
-    if (!study_stage(study, "filling the cache", STREAM_DEPTH, STREAM_RECORD_BYTES, examine_cache,
-                     error))
+    if (!raid_stage(study, "filling the cache", STREAM_DEPTH, STREAM_RECORD_BYTES, examine_cache,
+                    error))
         return false;
     if (study->cache.kind == CACHE_UNFLUSHABLE) {
         study->deadline_ns = start_ns + (study->limit_ns ? study->limit_ns : UNFLUSHABLE_LIMIT_NS);
-        if (!study_stage(study, "filling the cache", SMALL_WRITE_DEPTH, record_bytes,
-                         count_cache_entries, error))
+        if (!raid_stage(study, "filling the cache", SMALL_WRITE_DEPTH, record_bytes,
+                        count_cache_entries, error))
             return false;
     }
     const bool ok = find_level(study, error);
-    if (study->why_no_level && (!ok || !study_may_go_on(study)))
+    if (study->why_no_level && (!ok || !raid_may_go_on(study)))
         study->why_no_level = STUDY_CUT_SHORT;
     fall_back_on_declared(study);
     return ok &&
-           study_stage(study, "timing small writes", SMALL_WRITE_DEPTH, record_bytes,
-                       price_small_writes, error) &&
+           raid_stage(study, "timing small writes", SMALL_WRITE_DEPTH, record_bytes,
+                      price_small_writes, error) &&
            (!study->stripe.origin_known ||
-            study_stage(study, "timing stripes", penalty_depth(&study->stripe),
-                        penalty_record_bytes(&study->stripe), price_stripes, error));
+            raid_stage(study, "timing stripes", penalty_depth(&study->stripe),
+                       penalty_record_bytes(&study->stripe), price_stripes, error));
 }

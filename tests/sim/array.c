@@ -94,9 +94,10 @@ static uint64_t transfer(struct array *array, uint32_t index, enum operation op,
     const uint64_t start_ns = max_u64(*unit, now_ns);
     const struct request request = {
         .op = op, .offset = stripe * shape->chunk_bytes + piece.within, .length = piece.length};
-    double ns = shape->rpm ? spinning_ns(&member->spindle, request, start_ns, start_ns - now_ns)
-                           : (double)(op == OP_READ ? shape->flash_read_ns : shape->flash_write_ns) +
-                                 (double)piece.length * shape->flash_units / FLASH_BYTES_PER_S * 1e9;
+    double ns = shape->rpm
+                    ? spinning_ns(&member->spindle, request, start_ns, start_ns - now_ns)
+                    : (double)(op == OP_READ ? shape->flash_read_ns : shape->flash_write_ns) +
+                          (double)piece.length * shape->flash_units / FLASH_BYTES_PER_S * 1e9;
     if (shape->noise > 0)
         ns *= fmax(0.3, 1 + shape->noise * random_normal(&array->random));
     if (shape->slow >> index & 1)
@@ -137,7 +138,8 @@ static uint64_t read_for_parity(struct array *array, uint64_t stripe, const stru
     const bool modify = touched + parities(&array->shape) < width - covered;
     uint64_t done_ns = now_ns;
     for (uint32_t i = 0; i < array->shape.members; i++)
-        if (modify ? i >= width || pieces[i].length > 0 : i < width && pieces[i].length < span.length)
+        if (modify ? i >= width || pieces[i].length > 0
+                   : i < width && pieces[i].length < span.length)
             done_ns = max_u64(done_ns, read_piece(array, stripe, i, span, now_ns));
     return done_ns;
 }
@@ -167,14 +169,15 @@ static uint64_t write_stripe(struct array *array, uint64_t stripe, const struct 
 
 static uint64_t reach_members(struct array *array, const struct request *request, uint64_t now_ns)
 {
-    const uint64_t chunk_bytes = array->shape.chunk_bytes, width = array_data_members(&array->shape);
+    const uint64_t chunk_bytes = array->shape.chunk_bytes,
+                   width = array_data_members(&array->shape);
     uint64_t at = array->shape.start_bytes + request->offset, done_ns = now_ns;
     for (const uint64_t end = at + request->length; at < end;) {
         const uint64_t stripe = at / chunk_bytes / width;
         struct piece pieces[ARRAY_MEMBERS_MAX] = {{0}};
         for (uint32_t i = (uint32_t)(at / chunk_bytes % width); i < width && at < end; i++) {
-            pieces[i] = (struct piece){at % chunk_bytes,
-                                       min_u64(end - at, chunk_bytes - at % chunk_bytes)};
+            pieces[i] =
+                (struct piece){at % chunk_bytes, min_u64(end - at, chunk_bytes - at % chunk_bytes)};
             at += pieces[i].length;
             if (request->op == OP_READ)
                 done_ns = max_u64(done_ns, read_piece(array, stripe, i, pieces[i], now_ns));

@@ -90,8 +90,10 @@ static enum grade grade(const struct array_shape *shape)
     if (study.wrote && strcmp(measured->level, level) != 0)
         worst = max_u64(worst, measured->level[0] ? WRONG : INCONCLUSIVE);
     if (grade_one(measured->data_members, array_data_members(shape)) == WRONG ||
-        (measured->chunk_bytes && (shape->start_bytes + study.layout.origin) % shape->chunk_bytes) ||
-        (parity && study.stripe.origin_known && (shape->start_bytes + study.stripe.origin) % stripe))
+        (measured->chunk_bytes &&
+         (shape->start_bytes + study.layout.origin) % shape->chunk_bytes) ||
+        (parity && study.stripe.origin_known &&
+         (shape->start_bytes + study.stripe.origin) % stripe))
         worst = WRONG;
     for (uint32_t i = 0; study.members.known && i < study.layout.columns; i++)
         if (study.members.slow[i] && !shape->slow && !shape->missing)
@@ -126,9 +128,8 @@ TEST(seeded_arrays_are_found_and_none_wrongly)
     for (uint64_t seed = first; seed < first + count; seed++) {
         const struct array_shape shape = random_shape(seed);
         prepare(&shape, seed);
-        const uint64_t read_ns = perform(study_reads);
+        const uint64_t read_ns = perform(raid_reads);
         longest_ns = max_u64(longest_ns, shape.rpm == 15000 ? read_ns : 0);
-if(getenv("DBG"))fprintf(stderr,"DBG seed %lu rpm %u n %u level %u read %.1f ms %.1fs\n",seed,shape.rpm,shape.members,shape.level,study.read_ns/1e6,read_ns/1e9);
         assert_int_equal(sim.counters.write_ios + sim.counters.flushes, 0);
         const enum grade by_reads = grade(&shape);
         reading[by_reads]++;
@@ -136,7 +137,7 @@ if(getenv("DBG"))fprintf(stderr,"DBG seed %lu rpm %u n %u level %u read %.1f ms 
         if (by_reads == WRONG)
             describe(seed, &shape, by_reads);
 
-        perform(study_writes);
+        perform(raid_writes);
         const enum grade outcome = grade(&shape);
         writing[outcome]++;
         if (outcome == WRONG || (outcome != RIGHT && getenv("RAID_SEED")))

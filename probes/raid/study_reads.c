@@ -1,3 +1,4 @@
+/* The part of a study that only reads: scaling, then the layout, then each member. */
 #include "probes/raid/study.h"
 
 #include <math.h>
@@ -11,14 +12,14 @@
 #define LEAST_PARALLELISM 1.3
 #define FLASH_DIE_NS 2.5e5
 
-bool study_may_go_on(struct study *study)
+bool raid_may_go_on(struct study *study)
 {
     study->out_of_time |= clock_now(study->rig->clock) >= study->deadline_ns;
     return !interrupt_signal() && clock_now(study->rig->clock) < study->deadline_ns;
 }
 
-bool study_stage(struct study *study, const char *activity, uint32_t depth, uint64_t record_bytes,
-                 bench_experiment *experiment, struct error *error)
+bool raid_stage(struct study *study, const char *activity, uint32_t depth, uint64_t record_bytes,
+                bench_experiment *experiment, struct error *error)
 {
     const struct bench_setup setup = {
         .rig = study->rig,
@@ -29,16 +30,9 @@ bool study_stage(struct study *study, const char *activity, uint32_t depth, uint
         .seed = derive_key(study->seed, ++study->stages),
         .deadline_ns = study->deadline_ns,
     };
-    const bool ok = !study_may_go_on(study) || bench_run(&setup, experiment, study, error);
-    study_may_go_on(study);
+    const bool ok = !raid_may_go_on(study) || bench_run(&setup, experiment, study, error);
+    raid_may_go_on(study);
     return ok;
-}
-
-uint32_t study_record_bytes(const struct study *study)
-{
-    const struct route *route = &study->job.route;
-    const uint64_t block = max_u64(route->traits.alignment_bytes, route->target->logical_block_bytes);
-    return (uint32_t)(divide_up(4 * KIB, block) * block);
 }
 
 static bool measure_scaling(struct study *study, struct error *error)
@@ -47,12 +41,13 @@ static bool measure_scaling(struct study *study, struct error *error)
         .name = "random-read",
         .load = LOAD_READ,
         .random = true,
-        .record_bytes = study_record_bytes(study),
+        .record_bytes = small_record_bytes(&study->job),
         .threads = 1,
         .seed = study->seed,
-        .stop.time_ns = study->limit_ns ? min_u64(SCALING_NS, study->limit_ns / 32 + 1) : SCALING_NS,
+        .stop.time_ns =
+            study->limit_ns ? min_u64(SCALING_NS, study->limit_ns / 32 + 1) : SCALING_NS,
     };
-    for (size_t i = 0; i < SCALING_DEPTHS && study_may_go_on(study); i++) {
+    for (size_t i = 0; i < SCALING_DEPTHS && raid_may_go_on(study); i++) {
         struct measurement *measurement = &study->scaling[i];
         workload.depth = 1U << i;
         workload.salt = i + 1;
@@ -89,7 +84,7 @@ static void time_members(struct bench *bench, void *context)
  * Right-symmetric RAID5 of 3 members, and RAID6 of 4, put two chunks in a row on each member.
  * Reads see chunks of twice the size, and only their start, half a chunk in, gives them away.
  */
-bool study_may_be_pairs(const struct study *study)
+bool raid_may_be_pairs(const struct study *study)
 {
     const struct layout *layout = &study->layout;
     return layout->outcome == LAYOUT_FOUND && layout->parity == 0 &&
@@ -114,8 +109,8 @@ static void conclude_chunk(struct study *study)
                               "narrow that they may be the flash dies of a single drive.";
         study->layout.outcome = LAYOUT_UNCONFIRMED;
         study->members.known = false;
-    } else if (study_may_be_pairs(study) &&
-               (study_start_bytes(study) + layout->origin) % layout->chunk_bytes ==
+    } else if (raid_may_be_pairs(study) &&
+               (raid_start_bytes(study) + layout->origin) % layout->chunk_bytes ==
                    layout->chunk_bytes / 2) {
         study->why_no_chunk = "The chunk size is in doubt: the stretches on each member start "
                               "halfway, so they may each be two chunks. Writes would tell.";
@@ -130,7 +125,8 @@ static void conclude_members(struct study *study)
     if (layout->outcome < LAYOUT_CHUNK_ONLY)
         return;
     if (layout->outcome == LAYOUT_CHUNK_ONLY)
-        study->why_no_members = "The collisions fit no layout of 2 to 16 members that strata knows.";
+        study->why_no_members =
+            "The collisions fit no layout of 2 to 16 members that strata knows.";
     else if (layout->parity > 0 || layout->missing > 0 ||
              (study->members.known && service_is_serial(&study->members.service)))
         study->measured.members = layout->columns;
@@ -143,7 +139,7 @@ static void conclude_members(struct study *study)
         study->measured.data_members = layout->columns - layout->parity;
 }
 
-bool study_reads(struct study *study, struct error *error)
+bool raid_reads(struct study *study, struct error *error)
 {
     const uint64_t start_ns = clock_now(study->rig->clock);
     study->deadline_ns = start_ns + (study->limit_ns ? study->limit_ns : READ_LIMIT_NS);
@@ -153,7 +149,8 @@ bool study_reads(struct study *study, struct error *error)
     if (study->scaling_count < SCALING_DEPTHS || interrupt_signal())
         return true;
     if (study->scaling_doubts[0] & DOUBT_CACHED) {
-        study->why_no_chunk = "Reads are served from memory, so their timing says nothing of an array.";
+        study->why_no_chunk =
+            "Reads are served from memory, so their timing says nothing of an array.";
         return true;
     }
     if (study->parallelism < LEAST_PARALLELISM) {
@@ -164,12 +161,12 @@ bool study_reads(struct study *study, struct error *error)
     if (!study->limit_ns && study->read_ns > USUAL_READ_NS)
         study->deadline_ns = start_ns + (uint64_t)(READ_LIMIT_NS * study->read_ns / USUAL_READ_NS);
 
-    const uint32_t record_bytes = study_record_bytes(study);
-    if (!study_stage(study, "finding the layout", BURST_MAX, record_bytes, find_layout, error))
+    const uint32_t record_bytes = small_record_bytes(&study->job);
+    if (!raid_stage(study, "finding the layout", BURST_MAX, record_bytes, find_layout, error))
         return false;
     const bool ok = study->layout.outcome != LAYOUT_FOUND ||
-                    study_stage(study, "timing each member", COLUMN_DEPTH_MAX, record_bytes,
-                                time_members, error);
+                    raid_stage(study, "timing each member", COLUMN_DEPTH_MAX, record_bytes,
+                               time_members, error);
     if (!study->why_no_chunk) {
         conclude_chunk(study);
         conclude_members(study);

@@ -1,0 +1,85 @@
+/* strata raid: an array's geometry and write penalty, from the outside. */
+#include "probes/probe.h"
+#include "probes/raid/report.h"
+
+#define RANGE_MIN_BYTES (8 * MIB)
+#define USUAL_WRITES_NS (60 * NS_PER_S)
+
+static bool make_job(struct run *run, struct job *job, struct error *error)
+{
+    uint64_t backend;
+    if (!settings_single(&run->settings.backends, "backend", BACKEND_AUTO, &backend, error) ||
+        !run_job(run, 0, backend, job, error))
+        return false;
+    const struct route *route = &job->route;
+    if (route->traits.cached || route->traits.no_io)
+        return fail(error, backend == BACKEND_AUTO ? STATUS_UNAVAILABLE : STATUS_INVALID, "backend",
+                    "raid times the members of %s, which the %s backend does not reach: %s",
+                    route->target->path, route->backend->name,
+                    backend == BACKEND_AUTO ? "name the array's device instead"
+                                            : "leave out --backend");
+    if (job->length < RANGE_MIN_BYTES)
+        return fail_usage(error, "raid needs a range of at least %s, and that of %s has %s",
+                          show_bytes(RANGE_MIN_BYTES).text, route->target->path,
+                          show_bytes(job->length).text);
+    return true;
+}
+
+static bool plan(struct run *run, struct error *error)
+{
+    const struct settings *settings = &run->settings;
+    struct subject *subject = run_open(run, run->operands[0], error);
+    struct job job;
+    if (!subject || !make_job(run, &job, error))
+        return false;
+    subject->writes = settings->destroy;
+    run->planned_ns = number_or(settings->time, READ_LIMIT_NS);
+    if (!settings->destroy)
+        return true;
+    run->planned_ns += number_or(settings->time, USUAL_WRITES_NS);
+    if (!settings->time.given)
+        run_declare(run, "A cache that flushes do not empty must be filled for each test, which "
+                         "can take up to 30 minutes more.");
+    return true;
+}
+
+static bool run_raid(struct run *run, struct error *error)
+{
+    struct study *study = run->state;
+    if (!make_job(run, &study->job, error))
+        return false;
+    study->rig = &run->rig;
+    study->seed = run->seed;
+    study->limit_ns = number_or(run->settings.time, 0);
+    declared_read(study->job.route.target, &study->declared);
+    const bool ok =
+        raid_reads(study, error) && (!run->settings.destroy || raid_writes(study, error));
+    raid_report(study, &run->result);
+    return ok;
+}
+
+const struct probe raid_probe = {
+    .name = "raid",
+    .operands = "TARGET",
+    .summary = "An array's geometry and write penalty, by timing",
+    .description =
+        "A RAID card shows one disk and hides the rest. This finds the chunk size, the number of "
+        "members and any slow or missing member from how reads collide, and holds them against "
+        "what the kernel or the card declares. It only reads, for under a minute on disks of 5 "
+        "ms.\n"
+        "With --destroy it overwrites the target, and also finds the level, the write penalty, the "
+        "write-back cache and the options for mkfs. --time limits the reads, and again the "
+        "writes.\n"
+        "What timing cannot settle is left open, with the reason. The array's state and settings "
+        "are never changed.",
+    .examples = {{"strata raid /dev/sdb", "Chunk, members and a slow member; read-only"},
+                 {"strata raid /dev/sdb --destroy", "Also the level, write penalty and cache"},
+                 {"strata raid /dev/md0 -o healthy.json", "Save it, to compare when degraded"}},
+    .least_operands = 1,
+    .most_operands = 1,
+    .shared = TAKES_BACKEND | TAKES_RANGE | TAKES_SIZE | TAKES_TIME | TAKES_SEED | TAKES_DESTROY |
+              TAKES_RUN | TAKES_OUTPUT,
+    .state_bytes = sizeof(struct study),
+    .plan = plan,
+    .run = run_raid,
+};

@@ -1,0 +1,141 @@
+/* The answer: what was measured, what is declared, and where they differ. */
+#include "probes/raid/report.h"
+
+#include <string.h>
+
+static json_t *text_or_null(const char *text)
+{
+    return json_text(text && text[0] ? text : NULL);
+}
+
+static json_t *geometry_to_json(const struct geometry *geometry)
+{
+    return json_pack("{so so so so}", "chunk_bytes", count_or_null(geometry->chunk_bytes),
+                     "members", count_or_null(geometry->members), "level",
+                     text_or_null(geometry->level), "data_members",
+                     count_or_null(geometry->data_members));
+}
+
+static json_t *bytes_cell(uint64_t bytes)
+{
+    return bytes ? view_cell(UNIT_BYTES, (double)bytes) : json_null();
+}
+
+static void show_geometry(const struct study *study, struct result *result)
+{
+    const struct geometry *measured = &study->measured, *declared = &study->declared.geometry;
+    const struct column columns[] = {
+        {"", UNIT_TEXT, false}, {"measured", UNIT_COUNT, false}, {"declared", UNIT_COUNT, false}};
+    json_t *table = view_table(result, "Geometry", columns, COUNT_OF(columns));
+    VIEW_ROW(table, json_text("chunk"), bytes_cell(measured->chunk_bytes),
+             bytes_cell(declared->chunk_bytes));
+    VIEW_ROW(table, json_text("members"), count_or_null(measured->members),
+             count_or_null(declared->members));
+    VIEW_ROW(table, json_text("data chunks a stripe"), count_or_null(measured->data_members),
+             count_or_null(declared->data_members));
+    VIEW_ROW(table, json_text("level"), text_or_null(measured->level),
+             text_or_null(declared->level));
+}
+
+static void disagree(const struct study *study, struct result *result, const char *what,
+                     const char *measured, const char *declared)
+{
+    result_warn(result, "disagreement", "%s: timing gives %s as %s, against %s declared by %s",
+                study->job.route.target->path, what, measured, declared, study->declared.source);
+}
+
+static bool differ(uint64_t measured, uint64_t declared)
+{
+    return measured && declared && measured != declared;
+}
+
+static void point_out_disagreements(const struct study *study, struct result *result)
+{
+    const struct geometry *measured = &study->measured, *declared = &study->declared.geometry;
+    if (differ(measured->chunk_bytes, declared->chunk_bytes))
+        disagree(study, result, "the chunk", show_bytes(measured->chunk_bytes).text,
+                 show_bytes(declared->chunk_bytes).text);
+    if (differ(measured->members, declared->members))
+        disagree(study, result, "the number of members", show_count(measured->members).text,
+                 show_count(declared->members).text);
+    else if (differ(measured->data_members, declared->data_members))
+        disagree(study, result, "the data chunks a stripe", show_count(measured->data_members).text,
+                 show_count(declared->data_members).text);
+    if (measured->level[0] && declared->level[0] && strcmp(measured->level, declared->level) != 0)
+        disagree(study, result, "the level", measured->level, declared->level);
+}
+
+static void conclude_geometry(const struct study *study, struct result *result)
+{
+    const struct geometry *measured = &study->measured;
+    struct text text = {0};
+    text_add(&text, "Timing shows %s", measured->level[0] ? "" : "an array");
+    if (measured->level[0])
+        text_add(&text, "RAID%s", measured->level + strlen("raid"));
+    if (measured->members)
+        text_add(&text, " of %u members", measured->members);
+    else if (study->layout.outcome == LAYOUT_FOUND)
+        text_add(&text, " of %u columns", study->layout.columns);
+    if (measured->chunk_bytes)
+        text_add(&text, " with chunks of %s", show_bytes(measured->chunk_bytes).text);
+    if (measured->chunk_bytes || measured->members)
+        result_conclude(result, "%s.", text_string(&text));
+    text_free(&text);
+
+    json_t *reasons = result_find(result, "inconclusive", json_array());
+    const char *whys[] = {study->why_no_chunk, study->why_no_members, study->why_no_level};
+    for (size_t i = 0; i < COUNT_OF(whys); i++) {
+        if (!whys[i] || (i > 0 && whys[i - 1] && strcmp(whys[i], whys[i - 1]) == 0))
+            continue;
+        json_push(reasons, json_text(whys[i]));
+        result_conclude(result, "%s", whys[i]);
+    }
+}
+
+static void record_state(const struct study *study, struct result *result)
+{
+    const struct declared *declared = &study->declared;
+    const char *path = study->job.route.target->path, *action = declared->sync_action;
+    const bool mapped = study->layout.outcome == LAYOUT_FOUND;
+    const uint32_t missing = mapped ? study->layout.missing : 0;
+    const bool syncing = action[0] && strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0;
+
+    json_t *state = result_find(result, "state", json_object());
+    json_put(state, "degraded", declared->is_md ? json_count(declared->degraded) : json_null());
+    json_put(state, "sync_action", text_or_null(action));
+    json_put(state, "measured_missing", mapped ? json_count(missing) : json_null());
+    if (declared->degraded)
+        result_warn(result, "degraded",
+                    "%s is degraded: md lacks %u of its %u members. To see the cost, compare this "
+                    "run with a healthy one",
+                    path, declared->degraded, declared->geometry.members);
+    else if (missing)
+        result_warn(result, "degraded",
+                    "%s seems degraded: the chunks of %u of its %u members are read from all the "
+                    "others. Check the controller",
+                    path, missing, study->layout.columns);
+    if (syncing)
+        result_warn(result, "rebuilding",
+                    "%s is busy with its own work (md says \"%s\"), which slows every figure here",
+                    path, action);
+}
+
+void raid_report(const struct study *study, struct result *result)
+{
+    result_find(result, "measured", geometry_to_json(&study->measured));
+    json_put(result_find(result, "declared", geometry_to_json(&study->declared.geometry)), "source",
+             json_text(study->declared.source));
+    show_geometry(study, result);
+    conclude_geometry(study, result);
+    point_out_disagreements(study, result);
+    record_state(study, result);
+    raid_report_reads(study, result);
+    raid_report_writes(study, result);
+    raid_advise(study, result);
+    if (study->out_of_time)
+        result_warn(result, "skipped", "%s: time ran out before every test was done. Raise --time",
+                    study->job.route.target->path);
+    if (!study->wrote && study->layout.outcome == LAYOUT_FOUND)
+        result_conclude(result, "The level, the write penalty and the cache need --destroy, which "
+                                "overwrites the target.");
+}

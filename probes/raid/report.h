@@ -1,0 +1,20 @@
+/* A study as findings, views and a verdict. */
+#ifndef STRATA_PROBES_RAID_REPORT_H
+#define STRATA_PROBES_RAID_REPORT_H
+
+#include "core/result/view.h"
+#include "probes/raid/study.h"
+
+void raid_report(const struct study *study, struct result *result);
+
+/* Its parts. */
+void raid_report_reads(const struct study *study, struct result *result);
+void raid_report_writes(const struct study *study, struct result *result);
+void raid_advise(const struct study *study, struct result *result);
+
+static inline json_t *count_or_null(uint64_t count)
+{
+    return count ? json_count(count) : json_null();
+}
+
+#endif
