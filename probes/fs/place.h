@@ -1,0 +1,53 @@
+/*
+ * A directory that the user named, and the private subdirectory in which a workload runs. Files
+ * there are named by numbers, and subdirectories s0, s1...; nothing else is ever removed.
+ */
+#ifndef STRATA_PROBES_FS_PLACE_H
+#define STRATA_PROBES_FS_PLACE_H
+
+#include <limits.h>
+
+#include "probes/fs/worker.h"
+#include "probes/run.h"
+
+struct place {
+    const struct target *target;
+    size_t target_index;
+    int directory;               /* where the work is done, once the place is open */
+    char private_path[PATH_MAX]; /* "" unless the private subdirectory exists */
+};
+
+/* For `plan`: describes a directory as one of the run's targets, unless it is one already. */
+bool place_describe(struct run *run, const char *path, struct place *place, struct error *error);
+
+/* For `plan`: refuses at once a directory that cannot take `bytes` more. */
+bool place_check_room(const struct place *place, uint64_t bytes, struct error *error);
+
+bool place_in_memory(const struct place *place);
+
+/* Makes and opens the private subdirectory or, if `read_only`, opens the directory itself. */
+bool place_open(struct place *place, struct fs_worker *worker, bool read_only, struct error *error);
+
+/* Removes what was made, even after an interrupt. private_path stays set if that fails. */
+void place_close(struct place *place, struct fs_worker *worker);
+
+/* Explains errno, after a failure to `action` ("write a file") in the place. Returns false. */
+bool place_fail(const struct place *place, const char *action, struct error *error);
+
+#define NO_SUBDIRECTORY UINT32_MAX
+
+/* Returned by value, for use as an argument. */
+struct file_name {
+    char text[24];
+};
+struct file_name name_of_file(uint32_t subdirectory, uint32_t number); /* "s3/17" or "17" */
+struct file_name name_of_subdirectory(uint32_t subdirectory);
+
+/* Reads every byte, or returns false with errno set. A file that ends early is EIO. */
+bool read_fully(int descriptor, void *buffer, size_t length);
+
+/* Closes a file. True if that and the work before it `succeeded`; else errno has the first cause.
+ */
+bool close_after(int descriptor, bool succeeded);
+
+#endif

@@ -1,0 +1,228 @@
+#include "probes/fs/postmark/perform.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/base/file.h"
+#include "core/base/memory.h"
+
+_Static_assert(LOCATIONS_LIMIT <= PLACES_LIMIT, "each location is a place");
+
+#define STDIO_LIMIT_BYTES (128 * KIB)
+
+/* One open file: through stdio if `file` is set. */
+struct handle {
+    int descriptor;
+    FILE *file;
+};
+
+static bool move_block(const struct performance *performance, struct handle handle, bool reading,
+                       uint32_t offset, uint32_t length)
+{
+    const uint8_t *data = performance->sequence.filler + offset;
+    if (!handle.file)
+        return reading ? read_fully(handle.descriptor, performance->read_buffer, length)
+                       : file_write_all(handle.descriptor, data, length);
+    if (!reading)
+        return fwrite(data, 1, length, handle.file) == length;
+    if (fread(performance->read_buffer, 1, length, handle.file) == length)
+        return true;
+    errno = ferror(handle.file) ? errno : EIO;
+    return false;
+}
+
+static bool move_blocks(const struct performance *performance, struct fs_worker *worker,
+                        struct handle handle, const struct step *step)
+{
+    const bool reading = step->kind == STEP_READ;
+    const uint32_t block_bytes =
+        reading ? performance->settings->read_bytes : performance->settings->write_bytes;
+    for (uint32_t offset = 0; offset < step->bytes; offset += block_bytes) {
+        if (!move_block(performance, handle, reading, offset,
+                        (uint32_t)min_u64(block_bytes, step->bytes - offset)))
+            return false;
+        if (offset / MIB != (offset + block_bytes) / MIB) {
+            worker_continue(worker, reading ? "read" : "write");
+            if (worker_stopping(worker))
+                break;
+        }
+    }
+    return true;
+}
+
+/* The lock is taken once, since the original had one thread and paid for none. */
+static bool move_buffered(const struct performance *performance, struct fs_worker *worker,
+                          int descriptor, const struct step *step)
+{
+    FILE *file = fdopen(descriptor, step->kind == STEP_READ ? "r" : "w");
+    if (!file)
+        return close_after(descriptor, false);
+    flockfile(file);
+    setvbuf(file, performance->stdio_buffer, _IOFBF, performance->stdio_bytes[step->file.location]);
+    const bool moved = move_blocks(performance, worker, (struct handle){descriptor, file}, step);
+    const int number = errno;
+    funlockfile(file);
+    const bool closed = fclose(file) == 0;
+    if (!moved)
+        errno = number;
+    return moved && closed;
+}
+
+static bool touch_file(const struct performance *performance, struct fs_worker *worker,
+                       const struct step *step)
+{
+    static const int flags[STEP_KINDS] = {
+        [STEP_CREATE] = O_WRONLY | O_CREAT | O_EXCL,
+        [STEP_READ] = O_RDONLY,
+        [STEP_APPEND] = O_WRONLY | O_APPEND,
+    };
+    const struct postmark_settings *settings = performance->settings;
+    const int directory = performance->session.places[step->file.location].directory;
+    const struct file_name name = name_of_file(
+        settings->subdirectories > 1 ? step->file.subdirectory : NO_SUBDIRECTORY, step->file.name);
+    if (step->kind == STEP_DELETE)
+        return unlinkat(directory, name.text, 0) == 0;
+    const int descriptor = openat(directory, name.text, flags[step->kind] | O_CLOEXEC, 0600);
+    if (descriptor < 0)
+        return false;
+    if (settings->buffering)
+        return move_buffered(performance, worker, descriptor, step);
+    return close_after(descriptor,
+                       move_blocks(performance, worker, (struct handle){descriptor, NULL}, step));
+}
+
+/* One timed operation: a single step, or the two of a transaction. */
+static bool operate(struct performance *performance, struct fs_worker *worker, enum stage stage,
+                    const struct step *steps, size_t count, struct error *error)
+{
+    static const char *const calls[STAGES] = {"create", "transaction", "unlink"};
+    static const char *const actions[STEP_KINDS] = {"", "write a file", "read a file",
+                                                    "append to a file", "remove a file"};
+    struct postmark_counts *counts = &performance->counts;
+    const uint64_t read_before = counts->bytes_read, written_before = counts->bytes_written;
+    worker_begin(worker, calls[stage]);
+    for (const struct step *step = steps; step < steps + count; step++)
+        if (step->kind != STEP_NONE && !touch_file(performance, worker, step))
+            return place_fail(&performance->session.places[step->file.location],
+                              actions[step->kind], error);
+    if (worker_stopping(worker)) /* which may have cut it short */
+        return true;
+    for (size_t i = 0; i < count; i++)
+        counts_add(counts, stage, &steps[i]);
+    counts->transactions += stage == STAGE_TRANSACTIONS;
+    worker_end(worker, counts->bytes_read - read_before, counts->bytes_written - written_before);
+    return true;
+}
+
+static bool finish_stage(struct performance *performance, struct fs_worker *worker,
+                         struct error *error)
+{
+    return performance->session.classic || session_sync(&performance->session, worker, error);
+}
+
+static bool create_files(struct fs_worker *worker, void *state, struct error *error)
+{
+    struct performance *performance = state;
+    for (uint32_t i = 0; i < performance->settings->number && !worker_stopping(worker); i++) {
+        const struct step step = sequence_create(&performance->sequence);
+        if (!operate(performance, worker, STAGE_CREATE, &step, 1, error))
+            return false;
+    }
+    return finish_stage(performance, worker, error);
+}
+
+static bool transact(struct fs_worker *worker, void *state, struct error *error)
+{
+    struct performance *performance = state;
+    for (uint32_t i = 0; i < performance->settings->transactions && !worker_stopping(worker); i++) {
+        struct step halves[2];
+        if (!sequence_transaction(&performance->sequence, halves))
+            return fail(error, STATUS_INVALID, "out-of-files",
+                        "out of files after %s transactions; raise the number of files or the "
+                        "create bias, or ask for fewer transactions",
+                        show_count(i).text);
+        if (!operate(performance, worker, STAGE_TRANSACTIONS, halves, 2, error))
+            return false;
+    }
+    return finish_stage(performance, worker, error);
+}
+
+static bool delete_files(struct fs_worker *worker, void *state, struct error *error)
+{
+    struct performance *performance = state;
+    while (performance->sequence.files > 0 && !worker_stopping(worker)) {
+        const struct step step = sequence_leftover(&performance->sequence);
+        if (!operate(performance, worker, STAGE_DELETE, &step, 1, error))
+            return false;
+    }
+    return finish_stage(performance, worker, error);
+}
+
+/* Asked once, to spare libc a stat and an allocation for each file. glibc stops at BUFSIZ. */
+static size_t stdio_bytes_in(int directory)
+{
+    struct stat status;
+    const uint64_t most_bytes = BUFSIZ >= 4 * KIB ? BUFSIZ : STDIO_LIMIT_BYTES;
+    if (fstat(directory, &status) != 0 || status.st_blksize <= 0)
+        return BUFSIZ;
+    return (size_t)min_u64((uint64_t)status.st_blksize, min_u64(most_bytes, STDIO_LIMIT_BYTES));
+}
+
+static bool prepare_places(struct fs_worker *worker, void *state, struct error *error)
+{
+    struct performance *performance = state;
+    const uint32_t wanted = performance->settings->subdirectories, count = wanted > 1 ? wanted : 0;
+    for (size_t i = 0; i < performance->session.place_count; i++) {
+        const struct place *place = &performance->session.places[i];
+        performance->stdio_bytes[i] = stdio_bytes_in(place->directory);
+        for (uint32_t made = 0; made < count && !worker_stopping(worker); made++) {
+            worker_begin(worker, "mkdir");
+            if (mkdirat(place->directory, name_of_subdirectory(made).text, 0700) != 0)
+                return place_fail(place, "make a directory", error);
+            worker_end(worker, 0, 0);
+        }
+    }
+    return count == 0 || finish_stage(performance, worker, error);
+}
+
+static bool run_trial(void *state, struct error *error)
+{
+    struct performance *performance = state;
+    struct session *session = &performance->session;
+    struct phase *phases = session->phases;
+    const struct postmark_counts earlier = performance->counts;
+    const bool first = !phase_was_timed(phases);
+    performance->counts = (struct postmark_counts){0};
+    sequence_free(&performance->sequence);
+    const bool done = sequence_start(&performance->sequence, performance->settings, error) &&
+                      session_untimed(session, "preparing", prepare_places, error) &&
+                      session_time(session, &phases[STAGE_CREATE], create_files, error) &&
+                      session_evict(session, error) &&
+                      session_time(session, &phases[STAGE_TRANSACTIONS], transact, error) &&
+                      session_evict(session, error) &&
+                      session_time(session, &phases[STAGE_DELETE], delete_files, error);
+    if (!done && !first)
+        performance->counts = earlier;
+    return done;
+}
+
+bool postmark_perform(struct performance *performance, struct error *error)
+{
+    const struct postmark_settings *settings = performance->settings;
+    performance->counts = (struct postmark_counts){0};
+    performance->read_buffer = malloc((size_t)min_u64(settings->read_bytes, settings->high_bytes));
+    if (!performance->read_buffer)
+        return fail_errno(error, ENOMEM, "cannot hold a read of %s",
+                          show_bytes(settings->read_bytes).text);
+    performance->stdio_buffer = must_allocate(1, STDIO_LIMIT_BYTES);
+    const bool done = session_repeat(&performance->session, run_trial, error);
+    if (!crew_any_abandoned()) { /* or a stuck call may yet use them */
+        sequence_free(&performance->sequence);
+        free(performance->read_buffer);
+        free(performance->stdio_buffer);
+    }
+    return done;
+}

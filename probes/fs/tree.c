@@ -1,0 +1,327 @@
+/* strata fs tree: reads an existing tree cold, then warm. It changes nothing. */
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/result/view.h"
+#include "drivers/device.h"
+#include "probes/fs/present.h"
+#include "probes/fs/stream.h"
+#include "probes/fs/walk.h"
+#include "probes/fs/words.h"
+#include "probes/probe.h"
+
+#define BUFFER_BYTES (128 * KIB)
+#define SKIPS_KEPT 100
+#define SKIPS_SHOWN 10
+
+enum { COLD, WARM, PHASES };
+
+struct totals {
+    uint64_t files, lines, words, bytes;
+    uint64_t others;  /* symlinks, devices, pipes and sockets */
+    uint64_t skipped; /* files and directories that could not be read */
+};
+
+struct tree {
+    struct session session;
+    struct stream reader; /* for its buffer */
+    struct totals first;  /* of the first pass, which also names what it skips */
+    struct totals later;
+    struct totals *totals; /* of the pass in hand */
+    bool changed;
+    json_t *skips;
+    struct error damage; /* the first I/O error */
+    struct residence cold, warm;
+};
+
+static const char *reason_for(int number)
+{
+    return number == EXDEV   ? "another filesystem is mounted here"
+           : number == ELOOP ? "nested too deeply"
+                             : strerror(number);
+}
+
+/* What is left when rights, limits and files that went away are taken out. */
+static bool is_damage(int number)
+{
+    static const int harmless[] = {EACCES, EPERM,  ENOENT, ENOTDIR, EXDEV,  ELOOP,
+                                   EMFILE, ENFILE, EAGAIN, EINVAL,  EISDIR, ESTALE};
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (number == harmless[i])
+            return false;
+    return true;
+}
+
+static void note_skip(struct walk *walk, const char *name, int number)
+{
+    struct tree *tree = walk->context;
+    const char *directory = text_string(&walk->path);
+    tree->totals->skipped++;
+    if (is_damage(number) && !tree->damage.status)
+        error_set_errno(&tree->damage, number, "cannot read %s/%s%s",
+                        tree->session.places->target->path, directory, name);
+    if (tree->totals != &tree->first || json_array_size(tree->skips) == SKIPS_KEPT)
+        return;
+    json_t *skip = json_push(tree->skips, json_object());
+    json_put(skip, "path", json_textf("%s%s", directory, name));
+    json_put(skip, "reason", json_text(reason_for(number)));
+}
+
+/* Stops at the size that the file had, which saves a call and does not chase a growing log. */
+static bool count_file(struct fs_worker *worker, int descriptor, uint64_t size_bytes,
+                       uint8_t *buffer, struct word_count *count)
+{
+    for (;;) {
+        const ssize_t moved = read(descriptor, buffer, BUFFER_BYTES);
+        if (moved < 0 && errno == EINTR)
+            continue;
+        if (moved <= 0)
+            return moved == 0;
+        words_count(count, buffer, (size_t)moved);
+        if (count->bytes >= size_bytes || worker_stopping(worker))
+            return true;
+        worker_continue(worker, "read");
+    }
+}
+
+static bool read_entry(struct walk *walk, const struct entry *entry)
+{
+    struct tree *tree = walk->context;
+    struct word_count count = {0};
+    struct stat status;
+    if (entry->is_directory)
+        return true;
+    const int descriptor = walk_open_regular(entry, &status);
+    if (descriptor < 0 ||
+        !close_after(descriptor, count_file(walk->worker, descriptor, (uint64_t)status.st_size,
+                                            tree->reader.buffer, &count))) {
+        worker_leave(walk->worker);
+        if (errno)
+            note_skip(walk, entry->name, errno);
+        else
+            tree->totals->others++;
+        return true;
+    }
+    worker_end(walk->worker, count.bytes, 0);
+    tree->totals->files++;
+    tree->totals->lines += count.lines;
+    tree->totals->words += count.words;
+    tree->totals->bytes += count.bytes;
+    return true;
+}
+
+static bool read_tree(struct fs_worker *worker, void *state, struct error *error)
+{
+    struct tree *tree = state;
+    struct walk walk = {.worker = worker, .context = tree, .visit = read_entry, .skip = note_skip};
+    (void)error;
+    return walk_tree(&walk, tree->session.places->directory);
+}
+
+static bool survey_cache(struct fs_worker *worker, void *state, struct error *error)
+{
+    struct tree *tree = state;
+    (void)error;
+    cache_survey(worker, tree->session.places->directory, false, &tree->warm);
+    return true;
+}
+
+static bool run_pass(struct tree *tree, struct phase *phase, struct error *error)
+{
+    tree->later = (struct totals){0};
+    tree->totals = tree->totals ? &tree->later : &tree->first;
+    if (!session_time(&tree->session, phase, read_tree, error))
+        return false;
+    tree->changed |= memcmp(tree->totals, &tree->first, sizeof tree->first) != 0;
+    return true;
+}
+
+static bool run_trial(void *state, struct error *error)
+{
+    struct tree *tree = state;
+    struct session *session = &tree->session;
+    if (!session_evict(session, error))
+        return false;
+    tree->cold = session->evicted;
+    return run_pass(tree, &session->phases[COLD], error) &&
+           (place_in_memory(session->places) ||
+            session_untimed(session, "checking the cache", survey_cache, error)) &&
+           run_pass(tree, &session->phases[WARM], error);
+}
+
+/* Of other users' files the system does not tell, and the warm pass's device reads have to. */
+static double cached_fraction(const struct tree *tree)
+{
+    const struct measurement *warm = &tree->session.phases[WARM].sum;
+    if (!phases_complete(&tree->session) || tree->first.bytes == 0)
+        return NAN;
+    if (place_in_memory(tree->session.places))
+        return 1;
+    const double resident = residence_fraction(&tree->warm);
+    if (isfinite(resident) || !warm->device.known || warm->bytes == 0)
+        return resident;
+    return fmax(0, 1 - (double)warm->device.read_bytes / (double)warm->bytes);
+}
+
+static void add_totals(const struct tree *tree, struct result *result)
+{
+    static const struct column columns[] = {
+        {"files", UNIT_COUNT, false},
+        {"lines", UNIT_COUNT, false},
+        {"words", UNIT_COUNT, false},
+        {"bytes", UNIT_COUNT, false},
+    };
+    const struct totals *totals = &tree->first;
+    const uint64_t counts[] = {totals->files, totals->lines, totals->words, totals->bytes};
+    json_t *cells[COUNT_OF(columns)];
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        cells[i] = json_incref(result_find(result, columns[i].title, json_count(counts[i])));
+    view_add_row(view_table(result, NULL, columns, COUNT_OF(columns)), cells, COUNT_OF(cells));
+    result_find(result, "not_regular", json_count(totals->others));
+    if (totals->others)
+        view_note(result, "Symlinks and special files, which were not opened: %s.",
+                  show_count(totals->others).text);
+    if (tree->changed)
+        result_warn(result, "changed",
+                    "The tree changed while it was read. The totals are those of the first pass.");
+}
+
+static void add_skips(const struct tree *tree, struct result *result)
+{
+    static const struct column columns[] = {{"", UNIT_TEXT, false}, {"", UNIT_TEXT, false}};
+    result_find(result, "unreadable", json_count(tree->first.skipped));
+    if (tree->first.skipped == 0)
+        return;
+    json_t *table = view_table(result, "Not read", columns, COUNT_OF(columns));
+    for (size_t i = 0; i < min_u64(SKIPS_SHOWN, json_array_size(tree->skips)); i++) {
+        const json_t *skip = json_array_get(tree->skips, i);
+        VIEW_ROW(table, json_incref(json_object_get(skip, "path")),
+                 json_incref(json_object_get(skip, "reason")));
+    }
+    const json_t *first = json_array_get(tree->skips, 0);
+    result_warn(result, "skipped", "The totals leave out %s that could not be read, first %s (%s).",
+                show_count(tree->first.skipped).text, json_get_text(first, "path"),
+                json_get_text(first, "reason"));
+}
+
+static void add_cache_findings(const struct tree *tree, struct result *result)
+{
+    const double stayed = residence_fraction(&tree->cold), fraction = cached_fraction(tree);
+    const struct phase *phases = tree->session.phases;
+    result_find(result, "cached_fraction", json_decimal(fraction));
+    result_find(result, "cold_cached_fraction", json_decimal(stayed));
+    if (isfinite(fraction))
+        result_conclude(result,
+                        "%s of the tree stayed cached, and the warm pass ran at %s the "
+                        "speed of the cold one.",
+                        show(UNIT_FRACTION, fraction).text,
+                        show(UNIT_RATIO, measurement_iops(&phases[WARM].sum) /
+                                             measurement_iops(&phases[COLD].sum))
+                            .text);
+    if (place_in_memory(tree->session.places))
+        view_note(result, "This filesystem lives in memory, so no pass can be cold.");
+    else if (isfinite(stayed))
+        view_note(result,
+                  "Before the cold pass the tree's pages were evicted, which left %s of "
+                  "them cached. Directory entries and inodes may have stayed.",
+                  show(UNIT_FRACTION, stayed).text);
+    else if (tree->cold.bytes > 0)
+        view_note(result, "Before the cold pass the tree's pages were evicted, though the system "
+                          "does not tell whether they went. Directory entries and inodes may have "
+                          "stayed.");
+}
+
+static void add_classic(const struct tree *tree, struct result *result)
+{
+    view_add_classic(result, " %7" PRIu64 " %7" PRIu64 " %7" PRIu64 " total", tree->first.lines,
+                     tree->first.words, tree->first.bytes);
+    for (size_t i = 0; i < PHASES; i++)
+        present_classic_times(result, &tree->session.phases[i]);
+}
+
+static bool run_tree(struct run *run, struct error *error)
+{
+    struct tree *tree = run->state;
+    struct session *session = &tree->session;
+    session_reset_phases(session, PHASES);
+    session_name_phase(session, COLD, "cold", PHASE_READ, "file");
+    session_name_phase(session, WARM, "warm", PHASE_READ, "file");
+    tree->skips = result_find(&run->result, "unreadable_paths", json_array());
+    if (!stream_prepare(&tree->reader, session, BUFFER_BYTES, error))
+        return false;
+    const bool done = session_repeat(session, run_trial, error);
+    add_totals(tree, &run->result);
+    add_skips(tree, &run->result);
+    add_cache_findings(tree, &run->result);
+    if (tree->first.files > 0)
+        present_phases(session);
+    else if (phases_complete(session))
+        result_conclude(&run->result, "There is no regular file here that could be read.");
+    if (session->classic && phases_complete(session))
+        add_classic(tree, &run->result);
+    if (done && tree->damage.status)
+        *error = tree->damage;
+    return done && !tree->damage.status;
+}
+
+/* Their "regular files" are the kernel's controls, and reading some of them acts. */
+static bool is_kernel_interface(const char *filesystem)
+{
+    static const char *const names[] = {"proc",     "procfs", "sysfs",   "debugfs", "tracefs",
+                                        "configfs", "cgroup", "cgroup2", "kernfs",  "securityfs"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(filesystem, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool plan_tree(struct run *run, struct error *error)
+{
+    struct session *session = run->state;
+    const char *path = run->operands[0];
+    session->read_only = true;
+    if (!session_plan(session, run, path, 0, error))
+        return false;
+    const char *filesystem = session->places->target->device->filesystem;
+    if (is_kernel_interface(filesystem))
+        return fail_usage(error, "%s is on %s, which stores nothing; name a tree of stored files",
+                          path, filesystem);
+    run_declare(run,
+                "Evicts the files under %s from the cache and reads them twice. Writes nothing.",
+                path);
+    return true;
+}
+
+static void release_tree(struct run *run)
+{
+    stream_release(&((struct tree *)run->state)->reader);
+    session_release(run);
+}
+
+static const struct option_spec options[] = {
+    SESSION_OPTIONS("Print the totals as wc does, and the times as time(1) does"),
+    {0},
+};
+
+const struct probe tree_probe = {
+    .name = "fs tree",
+    .operands = "DIR",
+    .summary = "Read an existing tree cold, then warm",
+    .description = "Reads every regular file under DIR and counts lines, words and bytes, as "
+                   "find | xargs wc does: first with the tree's pages evicted from the cache, then "
+                   "again. It tells how much of the tree stayed cached.\n"
+                   "It writes nothing, follows no symlink, enters no other filesystem, and lists "
+                   "what it could not read.",
+    .examples = {{"strata fs tree /usr/src/linux", "How much does the cache help?"}},
+    .least_operands = 1,
+    .most_operands = 1,
+    .shared = SESSION_SHARED,
+    .options = options,
+    .state_bytes = sizeof(struct tree),
+    .plan = plan_tree,
+    .run = run_tree,
+    .release = release_tree,
+};

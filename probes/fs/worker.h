@@ -1,0 +1,73 @@
+/* A crew member at work on a filesystem: its calls are timed, counted and under the watchdog. */
+#ifndef STRATA_PROBES_FS_WORKER_H
+#define STRATA_PROBES_FS_WORKER_H
+
+#include "core/engine/crew.h"
+#include "core/result/measurement.h"
+
+struct fs_worker {
+    struct member *member;
+    struct measurement *tally; /* this worker's own */
+    atomic_bool *flushing;     /* shared with the watchdog */
+    uint64_t began_ns;         /* of the operation in hand */
+};
+
+/* Returns true early, with its files closed, once worker_stopping says so. */
+typedef bool work_function(struct fs_worker *worker, void *context, struct error *error);
+
+static inline bool worker_stopping(const struct fs_worker *worker)
+{
+    return crew_stopping(worker->member);
+}
+
+static inline uint64_t worker_now(const struct fs_worker *worker)
+{
+    return clock_now(worker->member->rig->clock);
+}
+
+/* `call` is a literal, for the report of a hang. None of these changes errno. */
+static inline void worker_begin(struct fs_worker *worker, const char *call)
+{
+    worker->began_ns = worker_now(worker);
+    crew_enter_call(worker->member, call, worker->began_ns);
+}
+
+/* Tells the watchdog that an operation of many calls is getting on. */
+static inline void worker_continue(struct fs_worker *worker, const char *call)
+{
+    crew_leave_call(worker->member);
+    crew_enter_call(worker->member, call, worker_now(worker));
+}
+
+/* Ends an operation that is not counted. */
+static inline void worker_leave(struct fs_worker *worker)
+{
+    crew_leave_call(worker->member);
+}
+
+static inline void worker_end(struct fs_worker *worker, uint64_t read_bytes, uint64_t write_bytes)
+{
+    crew_leave_call(worker->member);
+    struct measurement *tally = worker->tally;
+    histogram_add(&tally->latency, worker_now(worker) - worker->began_ns);
+    tally->ios++;
+    tally->read_bytes += read_bytes;
+    tally->write_bytes += write_bytes;
+    crew_count(worker->member, 1, read_bytes + write_bytes);
+}
+
+/* A flush is part of a phase's time, but none of its operations. */
+static inline void worker_begin_flush(struct fs_worker *worker, const char *call)
+{
+    *worker->flushing = true;
+    worker_begin(worker, call);
+}
+
+static inline void worker_end_flush(struct fs_worker *worker)
+{
+    crew_leave_call(worker->member);
+    *worker->flushing = false;
+    worker->tally->flush_ns += worker_now(worker) - worker->began_ns;
+}
+
+#endif
