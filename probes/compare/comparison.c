@@ -1,0 +1,175 @@
+#include "probes/compare/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TABLED_MOST 4        /* more contenders are ranked, and not shown pair by pair */
+#define TABLED_PAIRS_MOST 64 /* but for a before and an after */
+
+/* Doubles the array whenever its count reaches a power of two. */
+static void *with_room(void *array, size_t count, size_t size)
+{
+    return (count & (count - 1)) == 0 ? must_resize(array, count ? 2 * count : 1, size) : array;
+}
+
+struct contender *comparison_add_contender(struct comparison *comparison, const char *name,
+                                           json_t *about)
+{
+    comparison->contenders =
+        with_room(comparison->contenders, comparison->contender_count, sizeof(struct contender));
+    struct contender *contender = &comparison->contenders[comparison->contender_count++];
+    *contender = (struct contender){.name = must_copy(name), .baseline = NOBODY, .about = about};
+    return contender;
+}
+
+struct row *comparison_add_row(struct comparison *comparison, const char *workload,
+                               const char *label, enum metric metric)
+{
+    comparison->rows = with_room(comparison->rows, comparison->row_count, sizeof(struct row));
+    struct row *row = &comparison->rows[comparison->row_count++];
+    *row =
+        (struct row){.workload = must_copy(workload), .label = must_copy(label), .metric = metric};
+    return row;
+}
+
+static void row_free(struct row *row)
+{
+    for (size_t i = 0; i < row->reading_count; i++)
+        free(row->readings[i].rounds);
+    free(row->readings);
+    free(row->workload);
+    free(row->label);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->contender_count; i++) {
+        free(comparison->contenders[i].name);
+        json_decref(comparison->contenders[i].about);
+    }
+    for (size_t i = 0; i < comparison->row_count; i++)
+        row_free(&comparison->rows[i]);
+    free(comparison->contenders);
+    free(comparison->rows);
+    *comparison = (struct comparison){0};
+}
+
+size_t comparison_input_count(const struct comparison *comparison)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->contender_count; i++)
+        count += i == 0 || comparison->contenders[i].input != comparison->contenders[i - 1].input;
+    return count;
+}
+
+bool comparison_is_tabled(const struct comparison *comparison)
+{
+    const size_t inputs = comparison_input_count(comparison);
+    return comparison->contender_count <= (inputs == 2 ? TABLED_PAIRS_MOST * 2 : TABLED_MOST);
+}
+
+const char *contender_fact(const struct contender *contender, const char *key)
+{
+    return json_get_text(json_object_get(contender->about, "target"), key);
+}
+
+json_t *finding_list(struct result *result, const char *key)
+{
+    json_t *list = json_object_get(result_part(result, "findings"), key);
+    return list ? list : result_find(result, key, json_array());
+}
+
+void row_add_reading(struct row *row, struct reading reading)
+{
+    row->readings = with_room(row->readings, row->reading_count, sizeof reading);
+    size_t place = row->reading_count++;
+    for (; place > 0 && row->readings[place - 1].contender > reading.contender; place--)
+        row->readings[place] = row->readings[place - 1];
+    row->readings[place] = reading;
+}
+
+static int by_contender(const void *key, const void *element)
+{
+    const size_t wanted = *(const size_t *)key;
+    const size_t found = ((const struct reading *)element)->contender;
+    return (wanted > found) - (wanted < found);
+}
+
+const struct reading *row_reading(const struct row *row, size_t contender)
+{
+    if (row->reading_count == 0)
+        return NULL;
+    return bsearch(&contender, row->readings, row->reading_count, sizeof(struct reading),
+                   by_contender);
+}
+
+json_t *row_cell(const struct row *row, double value)
+{
+    if (row->metric != METRIC_IOPS)
+        return view_cell(UNIT_NS, value);
+    if (row->shown_bytes > 0)
+        return view_cell(UNIT_BYTES_PER_S, value * row->shown_bytes);
+    return json_textf("%s/s", show(UNIT_PER_S, value).text);
+}
+
+const char *metric_name(enum metric metric)
+{
+    static const char *const names[] = {"iops", "latency_mean_ns", "latency_p90_ns",
+                                        "latency_p99_ns", "cpu_ns_per_io"};
+    return names[metric];
+}
+
+/* As it is typed, and exact, since it tells rows apart. */
+static void add_record(struct text *out, double bytes)
+{
+    if (!(bytes > 0))
+        return;
+    if (fmod(bytes, MIB) == 0)
+        text_add(out, " %.0fM", bytes / MIB);
+    else if (fmod(bytes, KIB) == 0)
+        text_add(out, " %.0fK", bytes / KIB);
+    else
+        text_add(out, " %.0f", bytes);
+}
+
+static void add_word(struct text *out, const char *word)
+{
+    if (*word)
+        text_add(out, " %s", word);
+}
+
+void likeness_describe(const struct likeness *likeness, struct text *out)
+{
+    text_add(out, "%s", likeness->name);
+    add_word(out, likeness->backend);
+    add_word(out, likeness->op);
+    add_record(out, likeness->record_bytes);
+    if (likeness->depth > 0)
+        text_add(out, " depth %.0f", likeness->depth);
+    if (likeness->threads > 0)
+        text_add(out, " threads %.0f", likeness->threads);
+    if (likeness->repeat > 0)
+        text_add(out, " #%zu", likeness->repeat + 1);
+}
+
+void likeness_label(const struct likeness *likeness, bool with_backend, struct text *out)
+{
+    text_add(out, "%s", likeness->name);
+    if (with_backend)
+        add_word(out, likeness->backend);
+    if (strcmp(likeness->op, "read") != 0 && !strstr(likeness->name, likeness->op))
+        add_word(out, likeness->op);
+    add_record(out, likeness->record_bytes);
+    if (likeness->depth > 1)
+        text_add(out, " q%.0f", likeness->depth);
+    if (likeness->threads > 1)
+        text_add(out, " t%.0f", likeness->threads);
+    if (likeness->repeat > 0)
+        text_add(out, " #%zu", likeness->repeat + 1);
+}
+
+double likeness_shown_bytes(const struct likeness *likeness)
+{
+    return likeness->record_bytes >= TRANSFER_BYTES ? likeness->record_bytes : 0;
+}

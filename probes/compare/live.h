@@ -1,0 +1,34 @@
+/* Comparing targets by measuring them in turns: programme.c plans it, and rounds.c runs it. */
+#ifndef STRATA_PROBES_COMPARE_LIVE_H
+#define STRATA_PROBES_COMPARE_LIVE_H
+
+#include "probes/compare/comparison.h"
+#include "probes/matrix.h"
+
+enum access { ACCESS_RANDOM, ACCESS_SEQUENTIAL };
+
+/* A workload, and the rows that it gives: each has its label here, or "" if it is not wanted. */
+struct event {
+    struct cell cell; /* its stop rule is for all rounds together */
+    bool one_record;  /* the same record again and again, which the drive serves from its cache */
+    size_t rounds;
+    uint64_t lead_in_ns; /* untimed, before each turn */
+    char labels[METRIC_COUNT][64];
+};
+
+struct programme {
+    size_t count;
+    struct event *events; /* for free() */
+};
+
+/* For `plan`, once the targets are open: the standard set, or what the options ask for. */
+bool programme_plan(struct run *run, struct number access, size_t rounds,
+                    struct programme *programme, struct error *error);
+
+/* After a failure or an interrupt, the comparison holds the rounds that everyone finished. */
+bool programme_run(struct run *run, const struct programme *programme,
+                   struct comparison *comparison, struct error *error);
+
+struct likeness event_likeness(const struct event *event, const char *backend);
+
+#endif

@@ -1,0 +1,21 @@
+/* Saved results need not hold the same targets or workloads: pairing them, and naming the rest. */
+#ifndef STRATA_PROBES_COMPARE_MATCH_H
+#define STRATA_PROBES_COMPARE_MATCH_H
+
+#include "probes/compare/comparison.h"
+
+/* Gives each contender its baseline in the first input, or in a lone input its first target. */
+void match_baselines(struct comparison *comparison, struct result *result);
+
+/* The finding "unmatched", and warnings: the workloads that not every contender has. */
+void report_unmatched(const struct comparison *comparison, struct result *result);
+
+/* "a, b, c and 12 more". Start from {0}, and free its text. */
+struct name_list {
+    size_t count;
+    struct text text;
+};
+void name_list_add(struct name_list *list, const char *name);
+const char *name_list_end(struct name_list *list);
+
+#endif

@@ -1,0 +1,134 @@
+/* strata compare: which is faster, and is the difference real? */
+#include <stdlib.h>
+
+#include "core/base/interrupt.h"
+#include "probes/compare/judgement.h"
+#include "probes/compare/live.h"
+#include "probes/compare/operand.h"
+#include "probes/compare/saved.h"
+#include "probes/probe.h"
+
+#define TAKES_MEASURING (TAKES_EVERYTHING & ~(TAKES_OUTPUT | TAKES_RUN))
+
+struct compare_state {
+    struct number allowed_loss, rounds, access;
+    bool saved;
+    struct programme programme;
+    struct comparison comparison;
+};
+
+static const char *access_choice(size_t index)
+{
+    static const char *const words[] = {[ACCESS_RANDOM] = "random", "sequential", NULL};
+    return words[index];
+}
+
+#define FIELD(name) offsetof(struct compare_state, name)
+
+static const struct option_spec options[] = {
+    {"fail-if-slower", OPTION_PERCENT, FIELD(allowed_loss), "N%",
+     "Exit 1 if any input is certainly slower than the first, and by more than this",
+     .most = 1000000},
+    {"rounds", OPTION_COUNT, FIELD(rounds), "N",
+     "How many turns each target takes at each workload (default 20)", .least = SAMPLES_LEAST,
+     .most = TRIALS_MAX},
+    {"pattern", OPTION_CHOICE, FIELD(access), "P",
+     "The order of requests (default: random for records under 64K)", .choice = access_choice},
+    {0},
+};
+
+static bool is_given(const struct option_spec *option, const void *settings)
+{
+    const void *field = (const char *)settings + option->field;
+    switch (option->type) {
+    case OPTION_FLAG:
+        return *(const bool *)field;
+    case OPTION_SIZE_LIST:
+    case OPTION_COUNT_LIST:
+    case OPTION_CHOICE_LIST:
+        return ((const struct number_list *)field)->count > 0;
+    case OPTION_TEXT:
+    case OPTION_INPUT:
+    case OPTION_OUTPUT:
+        return *(const char *const *)field != NULL;
+    default:
+        return ((const struct number *)field)->given;
+    }
+}
+
+static bool plan_saved(struct run *run, struct error *error)
+{
+    const struct compare_state *state = run->state;
+    const char *idle = state->rounds.given ? "rounds" : state->access.given ? "pattern" : NULL;
+    for (const struct option_spec *option = shared_options; option->name; option++)
+        if (option->group & TAKES_MEASURING && is_given(option, &run->settings))
+            idle = option->name;
+    run_declare(run, "It would read %zu saved results, and time nothing.", run->operand_count);
+    return !idle || fail_usage(error, "--%s is for timing targets, but %s is a saved result", idle,
+                               run->operands[0]);
+}
+
+static bool plan_compare(struct run *run, struct error *error)
+{
+    struct compare_state *state = run->state;
+    if (!operands_classify(run->operands, run->operand_count, &state->saved, error))
+        return false;
+    if (state->saved)
+        return plan_saved(run, error);
+    if (run->operand_count < 2)
+        return fail_usage(error, "compare needs a second target to hold against %s",
+                          run->operands[0]);
+    return run_open_operands(run, error) &&
+           programme_plan(run, state->access, (size_t)number_or(state->rounds, ROUNDS_DEFAULT),
+                          &state->programme, error);
+}
+
+static bool run_compare(struct run *run, struct error *error)
+{
+    struct compare_state *state = run->state;
+    struct comparison *comparison = &state->comparison;
+    const bool ok = state->saved ? saved_gather(run->operands, run->operand_count, comparison,
+                                                &run->result, error)
+                                 : programme_run(run, &state->programme, comparison, error);
+    if (ok && !interrupt_signal())
+        return comparison_judge(comparison, state->allowed_loss, &run->result, error);
+    struct error ignored; /* what stopped the run matters more than how little it left */
+    if (!state->saved)
+        comparison_judge(comparison, (struct number){0}, &run->result, &ignored);
+    return ok;
+}
+
+static void release_compare(struct run *run)
+{
+    struct compare_state *state = run->state;
+    free(state->programme.events);
+    comparison_free(&state->comparison);
+}
+
+const struct probe compare_probe = {
+    .name = "compare",
+    .operands = "A B...",
+    .summary = "Which is faster? Live targets, or saved results",
+    .description =
+        "Given targets, it measures them in turns for about a minute, read-only: the cost of a "
+        "command, cached and sequential transfer, random reads, tail latency and CPU. --op, "
+        "--record, --depth, --threads, --rate, --bytes or --pattern replace that set. --time, "
+        "--count and --bytes are for each workload on each target, all rounds together.\n"
+        "Given saved results, it matches their measurements like with like.\n"
+        "Each is held against the first, with an interval that allows for the number of rows. "
+        "Three or more are also ranked, and those that stand out are named.",
+    .examples = {{"strata compare /dev/sda /dev/sdb", "one controller against another"},
+                 {"strata compare /dev/sda /dev/sdb --record 4K --depth 1,8,64",
+                  "workloads of your own"},
+                 {"strata compare before.json after.json --fail-if-slower 5%",
+                  "a check for CI or git bisect run"},
+                 {"strata compare shelf/*.json", "find the slow disks"}},
+    .least_operands = 1,
+    .most_operands = SAVED_INPUTS_LIMIT,
+    .shared = TAKES_EVERYTHING,
+    .options = options,
+    .state_bytes = sizeof(struct compare_state),
+    .plan = plan_compare,
+    .run = run_compare,
+    .release = release_compare,
+};

@@ -1,0 +1,94 @@
+#include "probes/compare/ratio.h"
+
+#include <math.h>
+
+#include "core/base/random.h"
+
+/* Under the promised 5%, because trials are never quite normal or quite independent. */
+#define FALSE_VERDICT_BUDGET 0.03
+
+struct estimate estimate_of(const double *samples, size_t count)
+{
+    struct estimate estimate = {sample_mean(samples, count), NAN, count};
+    if (count >= SAMPLES_LEAST)
+        estimate.error = sqrt(sample_variance(samples, count) / (double)count) / estimate.value;
+    return estimate;
+}
+
+/* Bonferroni's bound, which holds however the rows depend on each other. */
+double row_confidence(size_t rows)
+{
+    return 1 - FALSE_VERDICT_BUDGET / (double)(rows > 0 ? rows : 1);
+}
+
+/* Symmetric in the logarithm, so that swapping the two sides only inverts the answer. */
+static struct interval ratio_within(double ratio, double error, double freedom, double confidence)
+{
+    if (!(isfinite(ratio) && ratio > 0))
+        return (struct interval){NAN, NAN, NAN};
+    if (!isfinite(error) || !(freedom >= 1))
+        return (struct interval){ratio, NAN, NAN};
+    const double factor = exp(student_t(confidence, freedom) * error);
+    return (struct interval){ratio, ratio / factor, ratio * factor};
+}
+
+/* A ratio of means, not a mean of ratios: a round lost to a stall counts in full. */
+struct interval paired_ratio(const double *baseline, const double *other, size_t rounds,
+                             double confidence)
+{
+    const double baseline_mean = sample_mean(baseline, rounds);
+    const double other_mean = sample_mean(other, rounds);
+    double squares = 0;
+    for (size_t round = 0; round < rounds; round++) {
+        const double gap = other[round] / other_mean - baseline[round] / baseline_mean;
+        squares += gap * gap;
+    }
+    const double freedom = (double)rounds - 1;
+    const double error = rounds < SAMPLES_LEAST ? NAN : sqrt(squares / freedom / (double)rounds);
+    return ratio_within(other_mean / baseline_mean, error, freedom, confidence);
+}
+
+/* Welch's interval: the two runs need not be equally noisy or equally long. */
+struct interval independent_ratio(struct estimate baseline, struct estimate other,
+                                  double confidence)
+{
+    const double a = baseline.error * baseline.error, b = other.error * other.error;
+    const double a_freedom = (double)baseline.samples - 1, b_freedom = (double)other.samples - 1;
+    const double spread = a * a / a_freedom + b * b / b_freedom;
+    const double freedom = spread > 0 ? (a + b) * (a + b) / spread : a_freedom + b_freedom;
+    return ratio_within(other.value / baseline.value, sqrt(a + b), freedom, confidence);
+}
+
+struct interval ratio_inverted(struct interval ratio)
+{
+    return (struct interval){1 / ratio.value, 1 / ratio.high, 1 / ratio.low};
+}
+
+enum verdict verdict_on(struct interval speed)
+{
+    if (speed.low > 1 && speed.value > 1 + NEGLIGIBLE)
+        return VERDICT_FASTER;
+    if (speed.high < 1 && speed.value < 1 / (1 + NEGLIGIBLE))
+        return VERDICT_SLOWER;
+    if (speed.low >= 1 / (1 + SAME_WITHIN) && speed.high <= 1 + SAME_WITHIN)
+        return VERDICT_SAME;
+    return VERDICT_INCONCLUSIVE;
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[VERDICT_COUNT] = {"faster", "slower", "same", "inconclusive"};
+    return names[verdict];
+}
+
+bool loses_more_than(struct interval speed, double allowed)
+{
+    return speed.high < 1 && speed.value < 1 - allowed;
+}
+
+size_t round_order(uint64_t seed, size_t round, size_t place, size_t count)
+{
+    struct permutation shuffle;
+    permutation_init(&shuffle, count, derive_key(seed, round / 2));
+    return (size_t)permutation_at(&shuffle, round % 2 == 0 ? place : count - 1 - place);
+}

@@ -1,0 +1,230 @@
+/* The statistics of `strata compare`, on simulated noise whose truth is known. */
+#include "core/base/memory.h"
+#include "core/base/random.h"
+#include "probes/compare/crowd.h"
+#include "tests/unit/unit.h"
+
+#define COMPARISONS 1000
+#define ROWS 7 /* of the standard live table */
+#define NOISE 0.05
+
+enum weather { CALM, RAMP, WANDER, WAVE, STEP, STALLS, FIRST_IS_FAVOURED, WEATHER_COUNT };
+
+static const char *const weather_names[] = {"calm", "ramp",   "wander",           "wave",
+                                            "step", "stalls", "first is favoured"};
+
+/* What the machine does to whoever is measured in a slot. `walk` persists between slots. */
+static double drift(enum weather weather, size_t slot, double *walk, struct random *random)
+{
+    const double progress = (double)slot / (2 * ROUNDS_DEFAULT);
+    switch (weather) {
+    case RAMP:
+        return 1 - 0.3 * progress;
+    case WANDER:
+        return exp(*walk += 0.02 * random_normal(random));
+    case WAVE:
+        return 1 + 0.1 * sin(2 * M_PI * 2.5 * progress);
+    case STEP:
+        return progress < 0.43 ? 1 : 0.8;
+    case STALLS:
+        return random_unit(random) < 0.05 ? 0.3 : 1;
+    case FIRST_IS_FAVOURED:
+        return slot % 2 ? 1 : 1.05;
+    default:
+        return 1;
+    }
+}
+
+static struct interval race(enum weather weather, double truth, size_t rows, struct random *random)
+{
+    const uint64_t seed = random_next(random);
+    double rates[2][ROUNDS_DEFAULT], walk = 0;
+    for (size_t slot = 0; slot < 2 * ROUNDS_DEFAULT; slot++) {
+        const size_t who = round_order(seed, slot / 2, slot % 2, 2);
+        rates[who][slot / 2] = (who ? truth : 1) * drift(weather, slot, &walk, random) *
+                               (1 + NOISE * random_normal(random));
+    }
+    return paired_ratio(rates[0], rates[1], ROUNDS_DEFAULT, row_confidence(rows));
+}
+
+/* Tables in which any row names a winner between equals. */
+static int false_tables(enum weather weather, size_t rows)
+{
+    struct random random = {derive_key(weather, rows)};
+    int count = 0;
+    for (int i = 0; i < COMPARISONS; i++) {
+        bool any = false;
+        for (size_t row = 0; row < rows; row++)
+            any |= verdict_on(race(weather, 1, rows, &random)) <= VERDICT_SLOWER;
+        count += any;
+    }
+    print_message("# %s, %zu rows: %d false of %d\n", weather_names[weather], rows, count,
+                  COMPARISONS);
+    return count;
+}
+
+TEST(equals_get_a_false_winner_in_at_most_5_percent_of_tables)
+{
+    for (enum weather weather = CALM; weather < WEATHER_COUNT; weather++)
+        assert_in_range(false_tables(weather, ROWS), 0, 50);
+}
+
+TEST(neither_a_short_table_nor_a_long_one_breeds_false_winners)
+{
+    assert_in_range(false_tables(CALM, 1), 0, 50);
+    assert_in_range(false_tables(CALM, 40), 0, 50);
+}
+
+TEST(a_true_10_percent_is_found_in_90_percent)
+{
+    for (enum weather weather = CALM; weather <= STEP; weather++) {
+        struct random random = {derive_key(weather, 99)};
+        int gains = 0, losses = 0, covered = 0;
+        for (int i = 0; i < COMPARISONS; i++) {
+            const struct interval gain = race(weather, 1.1, ROWS, &random);
+            gains += verdict_on(gain) == VERDICT_FASTER;
+            covered += gain.low <= 1.1 && 1.1 <= gain.high;
+            losses += verdict_on(race(weather, 0.9, ROWS, &random)) == VERDICT_SLOWER;
+        }
+        print_message("# %s: %d gains and %d losses found of %d\n", weather_names[weather], gains,
+                      losses, COMPARISONS);
+        assert_in_range(gains, 900, COMPARISONS);
+        assert_in_range(losses, 900, COMPARISONS);
+        assert_in_range(covered, 950, COMPARISONS);
+    }
+}
+
+static struct estimate run_of(double truth, double noise, size_t trials, struct random *random)
+{
+    double rates[64];
+    for (size_t i = 0; i < trials; i++)
+        rates[i] = truth * (1 + noise * random_normal(random));
+    return estimate_of(rates, trials);
+}
+
+TEST(separate_runs_may_differ_in_noise_and_length)
+{
+    struct random random = {5};
+    int false_verdicts = 0, found = 0;
+    for (int i = 0; i < COMPARISONS; i++) {
+        const struct estimate steady = run_of(1, 0.01, 30, &random);
+        const struct estimate rough = run_of(1, 0.10, 5, &random);
+        const struct estimate before = run_of(1, NOISE, 10, &random);
+        const struct estimate after = run_of(1.1, NOISE, 10, &random);
+        const double confidence = row_confidence(1);
+        false_verdicts +=
+            verdict_on(independent_ratio(steady, rough, confidence)) <= VERDICT_SLOWER;
+        found += verdict_on(independent_ratio(before, after, confidence)) == VERDICT_FASTER;
+    }
+    print_message("# separate runs: %d false, %d found\n", false_verdicts, found);
+    assert_in_range(false_verdicts, 0, 50);
+    assert_in_range(found, 900, COMPARISONS);
+}
+
+/* Errors of 3% and 4% add up to 5%; Welch gives 16.7 degrees of freedom, whose t is 2.113. */
+TEST(an_interval_agrees_with_the_tables)
+{
+    const struct interval ratio =
+        independent_ratio((struct estimate){100, 0.03, 10}, (struct estimate){200, 0.04, 10}, 0.95);
+    assert_near(ratio.value, 2, 1e-12);
+    assert_near(ratio.high, 2 * exp(2.113 * 0.05), 1e-4);
+    assert_near(ratio.low * ratio.high, 4, 1e-12);
+}
+
+TEST(too_little_evidence_is_inconclusive)
+{
+    const double slow[] = {1, 1, 1}, fast[] = {9, 9, 9}, nothing[] = {0, 0, 0};
+    assert_int_equal(verdict_on(paired_ratio(slow, fast, 3, 0.95)), VERDICT_FASTER);
+    assert_int_equal(verdict_on(paired_ratio(slow, fast, 2, 0.95)), VERDICT_INCONCLUSIVE);
+    assert_int_equal(verdict_on(paired_ratio(nothing, fast, 3, 0.95)), VERDICT_INCONCLUSIVE);
+    assert_int_equal(
+        verdict_on(independent_ratio(estimate_of(slow, 3), estimate_of(fast, 2), 0.95)),
+        VERDICT_INCONCLUSIVE);
+}
+
+TEST(verdicts_need_both_size_and_certainty)
+{
+    assert_int_equal(verdict_on((struct interval){1.01, 1.009, 1.011}), VERDICT_SAME);
+    assert_int_equal(verdict_on((struct interval){1.0, 0.8, 1.25}), VERDICT_INCONCLUSIVE);
+    assert_int_equal(verdict_on(ratio_inverted((struct interval){1.2, 1.1, 1.3})), VERDICT_SLOWER);
+    assert_true(loses_more_than((struct interval){0.90, 0.83, 0.97}, 0.05));
+    assert_false(loses_more_than((struct interval){0.97, 0.96, 0.98}, 0.05));
+    assert_false(loses_more_than((struct interval){0.80, 0.60, 1.05}, 0.05));
+}
+
+TEST(every_round_has_everyone_once_and_places_even_out)
+{
+    for (size_t count = 2; count <= 9; count++) {
+        size_t place_sums[9] = {0}, changes = 0;
+        for (size_t round = 0; round < ROUNDS_DEFAULT; round++) {
+            uint32_t seen = 0;
+            for (size_t place = 0; place < count; place++) {
+                seen |= 1U << round_order(7, round, place, count);
+                place_sums[round_order(7, round, place, count)] += place;
+            }
+            assert_int_equal(seen, (1U << count) - 1);
+            changes += round_order(7, round, 0, count) != round_order(7, round % 2, 0, count);
+        }
+        for (size_t who = 0; who < count; who++)
+            assert_int_equal(place_sums[who], (count - 1) * ROUNDS_DEFAULT / 2);
+        assert_true(changes > 0);
+    }
+}
+
+/* Disks that differ by 2% among themselves, of which the first `bad` run at 70%. */
+static void judge_shelf(size_t count, size_t bad, struct random *random, int *missed, int *wronged)
+{
+    struct estimate disks[200];
+    double rates[200];
+    for (size_t i = 0; i < count; i++) {
+        const double truth = (i < bad ? 0.7 : 1) * (1 + 0.02 * random_normal(random));
+        disks[i] = run_of(truth, 0.03, 8, random);
+        rates[i] = disks[i].value;
+    }
+    const struct crowd crowd = crowd_of(rates, count, count);
+    bool any_missed = false, any_wronged = false;
+    for (size_t i = 0; i < count; i++)
+        *(i < bad ? &any_missed : &any_wronged) |= stands_out(crowd, disks[i]) == (i >= bad);
+    *missed += any_missed;
+    *wronged += any_wronged;
+}
+
+TEST(slow_disks_stand_out_and_healthy_ones_do_not)
+{
+    static const size_t shelves[][2] = {{3, 0}, {3, 1}, {4, 1}, {12, 0}, {12, 3}, {200, 10}};
+    struct random random = {3};
+    for (size_t i = 0; i < COUNT_OF(shelves); i++) {
+        int missed = 0, wronged = 0;
+        for (int repeat = 0; repeat < 200; repeat++)
+            judge_shelf(shelves[i][0], shelves[i][1], &random, &missed, &wronged);
+        print_message("# %zu disks, %zu slow: missed in %d, wronged in %d of 200\n", shelves[i][0],
+                      shelves[i][1], missed, wronged);
+        assert_in_range(missed, 0, 20);
+        assert_in_range(wronged, 0, 10);
+    }
+}
+
+TEST(a_rate_too_noisy_to_tell_is_no_outlier)
+{
+    double rates[] = {100, 101, 99, 100, 70};
+    const struct crowd crowd = crowd_of(rates, COUNT_OF(rates), COUNT_OF(rates));
+    assert_true(stands_out(crowd, (struct estimate){70, 0.02, 5}));
+    assert_false(stands_out(crowd, (struct estimate){70, 0.30, 5}));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(equals_get_a_false_winner_in_at_most_5_percent_of_tables),
+        cmocka_unit_test(neither_a_short_table_nor_a_long_one_breeds_false_winners),
+        cmocka_unit_test(a_true_10_percent_is_found_in_90_percent),
+        cmocka_unit_test(separate_runs_may_differ_in_noise_and_length),
+        cmocka_unit_test(an_interval_agrees_with_the_tables),
+        cmocka_unit_test(too_little_evidence_is_inconclusive),
+        cmocka_unit_test(verdicts_need_both_size_and_certainty),
+        cmocka_unit_test(every_round_has_everyone_once_and_places_even_out),
+        cmocka_unit_test(slow_disks_stand_out_and_healthy_ones_do_not),
+        cmocka_unit_test(a_rate_too_noisy_to_tell_is_no_outlier),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
