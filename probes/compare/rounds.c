@@ -8,8 +8,7 @@
 #include "core/engine/pattern.h"
 #include "probes/compare/live.h"
 
-#define P99_REQUESTS_LEAST 100 /* in a turn; with fewer, its 99th percentile is only its maximum   \
-                                */
+#define P99_REQUESTS_LEAST 100 /* in a turn; the p99 of fewer is only their maximum */
 
 /* One target's part in an event. */
 struct lane {
