@@ -14,15 +14,19 @@ MACHINE := $(shell $(CC) -dumpmachine)
 SYSTEM ?= $(firstword $(foreach name,linux freebsd netbsd darwin,$(findstring $(name),$(MACHINE))))
 has_header = $(shell $(CC) $(CPPFLAGS) -D_GNU_SOURCE -E -include $(1) -x c /dev/null \
                      >/dev/null 2>&1 && echo $(2))
+has_macro = $(findstring $(2),$(shell $(CC) $(CPPFLAGS) -D_GNU_SOURCE -E -dM -include $(1) \
+                                      -x c /dev/null 2>/dev/null))
 ifeq ($(origin FEATURES),undefined)
 FEATURES := $(findstring x86_64,$(MACHINE))
 ifeq ($(SYSTEM),linux)
 FEATURES += linux $(call has_header,liburing.h,liburing) $(call has_header,libaio.h,libaio) \
-            $(call has_header,atasmart.h,libatasmart) $(call has_header,scsi/sg_lib.h,libsgutils2)
+            $(call has_header,atasmart.h,libatasmart) $(call has_header,scsi/sg_lib.h,libsgutils2) \
+            $(and $(call has_macro,liburing.h,IORING_URING_CMD_FIXED), \
+                  $(call has_macro,linux/nvme_ioctl.h,NVME_URING_CMD_IO),uringcmd)
 endif
 endif
-KNOWN_FEATURES := x86_64 linux liburing libaio libatasmart libsgutils2
-ENABLED := $(filter-out $(WITHOUT),$(FEATURES))
+KNOWN_FEATURES := x86_64 linux liburing uringcmd libaio libatasmart libsgutils2
+ENABLED := $(filter-out $(WITHOUT) $(if $(filter liburing,$(WITHOUT)),uringcmd),$(FEATURES))
 DISABLED := $(filter-out $(ENABLED),$(KNOWN_FEATURES))
 
 os_directories_linux := linux
@@ -38,7 +42,8 @@ SOURCES := $(filter-out $(call under,$(DISABLED:%=with-%) $(ENABLED:%=without-%)
                                      $(OTHER_SYSTEMS:%=os/%),$(ALL_SOURCES)),$(ALL_SOURCES))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+            -Wno-missing-field-initializers
 JANSSON_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags jansson 2>/dev/null)
 JANSSON_LIBS ?= $(shell $(PKG_CONFIG) --libs jansson 2>/dev/null || echo -ljansson)
 SOURCE_FLAGS := -std=c11 -I. -D_GNU_SOURCE -D_NETBSD_SOURCE -D_DARWIN_C_SOURCE \

@@ -303,6 +303,7 @@ bool crew_run(const struct rig *rig, const struct crew_task *task, struct error 
 {
     struct crew *crew = crew_create(rig, task);
     const uint64_t start_ns = clock_now(rig->clock);
+    rig_report(rig, &(struct progress){.activity = task->activity, .fraction = NAN});
     pthread_mutex_lock(&crew->lock);
     start_members(crew);
     const bool all_back = supervise(crew, start_ns);

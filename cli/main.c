@@ -1,0 +1,171 @@
+/* One straight trip: arguments -> plan -> guard -> engine -> result -> report. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/help.h"
+#include "cli/monitor.h"
+#include "cli/outputs.h"
+#include "cli/process.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
+#include "core/engine/crew.h"
+#include "core/engine/request_log.h"
+#include "core/result/load.h"
+#include "drivers/os/os.h"
+
+#define DEFAULT_TIMEOUT_NS (30 * NS_PER_S)
+
+static int show_help(const struct intent *intent)
+{
+    struct text text = {0};
+    if (intent->version)
+        help_version(&text);
+    else if (intent->command)
+        help_command(intent->command, &text);
+    else
+        help_overview(&text);
+    const bool asked = intent->help || intent->version;
+    print_text(asked ? STDOUT_FILENO : STDERR_FILENO, &text);
+    return asked ? STATUS_OK : STATUS_INVALID;
+}
+
+static bool report_saved(struct run *run, struct error *error)
+{
+    const size_t count = run->operand_count;
+    struct result *results = must_allocate(count, sizeof *results);
+    size_t loaded = 0;
+    while (loaded < count && result_load(run->operands[loaded], &results[loaded], error))
+        loaded++;
+    const bool as_text = !run->settings.html_path && !run->settings.csv_path;
+    bool ok = loaded == count && save_reports(&run->settings, results,
+                                              (const char *const *)run->operands, count, error);
+    for (size_t i = 0; ok && as_text && i < count; i++) {
+        struct text heading = {0};
+        if (count > 1) {
+            text_add(&heading, "%s== ", i ? "\n" : "");
+            text_add_printable(&heading, run->operands[i]);
+            text_add(&heading, "\n");
+        }
+        print_text(STDOUT_FILENO, &heading);
+        ok = print_result(&results[i]) ||
+             fail(error, STATUS_FAILED, "io", "the report is incomplete");
+    }
+    for (size_t i = 0; i < loaded; i++)
+        result_free(&results[i]);
+    free(results);
+    return ok;
+}
+
+static bool open_log(struct run *run, struct error *error)
+{
+    const char *path = run->settings.log_path;
+    if (!path || run->settings.dry_run)
+        return true;
+    const int descriptor = open_output(path, error);
+    if (descriptor >= 0)
+        run->rig.log = request_log_open(descriptor, path, clock_now(run->rig.clock), error);
+    return run->rig.log != NULL;
+}
+
+static void close_log(struct run *run)
+{
+    struct error error;
+    if (!run->rig.log)
+        return;
+    const uint64_t waited_ns = request_log_waited_ns(run->rig.log);
+    if (waited_ns > 10 * NS_PER_MS)
+        result_warn(&run->result, "log", "the log could not keep up, and held requests back for %s",
+                    show_ns(waited_ns).text);
+    if (!request_log_close(run->rig.log, &error))
+        result_add_error(&run->result, &error);
+}
+
+/* Returns whether the probe was started. */
+static bool execute_watched(const struct probe *probe, struct run *run, struct error *error)
+{
+    const char *stream_path = run->settings.dry_run ? NULL : run->settings.stream_path;
+    const int stream = stream_path ? open_output(stream_path, error) : -1;
+    if ((stream_path && stream < 0) || !open_log(run, error)) {
+        result_add_error(&run->result, error);
+        return false;
+    }
+    static struct monitor monitor;
+    monitor_open(&monitor, stream, run->planned_ns);
+    run->rig.observe = monitor_observe;
+    run->rig.observer = &monitor;
+    if (!probe_execute(probe, run, error))
+        result_add_error(&run->result, error);
+    if (!monitor_close(&monitor)) {
+        error_set_errno(error, errno, "the stream %s is incomplete", stream_path);
+        result_add_error(&run->result, error);
+    }
+    close_log(run);
+    return !run->settings.dry_run;
+}
+
+static bool names_a_device(const struct run *run)
+{
+    struct stat operand;
+    for (size_t i = 0; i < run->operand_count; i++)
+        if (stat(run->operands[i], &operand) == 0 &&
+            (S_ISBLK(operand.st_mode) || S_ISCHR(operand.st_mode)))
+            return true;
+    return false;
+}
+
+static int run_probe(const struct probe *probe, struct run *run)
+{
+    if (names_a_device(run))
+        process_escort();
+    run->seed = run->settings.seed.given ? run->settings.seed.value : random_fresh_seed();
+    run->rig = (struct rig){.clock = clock_real(),
+                            .timeout_ns = number_or(run->settings.timeout, DEFAULT_TIMEOUT_NS),
+                            .machine_cpu_ns = os_machine_cpu_ns,
+                            .prepare_thread = os_prepare_worker};
+    json_put(run->result.document, "host", os_describe_host());
+    struct error error = {0};
+    if (probe_prepare(probe, run, &error))
+        return deliver(run, true, execute_watched(probe, run, &error));
+    result_add_error(&run->result, &error);
+    return deliver(run, true, false);
+}
+
+static int run_command(int argc, char **argv, const struct intent *intent,
+                       const struct probe *command, struct run *run)
+{
+    struct error error = {0};
+    const bool parsed = parse_arguments(argc, argv, intent, command, run, &error);
+    run->settings.json = intent->json;
+    if (check_redirections(run, &error) && parsed && check_outputs(command, run, &error)) {
+        if (command != &report_command)
+            return run_probe(command, run);
+        if (report_saved(run, &error))
+            return STATUS_OK;
+    }
+    result_add_error(&run->result, &error);
+    return deliver(run, false, false);
+}
+
+int main(int argc, char **argv)
+{
+    process_prepare();
+    const struct intent intent = read_intent(argc, argv);
+    if (intent.help || intent.version || (intent.empty && !intent.json))
+        return show_help(&intent);
+    const struct probe *command = intent.command ? intent.command : command_named("survey");
+    static struct run run;
+    run.state = must_allocate(1, command->state_bytes);
+    result_init(&run.result, command->name, argc, argv);
+    const int exit_code = run_command(argc, argv, &intent, command, &run);
+    if (crew_any_abandoned())
+        process_abandon(exit_code);
+    if (command->release)
+        command->release(&run);
+    run_close(&run);
+    free(run.operands);
+    free(run.state);
+    return exit_code;
+}

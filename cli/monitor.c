@@ -1,0 +1,129 @@
+#include "cli/monitor.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/file.h"
+#include "core/base/units.h"
+
+#define DRAW_EVERY_NS (250 * NS_PER_MS)
+#define BAR_COLUMNS 16
+#define CLEAR_LINE "\r\033[K"
+
+void monitor_open(struct monitor *monitor, int stream, uint64_t planned_ns)
+{
+    const char *terminal = getenv("TERM");
+    const uint64_t now_ns = clock_now(clock_real());
+    *monitor = (struct monitor){
+        .terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
+        .style = style_for(STDERR_FILENO),
+        .stream = stream,
+        .planned_ns = planned_ns,
+        .opened_ns = now_ns,
+        .total.at_ns = now_ns,
+        .last_drawn.at_ns = now_ns,
+        .last_streamed.at_ns = now_ns,
+    };
+}
+
+static double rate_since(const struct monitor *monitor, struct odometer then, bool bytes)
+{
+    const struct odometer now = monitor->total;
+    return (double)(bytes ? now.bytes - then.bytes : now.ios - then.ios) * 1e9 /
+           (double)(now.at_ns - then.at_ns);
+}
+
+static void stream_line(struct monitor *monitor)
+{
+    const struct odometer now = monitor->total, then = monitor->last_streamed;
+    json_t *line = json_pack(
+        "{so so so so so so so}", "elapsed_ns", json_count(now.at_ns - monitor->opened_ns),
+        "interval_ns", json_count(now.at_ns - then.at_ns), "activity", json_text(monitor->activity),
+        "ios", json_count(now.ios - then.ios), "bytes", json_count(now.bytes - then.bytes), "iops",
+        json_decimal(rate_since(monitor, then, false)), "bytes_per_s",
+        json_decimal(rate_since(monitor, then, true)));
+    char text[1024];
+    const size_t length = json_dumpb(line, text, sizeof text - 1, JSON_REAL_PRECISION(JSON_DIGITS));
+    json_decref(line);
+    if (length < sizeof text && !monitor->stream_error_number) {
+        text[length] = '\n';
+        if (!file_write_all(monitor->stream, text, length + 1))
+            monitor->stream_error_number = errno;
+    }
+    monitor->last_streamed = now;
+}
+
+static void add_time_left(const struct monitor *monitor, const struct page *page, double fraction)
+{
+    const double spent_ns = (double)(monitor->total.at_ns - monitor->begun_ns);
+    if (!isfinite(fraction) && monitor->planned_ns)
+        fraction = spent_ns / (double)monitor->planned_ns;
+    if (!monitor->begun_ns || !(fraction > 0))
+        return;
+    fraction = fmin(fraction, 0.99);
+    text_add(page->out, "  [");
+    page_bar(page, fraction, BAR_COLUMNS);
+    text_add(page->out, "] %2.0f%%  %s left", 100 * fraction,
+             show(UNIT_NS, 1e9 * ceil(spent_ns * (1 - fraction) / fraction / 1e9)).text);
+}
+
+/* Wrapping is off meanwhile, so that a narrow terminal cuts the line and does not scroll. */
+static void draw_line(struct monitor *monitor, double fraction)
+{
+    struct text line = {0}, activity = {0};
+    const struct page page = {&line, monitor->style};
+    text_add_printable(&activity, monitor->activity);
+    text_add(&line, CLEAR_LINE "\033[?7l%-26.26s", text_string(&activity));
+    if (monitor->total.bytes > monitor->last_drawn.bytes)
+        text_add(&line, " %11s",
+                 show(UNIT_BYTES_PER_S, rate_since(monitor, monitor->last_drawn, true)).text);
+    else
+        text_add(&line, " %11s", "");
+    add_time_left(monitor, &page, fraction);
+    text_add(&line, "\033[?7h");
+    monitor->drawn = file_write_all(STDERR_FILENO, line.bytes, line.length);
+    monitor->last_drawn = monitor->total;
+    text_free(&activity);
+    text_free(&line);
+}
+
+void monitor_observe(void *observer, const struct progress *progress)
+{
+    struct monitor *monitor = observer;
+    const uint64_t now_ns = monitor->total.at_ns = clock_now(clock_real());
+    if (!progress->activity) {
+        monitor->begun_ns = now_ns;
+        return;
+    }
+    /* Each activity counts from zero. */
+    if (progress->ios < monitor->activity_ios || progress->bytes < monitor->activity_bytes)
+        monitor->activity_ios = monitor->activity_bytes = 0;
+    monitor->total.ios += progress->ios - monitor->activity_ios;
+    monitor->total.bytes += progress->bytes - monitor->activity_bytes;
+    monitor->activity_ios = progress->ios;
+    monitor->activity_bytes = progress->bytes;
+    text_format(monitor->activity, sizeof monitor->activity, "%s", progress->activity);
+    const uint64_t second = (now_ns - monitor->opened_ns) / NS_PER_S;
+    if (monitor->stream >= 0 &&
+        second > (monitor->last_streamed.at_ns - monitor->opened_ns) / NS_PER_S)
+        stream_line(monitor);
+    if (monitor->terminal && now_ns - monitor->last_drawn.at_ns >= DRAW_EVERY_NS)
+        draw_line(monitor, progress->fraction);
+}
+
+bool monitor_close(struct monitor *monitor)
+{
+    if (monitor->drawn)
+        file_write_all(STDERR_FILENO, CLEAR_LINE, strlen(CLEAR_LINE));
+    if (monitor->stream < 0)
+        return true;
+    if (monitor->total.ios > monitor->last_streamed.ios)
+        stream_line(monitor);
+    if (close(monitor->stream) != 0)
+        return false;
+    errno = monitor->stream_error_number;
+    return errno == 0;
+}

@@ -1,0 +1,14 @@
+/* A result for people. It sees only the document, so a saved result reads as its run did. */
+#ifndef STRATA_CLI_REPORT_TEXT_H
+#define STRATA_CLI_REPORT_TEXT_H
+
+#include "cli/report/page.h"
+#include "core/result/result.h"
+
+/* Targets, views, verdict and warnings go to `out`; errors to `err`. */
+void report_text(const struct result *result, const struct page *out, const struct page *err);
+
+/* Warnings and errors alone, for when stdout is taken. */
+void report_notices(const struct result *result, const struct page *err);
+
+#endif

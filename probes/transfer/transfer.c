@@ -1,0 +1,182 @@
+#include "probes/transfer/transfer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/interrupt.h"
+#include "core/base/memory.h"
+#include "core/engine/measure.h"
+
+#define SWEEP_TOP_BYTES (4 * MIB)
+
+/* Passes progress on, with how far the whole matrix has come. */
+struct relay {
+    const struct run *run;
+    size_t cell;
+};
+
+static double share_of(uint64_t done, uint64_t whole)
+{
+    return whole ? (double)done / (double)whole : 0;
+}
+
+static void relay_progress(void *observer, const struct progress *progress)
+{
+    const struct relay *relay = observer;
+    const struct matrix *matrix = &((struct transfer *)relay->run->state)->matrix;
+    const struct stop_rule *stop = &matrix->cells[relay->cell].workload.stop;
+    const uint64_t targets = relay->run->subject_count;
+    const double by_time =
+        stop->time_ns ? share_of(progress->elapsed_ns, stop->warmup_ns + stop->time_ns) : 0;
+    const double by_work = fmax(share_of(progress->bytes / targets, stop->bytes),
+                                share_of(progress->ios / targets, stop->count));
+    struct progress whole = *progress;
+    whole.fraction =
+        ((double)relay->cell + fmin(1, fmax(by_time, by_work))) / (double)matrix->count;
+    rig_report(&relay->run->rig, &whole);
+}
+
+static void keep(struct transfer *transfer, struct reading reading)
+{
+    transfer->readings = must_resize(transfer->readings, transfer->count + 1, sizeof reading);
+    transfer->readings[transfer->count++] = reading;
+}
+
+static double quantile_or_nan(const struct histogram *histogram, double fraction)
+{
+    return histogram->count ? (double)histogram_quantile(histogram, fraction) : NAN;
+}
+
+static struct reading reading_of(const struct cell *cell, const struct measurement *m, bool counted)
+{
+    return (struct reading){
+        .cell = cell,
+        .target = m->target,
+        .backend = m->backend,
+        .bytes_per_s = measurement_bytes_per_s(m),
+        .iops = measurement_iops(m),
+        .margin = measurement_margin(m),
+        .median_ns = quantile_or_nan(&m->latency, 0.5),
+        .p99_ns = quantile_or_nan(&m->latency, 0.99),
+        .response_p99_ns = quantile_or_nan(&m->response, 0.99),
+        .depth = m->achieved_depth,
+        .cpu_ns = measurement_cpu_ns_per_io(m),
+        .seen = counted && m->device.known ? share_of(m->device.read_bytes + m->device.write_bytes,
+                                                      m->read_bytes + m->write_bytes)
+                                           : NAN,
+    };
+}
+
+/* All the work over the longest time: adding rates would flatter targets that finish early. */
+static void add_total(struct run *run, const struct cell *cell, const struct measurement *each)
+{
+    struct measurement *sum = must_allocate(1, sizeof *sum);
+    uint64_t longest_ns = 0;
+    double depth = 0;
+    for (size_t i = 0; i < run->subject_count; i++) {
+        measurement_add_trial(sum, &each[i]);
+        longest_ns = max_u64(longest_ns, each[i].elapsed_ns);
+        depth += each[i].achieved_depth;
+    }
+    sum->elapsed_ns = longest_ns;
+    sum->achieved_depth = depth;
+    sum->trial_count = 0;
+    sum->target = ALL_TARGETS;
+    if (sum->ios > 0)
+        keep(run->state, reading_of(cell, sum, false));
+    json_t *whole = measurement_to_json(sum);
+    json_t *totals = json_object_get(result_part(&run->result, "findings"), "totals");
+    json_t *total = json_push(totals ? totals : result_find(&run->result, "totals", json_array()),
+                              json_object());
+    static const char *const keys[] = {"name",       "backend", "op",         "record_bytes",
+                                       "depth",      "threads", "ios",        "bytes",
+                                       "elapsed_ns", "iops",    "bytes_per_s"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_object_set(total, keys[i], json_object_get(whole, keys[i]));
+    json_decref(whole);
+    free(sum);
+}
+
+static void record_cell(struct run *run, const struct cell *cell, const struct job *jobs,
+                        const struct measurement *measurements)
+{
+    if (measurements[0].elapsed_ns == 0) /* it never started */
+        return;
+    for (size_t i = 0; i < run->subject_count; i++) {
+        const struct measurement *m = &measurements[i];
+        const struct route *route = &jobs[i].route;
+        record_measurement(&run->result, m, route, doubts_about(m, &cell->workload, route));
+        if (m->ios > 0)
+            keep(run->state, reading_of(cell, m, !route->traits.uncounted && !route->traits.no_io));
+        if (m->split_bytes)
+            result_warn(&run->result, "split",
+                        "%s: records above %s, the controller's limit, went in several commands",
+                        route->target->path, show_bytes(m->split_bytes).text);
+    }
+    if (run->subject_count > 1)
+        add_total(run, cell, measurements);
+}
+
+/* Each sequential step goes on where the last one ended, past what a disk or card has cached. */
+static uint64_t bytes_passed(const struct workload *workload, const struct measurement *m)
+{
+    if (workload->random || workload->stop.settle_ns == 0 || m->elapsed_ns == 0)
+        return 0;
+    const double warmup_share = share_of(workload->stop.warmup_ns, m->elapsed_ns);
+    return (uint64_t)((double)m->bytes * (1 + 2 * warmup_share)) / workload->threads;
+}
+
+bool transfer_measure(struct run *run, struct error *error)
+{
+    const struct matrix *matrix = &((struct transfer *)run->state)->matrix;
+    struct job *jobs = must_allocate(run->subject_count, sizeof *jobs);
+    struct measurement *measurements = must_allocate(run->subject_count, sizeof *measurements);
+    uint64_t resume_bytes[TARGETS_LIMIT] = {0};
+    struct relay relay = {run, 0};
+    struct rig rig = run->rig;
+    rig.observe = relay_progress;
+    rig.observer = &relay;
+    bool ok = true;
+    for (; ok && relay.cell < matrix->count && !interrupt_signal(); relay.cell++) {
+        const struct cell *cell = &matrix->cells[relay.cell];
+        if (!(ok = cell_jobs(run, cell, jobs, error)))
+            break;
+        for (size_t i = 0; i < run->subject_count; i++)
+            jobs[i].resume_bytes = resume_bytes[i];
+        ok = measure(&rig, &cell->workload, jobs, run->subject_count, measurements, error);
+        record_cell(run, cell, jobs, measurements);
+        for (size_t i = 0; i < run->subject_count; i++)
+            resume_bytes[i] += bytes_passed(&cell->workload, &measurements[i]);
+    }
+    free(measurements);
+    free(jobs);
+    return ok;
+}
+
+void transfer_release(struct run *run)
+{
+    struct transfer *transfer = run->state;
+    matrix_free(&transfer->matrix);
+    free(transfer->readings);
+}
+
+uint64_t in_whole_sectors(const struct run *run, uint64_t bytes)
+{
+    uint64_t sector_bytes = 1;
+    for (size_t i = 0; i < run->subject_count; i++)
+        sector_bytes = max_u64(sector_bytes, run->subjects[i].target->logical_block_bytes);
+    return divide_up(bytes, sector_bytes) * sector_bytes;
+}
+
+struct number_list sweep_sizes(const struct run *run, uint64_t factor)
+{
+    uint64_t size = in_whole_sectors(run, 1), top = SWEEP_TOP_BYTES;
+    for (size_t i = 0; i < run->subject_count; i++)
+        top = min_u64(top, run->subjects[i].length);
+    struct number_list sizes = {1, {size}};
+    /* Counted from 4 KiB, so that the sizes that people quote are among them. */
+    for (size = size < 4 * KIB && factor > 2 ? 8 * size : factor * size; size <= top;
+         size *= factor)
+        sizes.values[sizes.count++] = size;
+    return sizes;
+}

@@ -1,0 +1,66 @@
+/* What seq, sweep, seek and survey share: measuring a matrix, and showing what came of it. */
+#ifndef STRATA_PROBES_TRANSFER_TRANSFER_H
+#define STRATA_PROBES_TRANSFER_TRANSFER_H
+
+#include "probes/matrix.h"
+#include "probes/probe.h"
+
+#define ALL_TARGETS SIZE_MAX
+
+/* The figures of one measurement that tables show. NAN where unknown. */
+struct reading {
+    const struct cell *cell;
+    size_t target; /* or ALL_TARGETS, for a total */
+    const char *backend;
+    double bytes_per_s, iops, margin;
+    double median_ns, p99_ns, response_p99_ns;
+    double depth, cpu_ns;
+    double seen; /* the device's bytes over ours */
+};
+
+/* The state of each of these probes. */
+struct transfer {
+    struct matrix matrix;
+    struct reading *readings;
+    size_t count;
+};
+
+#define TRANSFER_PROBE                                                                             \
+    .operands = "TARGET...", .least_operands = 1, .most_operands = TARGETS_LIMIT,                  \
+    .shared = TAKES_EVERYTHING, .state_bytes = sizeof(struct transfer),                            \
+    .release = transfer_release
+
+/* Measures each cell on all targets at once. */
+bool transfer_measure(struct run *run, struct error *error);
+void transfer_release(struct run *run);
+
+/* A default record size, made to suit sectors that are larger or no power of two. */
+uint64_t in_whole_sectors(const struct run *run, uint64_t bytes);
+
+/* Record sizes from the largest sector up to 4 MiB or the shortest range, `factor` apart. */
+struct number_list sweep_sizes(const struct run *run, uint64_t factor);
+
+/* A table of all but the sweep's readings, with a sentence on the best. */
+void show_readings(struct run *run);
+
+/* A table and a fit for each of the sweep's curves. */
+void show_sweep(struct run *run);
+
+/* For those two: the words for what readings have in common, or for how one differs. */
+enum aspect {
+    ASPECT_NAME = 1 << 0,
+    ASPECT_TARGET = 1 << 1,
+    ASPECT_BACKEND = 1 << 2,
+    ASPECT_OP = 1 << 3,
+    ASPECT_RECORD = 1 << 4,
+    ASPECT_DEPTH = 1 << 5,
+    ASPECT_THREADS = 1 << 6,
+};
+uint32_t aspects_differing(const struct reading *a, const struct reading *b);
+void add_title(struct text *text, const struct run *run, const struct reading *reading,
+               uint32_t varying);
+void add_label(struct text *text, const struct run *run, const struct reading *reading,
+               uint32_t varying);
+bool is_sweep(const struct reading *reading);
+
+#endif
