@@ -37,7 +37,7 @@ static bool take_leg(struct volume *volume, char **words, struct leg *leg)
     if (!device || !strchr(device, ':') || !sysfs_resolve(numbers, device, sysfs) ||
         !take_number(words, &sector))
         return false;
-    *leg = (struct leg){volume_member(volume, sysfs), sector * SECTOR_BYTES};
+    *leg = (struct leg){volume_member(volume, sysfs), sector * SYSFS_SECTOR_BYTES};
     return true;
 }
 
@@ -47,7 +47,7 @@ static bool take_stripe(char **words, struct layout *layout)
     uint64_t legs, chunk_sectors;
     return take_number(words, &legs) && legs <= STRIPES_LIMIT &&
            take_number(words, &chunk_sectors) &&
-           layout_of_md("raid0", 0, (uint32_t)legs, chunk_sectors * SECTOR_BYTES, layout);
+           layout_of_md("raid0", 0, (uint32_t)legs, chunk_sectors * SYSFS_SECTOR_BYTES, layout);
 }
 
 bool dm_add_line(struct volume *volume, uint64_t start_sector, uint64_t sectors, const char *type,
@@ -57,8 +57,8 @@ bool dm_add_line(struct volume *volume, uint64_t start_sector, uint64_t sectors,
     struct layout layout = {.kind = LAYOUT_MIRROR, .legs = 1};
     bool understood = dm_type_is_mapped(type) && (is_linear(type) || take_stripe(&words, &layout));
     if (understood) {
-        struct leg *legs = volume_add_segment(volume, start_sector * SECTOR_BYTES,
-                                              sectors * SECTOR_BYTES, &layout);
+        struct leg *legs = volume_add_segment(volume, start_sector * SYSFS_SECTOR_BYTES,
+                                              sectors * SYSFS_SECTOR_BYTES, &layout);
         for (uint32_t i = 0; understood && i < layout.legs; i++)
             understood = take_leg(volume, &words, &legs[i]);
     }

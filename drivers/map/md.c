@@ -24,7 +24,7 @@ static struct slot read_slot(struct volume *volume, uint32_t index, uint64_t chu
     if (!strstr(state, "in_sync") || !sysfs_resolve(directory, "block", member))
         return (struct slot){0};
     return (struct slot){
-        {volume_member(volume, member), sysfs_number(directory, "offset", 0) * SECTOR_BYTES},
+        {volume_member(volume, member), sysfs_number(directory, "offset", 0) * SYSFS_SECTOR_BYTES},
         round_down(sysfs_number(directory, "size", 0) * KIB, max_u64(chunk_bytes, 1)),
         strstr(state, "write_mostly") != NULL};
 }
@@ -72,7 +72,7 @@ static void map_slots(struct volume *volume, struct slot *slots, uint32_t disks,
     } else if (!layout_of_md(level, number, disks, chunk_bytes, &layout)) {
         volume_unmap(volume, "strata cannot map this layout of %s", level);
     } else {
-        const uint64_t size_bytes = sysfs_number(volume->sysfs, "size", 0) * SECTOR_BYTES;
+        const uint64_t size_bytes = sysfs_number(volume->sysfs, "size", 0) * SYSFS_SECTOR_BYTES;
         struct leg *legs = volume_add_segment(volume, 0, size_bytes, &layout);
         for (uint32_t i = 0; i < layout.legs; i++)
             legs[i] = slots[i].leg;

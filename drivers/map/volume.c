@@ -61,7 +61,7 @@ void volume_unmap(struct volume *volume, const char *format, ...)
 
 static uint64_t size_of(const struct volume *volume)
 {
-    return sysfs_number(volume->sysfs, "size", 0) * SECTOR_BYTES;
+    return sysfs_number(volume->sysfs, "size", 0) * SYSFS_SECTOR_BYTES;
 }
 
 static bool is_volume(const char *sysfs)
@@ -78,7 +78,7 @@ static void describe_partition(struct volume *volume)
         return;
     struct volume *whole = volume_member(volume, disk);
     memcpy(volume->kind, whole->kind, sizeof volume->kind);
-    const struct leg leg = {whole, sysfs_number(volume->sysfs, "start", 0) * SECTOR_BYTES};
+    const struct leg leg = {whole, sysfs_number(volume->sysfs, "start", 0) * SYSFS_SECTOR_BYTES};
     if (whole->segment_count > 0)
         volume_add_linear(volume, 0, size_of(volume), leg);
     else

@@ -9,8 +9,6 @@
 #include "drivers/device.h"
 #include "drivers/map/layout.h"
 
-#define SECTOR_BYTES UINT64_C(512) /* of sysfs and of dm tables, whatever the disk's own */
-
 struct leg {
     struct volume *member;
     uint64_t start_bytes;

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "drivers/os/os.h"
 #include "probes/layers/ladder.h"
 
 #define LEAST_CHECKED_BYTES MIB
@@ -87,7 +86,7 @@ static void keep_aligned(struct ladder *ladder, const struct extents *found)
     ladder_index(ladder);
 }
 
-static void find_extents(struct ladder *ladder, struct result *result, uint64_t length)
+static void find_extents(struct ladder *ladder, uint64_t length)
 {
     const struct target *target = ladder->subject->target;
     const uint64_t offset = ladder->subject->offset;
@@ -105,19 +104,16 @@ static void find_extents(struct ladder *ladder, struct result *result, uint64_t 
         extents_add(&found, (struct extent){offset, offset, length});
         keep_aligned(ladder, &found);
     }
-    const uint64_t unwritten_bytes = is_file ? os_unwritten_bytes(descriptor, offset, length) : 0;
-    if (unwritten_bytes > 0)
-        result_warn(result, "sparse", "%s of %s was never written, and %s.",
-                    show_bytes(unwritten_bytes).text, target->path,
-                    ladder_bytes(ladder) + unwritten_bytes <= length ? "is left out"
-                                                                     : "reads without any I/O");
+    if (ladder_bytes(ladder) + 2 * ladder->alignment_bytes < length)
+        ladder_note(ladder, "%s of the file, which is not mapped (holes, or compressed data).",
+                    show_bytes(length - ladder_bytes(ladder)).text);
     extents_free(&found);
 }
 
 bool ladder_map(struct ladder *ladder, struct run *run, uint64_t length, uint64_t budget_ns,
                 struct error *error)
 {
-    find_extents(ladder, &run->result, length);
+    find_extents(ladder, length);
     const size_t extent_count = ladder->extents.count;
     struct check check = {ladder, clock_now(run->rig.clock) + budget_ns, 0, LEVEL_COUNT};
     while (ladder_top(ladder) != ladder_bottom(ladder)) {

@@ -2,25 +2,21 @@
 #include "probes/layers/ladder.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "backends/route.h"
 #include "core/base/memory.h"
-#include "drivers/sysfs.h"
 
 #define fail_level(error, ...) fail(error, STATUS_UNAVAILABLE, "level", __VA_ARGS__)
 
 void ladder_note(struct ladder *ladder, const char *format, ...)
 {
-    char sentence[1400];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(sentence, sizeof sentence, format, arguments);
+    json_t *note = json_text_list(format, arguments);
     va_end(arguments);
-    json_t *note = json_text(sentence);
     for (size_t i = 0; i < json_array_size(ladder->untested); i++)
         if (json_equal(json_array_get(ladder->untested, i), note)) {
             json_decref(note);
@@ -190,25 +186,15 @@ static void find_feet(struct ladder *ladder, const struct volume *volume)
         ladder->feet[ladder->foot_count++] = volume;
 }
 
-/* Volumes count their requests whatever `iostats` says; queued devices obey it. */
-static bool keeps_counters(const struct volume *volume)
-{
-    char disk[PATH_MAX];
-    sysfs_whole_disk(volume->sysfs, disk);
-    return !sysfs_has(disk, "mq") || sysfs_number(disk, "queue/iostats", 1) != 0;
-}
-
 static void describe_stack(struct ladder *ladder, const char *sysfs)
 {
+    struct device_counters counters;
     ladder->stack = volume_describe(sysfs);
     find_feet(ladder, ladder->stack);
-    ladder->counted = true;
-    for (size_t i = 0; i < ladder->foot_count && ladder->counted; i++) {
-        ladder->counted = keeps_counters(ladder->feet[i]);
-        if (!ladder->counted)
-            ladder_note(ladder, "Whatever needs the device's counters: queue/iostats is 0 for %s.",
-                        ladder->feet[i]->path);
-    }
+    ladder_count_feet(ladder, &counters);
+    ladder->counted = counters.known;
+    if (!ladder->counted)
+        ladder_note(ladder, "Whatever needs the device's counters: they are off (queue/iostats).");
 }
 
 bool ladder_open(struct ladder *ladder, const struct subject *subject, struct error *error)
@@ -259,13 +245,12 @@ uint64_t ladder_whole_bytes(const struct ladder *ladder)
 void ladder_count_feet(const struct ladder *ladder, struct device_counters *counters)
 {
     *counters = (struct device_counters){0};
-    for (size_t i = 0; ladder->counted && i < ladder->foot_count; i++) {
+    for (size_t i = 0; i < ladder->foot_count; i++) {
         const struct volume *foot = ladder->feet[i];
         const struct target *target =
             foot == ladder->stack ? ladder->subject->target : foot->target;
         struct device_counters one = {0};
-        if (target->read_counters)
-            target->read_counters(target, &one);
+        target->read_counters(target, &one);
         counters_add(counters, &one);
     }
 }

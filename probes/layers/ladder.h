@@ -36,7 +36,7 @@ struct ladder {
     /* The devices at the foot of the stack, mapped or not, whose counters are read. */
     size_t foot_count;
     const struct volume *feet[DISKS_LIMIT];
-    bool counted; /* their counters and the top device's are kept */
+    bool counted; /* their counters are kept */
 
     /* What is read. For a device, one extent that maps to itself. */
     struct extents extents;

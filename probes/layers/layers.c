@@ -23,12 +23,13 @@ static const struct option_spec options[] = {
 static void choose_scratch_size(struct run *run)
 {
     struct statvfs space;
-    if (run->settings.size.given || statvfs(run->operands[0], &space) != 0 || space.f_blocks == 0)
+    if (statvfs(run->operands[0], &space) != 0 || space.f_blocks == 0)
         return;
     const uint64_t free_bytes = (uint64_t)space.f_bavail * space.f_frsize;
     const uint64_t bytes =
         max_u64(min_u64(free_bytes / 4, SCRATCH_DEFAULT_BYTES), min_u64(free_bytes / 100, GIB));
-    run->settings.size = (struct number){true, max_u64(round_down(bytes, MIB), MIB)};
+    run->settings.size = (struct number){true, number_or(run->settings.offset, 0) +
+                                                   max_u64(round_down(bytes, MIB), MIB)};
 }
 
 static bool choose_workloads(struct study *study, const struct target *target, struct error *error)
@@ -96,9 +97,9 @@ static bool plan(struct run *run, struct error *error)
 {
     struct study *study = run->state;
     study->run = run;
-    study->size_given = run->settings.size.given;
+    study->size_given = run->settings.size.given || run->settings.length.given;
     struct stat status;
-    if (stat(run->operands[0], &status) == 0 && S_ISDIR(status.st_mode))
+    if (!study->size_given && stat(run->operands[0], &status) == 0 && S_ISDIR(status.st_mode))
         choose_scratch_size(run);
     struct subject *subject = run_open(run, run->operands[0], error);
     if (!subject)
@@ -106,7 +107,7 @@ static bool plan(struct run *run, struct error *error)
     if (subject->target->kind == TARGET_MEMORY)
         return fail_usage(error, "%s has no layers: give a directory, a file or a disk",
                           subject->target->path);
-    subject->skip_fill = subject->writes = subject->target->kind == TARGET_DIRECTORY;
+    subject->writes = subject->skip_fill = subject->target->kind == TARGET_DIRECTORY;
     if (!choose_workloads(study, subject->target, error) ||
         !ladder_open(&study->ladder, subject, error) || !check_sizes(study, error))
         return false;

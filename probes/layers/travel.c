@@ -38,7 +38,7 @@ bool ladder_work(struct ladder *ladder, const struct rig *rig, const char *activ
                  void *context, struct error *error)
 {
     struct errand errand = {ladder, work, context};
-    const struct crew_task task = {activity, 1, &errand, run_errand, NULL};
+    const struct crew_task task = {activity, 1, &errand, .work = run_errand};
     ladder->buffer_bytes = buffer_bytes;
     return crew_run(rig, &task, error);
 }

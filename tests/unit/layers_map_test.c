@@ -180,7 +180,7 @@ TEST(a_partition_of_an_array_adds_its_start_and_the_data_offset)
     struct volume *volume = describe("sys/md0/md0p1");
     assert_place(volume, 0, "sdb", 2 * MIB + 4 * KIB, 60 * KIB);
     assert_place(volume, 60 * KIB, "sda1", MIB + CHUNK, CHUNK);
-    assert_null(volume_locate(volume, 1000 * SECTOR_BYTES, 0).volume);
+    assert_null(volume_locate(volume, 1000 * SYSFS_SECTOR_BYTES, 0).volume);
     assert_int_equal(volume_chunk_bytes(volume), CHUNK);
     volume_free(volume);
 }
