@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/engine/channel.h"
 #include "core/engine/data.h"
@@ -37,7 +38,7 @@ struct bench {
 
 bool bench_live(const struct bench *bench)
 {
-    return !bench->failed && !crew_stopping(bench->leader) &&
+    return !bench->failed && !crew_stopping(bench->leader) && !interrupt_signal() &&
            bench_now(bench) < bench->setup.deadline_ns;
 }
 

@@ -285,8 +285,11 @@ void layout_find(struct bench *bench, double parallelism, struct layout *layout)
                 .layout = {.burst = bursts[i]},
             };
             search.layout.outcome = attempt(&search);
-            if (!bench_live(bench))
+            if (!bench_live(bench)) {
+                if (layout->outcome == LAYOUT_NO_STRIDE)
+                    layout->outcome = LAYOUT_UNKNOWN; /* not every burst was tried */
                 return;
+            }
             if (search.layout.outcome > layout->outcome)
                 *layout = search.layout;
             if (layout->outcome == LAYOUT_FOUND) {

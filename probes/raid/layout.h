@@ -19,6 +19,7 @@ enum cell {
 
 /* How far the search came, in order. */
 enum layout_outcome {
+    LAYOUT_UNKNOWN,
     LAYOUT_NO_STRIDE,
     LAYOUT_UNCONFIRMED,
     LAYOUT_CHUNK_ONLY,

@@ -9,6 +9,7 @@
 #define DIP_ROUNDS 12
 #define DIP_REACH_BYTES (16 * GIB) /* short seeks, yet far more than a cache holds */
 #define DIP_RATIO 1.2
+#define QUEUE_RATIO 1.3
 #define NEIGHBOUR_RATIO 1.1
 
 double level_independence(struct bench *bench, const struct cache *cache,
@@ -97,11 +98,15 @@ struct dip {
     struct bench *bench;
     const struct cache *cache;
     const struct stripe *stripe;
-    bool sliced;
-    size_t writes; /* of which a cost is the median */
+    enum stripe_test test;
+    uint32_t columns;
+    size_t writes; /* of which a time is the median */
 };
 
-/* The time of a write of so many chunks that starts `shift` chunks after the origin. */
+/*
+ * Writes so many chunks, starting `shift` chunks after the origin. Returns a figure that is lowest
+ * at a stripe's start: the time or, for scattered writes, the rate.
+ */
 static double cost_of(const struct dip *dip, uint32_t shift, uint32_t chunks)
 {
     const struct stripe *stripe = dip->stripe;
@@ -110,13 +115,19 @@ static double cost_of(const struct dip *dip, uint32_t shift, uint32_t chunks)
     struct pattern pattern = {lattice_of_records(first, bytes),
                               (uint32_t)(chunks * stripe->chunk_bytes), stripe_depth(bytes)};
     pattern.places.reach = DIP_REACH_BYTES;
-    if (dip->cache->kind == CACHE_UNFLUSHABLE)
-        return 1e9 / pattern_iops(dip->bench, dip->cache, pattern, 16);
-    if (dip->sliced) {
+    if (dip->test != TEST_WHOLE) {
         pattern.length = pattern.places.block = bench_small_record(dip->bench);
         pattern.places.group = chunks;
         pattern.places.step = pattern.places.spread = stripe->chunk_bytes;
     }
+    if (dip->test == TEST_SCATTERED) {
+        pattern.places.scattered = true;
+        pattern.places.stride *= dip->columns;
+        pattern.depth = SMALL_WRITE_DEPTH;
+        return pattern_iops(dip->bench, dip->cache, pattern, 2 * SMALL_WRITE_DEPTH);
+    }
+    if (dip->cache->kind == CACHE_UNFLUSHABLE)
+        return 1e9 / pattern_iops(dip->bench, dip->cache, pattern, 16);
     return time_alone(dip->bench, dip->cache, pattern, dip->writes);
 }
 
@@ -142,11 +153,26 @@ static uint32_t cheapest_shift(const struct dip *dip)
     return best;
 }
 
+/* The queue for parity eases by degrees, and is slow to measure: four starts have to do. */
+static uint32_t cheapest_quarter(const struct dip *dip)
+{
+    uint32_t best = 0;
+    double least = INFINITY;
+    for (uint32_t quarter = 0; quarter < 4; quarter++) {
+        const uint32_t shift = quarter * dip->stripe->data_chunks / 4;
+        const double cost = cost_at(dip, shift);
+        best = cost < least ? shift : best;
+        least = fmin(least, cost);
+    }
+    return best;
+}
+
 /* In fresh, alternating rounds: by `ratio` in the middle one, and at all in nearly every one. */
 static bool cheaper_than(const struct dip *dip, uint32_t shift, uint32_t other_shift,
                          uint32_t other_chunks, double ratio)
 {
-    const size_t rounds = dip->cache->kind == CACHE_UNFLUSHABLE ? ROUNDS : DIP_ROUNDS;
+    const size_t rounds =
+        dip->cache->kind == CACHE_UNFLUSHABLE || dip->test == TEST_SCATTERED ? ROUNDS : DIP_ROUNDS;
     double ratios[DIP_ROUNDS];
     size_t lost = 0;
     for (size_t i = 0; i < rounds; i++) {
@@ -158,19 +184,21 @@ static bool cheaper_than(const struct dip *dip, uint32_t shift, uint32_t other_s
     return sample_median(ratios, rounds) >= ratio && bench_live(dip->bench);
 }
 
-bool level_find_stripe(struct bench *bench, const struct cache *cache, bool sliced,
-                       struct stripe *stripe)
+bool level_find_stripe(struct bench *bench, const struct cache *cache, enum stripe_test test,
+                       uint32_t columns, struct stripe *stripe)
 {
-    struct dip dip = {bench, cache, stripe, sliced, sliced ? 5 : 9};
-    const uint32_t width = stripe->data_chunks, shift = cheapest_shift(&dip);
+    const bool sliced = test == TEST_SLICED, scattered = test == TEST_SCATTERED;
+    struct dip dip = {bench, cache, stripe, test, columns, sliced ? 5 : 9};
+    const uint32_t width = stripe->data_chunks;
+    const uint32_t shift = scattered ? cheapest_quarter(&dip) : cheapest_shift(&dip);
     dip.writes = 3;
 
     /* Slices that are not joined are cheapest astride two stripes, but fewer then cost less. */
     if ((sliced && !cheaper_than(&dip, shift, shift, width - 1, DIP_RATIO)) ||
-        !cheaper_than(&dip, shift, shift + width / 2, width, DIP_RATIO))
+        !cheaper_than(&dip, shift, shift + width / 2, width, scattered ? QUEUE_RATIO : DIP_RATIO))
         return false;
     stripe->origin_known =
-        (width < 4 || cheaper_than(&dip, shift, shift + 1, width, NEIGHBOUR_RATIO)) &&
+        !scattered && (width < 4 || cheaper_than(&dip, shift, shift + 1, width, NEIGHBOUR_RATIO)) &&
         (width < 3 || cheaper_than(&dip, shift, shift + width - 1, width, NEIGHBOUR_RATIO));
     stripe->origin = (stripe->origin + shift * stripe->chunk_bytes) % stripe_bytes(stripe);
     return true;

@@ -34,14 +34,20 @@ static inline uint64_t stripe_bytes(const struct stripe *stripe)
 /* How many writes of this size to keep in flight, and so to have buffers for. */
 uint32_t stripe_depth(uint64_t bytes);
 
-/*
- * Whether stripes have this many data chunks: a write of just one stripe reads nothing first, so
- * at one place in the stripe it is faster than elsewhere. At a wrong width, all places are alike.
- *
- * A `sliced` write is one block at the same place in each chunk. That is quick, and md takes it
- * for a full stripe; a card may need the whole.
+/* Ways to write one stripe's worth of chunks, each of which goes differently at a stripe's start.
  */
-bool level_find_stripe(struct bench *bench, const struct cache *cache, bool sliced,
-                       struct stripe *stripe);
+enum stripe_test {
+    TEST_SLICED,    /* a block at one place in each chunk: quick, and md joins them into a stripe */
+    TEST_WHOLE,     /* one write, which reads nothing first if it is a full stripe */
+    TEST_SCATTERED, /* small writes to stripes with parity on one member, for which all must queue
+                     */
+};
+
+/*
+ * Whether stripes have this many data chunks, on an array of so many columns. At the right width,
+ * one starting chunk stands out; at a wrong one, all are alike.
+ */
+bool level_find_stripe(struct bench *bench, const struct cache *cache, enum stripe_test test,
+                       uint32_t columns, struct stripe *stripe);
 
 #endif

@@ -35,7 +35,7 @@ struct study {
     struct cache cache;
     double independence; /* 0 if not measured */
     struct stripe candidate;
-    bool sliced;
+    enum stripe_test test;
     struct stripe stripe; /* what the penalty was measured for; no chunks if nothing is known */
     bool stripe_is_declared;
     struct penalty penalty;

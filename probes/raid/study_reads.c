@@ -70,7 +70,7 @@ static void find_layout(struct bench *bench, void *context)
 {
     struct study *study = context;
     layout_find(bench, study->parallelism, &study->layout);
-    if (study->layout.outcome >= LAYOUT_CHUNK_ONLY || bench_live(bench))
+    if (study->layout.outcome != LAYOUT_UNKNOWN)
         study->why_no_chunk = NULL;
 }
 

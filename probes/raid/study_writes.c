@@ -41,9 +41,15 @@ static void look_for_mirror(struct bench *bench, void *context)
 {
     struct study *study = context;
     const struct lattice everywhere = pattern_of_small_writes(bench).places;
-    const struct service service = service_measure(bench, everywhere);
-    if (service.pair_gain < 1.7 || service.depth > 4 ||
-        level_copies(bench, &study->cache, everywhere, &service) != 2 || !bench_live(bench))
+    struct service service;
+
+    /* A few striped disks come close to that, so it must hold twice. */
+    for (int i = 0; i < 2; i++) {
+        service = service_measure(bench, everywhere);
+        if (service.pair_gain < 1.72 || service.depth > 4 || service.parallelism > 2.4)
+            return;
+    }
+    if (level_copies(bench, &study->cache, everywhere, &service) != 2 || !bench_live(bench))
         return;
     conclude_level(study, "raid1", 2, 1);
     study->why_no_chunk = NULL;
@@ -86,20 +92,41 @@ static struct stripe likely_stripe(const struct study *study, uint64_t chunk_byt
 static void try_stripe(struct bench *bench, void *context)
 {
     struct study *study = context;
-    if (level_find_stripe(bench, &study->cache, study->sliced, &study->candidate))
+    if (level_find_stripe(bench, &study->cache, study->test, study->layout.columns,
+                          &study->candidate))
         study->stripe = study->candidate;
+}
+
+static bool test_applies(const struct study *study, enum stripe_test test, uint32_t width)
+{
+    const struct layout *layout = &study->layout;
+    const struct members *members = &study->members;
+    if (test == TEST_SLICED)
+        return study->cache.kind != CACHE_UNFLUSHABLE;
+
+    /* Narrow arrays load all members alike, and a slow member would pass for the parity. */
+    return test == TEST_WHOLE || (width >= 4 && width < layout->columns && layout->parity == 0 &&
+                                  layout->missing == 0 && !members->slow[members->slowest]);
 }
 
 /* Does nothing once a stripe is found. */
 static bool seek_stripe(struct study *study, uint64_t chunk_bytes, uint32_t width,
                         struct error *error)
 {
-    if (study->stripe.data_chunks > 0 || width < 2 || width * chunk_bytes > STRIPE_MAX_BYTES)
-        return true;
-    study->candidate = likely_stripe(study, chunk_bytes, width);
-    const uint64_t bytes = stripe_bytes(&study->candidate);
-    return raid_stage(study, "finding the stripe", study->sliced ? width : stripe_depth(bytes),
-                      study->sliced ? small_record_bytes(&study->job) : bytes, try_stripe, error);
+    const uint64_t bytes = width * chunk_bytes;
+    for (enum stripe_test test = TEST_SLICED; test <= TEST_SCATTERED; test++) {
+        if (study->stripe.data_chunks > 0 || width < 2 || bytes > STRIPE_MAX_BYTES ||
+            !test_applies(study, test, width))
+            continue;
+        const bool whole = test == TEST_WHOLE;
+        study->test = test;
+        study->candidate = likely_stripe(study, chunk_bytes, width);
+        if (!raid_stage(study, "finding the stripe",
+                        whole ? stripe_depth(bytes) : SMALL_WRITE_DEPTH,
+                        whole ? bytes : small_record_bytes(&study->job), try_stripe, error))
+            return false;
+    }
+    return true;
 }
 
 static void conclude_parity(struct study *study)
@@ -130,12 +157,11 @@ static void conclude_parity(struct study *study)
 }
 
 /* A width that divides another would pass for it: so of 4 columns, 4 is tried before 2. */
-static bool try_widths(struct study *study, bool sliced, struct error *error)
+static bool try_widths(struct study *study, struct error *error)
 {
     const struct layout *layout = &study->layout;
     const uint64_t chunk = layout->chunk_bytes;
     const uint32_t columns = layout->columns;
-    study->sliced = sliced;
     if (layout->parity > 0)
         return seek_stripe(study, chunk, columns - layout->parity, error);
     return seek_stripe(study, chunk, columns - 1, error) &&
@@ -143,14 +169,6 @@ static bool try_widths(struct study *study, bool sliced, struct error *error)
            seek_stripe(study, chunk, columns - 2, error) &&
            (!raid_may_be_pairs(study) || seek_stripe(study, chunk / 2, 2, error)) &&
            (columns == 4 || seek_stripe(study, chunk, columns, error));
-}
-
-static bool find_parity(struct study *study, struct error *error)
-{
-    const bool ok = (study->cache.kind == CACHE_UNFLUSHABLE || try_widths(study, true, error)) &&
-                    try_widths(study, false, error);
-    conclude_parity(study);
-    return ok;
 }
 
 static bool find_level(struct study *study, struct error *error)
@@ -174,7 +192,11 @@ static bool find_level(struct study *study, struct error *error)
                     (uint32_t)min_u64(max_u64(depth, SMALL_WRITE_DEPTH), SPREAD_DEPTH_MAX),
                     record_bytes, look_for_independence, error))
         return false;
-    return study->independence >= INDEPENDENT || find_parity(study, error);
+    if (study->independence >= INDEPENDENT)
+        return true;
+    const bool ok = try_widths(study, error);
+    conclude_parity(study);
+    return ok;
 }
 
 /* Where timing shows no stripe, the declared one is still worth pricing. */

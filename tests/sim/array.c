@@ -69,6 +69,15 @@ static uint64_t *first_free(struct array *array, uint32_t member)
     return unit;
 }
 
+/* Mean 0 and deviation 1, from four dice: random_normal would take a third of the tests' time. */
+static double bell(struct random *random)
+{
+    const uint64_t dice = random_next(random);
+    const uint64_t sum =
+        (dice & 0xffff) + (dice >> 16 & 0xffff) + (dice >> 32 & 0xffff) + (dice >> 48);
+    return ((double)sum / 0x10000 - 2) * sqrt(3);
+}
+
 /* Requests are served in order, but a long queue makes each cheaper, as sorting it would. */
 static double spinning_ns(struct spindle *spindle, struct request request, uint64_t start_ns,
                           uint64_t waited_ns)
@@ -99,7 +108,7 @@ static uint64_t transfer(struct array *array, uint32_t index, enum operation op,
                     : (double)(op == OP_READ ? shape->flash_read_ns : shape->flash_write_ns) +
                           (double)piece.length * shape->flash_units / FLASH_BYTES_PER_S * 1e9;
     if (shape->noise > 0)
-        ns *= fmax(0.3, 1 + shape->noise * random_normal(&array->random));
+        ns *= fmax(0.3, 1 + shape->noise * bell(&array->random));
     if (shape->slow >> index & 1)
         ns *= shape->slowdown;
     member->reads += op == OP_READ;

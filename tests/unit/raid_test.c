@@ -1,11 +1,13 @@
 /* strata raid on simulated arrays of known shape. RAID_SEED and RAID_ARRAYS pick other ones. */
-#include <stdio.h>
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/base/text.h"
-#include "probes/raid/study.h"
+#include "probes/raid/report.h"
 #include "tests/sim/array.h"
 
 #include "tests/unit/unit.h"
@@ -25,11 +27,11 @@ static void prepare(const struct array_shape *shape, uint64_t seed)
 }
 
 /* Returns the virtual time taken. */
-static uint64_t perform(bool (*part)(struct study *, struct error *))
+static uint64_t perform(bool (*half)(struct study *, struct error *))
 {
     struct error error;
     const uint64_t start_ns = sim.now_ns;
-    if (!part(&study, &error))
+    if (!half(&study, &error))
         fail_msg("%s", error.message);
     return sim.now_ns - start_ns;
 }
@@ -115,6 +117,14 @@ static void describe(uint64_t seed, const struct array_shape *shape, enum grade 
                                        : study.why_no_members);
 }
 
+static void assert_not_wrong(uint64_t seed, const struct array_shape *shape)
+{
+    if (grade(shape) != WRONG)
+        return;
+    describe(seed, shape, WRONG);
+    fail_msg("a wrong answer");
+}
+
 static uint64_t setting(const char *name, uint64_t otherwise)
 {
     return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
@@ -154,10 +164,317 @@ TEST(seeded_arrays_are_found_and_none_wrongly)
     assert_true(longest_ns < 60 * NS_PER_S);
 }
 
+static const struct array_shape usual = {.level = 5,
+                                         .members = 5,
+                                         .chunk_bytes = 64 * KIB,
+                                         .member_bytes = 300 * GIB,
+                                         .rpm = 15000,
+                                         .noise = 0.1};
+
+static struct result result;
+
+static void report(void)
+{
+    if (result.document)
+        result_free(&result);
+    result_init(&result, "raid", 0, NULL);
+    raid_report(&study, &result);
+}
+
+static void examine(bool destroy)
+{
+    perform(raid_reads);
+    if (destroy)
+        perform(raid_writes);
+    report();
+}
+
+static const json_t *part(const char *key)
+{
+    return json_object_get(result_part(&result, "findings"), key);
+}
+
+static bool warned(const char *code)
+{
+    const json_t *warnings = result_part(&result, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        if (strcmp(json_get_text(json_array_get(warnings, i), "code"), code) == 0)
+            return true;
+    return false;
+}
+
+static void assert_nothing_claimed(void)
+{
+    assert_true(json_is_null(json_object_get(part("measured"), "chunk_bytes")));
+    assert_true(json_is_null(json_object_get(part("measured"), "members")));
+    assert_true(json_is_null(json_object_get(part("measured"), "level")));
+    assert_true(json_array_size(part("inconclusive")) > 0);
+}
+
+TEST(a_single_drive_or_a_flash_mirror_is_no_array)
+{
+    for (uint64_t seed = 1; seed <= setting("RAID_ARRAYS", 200) / 10; seed++) {
+        struct array_shape shape = random_shape(seed + setting("RAID_SEED", 1));
+        shape.members = shape.rpm == 0 && seed % 2 ? 2 : 1;
+        shape.level = shape.members - 1;
+        prepare(&shape, seed);
+        examine(true);
+        assert_nothing_claimed();
+    }
+}
+
+/* A seeded RAID5 or RAID6. Returns a member to plant a fault in. */
+static uint32_t faulty_shape(uint64_t seed, struct array_shape *shape)
+{
+    for (uint64_t i = 0;
+         (*shape = random_shape(derive_key(seed, i))).level != 5 && shape->level != 6;)
+        i++;
+    return mix64(seed) % shape->members;
+}
+
+TEST(the_slow_member_is_named)
+{
+    const uint64_t first = setting("RAID_SEED", 1), count = setting("RAID_ARRAYS", 200) / 10;
+    unsigned named = 0;
+    for (uint64_t seed = first; seed < first + count; seed++) {
+        struct array_shape shape;
+        const uint32_t culprit = faulty_shape(seed, &shape);
+        shape.slow = 1U << culprit;
+        shape.slowdown = seed % 2 ? 1.6 : 3;
+        prepare(&shape, seed);
+        examine(false);
+        assert_not_wrong(seed, &shape);
+        for (size_t i = 0; i < json_array_size(part("members")); i++) {
+            const json_t *member = json_array_get(part("members"), i);
+            if (json_is_true(json_object_get(member, "slow")))
+                assert_int_equal(array_member_at(&shape, json_get_number(member, "offset")),
+                                 culprit);
+        }
+        named += warned("slow-member");
+    }
+    print_message("named in %u of %u\n", named, (unsigned)count);
+    assert_true(named >= 0.9 * count);
+}
+
+TEST(a_degraded_array_is_seen_through)
+{
+    const uint64_t first = setting("RAID_SEED", 1), count = setting("RAID_ARRAYS", 200) / 10;
+    unsigned right = 0;
+    for (uint64_t seed = first; seed < first + count; seed++) {
+        struct array_shape shape;
+        const uint32_t lost = faulty_shape(seed, &shape);
+        shape.missing = 1U << lost;
+        if (shape.level == 6 && seed % 3 == 0)
+            shape.missing |= 1U << (lost + 2) % shape.members;
+        prepare(&shape, seed);
+        examine(true);
+        assert_not_wrong(seed, &shape);
+        if (study.measured.members) {
+            assert_int_equal(json_get_number(part("state"), "measured_missing"),
+                             __builtin_popcount(shape.missing));
+            assert_true(warned("degraded"));
+        }
+        right += grade(&shape) == RIGHT;
+    }
+    print_message("right in %u of %u\n", right, (unsigned)count);
+    assert_true(right >= 0.8 * count);
+}
+
+TEST(unusual_arrays_are_right_or_left_open)
+{
+    struct array_shape shapes[] = {usual, usual, usual, usual, usual, usual, usual, usual};
+    shapes[0].chunk_bytes = 96 * KIB;
+    shapes[1].chunk_bytes = 160 * KIB;
+    shapes[1].layout = RIGHT_ASYMMETRIC;
+    shapes[2].members = 20;
+    shapes[3].members = 17;
+    shapes[4].noise = 1.5;
+    shapes[5].member_bytes = 4 * MIB;
+    shapes[5].chunk_bytes = MIB;
+    shapes[6].chunk_bytes = 16 * MIB;
+    shapes[7].level = 10;
+    shapes[7].members = 6;
+    shapes[7].missing = 1;
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        prepare(&shapes[i], i + setting("RAID_SEED", 1));
+        examine(true);
+        assert_not_wrong(i, &shapes[i]);
+    }
+}
+
+TEST(a_range_too_short_to_show_stripes_is_no_mirror)
+{
+    for (uint64_t seed = 1; seed <= setting("RAID_ARRAYS", 200) / 10; seed++) {
+        struct array_shape shape = usual;
+        shape.members = 3 + seed % 4;
+        shape.chunk_bytes = 4 * MIB;
+        shape.member_bytes = 16 * MIB;
+        prepare(&shape, seed);
+        examine(true);
+        assert_not_wrong(seed, &shape);
+    }
+}
+
+TEST(dedicated_parity_is_not_taken_for_raid5_or_6)
+{
+    for (uint32_t members = 3; members <= 7; members++) {
+        struct array_shape shape = usual;
+        shape.level = 4;
+        shape.members = members;
+        prepare(&shape, members);
+        examine(true);
+        assert_string_equal(study.measured.level, "");
+        assert_int_equal(study.measured.members, 0);
+    }
+}
+
+TEST(chunks_in_pairs_take_writes_to_tell)
+{
+    struct array_shape shape = usual;
+    shape.members = 3;
+    shape.layout = RIGHT_SYMMETRIC;
+    prepare(&shape, 1);
+    perform(raid_reads);
+    assert_int_equal(study.measured.chunk_bytes, 0);
+    perform(raid_writes);
+    assert_int_equal(grade(&shape), RIGHT);
+}
+
+TEST(the_small_write_penalty_is_the_textbook_one)
+{
+    static const struct {
+        uint32_t level, penalty;
+    } cases[] = {{0, 1}, {10, 2}, {5, 4}, {6, 6}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct array_shape shape = usual;
+        shape.level = cases[i].level;
+        shape.members = 8;
+        shape.rpm = 0;
+        shape.flash_units = 1;
+        shape.flash_read_ns = shape.flash_write_ns = 5 * NS_PER_MS;
+        prepare(&shape, i);
+        examine(true);
+        assert_near(json_get_number(json_array_get(part("penalty"), CASE_SMALL), "penalty"),
+                    cases[i].penalty, 0.25);
+        if (cases[i].penalty > 2)
+            assert_true(
+                json_get_number(json_array_get(part("penalty"), CASE_MISALIGNED), "penalty") > 1.3);
+        assert_true(json_is_false(json_object_get(part("cache"), "write_back")));
+    }
+}
+
+TEST(the_cache_is_sized_and_early_flushes_are_warned_of)
+{
+    for (int battery = 0; battery <= 1; battery++) {
+        struct array_shape shape = usual;
+        shape.cache_bytes = battery ? 256 * MIB : GIB;
+        shape.battery = battery;
+        prepare(&shape, 1);
+        examine(true);
+        /* The members take some of it while it fills. */
+        assert_near(json_get_number(part("cache"), "cliff_bytes"), 1.15 * shape.cache_bytes, 0.2);
+        assert_near(json_get_number(part("cache"), "burst_bytes_per_s"), 4e9, 0.3);
+        assert_near(json_get_number(part("cache"), "sustained_bytes_per_s"), 4 * 200e6, 0.5);
+        assert_int_equal(warned("flush"), battery);
+        assert_int_equal(json_get_number(part("cache"), "flush_ns") > 1e6, !battery);
+    }
+}
+
+TEST(advice_follows_timing_and_a_false_declaration_is_pointed_out)
+{
+    struct array_shape shape = usual;
+    shape.start_bytes = 63 * 512;
+    prepare(&shape, 1);
+    study.declared = (struct declared){.source = "queue limits",
+                                       .geometry = {.chunk_bytes = MIB, .data_members = 2}};
+    examine(true);
+    assert_true(warned("disagreement"));
+    assert_true(warned("misaligned"));
+    assert_int_equal(json_get_number(part("layout"), "chunk_offset_bytes"), 64 * KIB - 63 * 512);
+    assert_int_equal(json_get_number(part("layout"), "stripe_offset_bytes"), 256 * KIB - 63 * 512);
+    assert_string_equal(json_get_text(part("advice"), "mkfs_ext4"),
+                        "mkfs.ext4 -b 4096 -E stride=16,stripe_width=64 DEVICE");
+    assert_string_equal(json_get_text(part("advice"), "mkfs_xfs"),
+                        "mkfs.xfs -d su=64k,sw=4 DEVICE");
+}
+
+/* Watches every request on its way to the array, and may spoil one. */
+static struct {
+    sim_serve *serve;
+    uint64_t countdown;
+    bool interrupts;
+} tap;
+
+static uint64_t tapped(void *model, struct request *request, uint64_t now_ns)
+{
+    if (request->length > 0 &&
+        (request->offset < study.job.offset ||
+         request->offset + request->length > study.job.offset + study.job.length))
+        request->outcome = -ERANGE;
+    if (--tap.countdown == 0 && tap.interrupts)
+        interrupt_raise(SIGINT);
+    else if (tap.countdown == 0)
+        request->outcome = -EIO;
+    return tap.serve(model, request, now_ns);
+}
+
+static void prepare_tapped(uint64_t countdown, bool interrupts)
+{
+    prepare(&usual, 1);
+    tap.serve = sim.serve;
+    tap.countdown = countdown;
+    tap.interrupts = interrupts;
+    sim.serve = tapped;
+}
+
+TEST(nothing_outside_the_range_is_touched)
+{
+    prepare_tapped(0, false);
+    study.job.offset = GIB + 4608;
+    study.job.length = 100 * MIB + 512;
+    examine(true);
+    assert_string_equal(study.measured.level, "raid5");
+    assert_false(warned("misaligned"));
+}
+
+TEST(a_run_that_is_cut_short_anywhere_claims_nothing_false)
+{
+    prepare_tapped(0, false);
+    examine(true);
+    const uint64_t requests = -tap.countdown;
+    for (uint64_t step = 1; step < 40; step++) {
+        struct error error;
+        const bool interrupts = step % 3 == 0, fails = step % 3 == 1;
+        prepare_tapped(interrupts || fails ? requests * step / 40 : 0, interrupts);
+        study.limit_ns = interrupts || fails ? 0 : step * NS_PER_S / 2;
+        const bool ok = raid_reads(&study, &error) && raid_writes(&study, &error);
+        interrupt_raise(0);
+        assert_int_equal(ok, !fails);
+        if (fails)
+            assert_string_equal(error.code, "io");
+        assert_not_wrong(step, &usual);
+        if (study.layout.outcome == LAYOUT_FOUND && (interrupts || fails))
+            assert_true(-tap.countdown < 300);
+        report();
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(seeded_arrays_are_found_and_none_wrongly),
+        cmocka_unit_test(a_single_drive_or_a_flash_mirror_is_no_array),
+        cmocka_unit_test(the_slow_member_is_named),
+        cmocka_unit_test(a_degraded_array_is_seen_through),
+        cmocka_unit_test(unusual_arrays_are_right_or_left_open),
+        cmocka_unit_test(a_range_too_short_to_show_stripes_is_no_mirror),
+        cmocka_unit_test(dedicated_parity_is_not_taken_for_raid5_or_6),
+        cmocka_unit_test(chunks_in_pairs_take_writes_to_tell),
+        cmocka_unit_test(the_small_write_penalty_is_the_textbook_one),
+        cmocka_unit_test(the_cache_is_sized_and_early_flushes_are_warned_of),
+        cmocka_unit_test(advice_follows_timing_and_a_false_declaration_is_pointed_out),
+        cmocka_unit_test(nothing_outside_the_range_is_touched),
+        cmocka_unit_test(a_run_that_is_cut_short_anywhere_claims_nothing_false),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
