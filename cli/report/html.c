@@ -9,7 +9,7 @@
 
 #define NAMED_TARGETS_MAX 3
 
-static const char *text_of(const struct page *page, size_t result, const char *key)
+static const char *text_of(const struct html_page *page, size_t result, const char *key)
 {
     return json_get_text(page->results[result].document, key);
 }
@@ -29,7 +29,7 @@ static void describe_targets(const json_t *targets, struct text *phrase)
     }
 }
 
-static void describe_page(const struct page *page, struct text *title)
+static void describe_page(const struct html_page *page, struct text *title)
 {
     bool one_probe = page->count > 0;
     for (size_t i = 1; i < page->count; i++)
@@ -39,7 +39,7 @@ static void describe_page(const struct page *page, struct text *title)
 
     struct text subject = {0};
     if (page->count == 1)
-        describe_targets(page_part(page, 0, "targets"), &subject);
+        describe_targets(html_part(page, 0, "targets"), &subject);
     else
         text_add(&subject, "%zu results", page->count);
     phrase_add(title, ": ", text_string(&subject));
@@ -47,7 +47,7 @@ static void describe_page(const struct page *page, struct text *title)
 }
 
 /* The policy makes sure of what the escaping already does: nothing runs and nothing is fetched. */
-static void open_page(const struct page *page)
+static void open_page(const struct html_page *page)
 {
     struct text title = {0};
     describe_page(page, &title);
@@ -73,19 +73,19 @@ static struct shown show_date(const char *stamp)
     return date;
 }
 
-static void add_provenance(const struct page *page, size_t result)
+static void add_provenance(const struct html_page *page, size_t result)
 {
     static const char *const separator = " \xc2\xb7 ";
-    const json_t *const host = page_part(page, result, "host");
+    const json_t *const host = html_part(page, result, "host");
     struct text line = {0};
     if (page->count > 1) {
-        describe_targets(page_part(page, result, "targets"), &line);
+        describe_targets(html_part(page, result, "targets"), &line);
         phrase_add(&line, separator, text_of(page, result, "probe"));
     }
     phrase_add(&line, separator, show_date(text_of(page, result, "started")).text);
     phrase_add(&line, separator, json_get_text(host, "name"));
     phrase_add(&line, separator, json_get_text(host, "system"));
-    phrase_add(&line, " ", json_get_text(host, "release"));
+    phrase_add(&line, " ", json_get_text(host, "kernel"));
     if (text_of(page, result, "strata")[0] != '\0')
         text_add(&line, "%sstrata %s", separator, text_of(page, result, "strata"));
     html_wrap(page->out, "<p class=\"aside\">", text_string(&line), "</p>\n");
@@ -104,18 +104,18 @@ static void add_remarks(const json_t *remarks, const char *gravity, struct text 
     }
 }
 
-static void add_verdict(const struct page *page, size_t result)
+static void add_verdict(const struct html_page *page, size_t result)
 {
-    const json_t *const summary = page_part(page, result, "summary");
+    const json_t *const summary = html_part(page, result, "summary");
     const bool ok = strcmp(text_of(page, result, "status"), "ok") == 0;
     struct text verdict = {0};
     if (!ok)
         html_wrap(&verdict, "<p class=\"status\">Status: ", text_of(page, result, "status"),
                   "</p>\n");
-    add_remarks(page_part(page, result, "errors"), "error", &verdict);
+    add_remarks(html_part(page, result, "errors"), "error", &verdict);
     for (size_t i = 0; i < json_array_size(summary); i++)
         html_wrap(&verdict, "<p>", json_string_value(json_array_get(summary, i)), "</p>\n");
-    add_remarks(page_part(page, result, "warnings"), "warning", &verdict);
+    add_remarks(html_part(page, result, "warnings"), "warning", &verdict);
 
     html_wrap(page->out, "<h2 class=\"result\">", page->labels[result], "</h2>\n");
     add_provenance(page, result);
@@ -123,10 +123,10 @@ static void add_verdict(const struct page *page, size_t result)
                  &verdict, "</div>\n");
 }
 
-static void add_charts(const struct page *page)
+static void add_charts(const struct html_page *page)
 {
     struct text charts = {0};
-    struct page part = *page;
+    struct html_page part = *page;
     part.out = &charts;
     html_figures(&part);
     html_latency_by_depth(&part);
@@ -135,11 +135,11 @@ static void add_charts(const struct page *page)
     html_enclose(page->out, "<section id=\"charts\"><h2>Charts</h2>\n", &charts, "</section>\n");
 }
 
-static void add_section(const struct page *page, const char *heading, size_t result,
-                        void (*add_body)(const struct page *page, size_t result))
+static void add_section(const struct html_page *page, const char *heading, size_t result,
+                        void (*add_body)(const struct html_page *page, size_t result))
 {
     struct text opening = {0}, body = {0};
-    struct page part = *page;
+    struct html_page part = *page;
     part.out = &body;
     add_body(&part, result);
     text_add(&opening, "<section><h2>%s", heading);
@@ -155,7 +155,7 @@ void report_html(const struct result *results, const char *const *labels, size_t
     const char **const names = must_allocate(count + 1, sizeof *names);
     for (size_t i = 0; i < count; i++)
         names[i] = count > 1 && labels != NULL && labels[i] != NULL ? labels[i] : "";
-    const struct page page = {results, names, count, out};
+    const struct html_page page = {results, names, count, out};
 
     open_page(&page);
     for (size_t i = 0; i < count; i++)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/report/html/page.h"
+#include "cli/report/html/markup.h"
 
 #define MARKED_POINTS_MAX 32 /* longer lines get a band for their intervals, and a few markers */
 #define SPARSE_MARKERS 6

@@ -92,7 +92,7 @@ static void draw_curves(const json_t *curves, uint32_t along, struct text *out)
     json_decref(firsts);
 }
 
-void html_latency_by_depth(const struct page *page)
+void html_latency_by_depth(const struct html_page *page)
 {
     static const uint32_t ways[] = {TRAIT_DEPTH, TRAIT_THREADS};
     json_t *const samples = samples_gather(page, has_level);

@@ -126,7 +126,7 @@ static void draw_rows(const json_t *rows, size_t left_out, struct text *out)
     text_add(out, "</p></figure>\n");
 }
 
-void html_latency_distribution(const struct page *page)
+void html_latency_distribution(const struct html_page *page)
 {
     json_t *const samples = samples_gather(page, has_histogram), *const rows = choose_rows(samples);
     if (json_array_size(rows) > 0)

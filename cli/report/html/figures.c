@@ -49,9 +49,9 @@ static json_t *figure_for(json_t *figures, json_t *seen, const json_t *view)
     return figure;
 }
 
-static void gather(const struct page *page, size_t result, json_t *figures)
+static void gather(const struct html_page *page, size_t result, json_t *figures)
 {
-    const json_t *const views = page_part(page, result, "views");
+    const json_t *const views = html_part(page, result, "views");
     json_t *const seen = json_object();
     json_t *notes = NULL;
     for (size_t i = 0; i < json_array_size(views); i++) {
@@ -198,7 +198,7 @@ static void draw_figure(const json_t *figure, struct text *out)
     text_add(out, "</figure>\n");
 }
 
-void html_figures(const struct page *page)
+void html_figures(const struct html_page *page)
 {
     json_t *const figures = json_object();
     for (size_t i = 0; i < page->count; i++)

@@ -112,15 +112,15 @@ static void add_command(const json_t *argv, struct text *out)
     text_free(&line);
 }
 
-void html_record(const struct page *page, size_t result)
+void html_record(const struct html_page *page, size_t result)
 {
     static const char *const nothing[] = {NULL};
-    const json_t *const targets = page_part(page, result, "targets");
+    const json_t *const targets = html_part(page, result, "targets");
     for (size_t i = 0; i < json_array_size(targets); i++)
         add_target(json_array_get(targets, i), page->out);
 
     struct text host = {0};
-    add_facts(page_part(page, result, "host"), nothing, &host);
+    add_facts(html_part(page, result, "host"), nothing, &host);
     html_enclose(page->out, "<h3>Host</h3>\n", &host, "");
-    add_command(page_part(page, result, "argv"), page->out);
+    add_command(html_part(page, result, "argv"), page->out);
 }

@@ -39,11 +39,11 @@ static void number_subjects(const json_t *samples)
     json_decref(subjects);
 }
 
-json_t *samples_gather(const struct page *page, bool (*wanted)(const json_t *measurement))
+json_t *samples_gather(const struct html_page *page, bool (*wanted)(const json_t *measurement))
 {
     json_t *const samples = json_array();
     for (size_t result = 0; result < page->count; result++) {
-        const json_t *const measurements = page_part(page, result, "measurements");
+        const json_t *const measurements = html_part(page, result, "measurements");
         for (size_t i = 0; i < json_array_size(measurements); i++) {
             json_t *const measurement = json_array_get(measurements, i);
             if (!wanted(measurement))

@@ -2,7 +2,7 @@
 #ifndef STRATA_CLI_REPORT_HTML_SAMPLES_H
 #define STRATA_CLI_REPORT_HTML_SAMPLES_H
 
-#include "cli/report/html/page.h"
+#include "cli/report/html/markup.h"
 
 enum trait {
     TRAIT_RESULT = 1 << 0,
@@ -19,7 +19,7 @@ enum trait {
 #define TRAITS_WORKLOAD (TRAITS_ALL & ~(uint32_t)TRAITS_SUBJECT)
 
 /* A new array of the samples whose measurement `wanted` accepts. */
-json_t *samples_gather(const struct page *page, bool (*wanted)(const json_t *measurement));
+json_t *samples_gather(const struct html_page *page, bool (*wanted)(const json_t *measurement));
 
 const json_t *sample_measurement(const json_t *sample);
 

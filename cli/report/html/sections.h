@@ -2,24 +2,24 @@
 #ifndef STRATA_CLI_REPORT_HTML_SECTIONS_H
 #define STRATA_CLI_REPORT_HTML_SECTIONS_H
 
-#include "cli/report/html/page.h"
+#include "cli/report/html/markup.h"
 
 void html_style(struct text *out);
 
 /* Series, stacks and maps, each with the notes that follow it. Like views share a figure. */
-void html_figures(const struct page *page);
+void html_figures(const struct html_page *page);
 bool html_is_figure(const json_t *view);
 void html_map(const json_t *map, struct text *out);
 
 /* Drawn from the measurements. */
-void html_latency_by_depth(const struct page *page);
-void html_latency_distribution(const struct page *page);
-void html_timelines(const struct page *page);
+void html_latency_by_depth(const struct html_page *page);
+void html_latency_distribution(const struct html_page *page);
+void html_timelines(const struct html_page *page);
 
 /* The views that are no figures, and the classic lines. */
-void html_tables(const struct page *page, size_t result);
+void html_tables(const struct html_page *page, size_t result);
 
 /* The targets with their stacks, the host and the command line. */
-void html_record(const struct page *page, size_t result);
+void html_record(const struct html_page *page, size_t result);
 
 #endif

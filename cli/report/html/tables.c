@@ -105,9 +105,9 @@ static void add_verbatim(const char *title, const json_t *lines, struct text *ou
     text_add(out, "</pre>\n");
 }
 
-void html_tables(const struct page *page, size_t result)
+void html_tables(const struct html_page *page, size_t result)
 {
-    const json_t *const views = page_part(page, result, "views");
+    const json_t *const views = html_part(page, result, "views");
     bool under_figure = false; /* where a note is shown with the figure instead */
     for (size_t i = 0; i < json_array_size(views); i++) {
         const json_t *const view = json_array_get(views, i);
@@ -121,5 +121,5 @@ void html_tables(const struct page *page, size_t result)
         if (strcmp(kind, "verbatim") == 0)
             add_verbatim(json_get_text(view, "title"), json_object_get(view, "lines"), page->out);
     }
-    add_verbatim("In the original tool's layout", page_part(page, result, "classic"), page->out);
+    add_verbatim("In the original tool's layout", html_part(page, result, "classic"), page->out);
 }

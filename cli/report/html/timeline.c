@@ -93,7 +93,7 @@ static void draw_panels(const json_t *samples, struct text *out)
     json_decref(workloads);
 }
 
-void html_timelines(const struct page *page)
+void html_timelines(const struct html_page *page)
 {
     json_t *const samples = samples_gather(page, has_timeline);
     if (json_array_size(samples) > 0)

@@ -1,8 +1,8 @@
-#include "cli/report/html/page.h"
+#include "cli/report/html/markup.h"
 
 #include <string.h>
 
-json_t *page_part(const struct page *page, size_t result, const char *key)
+json_t *html_part(const struct html_page *page, size_t result, const char *key)
 {
     return json_object_get(page->results[result].document, key);
 }

@@ -1,10 +1,10 @@
 /* The page being written, and the only ways by which a result's text gets into it. */
-#ifndef STRATA_CLI_REPORT_HTML_PAGE_H
-#define STRATA_CLI_REPORT_HTML_PAGE_H
+#ifndef STRATA_CLI_REPORT_HTML_MARKUP_H
+#define STRATA_CLI_REPORT_HTML_MARKUP_H
 
 #include "core/result/view.h"
 
-struct page {
+struct html_page {
     const struct result *results;
     const char *const *labels; /* never NULL; "" where the page has but one result */
     size_t count;
@@ -12,7 +12,7 @@ struct page {
 };
 
 /* A top-level member of one of the page's results, or NULL. */
-json_t *page_part(const struct page *page, size_t result, const char *key);
+json_t *html_part(const struct html_page *page, size_t result, const char *key);
 
 /* Escaped for an element or a quoted attribute, with control characters written out. */
 void html_text(struct text *out, const char *foreign);
