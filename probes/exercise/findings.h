@@ -1,0 +1,30 @@
+/* Putting what an exercise found into the result. */
+#ifndef STRATA_PROBES_EXERCISE_FINDINGS_H
+#define STRATA_PROBES_EXERCISE_FINDINGS_H
+
+#include "probes/exercise/exercise.h"
+
+struct phase {
+    const char *name; /* of the measurement */
+    const char *op;
+    struct measurement *measurement;
+    uint32_t doubts; /* those that matter here, of enum doubt */
+};
+
+/*
+ * Adds the phases that moved anything, as measurements and as a table. Returns whether the last
+ * of them was served from memory.
+ */
+bool report_phases(const struct exercise *exercise, const struct phase *phases, size_t count,
+                   uint64_t seed, struct result *result);
+
+/* Closes the verdict of a run that read from memory. */
+void conclude_cached(struct result *result);
+
+/*
+ * Adds the findings, the table of damage, the verdict on it and the errors that it amounts to.
+ * `run` is the stamps' own. Returns whether the exercise found nothing wrong.
+ */
+bool report_damage(const struct exercise *exercise, uint64_t run, struct result *result);
+
+#endif

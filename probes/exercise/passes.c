@@ -1,0 +1,63 @@
+#include "probes/exercise/passes.h"
+
+#include <inttypes.h>
+
+#include "core/base/interrupt.h"
+
+static uint64_t walks_left(const struct passes *passes)
+{
+    const uint64_t each = (uint64_t)passes->writes + passes->checks;
+    return (passes->last - passes->pass) * each + (passes->kind == WALK_WRITE ? each : 1);
+}
+
+static void move_on(struct passes *passes, uint64_t range_offset)
+{
+    const bool to_check = passes->kind == WALK_WRITE && passes->checks;
+    passes->pass += !to_check;
+    passes->kind = to_check || !passes->writes ? WALK_CHECK : WALK_WRITE;
+    passes->offset = range_offset;
+}
+
+static bool walk_once(struct exercise *exercise, struct passes *passes, uint64_t walks,
+                      struct error *error)
+{
+    const bool writing = passes->kind == WALK_WRITE;
+    const uint64_t range_offset = exercise->setup.job.offset;
+    char activity[64];
+    text_format(activity, sizeof activity,
+                passes->last > 1 ? "%s pass %" PRIu64 " of %" PRIu64 : "%s",
+                writing ? "writing" : "checking", passes->pass, passes->last);
+    struct walk walk = {
+        .kind = passes->kind,
+        .activity = activity,
+        .stamp = {passes->run, passes->pass},
+        .start = passes->offset,
+        .index = walks - walks_left(passes),
+        .count = walks,
+    };
+    exercise->pass = (uint32_t)passes->pass;
+    const bool ok =
+        walk_run(exercise, &walk, writing ? &passes->writing : &passes->checking, error);
+    passes->offset = walk.reached;
+    if (ok && walk.reached == exercise_end(exercise)) {
+        passes->checked_whole |= !writing && walk.start == range_offset;
+        move_on(passes, range_offset);
+    }
+    return ok;
+}
+
+bool passes_run(struct exercise *exercise, struct passes *passes, struct error *error)
+{
+    const uint64_t walks = walks_left(passes);
+    while (!passes_complete(passes) && !interrupt_signal() && !exercise_is_full(exercise)) {
+        const bool writing = passes->kind == WALK_WRITE;
+        const uint64_t unlisted_bytes = exercise->ledger.unlisted_bytes;
+        if (!walk_once(exercise, passes, walks, error))
+            return false;
+        if (writing && passes->checks && exercise->ledger.unlisted_bytes > unlisted_bytes)
+            return fail(error, STATUS_FAILED, "io",
+                        "writes failed in more places than can be listed, so a check could not "
+                        "tell them from lost data");
+    }
+    return true;
+}

@@ -1,0 +1,28 @@
+/* The course of `verify`: passes of writing and checking, which can stop and start anywhere. */
+#ifndef STRATA_PROBES_EXERCISE_PASSES_H
+#define STRATA_PROBES_EXERCISE_PASSES_H
+
+#include "probes/exercise/walk.h"
+
+struct passes {
+    uint64_t run;
+    uint64_t last; /* the number of the last pass */
+    bool writes, checks;
+
+    /* What is next: first where to begin, and afterwards where to resume. */
+    uint64_t pass;
+    enum walk_kind kind;
+    uint64_t offset;
+
+    bool checked_whole; /* some pass was checked from end to end */
+    struct measurement writing, checking;
+};
+
+static inline bool passes_complete(const struct passes *passes)
+{
+    return passes->pass > passes->last;
+}
+
+bool passes_run(struct exercise *exercise, struct passes *passes, struct error *error);
+
+#endif

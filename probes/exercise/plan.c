@@ -1,0 +1,126 @@
+#include "probes/exercise/plan.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/result/view.h"
+
+bool plan_route(struct run *run, struct exercise_setup *setup, struct error *error)
+{
+    uint64_t backend;
+    setup->rig = &run->rig;
+    if (!settings_single(&run->settings.backends, "backend", BACKEND_AUTO, &backend, error))
+        return false;
+    if (!run_job(run, 0, backend, &setup->job, error))
+        return false;
+    const struct route *route = &setup->job.route;
+    if (route->target->kind == TARGET_MEMORY)
+        return fail_usage(error, "%s keeps no data: name a disk or a file", route->target->path);
+    if (route->traits.no_io)
+        return fail_usage(error,
+                          "--backend %s never touches the target, so it can tell nothing about it",
+                          route->backend->name);
+    return true;
+}
+
+uint32_t plan_default_record(const struct exercise_setup *setup)
+{
+    const uint64_t sector = exercise_sector_bytes(setup);
+    uint64_t grain = sector;
+    while (grain % DATA_SECTOR_BYTES != 0)
+        grain += sector;
+    return (uint32_t)max_u64(grain, round_down(MIB, grain));
+}
+
+bool plan_queues(const struct run *run, struct exercise_setup *setup, struct error *error)
+{
+    const struct settings *settings = &run->settings;
+    const uint64_t sector = exercise_sector_bytes(setup);
+    uint64_t record, depth, threads;
+    if (!settings_single(&settings->records, "record", setup->record_bytes, &record, error) ||
+        !settings_single(&settings->depths, "depth", setup->depth, &depth, error) ||
+        !settings_single(&settings->threads, "threads", setup->threads, &threads, error))
+        return false;
+    if (record % sector != 0)
+        return fail_usage(error, "--record must be a multiple of the %" PRIu64 "-byte sector of %s",
+                          sector, setup->job.route.target->path);
+    setup->record_bytes = (uint32_t)min_u64(record, divide_up(setup->job.length, sector) * sector);
+    setup->depth = (uint32_t)depth;
+    setup->threads = (uint32_t)threads;
+
+    const struct workload workload = {
+        .record_bytes = setup->record_bytes, .depth = setup->depth, .threads = setup->threads};
+    return workload_check(&workload, &setup->job, 1, error);
+}
+
+void command_add_word(struct text *command, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+.,/:@%";
+    if (word[strspn(word, plain)] == '\0') {
+        text_add(command, " %s", word);
+        return;
+    }
+    text_add(command, " '");
+    for (; *word; word++) {
+        if (*word == '\'')
+            text_add(command, "'\\''");
+        else
+            text_add_bytes(command, word, 1);
+    }
+    text_add(command, "'");
+}
+
+void command_add_number(struct text *command, const char *option, struct number number)
+{
+    if (number.given)
+        text_add(command, " --%s %" PRIu64, option, number.value);
+}
+
+static struct number first_of(const struct number_list *list)
+{
+    return (struct number){list->count > 0, list->values[0]};
+}
+
+void command_begin(struct text *command, const char *probe, const struct run *run,
+                   const struct exercise_setup *setup)
+{
+    const struct settings *settings = &run->settings;
+    const char *path = setup->job.route.target->path;
+    struct text target = {0};
+    text_add(&target, "%s%s", path[0] == '-' ? "./" : "", path);
+    text_add(command, "strata %s", probe);
+    command_add_word(command, text_string(&target));
+    text_free(&target);
+
+    if (settings->backends.count > 0)
+        text_add(command, " --backend %s", setup->job.route.backend->name);
+    command_add_number(command, "record", first_of(&settings->records));
+    command_add_number(command, "depth", first_of(&settings->depths));
+    command_add_number(command, "threads", first_of(&settings->threads));
+    if (settings->timeout.given)
+        text_add(command, " --timeout %" PRIu64 "ms",
+                 divide_up(settings->timeout.value, NS_PER_MS));
+    if (setup->every_sector)
+        text_add(command, " --every-sector");
+}
+
+void command_add_range(struct text *command, const struct run *run)
+{
+    command_add_number(command, "size", run->settings.size);
+    command_add_number(command, "offset", run->settings.offset);
+    command_add_number(command, "length", run->settings.length);
+}
+
+void command_add_consent(struct text *command, const struct run *run)
+{
+    text_add(command, "%s%s", run->settings.destroy ? " --destroy" : "",
+             run->settings.force ? " --force" : "");
+}
+
+void command_offer(struct text *command, const char *key, const char *title, struct result *result)
+{
+    view_add_verbatim(view_verbatim(result, title), "%s", text_string(command));
+    result_find(result, key, json_text(text_string(command)));
+    text_free(command);
+}

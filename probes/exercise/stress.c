@@ -1,0 +1,184 @@
+/* strata stress: does it stay right under an awkward load? */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/base/random.h"
+#include "core/engine/measure.h"
+#include "core/result/view.h"
+#include "probes/exercise/churn.h"
+#include "probes/exercise/findings.h"
+#include "probes/exercise/plan.h"
+
+#define DEFAULT_TIME_NS (60 * NS_PER_S)
+#define DEFAULT_THREADS 4
+#define DEFAULT_DEPTH 8
+#define DEFAULT_MAX_ERRORS 10
+#define USUAL_LIMIT_BYTES (512 * KIB) /* where the target names no transfer limit */
+#define OVERHANG_BYTES MIB            /* requests pass the limit by up to this, or its own size */
+#define DEFAULT_RECORD_MAX (9 * MIB)  /* every slot has a buffer this large */
+
+struct stress {
+    struct number max_errors;
+};
+
+static const struct option_spec options[] = {
+    {"max-errors", OPTION_COUNT, offsetof(struct stress, max_errors), "N",
+     .help = "Stop after N damaged stretches (default 10; 0 is never)"},
+    {0},
+};
+
+/* The longest request that travels in one piece; 0 if that is unknown. */
+static uint32_t transfer_limit(const struct route *route)
+{
+    return route->traits.split_bytes ? route->traits.split_bytes
+                                     : route->target->max_transfer_bytes;
+}
+
+static uint32_t working_limit(const struct route *route)
+{
+    return transfer_limit(route) ? transfer_limit(route) : (uint32_t)USUAL_LIMIT_BYTES;
+}
+
+static bool make_setup(struct run *run, struct exercise_setup *setup, struct error *error)
+{
+    const struct stress *stress = run->state;
+    *setup = (struct exercise_setup){
+        .depth = DEFAULT_DEPTH,
+        .threads = DEFAULT_THREADS,
+        .max_errors = number_or(stress->max_errors, DEFAULT_MAX_ERRORS),
+    };
+    if (!plan_route(run, setup, error))
+        return false;
+    const uint64_t sector = exercise_sector_bytes(setup), limit = working_limit(&setup->job.route);
+    if (setup->job.length < sector)
+        return fail_usage(error, "stress needs a range of one sector (%s) or more",
+                          show_bytes(sector).text);
+    const uint64_t across = min_u64(limit + min_u64(limit, OVERHANG_BYTES), DEFAULT_RECORD_MAX);
+    const uint64_t roomy = min_u64(across, setup->job.length / 4);
+    setup->record_bytes = (uint32_t)max_u64(sector, round_down(roomy, sector));
+    return plan_queues(run, setup, error);
+}
+
+static bool plan_stress(struct run *run, struct error *error)
+{
+    struct subject *subject = run_open(run, run->operands[0], error);
+    struct exercise_setup setup;
+    if (!subject)
+        return false;
+    subject->writes = subject->skip_fill = true;
+    if (!make_setup(run, &setup, error))
+        return false;
+    run->planned_ns = number_or(run->settings.time, DEFAULT_TIME_NS);
+    run_declare(run,
+                "It reads, writes and flushes at random, up to %s at a time, over at most %s of "
+                "the range, and then reads back all that it wrote.",
+                show_bytes(setup.record_bytes).text, show_bytes(ARENA_BYTES).text);
+    return true;
+}
+
+static void report_load(const struct exercise_setup *setup, const struct churn *churn,
+                        struct result *result)
+{
+    const uint32_t limit = transfer_limit(&setup->job.route);
+    result_find(result, "seed", json_seed(churn->seed));
+    result_find(result, "run", json_seed(churn->run));
+    result_find(result, "checked_requests", json_count(churn->checked_requests));
+    result_find(result, "writes", json_count(churn->writes));
+    result_find(result, "flushes", json_count(churn->flushes));
+    result_find(result, "arena_bytes", json_count(churn->arena_bytes));
+    result_find(result, "transfer_limit_bytes", limit ? json_count(limit) : json_null());
+    result_find(result, "requests_over_limit", limit ? json_count(churn->over_limit) : json_null());
+    result_find(result, "complete", json_boolean(churn->complete));
+
+    char crossing[120] = "";
+    if (limit)
+        text_format(crossing, sizeof crossing, " Longer than the transfer limit of %s: %s.",
+                    show_bytes(limit).text, show_count(churn->over_limit).text);
+    view_note(result, "%s reads, %s writes and %s flushes, of up to %s, within %s of the target.%s",
+              show_count(churn->checked_requests).text, show_count(churn->writes).text,
+              show_count(churn->flushes).text, show_bytes(setup->record_bytes).text,
+              show_bytes(churn->arena_bytes).text, crossing);
+}
+
+/* A load has no place to resume from: the same seed runs it again. */
+static void offer_repeat(struct run *run, const struct exercise *exercise,
+                         const struct churn *churn)
+{
+    const struct stress *stress = run->state;
+    struct text command = {0};
+    command_begin(&command, "stress", run, &exercise->setup);
+    command_add_range(&command, run);
+    command_add_consent(&command, run);
+    const bool whole = churn->time_ns % NS_PER_S == 0;
+    text_add(&command, " --seed %" PRIu64 " --time %" PRIu64 "%s", churn->seed,
+             divide_up(churn->time_ns, whole ? NS_PER_S : NS_PER_MS), whole ? "s" : "ms");
+    command_add_number(&command, "max-errors", stress->max_errors);
+    command_offer(&command, "resume", "To run the same load again", &run->result);
+}
+
+static void report(struct run *run, const struct exercise *exercise, struct churn *churn)
+{
+    struct result *result = &run->result;
+    const struct phase phases[] = {{"stress", "mixed", &churn->load, DOUBT_CACHED},
+                                   {"check", "read", &churn->sweep, DOUBT_CACHED}};
+    const bool cached = report_phases(exercise, phases, COUNT_OF(phases), churn->seed, result);
+    report_load(&exercise->setup, churn, result);
+    const bool clean = report_damage(exercise, churn->run, result);
+    history_report(&churn->history, result);
+    if (clean)
+        result_conclude(result, "%s: %s reads were checked, %s in all.",
+                        churn->complete ? "No damage" : "Stopped early, with no damage so far",
+                        show_count(churn->checked_requests).text,
+                        show_bytes(exercise->checked_bytes).text);
+    if (cached)
+        conclude_cached(result);
+    result_find(result, "resume", json_null());
+    if (!clean || !churn->complete) {
+        result_conclude(result, "The seed was %" PRIu64 ".", churn->seed);
+        offer_repeat(run, exercise, churn);
+    }
+}
+
+static bool run_stress(struct run *run, struct error *error)
+{
+    struct exercise_setup setup;
+    if (!make_setup(run, &setup, error))
+        return false;
+    struct exercise *exercise = exercise_create(&setup);
+    struct churn *churn = must_allocate(1, sizeof *churn);
+    churn->seed = run->seed;
+    churn->run = random_fresh_seed(); /* or a repeat would accept the data of the first try */
+    churn->time_ns = run->planned_ns;
+    churn->limit_bytes = working_limit(&setup.job.route);
+    const bool ok = churn_run(exercise, churn, error);
+    report(run, exercise, churn);
+    free(churn);
+    exercise_free(exercise);
+    return ok;
+}
+
+const struct probe stress_probe = {
+    .name = "stress",
+    .operands = "TARGET",
+    .summary = "Hunt driver and firmware bugs, checking every read",
+    .description =
+        "Threads read, write and flush the same sectors in bursts and lulls, with sizes from one "
+        "sector to beyond the transfer limit and starts at any sector. Every read is checked, and "
+        "at the end all that was written is flushed and read back. A failure shows the seed and "
+        "the recent requests for the sectors concerned.\n"
+        "It runs for --time (default 1m) with 4 threads at depth 8; --record is the largest "
+        "request. Given a directory, it works through the filesystem on a scratch file.",
+    .examples =
+        {
+            {"strata stress /dev/sdb --destroy --time 10m", "Exercise the driver and the disk"},
+            {"strata stress /dev/sdb --destroy --backend raw", "Without the block layer"},
+            {"strata stress /mnt/data --time 1h", "Through a filesystem, harming no file"},
+        },
+    .least_operands = 1,
+    .most_operands = 1,
+    .shared = EXERCISE_OPTION_GROUPS | TAKES_SIZE | TAKES_TIME | TAKES_SEED | TAKES_DESTROY,
+    .options = options,
+    .state_bytes = sizeof(struct stress),
+    .plan = plan_stress,
+    .run = run_stress,
+};

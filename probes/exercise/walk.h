@@ -1,0 +1,27 @@
+/* One trip through the range from start to end: a phase of `verify`, or all of `scan`. */
+#ifndef STRATA_PROBES_EXERCISE_WALK_H
+#define STRATA_PROBES_EXERCISE_WALK_H
+
+#include "probes/exercise/exercise.h"
+
+enum walk_kind {
+    WALK_WRITE, /* stamps, then flushes */
+    WALK_CHECK, /* reads uncached, and compares */
+    WALK_SCAN,  /* only reads */
+};
+
+struct walk {
+    enum walk_kind kind;
+    const char *activity;
+    struct stamp stamp;
+    uint64_t start;
+    uint64_t index, count; /* its place among the run's walks, for the time left */
+
+    uint64_t reached; /* the outcome: all before this offset is done, and durable if written */
+};
+
+/* Adds the trip to `sum` as one trial, however it ends. Damage alone is no failure. */
+bool walk_run(struct exercise *exercise, struct walk *walk, struct measurement *sum,
+              struct error *error);
+
+#endif
