@@ -1,0 +1,11 @@
+/* Each of these prints what takes the place of one marker line in a template. */
+#ifndef STRATA_CONTRIB_PACKAGING_GENERATE_GENERATE_H
+#define STRATA_CONTRIB_PACKAGING_GENERATE_GENERATE_H
+
+void print_manual_heading(void);
+void print_manual_commands(void);
+void print_manual_options(void);
+void print_bash_tables(void);
+void print_zsh_tables(void);
+
+#endif

@@ -1,0 +1,41 @@
+/* Fills in the manual page or a completion script from the option tables: template in, file out. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "contrib/packaging/generate/generate.h"
+#include "core/base/memory.h"
+
+static const struct {
+    const char *marker;
+    void (*print)(void);
+} parts[] = {
+    {"@MANUAL_HEADING@", print_manual_heading}, {"@MANUAL_COMMANDS@", print_manual_commands},
+    {"@MANUAL_OPTIONS@", print_manual_options}, {"@BASH_TABLES@", print_bash_tables},
+    {"@ZSH_TABLES@", print_zsh_tables},
+};
+
+static void print_line(const char *line)
+{
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (strstr(line, parts[i].marker)) {
+            parts[i].print();
+            return;
+        }
+    }
+    fputs(line, stdout);
+}
+
+int main(void)
+{
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, stdin) >= 0)
+        print_line(line);
+    free(line);
+    if (ferror(stdin) || fflush(stdout) != 0 || ferror(stdout)) {
+        perror("generate");
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}
