@@ -123,10 +123,10 @@ static void add_pci_device(struct walk *walk, uint32_t depth, const char *device
 
 static void add_driver(struct walk *walk, uint32_t depth, const char *driver)
 {
-    char attribute[2 * WORD_BYTES];
+    char module[PATH_MAX];
     json_t *entry = entry_add(walk, depth, "driver", driver);
-    text_format(attribute, sizeof attribute, "sys/module/%s/version", driver);
-    const char *version = entry_copy_text(entry, "version", system_root(), attribute);
+    text_format(module, sizeof module, "%s/sys/module/%s", system_root(), driver);
+    const char *version = entry_copy_text(entry, "version", module, "version");
     entry_say(entry, "kernel driver%s%s", *version ? " " : "", version);
 }
 

@@ -67,10 +67,11 @@ static void add_devices_in(struct walk *walk, uint32_t depth, const char *direct
 static bool add_btrfs_members(struct walk *walk, uint32_t depth, const char *member,
                               const struct trail *above)
 {
-    char link[WORD_BYTES];
+    char sys[PATH_MAX], link[WORD_BYTES];
+    text_format(sys, sizeof sys, "%s/sys", system_root());
     text_format(link, sizeof link, "devices/%s", sysfs_name(member));
     struct sysfs_list filesystems = {0};
-    sysfs_list(system_root(), "sys/fs/btrfs", &filesystems);
+    sysfs_list(sys, "fs/btrfs", &filesystems);
     bool found = false;
     for (size_t i = 0; i < filesystems.count && !found; i++) {
         found = sysfs_has(filesystems.paths[i], link);
@@ -150,18 +151,14 @@ static void add_device(struct walk *walk, uint32_t depth, const char *directory,
     add_devices_in(walk, depth + 1, directory, "slaves", &here);
 }
 
-/* A system with no sysfs still knows this much. */
-static void add_bare_disk(struct walk *walk, uint32_t depth, const struct target *target)
+/* A system with no sysfs names the disk among the facts. */
+static void add_named_disk(struct walk *walk, uint32_t depth, const struct device *device)
 {
-    const struct device *device = target->device;
-    json_t *entry = entry_add(walk, depth, "disk", sysfs_name(device->node));
-    entry_say(entry, "%s", device->model);
-    if (target->size_bytes) {
-        json_put(entry, "size_bytes", json_count(target->size_bytes));
-        entry_say(entry, "%s", show_bytes(target->size_bytes).text);
-    }
-    if (*device->controller_driver)
-        entry_say(entry_add(walk, depth + 1, "driver", device->controller_driver), "kernel driver");
+    const char *name = json_get_text(device->facts, "disk");
+    if (!*name)
+        return;
+    entry_say(entry_add(walk, depth, "disk", name), "%s", *device->model ? device->model : "disk");
+    entry_say(entry_add(walk, depth + 1, "driver", device->controller_driver), "kernel driver");
 }
 
 static void add_located(struct walk *walk, uint32_t depth, const struct target *target,
@@ -172,8 +169,7 @@ static void add_located(struct walk *walk, uint32_t depth, const struct target *
     if (in_filesystem && *device->filesystem)
         add_filesystem(walk, depth++, device);
     if (!*device->sysfs) {
-        if (target->kind == TARGET_DISK)
-            add_bare_disk(walk, depth, target);
+        add_named_disk(walk, depth, device);
         return;
     }
     const bool btrfs = in_filesystem && strcmp(device->filesystem, "btrfs") == 0;

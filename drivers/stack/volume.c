@@ -1,7 +1,6 @@
 /* The layers between a filesystem and a disk: partitions, device-mapper, md and loop. */
 #include "drivers/stack/walk.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
@@ -79,18 +78,6 @@ void describe_dm(struct walk *walk, json_t *entry, const char *directory)
     }
 }
 
-/* During a reshape these read "new (old)". */
-static uint64_t copy_md_number(json_t *entry, const char *key, const char *directory,
-                               const char *name)
-{
-    char text[WORD_BYTES];
-    sysfs_text(directory, name, text, sizeof text);
-    const uint64_t number = strtoull(text, NULL, 10);
-    if (number && number <= UINT32_MAX)
-        json_put(entry, key, json_count(number));
-    return entry_count(entry, key);
-}
-
 static void describe_md_health(struct walk *walk, json_t *entry, const char *directory)
 {
     static const struct {
@@ -121,8 +108,9 @@ static void describe_md_health(struct walk *walk, json_t *entry, const char *dir
 void describe_md(struct walk *walk, json_t *entry, const char *directory)
 {
     const char *level = entry_copy_text(entry, "level", directory, "md/level");
-    const uint64_t members = copy_md_number(entry, "members", directory, "md/raid_disks");
-    const uint64_t chunk_bytes = copy_md_number(entry, "chunk_bytes", directory, "md/chunk_size");
+    const uint64_t members = entry_copy_number(entry, "members", directory, "md/raid_disks", 1);
+    const uint64_t chunk_bytes =
+        entry_copy_number(entry, "chunk_bytes", directory, "md/chunk_size", 1);
     entry_copy_number(entry, "stripe_cache_entries", directory, "md/stripe_cache_size", 1);
     entry_copy_text(entry, "consistency_policy", directory, "md/consistency_policy");
 

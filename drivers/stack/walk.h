@@ -7,8 +7,7 @@
 #include "drivers/device.h"
 #include "drivers/sysfs.h"
 
-#define SYSFS_SECTOR_BYTES 512 /* of `size` and `start`, whatever the disk's sectors */
-#define WORD_BYTES 128         /* room for one attribute */
+#define WORD_BYTES 128 /* room for one attribute */
 
 struct walk {
     json_t *stack;

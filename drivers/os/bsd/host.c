@@ -1,0 +1,85 @@
+/* Reading sysctls, and the machine as they describe it. */
+#include "drivers/os/bsd/system.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/sysctl.h>
+#include <sys/time.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+
+#define ATTEMPTS 4 /* a value may grow between asking its size and reading it */
+
+void *sysctl_read(const char *name, size_t *length)
+{
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (sysctlbyname(name, NULL, length, NULL, 0) != 0)
+            return NULL;
+        *length += *length / 4 * (size_t)attempt;
+        void *value = must_allocate(*length + 1, 1);
+        if (sysctlbyname(name, value, length, NULL, 0) == 0)
+            return value;
+        const int number = errno;
+        free(value);
+        errno = number;
+        if (number != ENOMEM)
+            break;
+    }
+    return NULL;
+}
+
+/* Counters are as wide as a long on some systems, and of 64 bits on others. */
+static uint64_t unsigned_at(const char *bytes, size_t width)
+{
+    uint32_t narrow = 0;
+    uint64_t wide = 0;
+    if (width == sizeof narrow)
+        memcpy(&narrow, bytes, width);
+    else if (width == sizeof wide)
+        memcpy(&wide, bytes, width);
+    return wide + narrow;
+}
+
+json_t *os_describe_host(void)
+{
+    size_t length = 0;
+    char *cpu = sysctl_read(system_cpu_sysctl, &length);
+    char *memory = sysctl_read(system_memory_sysctl, &length);
+    struct utsname names = {0};
+    uname(&names);
+    json_t *host = json_pack("{so so so so so si so}", "name", json_text(names.nodename), "system",
+                             json_text(names.sysname), "kernel", json_text(names.release),
+                             "architecture", json_text(names.machine), "cpu", json_text(cpu),
+                             "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN), "memory_bytes",
+                             memory ? json_count(unsigned_at(memory, length)) : json_null());
+    free(cpu);
+    free(memory);
+    return host;
+}
+
+/* Ticks of the statistics clock in each state, of which the last is idle. macOS lacks them. */
+bool os_machine_cpu_ns(uint64_t *busy_ns)
+{
+    enum { STATES = 5 };
+    char states[STATES * sizeof(uint64_t)];
+    struct clockinfo rates = {0};
+    size_t length = sizeof states, rates_length = sizeof rates;
+    if (sysctlbyname("kern.cp_time", states, &length, NULL, 0) != 0 ||
+        sysctlbyname("kern.clockrate", &rates, &rates_length, NULL, 0) != 0 || rates.hz <= 0)
+        return false;
+    uint64_t ticks = 0;
+    for (size_t state = 0; state < STATES - 1; state++)
+        ticks += unsigned_at(states + state * (length / STATES), length / STATES);
+    *busy_ns = ticks * (NS_PER_S / (uint64_t)(rates.stathz ? rates.stathz : rates.hz));
+    return true;
+}
+
+/* There is no timer slack to lower. */
+void os_prepare_worker(void)
+{
+}
