@@ -10,6 +10,7 @@
 #include "probes/probe.h"
 
 #define AUTO_STEPS 5 /* 1 to 16 MB, and 512 to 8192 bytes */
+#define AGREEING_SIZES 4
 #define FIRST_RECORD_BYTES 512
 
 enum direction { WRITING, READING, DIRECTIONS };
@@ -159,9 +160,9 @@ static double agreed_step(const struct iozone *iozone, enum direction direction,
         else if (gain < 1)
             drops[drop_count++] = gain;
     }
-    if (rise_count > AUTO_STEPS / 2)
+    if (rise_count >= AGREEING_SIZES)
         return sample_median(rises, rise_count);
-    return drop_count > AUTO_STEPS / 2 ? sample_median(drops, drop_count) : NAN;
+    return drop_count >= AGREEING_SIZES ? sample_median(drops, drop_count) : NAN;
 }
 
 static void add_steps(const struct iozone *iozone, struct result *result)
@@ -183,7 +184,8 @@ static void add_steps(const struct iozone *iozone, struct result *result)
         }
     }
     if (json_array_size(steps) == 0)
-        result_conclude(result, "The rates change smoothly with the record size: no step.");
+        result_conclude(result,
+                        "There is no record size at which the rate steps for most file sizes.");
 }
 
 static void add_rows(const struct iozone *iozone, struct result *result)

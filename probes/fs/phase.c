@@ -58,6 +58,29 @@ static bool reads_were_cached(const struct phase *phase)
     return sum->device.known && sum->device.read_bytes * 2 < sum->read_bytes;
 }
 
+/* The wait for a processor says nothing about the filesystem, so shares are taken without it. */
+static uint64_t own_time_ns(const struct phase *phase)
+{
+    return max_u64(1, phase->sum.elapsed_ns - phase->starved_ns);
+}
+
+static double computing_share(const struct phase *phase)
+{
+    return (double)(phase->sum.cpu.user_ns + phase->sum.cpu.system_ns) / (double)own_time_ns(phase);
+}
+
+static bool is_short(const struct phase *phase)
+{
+    return phase_mean(phase, phase->sum.elapsed_ns) < SAMPLED_NS;
+}
+
+/* Whatever it slept for, that was not the cache. */
+static bool mostly_slept(const struct phase *phase)
+{
+    return phase->starved_known && !phase->in_memory && !is_short(phase) &&
+           computing_share(phase) < 0.5;
+}
+
 static bool was_cached(const struct phase *phase)
 {
     const struct measurement *sum = &phase->sum;
@@ -65,14 +88,16 @@ static bool was_cached(const struct phase *phase)
         return true;
     if (phase->kind == PHASE_SYNC)
         return false;
-    if (!sum->device.known) /* writes that nobody waited for */
-        return phase->kind != PHASE_READ && sum->flush_ns == 0;
-    if (asked_bytes(phase) > 0)
+    if (sum->device.known && asked_bytes(phase) > 0)
         return sum->device.write_bytes * 2 < sum->write_bytes;
+    if (sum->flush_ns > 0 || mostly_slept(phase))
+        return false;
+    if (!sum->device.known) /* writes that nobody waited for; reads with no eviction before them */
+        return phase->kind != PHASE_READ || !phase->evicted;
     /* Names alone. One request holds hundreds of them, so only near silence is proof. */
     if (phase->kind == PHASE_READ)
         return sum->device.read_ios * 1000 < sum->ios;
-    return sum->flush_ns == 0 && sum->device.write_ios * 10 < sum->ios;
+    return sum->device.write_ios * 10 < sum->ios;
 }
 
 static bool was_busy(const struct phase *phase)
@@ -100,7 +125,7 @@ static double device_share(const struct phase *phase)
     const uint64_t request_ns = device->read_ns + device->write_ns + device->flush_ns;
     const uint64_t at_work_ns =
         phase->kind == PHASE_READ ? device->read_ns : max_u64(device->busy_ns, request_ns);
-    return fmin(1, (double)at_work_ns / (double)phase->sum.elapsed_ns);
+    return fmin(1, (double)at_work_ns / (double)own_time_ns(phase));
 }
 
 static bool waited_for_device(const struct phase *phase, bool cached)
@@ -108,8 +133,16 @@ static bool waited_for_device(const struct phase *phase, bool cached)
     if (device_bytes(phase) + phase->sum.device.flushes == 0 ||
         device_bytes(phase) * 20 < asked_bytes(phase))
         return false;
-    return device_share(phase) >= DEVICE_AT_WORK ||
-           (!cached && phase_mean(phase, phase->sum.elapsed_ns) < SAMPLED_NS);
+    return device_share(phase) >= DEVICE_AT_WORK || (!cached && is_short(phase));
+}
+
+/* On a filesystem mounted with `discard`, each file that is freed may wait for one. */
+static bool waited_for_other_requests(const struct phase *phase)
+{
+    const struct device_counters *device = &phase->sum.device;
+    return phase->kind != PHASE_READ && mostly_slept(phase) &&
+           device->busy_ns * 2 > own_time_ns(phase) &&
+           (device->read_ns + device->write_ns + device->flush_ns) * 2 < device->busy_ns;
 }
 
 /* Whole files are rounded up to blocks. */
@@ -130,13 +163,13 @@ static void blame_device(const struct phase *phase, struct verdict *verdict)
     const double units = phase_units(phase), moved_bytes = (double)device_bytes(phase);
     if (verdict->synchronous)
         RULE(verdict, BOUND_FILESYSTEM,
-             "bound by the filesystem's synchronous I/O: %s device writes and %s flushes for "
-             "each %s",
+             "bound by the filesystem's extra I/O: %s device writes and %s flushes for each %s",
              show(UNIT_NUMBER, (double)device->write_ios / units).text,
              show(UNIT_NUMBER, (double)device->flushes / units).text, phase->noun);
     else if (phase->kind != PHASE_SYNC && moved_bytes >= EXTRA_TRAFFIC * fair_bytes(phase))
         RULE(verdict, BOUND_FILESYSTEM,
-             "bound by the filesystem's extra I/O: the device moved %s for each %s of %s",
+             "bound by the filesystem's extra I/O, or another program's: the device moved %s for "
+             "each %s, which asked for %s",
              show(UNIT_BYTES, moved_bytes / units).text, phase->noun,
              show(UNIT_BYTES, (double)asked_bytes(phase) / units).text);
     else
@@ -166,26 +199,38 @@ static void blame_memory(const struct phase *phase, struct verdict *verdict)
              show(UNIT_BYTES, phase_mean(phase, asked_bytes(phase))).text);
 }
 
+static void blame_nothing(const struct phase *phase, struct verdict *verdict)
+{
+    if (!phase->sum.device.known)
+        RULE(verdict, BOUND_INCONCLUSIVE,
+             "not bound by the CPU, and there are no device counters to say more");
+    else
+        RULE(verdict, BOUND_INCONCLUSIVE,
+             "neither the CPU (%s) nor the device's reads and writes (%s) account for the time",
+             show(UNIT_FRACTION, phase_cpu_fraction(phase)).text,
+             show(UNIT_FRACTION, device_share(phase)).text);
+}
+
 struct verdict phase_judge(const struct phase *phase)
 {
     struct verdict verdict = {
         .cached = was_cached(phase),
         .busy = was_busy(phase),
+        .contended =
+            phase->starved_ns > SAMPLED_NS && phase->starved_ns * 4 > phase->sum.elapsed_ns,
         .synchronous = was_synchronous(phase),
     };
-    const bool computing = phase_cpu_fraction(phase) >= CPU_BOUND;
-    if (verdict.synchronous || (!computing && waited_for_device(phase, verdict.cached)))
+    const bool computing = computing_share(phase) >= CPU_BOUND;
+    const bool flushing = verdict.synchronous && phase->sum.device.flushes * 2 >= phase->sum.ios;
+    if (!flushing && waited_for_other_requests(phase))
+        RULE(&verdict, BOUND_FILESYSTEM,
+             "bound by the filesystem's extra I/O: the device was kept busy by requests that move "
+             "no data, such as those of the discard mount option");
+    else if (flushing || (!computing && waited_for_device(phase, verdict.cached)))
         blame_device(phase, &verdict);
-    else if (computing || verdict.cached)
+    else if (computing || (verdict.cached && !mostly_slept(phase)))
         blame_memory(phase, &verdict);
-    else if (!phase->sum.device.known)
-        RULE(&verdict, BOUND_INCONCLUSIVE,
-             "not bound by the CPU, and there are no device counters to say more");
     else
-        RULE(&verdict, BOUND_INCONCLUSIVE,
-             "neither the CPU (%s) nor the device (%s) was busy with it; other programs may "
-             "have had the CPU",
-             show(UNIT_FRACTION, phase_cpu_fraction(phase)).text,
-             show(UNIT_FRACTION, device_share(phase)).text);
+        blame_nothing(phase, &verdict);
     return verdict;
 }

@@ -24,8 +24,11 @@ struct phase {
 
     /* Set as it is timed. */
     bool in_memory;    /* on a filesystem that has no device */
+    bool evicted;      /* what it reads was evicted just before */
     bool evict_failed; /* most of the data stayed in the cache when it was evicted */
     bool unfinished;   /* `sum` is the part of one trial */
+    bool starved_known;
+    uint64_t starved_ns; /* that a worker was ready, but other programs had the processors */
     struct measurement sum;
 };
 
@@ -48,6 +51,7 @@ struct verdict {
     enum bound bound;
     bool cached;      /* the device did less than half of what was asked */
     bool busy;        /* the device also did what the phase cannot have caused */
+    bool contended;   /* other programs kept it off the processors */
     bool synchronous; /* operations went to the device one by one */
     char reason[200]; /* completes "NAME: " */
 };

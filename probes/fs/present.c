@@ -1,10 +1,12 @@
 #include "probes/fs/present.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/result/view.h"
 
 #define NOISY_MARGIN 0.1
+#define MACHINE_SAMPLED_NS (100 * NS_PER_MS) /* the machine's time comes in ticks of 10 ms */
 
 static bool is_listed(const struct phase *phase)
 {
@@ -25,7 +27,16 @@ static void flag(json_t *measurement, bool raised, const char *code)
         json_push(json_object_get(measurement, "flags"), json_text(code));
 }
 
-static void record_phase(const struct session *session, struct phase *phase)
+static bool has_flag(const json_t *measurement, const char *code)
+{
+    const json_t *flags = json_object_get(measurement, "flags");
+    for (size_t i = 0; i < json_array_size(flags); i++)
+        if (strcmp(json_string_value(json_array_get(flags, i)), code) == 0)
+            return true;
+    return false;
+}
+
+static json_t *record_phase(const struct session *session, struct phase *phase)
 {
     static const char *const ops[] = {"read", "write", "rewrite", "mixed", "flush"};
     struct measurement *sum = &phase->sum;
@@ -46,43 +57,26 @@ static void record_phase(const struct session *session, struct phase *phase)
     json_put(object, "write_bytes", json_count(sum->write_bytes));
     flag(object, verdict.cached, "cached");
     flag(object, verdict.busy, "busy");
+    flag(object, verdict.contended, "contended");
     flag(object, verdict.bound == BOUND_CPU, "cpu-bound");
     flag(object, measurement_margin(sum) > NOISY_MARGIN, "noisy");
     flag(object, phase->unfinished, "unfinished");
     if (is_listed(phase))
         result_conclude(&session->run->result, "%s: %s.", phase->name, verdict.reason);
+    return object;
 }
 
-static bool is_cached(const struct phase *phase)
-{
-    return phase_judge(phase).cached;
-}
-
-static bool is_busy(const struct phase *phase)
-{
-    return phase_judge(phase).busy;
-}
-
-static bool is_noisy(const struct phase *phase)
-{
-    return measurement_margin(&phase->sum) > NOISY_MARGIN;
-}
-
-static bool is_unfinished(const struct phase *phase)
-{
-    return phase->unfinished;
-}
-
-static void warn_about(const struct session *session, bool (*applies)(const struct phase *),
-                       const char *code, const char *lead)
+/* `objects` are the phases' measurements. */
+static void warn_about(const struct session *session, const json_t *objects, const char *code,
+                       const char *lead)
 {
     struct text names = {0};
-    size_t timed = 0, affected = 0;
-    for (size_t i = 0; i < session->phase_count; i++) {
-        const struct phase *phase = &session->phases[i];
-        timed += phase_was_timed(phase);
-        if (phase_was_timed(phase) && applies(phase))
-            text_add(&names, "%s%s", affected++ ? ", " : "", phase->name);
+    const size_t timed = json_array_size(objects);
+    size_t affected = 0;
+    for (size_t i = 0; i < timed; i++) {
+        const json_t *object = json_array_get(objects, i);
+        if (has_flag(object, code))
+            text_add(&names, "%s%s", affected++ ? ", " : "", json_get_text(object, "name"));
     }
     struct result *result = &session->run->result;
     if (affected > 1 && affected == timed)
@@ -102,12 +96,13 @@ static json_t *mean_cell(const struct phase *phase, uint64_t total)
 static void add_time_row(json_t *table, const struct phase *phase)
 {
     const struct measurement *sum = &phase->sum;
+    const bool sampled = sum->cpu.machine_known && sum->elapsed_ns >= MACHINE_SAMPLED_NS;
     const double machine = (double)sum->cpu.machine_ns / (double)sum->elapsed_ns;
     VIEW_ROW(table, json_text(phase->name),
              json_decimal(sum->bytes ? measurement_bytes_per_s(sum) : NAN),
              mean_cell(phase, sum->elapsed_ns), mean_cell(phase, sum->cpu.user_ns),
              mean_cell(phase, sum->cpu.system_ns), json_decimal(phase_cpu_fraction(phase)),
-             json_decimal(sum->cpu.machine_known ? machine : NAN));
+             json_decimal(sampled ? machine : NAN));
 }
 
 static void add_latency_row(json_t *table, const struct phase *phase)
@@ -115,10 +110,25 @@ static void add_latency_row(json_t *table, const struct phase *phase)
     const struct measurement *sum = &phase->sum;
     if (phase->kind == PHASE_SYNC || sum->ios == 0)
         return;
-    VIEW_ROW(table, json_text(phase->name), mean_cell(phase, sum->ios),
-             json_decimal(measurement_iops(sum)), json_decimal(measurement_margin(sum)),
-             json_count(histogram_quantile(&sum->latency, 0.5)),
-             json_count(histogram_quantile(&sum->latency, 0.99)), json_count(sum->latency.max));
+    json_t *const cells[] = {
+        json_text(phase->name),
+        mean_cell(phase, sum->ios),
+        json_decimal(measurement_iops(sum)),
+        json_count(histogram_quantile(&sum->latency, 0.5)),
+        json_count(histogram_quantile(&sum->latency, 0.99)),
+        json_count(sum->latency.max),
+        json_decimal(measurement_margin(sum)),
+    };
+    const size_t count = json_array_size(json_object_get(table, "columns"));
+    view_add_row(table, cells, count);
+    if (count < COUNT_OF(cells))
+        json_decref(cells[count]);
+}
+
+static json_t *requests_cell(uint64_t requests, double units)
+{
+    const double each = (double)requests / units;
+    return requests > 0 && each < 0.001 ? json_text("<0.001") : json_decimal(each);
 }
 
 static void add_device_row(json_t *table, const struct phase *phase)
@@ -126,11 +136,11 @@ static void add_device_row(json_t *table, const struct phase *phase)
     const struct device_counters *device = &phase->sum.device;
     const double units = device->known ? phase_units(phase) : NAN;
     VIEW_ROW(table, json_text(phase->name), json_text(phase->noun),
-             json_decimal((double)device->read_ios / units),
+             requests_cell(device->read_ios, units),
              json_decimal(round((double)device->read_bytes / units)),
-             json_decimal((double)device->write_ios / units),
+             requests_cell(device->write_ios, units),
              json_decimal(round((double)device->write_bytes / units)),
-             json_decimal((double)device->flushes / units));
+             requests_cell(device->flushes, units));
 }
 
 static void add_rows(const struct session *session, json_t *table,
@@ -144,15 +154,16 @@ static void add_rows(const struct session *session, json_t *table,
 static void add_tables(const struct session *session, bool device_known)
 {
     static const struct column times[] = {
-        {"phase", UNIT_TEXT, false},       {"rate", UNIT_BYTES_PER_S, false},
-        {"real", UNIT_NS, false},          {"user", UNIT_NS, false},
-        {"system", UNIT_NS, false},        {"CPU", UNIT_FRACTION, false},
-        {"machine", UNIT_FRACTION, false},
+        {"phase", UNIT_TEXT, false},        {"rate", UNIT_BYTES_PER_S, false},
+        {"real", UNIT_NS, false},           {"user", UNIT_NS, false},
+        {"system", UNIT_NS, false},         {"CPU", UNIT_FRACTION, false},
+        {"all CPUs", UNIT_FRACTION, false},
     };
     static const struct column latencies[] = {
-        {"phase", UNIT_TEXT, false},  {"count", UNIT_COUNT, false}, {"per s", UNIT_PER_S, false},
-        {"+-", UNIT_FRACTION, false}, {"median", UNIT_NS, false},   {"p99", UNIT_NS, false},
-        {"max", UNIT_NS, false},
+        {"phase", UNIT_TEXT, false},       {"count", UNIT_COUNT, false},
+        {"per s", UNIT_PER_S, false},      {"median", UNIT_NS, false},
+        {"p99", UNIT_NS, false},           {"max", UNIT_NS, false},
+        {"rate +-", UNIT_FRACTION, false},
     };
     static const struct column requests[] = {
         {"phase", UNIT_TEXT, false},     {"for each", UNIT_TEXT, false},
@@ -161,8 +172,9 @@ static void add_tables(const struct session *session, bool device_known)
         {"flushes", UNIT_NUMBER, false},
     };
     struct result *result = &session->run->result;
+    const bool intervals = number_or(session->trials, 1) >= 3;
     add_rows(session, view_table(result, "Time", times, COUNT_OF(times)), add_time_row);
-    add_rows(session, view_table(result, "Operations", latencies, COUNT_OF(latencies)),
+    add_rows(session, view_table(result, "Operations", latencies, COUNT_OF(latencies) - !intervals),
              add_latency_row);
     if (device_known)
         add_rows(session, view_table(result, "What the device did", requests, COUNT_OF(requests)),
@@ -174,18 +186,21 @@ static void add_tables(const struct session *session, bool device_known)
 void present_phases(const struct session *session)
 {
     const struct phase *listed = NULL;
+    json_t *objects = json_array();
     for (size_t i = 0; i < session->phase_count; i++) {
         if (phase_was_timed(&session->phases[i]))
-            record_phase(session, &session->phases[i]);
+            json_array_append(objects, record_phase(session, &session->phases[i]));
         if (is_listed(&session->phases[i]))
             listed = &session->phases[i];
     }
     if (listed)
         add_tables(session, listed->sum.device.known);
-    warn_about(session, is_cached, "cached", "These figures are the cache's, not a disk's");
-    warn_about(session, is_busy, "busy", "The device had other traffic, which its figures include");
-    warn_about(session, is_noisy, "noisy", "The trials leave more than 10% of doubt");
-    warn_about(session, is_unfinished, "unfinished", "Stopped part of the way through");
+    warn_about(session, objects, "cached", "These figures are the cache's, not a disk's");
+    warn_about(session, objects, "busy", "The device had other traffic, which its figures include");
+    warn_about(session, objects, "contended", "Other programs took the CPU, and slowed");
+    warn_about(session, objects, "noisy", "The trials leave more than 10% of doubt");
+    warn_about(session, objects, "unfinished", "Stopped part of the way through");
+    json_decref(objects);
 }
 
 void present_method(const struct session *session)

@@ -19,7 +19,8 @@ struct shift {
     uint32_t members;
     struct meter meter;
     bool started, stopped;
-    atomic_bool flushing;
+    atomic_bool flushing, starved_known;
+    _Atomic uint64_t starved_ns;  /* of all members */
     uint64_t writes_seen;         /* when the watchdog last asked */
     struct measurement tallies[]; /* one for each member; the first also takes the meter's */
 };
@@ -100,11 +101,17 @@ static bool do_shift(struct member *member, void *context, struct error *error)
 {
     struct shift *shift = context;
     struct fs_worker worker = {member, &shift->tallies[member->index], &shift->flushing, 0};
+    uint64_t before_ns, after_ns;
+    const bool known = system_starved_ns(&before_ns);
     crew_meet(member, start_meter);
     const bool done = shift->work(&worker, shift->session, error);
     worker_leave(&worker);
     if (done)
         crew_meet(member, stop_meter);
+    if (known && system_starved_ns(&after_ns)) {
+        shift->starved_ns += after_ns - before_ns;
+        shift->starved_known = true;
+    }
     return done;
 }
 
@@ -200,7 +207,10 @@ bool session_time(struct session *session, struct phase *phase, work_function *w
     if (done || (!phase_was_timed(phase) && round->ios > 0)) {
         measurement_add_trial(&phase->sum, round);
         phase->unfinished = !done;
+        phase->starved_known = shift->starved_known;
+        phase->starved_ns += min_u64(round->elapsed_ns, shift->starved_ns / shift->members);
         phase->in_memory = all_in_memory(session);
+        phase->evicted = session->evicted.bytes > 0 && round->read_bytes > 0;
         phase->evict_failed |= residence_fraction(&session->evicted) > 0.5;
     }
     session->evicted = (struct residence){0};

@@ -15,6 +15,9 @@ int system_drop_pages(int descriptor);
 /* How much of a file is in the cache. False where the system does not tell, or would lie. */
 bool system_cached_bytes(int descriptor, const struct stat *status, uint64_t *cached_bytes);
 
+/* How long this thread has been ready to run but kept off the processors. */
+bool system_starved_ns(uint64_t *starved_ns);
+
 /* openat for reading, which leaves the access time alone if the system lets us. */
 int system_open_unnoticed(int directory, const char *name, const struct stat *status, int flags);
 

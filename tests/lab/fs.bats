@@ -75,7 +75,20 @@ agrees() {
 
 @test "iozone: a throttled disk is found to be the bound, at its rate" {
     recorded throttled
-    holds 'all(.measurements[]; .bound == "device" and .bytes_per_s < 13 * 1048576)'
+    holds 'all(.measurements[]; .bound == "device" and .bytes_per_s < 1048576)'
+}
+
+@test "a flush that outlasts the timeout is no hang while the device works" {
+    only_when_full
+    recorded long-flush
+    exits 0
+    holds '.measurements[0].flush_ns > 4e9'
+}
+
+@test "tree: a file that the device cannot give is named, and fails the run" {
+    recorded unreadable
+    fails_with 1 io
+    holds 'any(.findings.unreadable_paths[]; .path == "file")'
 }
 
 @test "a full disk is one error, exit 1, and nothing is left" {

@@ -76,11 +76,11 @@ TEST(writes_for_each_file_are_the_filesystems_with_or_without_flushes)
 {
     start(PHASE_WRITE, 0, 10 * MIB);
     device_writes(50000, 200 * MIB, 800);
-    assert_verdict("filesystem", false, "synchronous I/O: 5");
+    assert_verdict("filesystem", false, "device writes and 0 flushes for each file");
     sum->flush_ns = NS_PER_MS;
-    assert_verdict("filesystem", false, "extra I/O");
+    assert_verdict("filesystem", false, "which asked for");
     sum->device.flushes = 20000;
-    assert_verdict("filesystem", false, "synchronous");
+    assert_verdict("filesystem", false, "flushes for each file");
 }
 
 TEST(a_block_for_each_small_file_is_not_extra)
@@ -105,9 +105,29 @@ TEST(waiting_for_something_else_is_inconclusive)
     device_reads(800, 100 * MIB, 50);
     assert_verdict("inconclusive", false, "neither");
     sum->device = (struct device_counters){0};
+    phase.evicted = true;
     assert_verdict("inconclusive", false, "no device counters");
     phase.evict_failed = true;
     assert_verdict("cache", true, "cache");
+}
+
+TEST(a_removal_that_sleeps_is_not_the_caches)
+{
+    start(PHASE_WRITE, 0, 0);
+    phase.starved_known = true;
+    assert_verdict("inconclusive", false, "neither");
+    sum->device.busy_ns = 900 * NS_PER_MS;
+    assert_verdict("filesystem", false, "discard");
+}
+
+TEST(waiting_for_a_processor_is_not_waiting_for_the_device)
+{
+    start(PHASE_READ, 100 * MIB, 0);
+    device_reads(800, 100 * MIB, 400);
+    phase.starved_known = true;
+    phase.starved_ns = 890 * NS_PER_MS;
+    assert_verdict("cpu", false, "CPU");
+    assert_true(phase_judge(&phase).contended);
 }
 
 int main(void)
@@ -121,6 +141,8 @@ int main(void)
         cmocka_unit_test(a_block_for_each_small_file_is_not_extra),
         cmocka_unit_test(others_writes_do_not_pass_for_a_reads),
         cmocka_unit_test(waiting_for_something_else_is_inconclusive),
+        cmocka_unit_test(a_removal_that_sleeps_is_not_the_caches),
+        cmocka_unit_test(waiting_for_a_processor_is_not_waiting_for_the_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

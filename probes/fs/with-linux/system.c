@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/base/memory.h"
+#include "drivers/sysfs.h"
 
 #define WINDOW_PAGES 4096
 
@@ -54,6 +57,16 @@ bool system_cached_bytes(int descriptor, const struct stat *status, uint64_t *ca
         known = add_window(descriptor, offset, (size_t)min_u64(window_bytes, size - offset),
                            page_bytes, cached_bytes);
     return known;
+}
+
+bool system_starved_ns(uint64_t *starved_ns)
+{
+    char line[80];
+    if (!sysfs_text("/proc/thread-self", "schedstat", line, sizeof line))
+        return false;
+    const char *second = strchr(line, ' ');
+    *starved_ns = second ? strtoull(second, NULL, 10) : 0;
+    return strcmp(line, "0 0 0") != 0; /* as it reads where nothing is counted */
 }
 
 int system_open_unnoticed(int directory, const char *name, const struct stat *status, int flags)

@@ -25,6 +25,12 @@ bool system_cached_bytes(int descriptor, const struct stat *status, uint64_t *ca
     return false;
 }
 
+bool system_starved_ns(uint64_t *starved_ns)
+{
+    *starved_ns = 0;
+    return false;
+}
+
 int system_open_unnoticed(int directory, const char *name, const struct stat *status, int flags)
 {
     (void)status;
