@@ -34,6 +34,7 @@ static void convert(const SkSmartAttributeParsedData *parsed, struct attribute *
         attribute->unit = ATTRIBUTE_CELSIUS;
         attribute->value = celsius(parsed->pretty_value);
         break;
+    case SK_SMART_ATTRIBUTE_UNIT_SMALL_PERCENT: /* whole, whatever the header says */
     case SK_SMART_ATTRIBUTE_UNIT_PERCENT:
         attribute->unit = ATTRIBUTE_PERCENT;
         break;
@@ -41,7 +42,7 @@ static void convert(const SkSmartAttributeParsedData *parsed, struct attribute *
         attribute->unit = ATTRIBUTE_BYTES;
         attribute->value *= 1e6;
         break;
-    default: /* also SMALL_PERCENT, whose scale the library's header and code disagree on */
+    default:
         attribute->value = NAN;
     }
 }
