@@ -92,11 +92,12 @@ static enum layer clear_leader(const struct breakdown *breakdown)
 {
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
         const struct interval cost = breakdown->cost_ns[layer];
+        const bool sets_pace = layer == LAYER_BLOCK && breakdown->throttled; /* and the noise */
         bool leads = breakdown->has[layer] && cost.low > 0;
         for (enum layer other = 0; leads && other < LAYER_COUNT; other++)
             leads = other == layer || !breakdown->has[other] ||
                     (cost.low > breakdown->cost_ns[other].value &&
-                     cost.value > breakdown->cost_ns[other].high);
+                     (sets_pace || cost.value > breakdown->cost_ns[other].high));
         if (leads)
             return layer;
     }
@@ -209,27 +210,42 @@ static void split_device(const struct paired_evidence *evidence, struct breakdow
     breakdown->stalls[LAYER_MEDIA] = stalls;
 }
 
-/* A throttle is the block layer's work wherever it sits. The disk's counters start after it. */
-static void place_throttle(const struct paired_evidence *evidence, struct breakdown *breakdown)
+/* The time for each request across rounds: all of it, or the part that the disks counted. */
+static struct interval time_by_rounds(const struct tallies *tallies, bool at_disks)
 {
-    if (evidence->limit.on_volume && breakdown->has[LAYER_VOLUME]) {
-        merge_layer(breakdown, LAYER_VOLUME, LAYER_BLOCK);
-        return;
-    }
-    const struct tallies *tallies = evidence->disk_tallies;
-    if (evidence->has[LEVEL_RAW] || !tallies_sum(tallies).bottom.known)
-        return;
-    double counted_ns[ROUNDS];
+    double ns[ROUNDS];
     for (size_t i = 0; i < tallies->count; i++) {
         const struct tally *round = &tallies->rounds[i];
-        counted_ns[i] = per(min_u64(round->bottom.read_ns, round->elapsed_ns), round->operations);
+        ns[i] = per(min_u64(at_disks ? round->bottom.read_ns : UINT64_MAX, round->elapsed_ns),
+                    round->operations);
     }
-    const struct interval device = median_interval(counted_ns, tallies->count, CONFIDENCE);
-    set_cost(breakdown, LAYER_BLOCK,
-             estimate_combine(breakdown->cost_ns[LAYER_DEVICE], -1, device));
-    set_cost(breakdown, LAYER_DEVICE, device);
-    breakdown->stalls[LAYER_BLOCK] = breakdown->stalls[LAYER_DEVICE];
-    breakdown->stalls[LAYER_DEVICE] = false;
+    return median_interval(ns, tallies->count, CONFIDENCE);
+}
+
+/*
+ * A throttle earns credit while other levels are read, so pairs understate it: its cost is a
+ * sustained run less the other layers. It is the block layer's work even when set on a volume,
+ * and the disks' counters start after it.
+ */
+static void place_throttle(const struct paired_evidence *evidence, struct breakdown *breakdown)
+{
+    struct interval block = time_by_rounds(evidence->sustained, false);
+    breakdown->throttled = limit_binds(evidence->limit, block.value);
+    if (!breakdown->throttled)
+        return;
+    if (evidence->limit.on_volume && breakdown->has[LAYER_VOLUME]) {
+        breakdown->has[LAYER_VOLUME] = false;
+    } else if (!evidence->has[LEVEL_RAW]) {
+        if (!tallies_sum(evidence->sustained).bottom.known)
+            return;
+        set_cost(breakdown, LAYER_DEVICE, time_by_rounds(evidence->sustained, true));
+        breakdown->stalls[LAYER_BLOCK] = breakdown->stalls[LAYER_DEVICE];
+        breakdown->stalls[LAYER_DEVICE] = false;
+    }
+    for (enum layer layer = LAYER_VOLUME; layer < LAYER_COUNT; layer++)
+        if (layer != LAYER_BLOCK && breakdown->has[layer])
+            block = estimate_combine(block, -1, breakdown->cost_ns[layer]);
+    set_cost(breakdown, LAYER_BLOCK, block);
 }
 
 /* Too much time is in no layer, or a layer saves so much that those under it mean little. */
@@ -269,10 +285,9 @@ struct breakdown infer_paired(const struct paired_evidence *evidence)
         breakdown.obstacle = OBSTACLE_CACHED;
         breakdown.has[LAYER_FILESYSTEM] = false;
     }
-    add_up(&breakdown);
-    breakdown.throttled = limit_binds(evidence->limit, breakdown.total_ns);
-    if (breakdown.throttled)
+    if (evidence->sustained && evidence->sustained->count >= LEAST_ROUNDS)
         place_throttle(evidence, &breakdown);
+    add_up(&breakdown);
     if (breakdown.obstacle == OBSTACLE_NONE && fails_to_add_up(evidence, top, &breakdown))
         breakdown.obstacle = OBSTACLE_UNEXPLAINED;
     decide(&breakdown);

@@ -85,6 +85,9 @@ struct paired_evidence {
     /* By passthrough: a command with no data, and one small record read twice. */
     struct samples ping, first_read, second_read;
     struct limit limit;
+
+    /* Where a throttle is suspected: rounds at the top device with no pause. Else NULL. */
+    const struct tallies *sustained;
 };
 struct breakdown infer_paired(const struct paired_evidence *evidence);
 

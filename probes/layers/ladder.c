@@ -145,9 +145,6 @@ static void descend(struct ladder *ladder)
     ladder->has[LEVEL_RAW] = note_unmapped(ladder);
     if (ladder->has[LEVEL_RAW] && !open_passthrough(ladder, &error))
         ladder_cut(ladder, LEVEL_RAW, error.message);
-    else if (ladder->has[LEVEL_RAW] && !ladder->disks[0].raw.route.traits.can_ping)
-        ladder_note(ladder, "The controller apart from the media: the drive has no command that "
-                            "moves no data.");
 }
 
 void ladder_cut(struct ladder *ladder, enum level level, const char *why)

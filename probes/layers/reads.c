@@ -15,6 +15,7 @@
 #define ROUND_PAIRS_LIMIT 4000
 #define COMPARED_BYTES 512 /* at each end of a pair's request */
 #define COPIES_WATCHED 4
+#define THROTTLE_SLICE_NS (100 * NS_PER_MS) /* the longest over which Linux evens a limit out */
 
 struct reads {
     struct study *study;
@@ -22,6 +23,7 @@ struct reads {
     struct outcome *outcome;
     struct cursor cursor, probe_cursor;
     struct random random;
+    struct stint *sustained; /* NULL unless a cgroup limits the reads */
     struct paired_evidence evidence;
 };
 
@@ -121,9 +123,13 @@ static bool probe_controller(struct reads *reads, struct error *error)
     if (!way->route.traits.can_ping)
         return true;
     if (!ladder_read(ladder, LEVEL_RAW, &spot, &first, error) ||
-        !ladder_read(ladder, LEVEL_RAW, &spot, &second, error) ||
-        !channel_transfer(way->channel, OP_PING, 0, 0, &ping_ns, error))
+        !ladder_read(ladder, LEVEL_RAW, &spot, &second, error))
         return false;
+    struct error refusal;
+    if (!channel_transfer(way->channel, OP_PING, 0, 0, &ping_ns, &refusal)) {
+        way->route.traits.can_ping = false;
+        return true;
+    }
     samples_add(&reads->evidence.first_read, (double)first.latency_ns);
     samples_add(&reads->evidence.second_read, (double)second.latency_ns);
     samples_add(&reads->evidence.ping, (double)ping_ns);
@@ -159,6 +165,21 @@ static bool read_round(struct reads *reads, uint64_t round_ns, struct error *err
            (bottom != LEVEL_RAW || repeat(reads, probe_controller, round_ns / 12, error));
 }
 
+/* The first rounds only use up the credit that the throttle has gathered. */
+static bool read_sustained(struct reads *reads, struct error *error)
+{
+    struct ladder *ladder = reads->ladder;
+    const enum level level = ladder->has[LEVEL_VOLUME] ? LEVEL_VOLUME : LEVEL_DISK;
+    const uint64_t round_ns = max_u64(reads->study->share_ns / 20, THROTTLE_SLICE_NS);
+    for (int round = -2; round < ROUNDS && !crew_stopping(ladder->member); round++) {
+        if (round == 0)
+            reads->sustained->tallies.count = 0;
+        if (!stint_read(reads->sustained, ladder, level, &reads->cursor, round_ns, error))
+            return false;
+    }
+    return true;
+}
+
 static bool read_rounds(void *context, struct error *error)
 {
     struct reads *reads = context;
@@ -169,16 +190,22 @@ static bool read_rounds(void *context, struct error *error)
         if (!read_round(reads, share_ns / ROUNDS, error))
             return false;
     }
+    return !reads->sustained || read_sustained(reads, error);
+}
+
+static bool all_can_ping(const struct ladder *ladder)
+{
+    for (size_t i = 0; i < ladder->disk_count; i++)
+        if (!ladder->disks[i].raw.route.traits.can_ping)
+            return false;
     return true;
 }
 
 static void interpret(struct reads *reads)
 {
-    const struct ladder *ladder = reads->ladder;
+    struct ladder *ladder = reads->ladder;
     struct outcome *outcome = reads->outcome;
     const struct stint *top = &outcome->stints[ladder_top(ladder)];
-    const struct limit limit =
-        ladder_limit(ladder, false, outcome->record_bytes, &outcome->throttle);
     outcome->paired = ladder->has[LEVEL_DISK];
     if (!outcome->paired) {
         outcome->breakdown = infer_counted(
@@ -186,16 +213,22 @@ static void interpret(struct reads *reads)
                                        .has_volume = ladder_has_volume(ladder),
                                        .in_pieces = known_to_split(ladder, outcome),
                                        .background_ios_per_s = reads->study->background_ios_per_s,
-                                       .limit = limit});
+                                       .limit = reads->evidence.limit});
         return;
     }
     struct paired_evidence *evidence = &reads->evidence;
     memcpy(evidence->has, ladder->has, sizeof evidence->has);
+    if (ladder->has[LEVEL_RAW] && !all_can_ping(ladder)) {
+        evidence->ping.count = 0;
+        ladder_note(
+            ladder,
+            "The controller apart from the media: a drive refuses the command that moves no data.");
+    }
     evidence->top_alone = &top->samples;
     evidence->top_tallies = &top->tallies;
     evidence->bottom_alone = &outcome->stints[ladder_bottom(ladder)].samples;
     evidence->disk_tallies = &outcome->stints[LEVEL_DISK].tallies;
-    evidence->limit = limit;
+    evidence->sustained = reads->sustained ? &reads->sustained->tallies : NULL;
     outcome->pairs = evidence->paired[LEVEL_DISK].count;
     outcome->mismatches = evidence->mismatches;
     outcome->breakdown = infer_paired(evidence);
@@ -208,7 +241,7 @@ static bool time_from_memory(const struct study *study, const struct target *tar
 {
     struct job job = {.route.target = target, .offset = spot->file_offset, .length = spot->length};
     const uint64_t time_ns = min_u64(study->share_ns / 40, 50 * NS_PER_MS) + 1;
-    const struct workload workload = {.name = "cached read",
+    const struct workload workload = {.name = "cached",
                                       .random = true,
                                       .record_bytes = spot->length,
                                       .depth = 1,
@@ -249,7 +282,10 @@ bool study_reads(struct study *study, struct outcome *outcome, struct error *err
         cursor_start(ladder, outcome->record_bytes, outcome->exercise == RANDOM_READ, key),
         cursor_start(ladder, ladder->alignment_bytes, true, key + 1),
         .random = {key},
+        .evidence.limit = ladder_limit(ladder, false, outcome->record_bytes, &outcome->throttle),
     };
+    if (reads.evidence.limit.floor_ns > 0 && ladder->has[LEVEL_DISK])
+        reads.sustained = must_allocate(1, sizeof *reads.sustained);
     for (size_t i = 0; i < ladder->disk_count; i++)
         ladder->disks[i].reads = ladder->disks[i].read_ns = 0;
     const bool ok = ladder_work(ladder, &study->run->rig, exercise_name(outcome->exercise),
@@ -257,6 +293,9 @@ bool study_reads(struct study *study, struct outcome *outcome, struct error *err
     interpret(&reads);
     for (enum level level = 0; level < LEVEL_COUNT; level++)
         samples_free(&reads.evidence.paired[level]);
+    if (reads.sustained)
+        samples_free(&reads.sustained->samples);
+    free(reads.sustained);
     samples_free(&reads.evidence.ping);
     samples_free(&reads.evidence.first_read);
     samples_free(&reads.evidence.second_read);

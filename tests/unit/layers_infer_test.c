@@ -58,10 +58,12 @@ static struct tallies tally_reads(const struct model *model, bool cached)
 {
     struct tallies tallies = {.count = ROUNDS};
     const double device_ns = model->ping_ns + model->link_ns + model->media_ns;
+    const double whole_ns = device_ns + model->block_ns + model->volume_ns +
+                            (model->stall_every ? model->stall_ns / model->stall_every : 0);
     const struct device_counters seen = {true, .read_ios = 100, cached ? 0 : 409600,
                                          (uint64_t)(100 * device_ns)};
     for (size_t i = 0; i < ROUNDS; i++)
-        tallies.rounds[i] = (struct tally){100, 409600, 10000000000, seen, seen};
+        tallies.rounds[i] = (struct tally){100, 409600, (uint64_t)(100 * whole_ns), seen, seen};
     return tallies;
 }
 
@@ -76,7 +78,8 @@ static struct breakdown infer_model(struct model model, uint64_t seed)
                                        &bottom,
                                        &file,
                                        &disk,
-                                       .limit = model.limit};
+                                       .limit = model.limit,
+                                       .sustained = model.limit.floor_ns > 0 ? &disk : NULL};
     const size_t count = model.pairs ? model.pairs : 200;
     model.random.state = seed;
     for (size_t i = 0; i < count; i++)
