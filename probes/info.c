@@ -6,6 +6,10 @@
 #include "core/result/view.h"
 #include "drivers/device.h"
 
+#define COLUMNS 80
+#define VALUE_COLUMNS 60
+#define NO_LIMIT_KIB (UINT64_C(1) << 30)
+
 enum form { AS_IS, AS_BYTES, AS_KIB, AS_YES_OR_NO };
 
 /* The facts that a layer's summary leaves out, in the order in which they are shown. */
@@ -47,22 +51,41 @@ static bool branch_continues(const json_t *stack, size_t index, size_t depth)
     return false;
 }
 
+/* How much of `text` goes on a line: up to a comma, slash or space, unless one word is too long. */
+static int line_length(const char *text, size_t columns)
+{
+    size_t length = strlen(text);
+    for (size_t i = 0; strlen(text) > columns && i < columns; i++)
+        if (strchr(",/ ", text[i]))
+            length = i + 1;
+    return (int)length;
+}
+
+static void add_wrapped(json_t *tree, const char *line, size_t indent)
+{
+    for (size_t margin = 0; *line; margin = min_u64(indent, COLUMNS / 2)) {
+        const int length = line_length(line, COLUMNS - margin);
+        view_add_verbatim(tree, "%*s%.*s", (int)margin, "", length, line);
+        line += length;
+    }
+}
+
 static void draw_tree(struct result *result, const json_t *stack)
 {
     json_t *tree = view_verbatim(result, "Stack");
     for (size_t i = 0; i < json_array_size(stack); i++) {
         const json_t *entry = json_array_get(stack, i);
-        struct text branches = {0};
+        struct text line = {0};
         for (size_t depth = 1; depth <= depth_of(entry); depth++) {
             const bool continues = branch_continues(stack, i, depth);
             if (depth == depth_of(entry))
-                text_add(&branches, "%s", continues ? "|-" : "`-");
+                text_add(&line, "%s", continues ? "|-" : "`-");
             else
-                text_add(&branches, "%s", continues ? "| " : "  ");
+                text_add(&line, "%s", continues ? "| " : "  ");
         }
-        view_add_verbatim(tree, "%s%s: %s", text_string(&branches), json_get_text(entry, "name"),
-                          json_get_text(entry, "summary"));
-        text_free(&branches);
+        text_add(&line, "%s: %s", json_get_text(entry, "name"), json_get_text(entry, "summary"));
+        add_wrapped(tree, text_string(&line), 2 * depth_of(entry) + 4);
+        text_free(&line);
     }
 }
 
@@ -73,6 +96,8 @@ static json_t *show_fact(const struct fact *fact, const json_t *value)
         return json_text(json_string_value(value));
     if (fact->form == AS_YES_OR_NO)
         return json_text(json_is_true(value) ? "yes" : "no");
+    if (fact->form == AS_KIB && number >= NO_LIMIT_KIB)
+        return json_text("none");
     if (fact->form == AS_IS)
         return json_textf("%g%s", number, fact->unit);
     return json_text(show(UNIT_BYTES, fact->form == AS_KIB ? number * KIB : number).text);
@@ -94,9 +119,14 @@ static void draw_facts(struct result *result, const char *title, json_t *shown)
 {
     static const struct column columns[] = {{"", UNIT_TEXT, false}, {"", UNIT_TEXT, false}};
     json_t *table = view_table(result, title, columns, COUNT_OF(columns));
-    const char *label = NULL;
-    json_t *value = NULL;
-    json_object_foreach(shown, label, value) VIEW_ROW(table, json_text(label), json_incref(value));
+    for (void *at = json_object_iter(shown); at; at = json_object_iter_next(shown, at)) {
+        const char *label = json_object_iter_key(at);
+        for (const char *rest = json_string_value(json_object_iter_value(at)); *rest; label = "") {
+            const int length = line_length(rest, VALUE_COLUMNS);
+            VIEW_ROW(table, json_text(label), json_textf("%.*s", length, rest));
+            rest += length;
+        }
+    }
 }
 
 /* Layers with the same facts, such as an array's members, share one table. */

@@ -7,7 +7,8 @@
 #include "drivers/driver.h"
 #include "drivers/inventory.h"
 
-#define MODEL_COLUMNS 24
+#define SHARED_COLUMNS 52 /* of 80, for the three columns whose widths vary */
+#define MODEL_COLUMNS_MIN 12
 
 static void add_disk(void *context, struct target *disk, json_t *users)
 {
@@ -27,19 +28,30 @@ static json_t *member(const json_t *disk, const char *key)
     return json_incref(json_object_get(disk, key));
 }
 
+static size_t widest(const json_t *disks, const char *key, const char *title)
+{
+    size_t width = strlen(title);
+    for (size_t i = 0; i < json_array_size(disks); i++)
+        width = (size_t)max_u64(width, strlen(json_get_text(json_array_get(disks, i), key)));
+    return width;
+}
+
 static void draw_disks(struct result *result, const json_t *disks)
 {
     static const struct column columns[] = {
         {"disk", UNIT_TEXT, false},   {"size", UNIT_BYTES, false},      {"model", UNIT_TEXT, false},
         {"driver", UNIT_TEXT, false}, {"controller", UNIT_TEXT, false}, {"used", UNIT_TEXT, false},
     };
+    const size_t taken =
+        widest(disks, "path", "disk") + widest(disks, "controller_driver", "controller");
+    const int room = SHARED_COLUMNS - (int)min_u64(taken, SHARED_COLUMNS - MODEL_COLUMNS_MIN);
     json_t *table = view_table(result, NULL, columns, COUNT_OF(columns));
     for (size_t i = 0; i < json_array_size(disks); i++) {
         const json_t *disk = json_array_get(disks, i);
         const char *model = json_get_text(disk, "model");
-        const bool cut = strlen(model) > MODEL_COLUMNS;
+        const bool cut = strlen(model) > (size_t)room;
         VIEW_ROW(table, member(disk, "path"), member(disk, "size_bytes"),
-                 cut ? json_textf("%.*s...", MODEL_COLUMNS - 3, model) : member(disk, "model"),
+                 cut ? json_textf("%.*s...", room - 3, model) : member(disk, "model"),
                  member(disk, "driver"), member(disk, "controller_driver"),
                  json_text(json_array_size(json_object_get(disk, "users")) ? "yes" : "no"));
     }

@@ -30,9 +30,8 @@ static void check_request_limit(struct walk *walk, const json_t *entry)
     const uint64_t hardware_kib = entry_count(entry, "max_hw_sectors_kb");
     if (limit_kib && limit_kib < SMALL_REQUEST_KIB && limit_kib < hardware_kib &&
         limit_kib * KIB != entry_count(entry, "optimal_io_bytes"))
-        note_slowdown(walk, "%s splits requests at %s (max_sectors_kb), though it can take %s.",
-                      entry_name(entry), show_bytes(limit_kib * KIB).text,
-                      show_bytes(hardware_kib * KIB).text);
+        note_slowdown(walk, "%s splits requests at %s (max_sectors_kb), though it can take more.",
+                      entry_name(entry), show_bytes(limit_kib * KIB).text);
 }
 
 void describe_queue(struct walk *walk, json_t *entry, const char *directory)

@@ -41,16 +41,16 @@ static uint64_t jitter_bytes(uint64_t distance_bytes)
     return min_u64(distance_bytes, JITTER_BYTES);
 }
 
+uint64_t profile_record_most_bytes(size_t zone_count, const struct job *job)
+{
+    return round_down(job->length / (zone_count * ZONE_VISITS * VISIT_RECORDS_MIN),
+                      sector_bytes(job));
+}
+
 static void lay_out_zones(struct profile *profile, const struct job *job)
 {
     const uint64_t sector = sector_bytes(job);
-    const uint64_t least_records = ZONE_VISITS * VISIT_RECORDS_MIN;
-    const uint64_t fitting_record = job->length / (2 * least_records);
-    profile->record_bytes = (uint32_t)max_u64(
-        sector, round_down(min_u64(profile->record_bytes, fitting_record), sector));
     const uint64_t records = job->length / profile->record_bytes;
-    profile->zone_count = (size_t)min_u64(profile->zone_count, records / least_records);
-
     const uint64_t wanted = max_u64(VISIT_BYTES / profile->record_bytes, VISIT_RECORDS_MIN);
     const uint64_t fitting = records / profile->zone_count / ZONE_VISITS;
     profile->visit_bytes = min_u64(wanted, fitting) * profile->record_bytes;
@@ -106,10 +106,7 @@ static void submit_read(struct channel *channel, struct request *request, uint64
     channel_submit(channel, &request, 1);
 }
 
-/*
- * Streams from `offset` into work->visit. The clock starts when the first record has arrived. A
- * fast device may have finished its successor by then, so only what is asked for later is timed.
- */
+/* Streams from `offset` into work->visit. The first record is not timed: it includes a seek. */
 static bool stream(struct member *member, struct work *work, struct channel *channel,
                    uint64_t offset, struct error *error)
 {

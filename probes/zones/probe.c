@@ -38,12 +38,14 @@ static const struct option_spec options[] = {
     {0},
 };
 
-static bool choose_record(const struct run *run, const struct job *job, uint32_t *record_bytes,
+static bool choose_record(const struct run *run, const struct job *job, struct profile *profile,
                           struct error *error)
 {
     const uint32_t sector = job->route.target->logical_block_bytes;
+    const uint64_t fitting = profile_record_most_bytes(profile->zone_count, job);
+    const uint64_t usual = min_u64(fitting, round_down(MIB, sector));
     uint64_t record = 0;
-    if (!settings_single(&run->settings.records, "record", round_down(MIB, sector), &record, error))
+    if (!settings_single(&run->settings.records, "record", usual, &record, error))
         return false;
     if (record > RECORD_MOST_BYTES)
         return fail_limit(error, "zones takes a --record of at most %s",
@@ -51,7 +53,11 @@ static bool choose_record(const struct run *run, const struct job *job, uint32_t
     if (record % sector)
         return fail_usage(error, "--record must be a multiple of the sector size, %u bytes",
                           sector);
-    *record_bytes = (uint32_t)record;
+    if (!fitting || record > fitting)
+        return fail_usage(error, "%zu zones do not fit into %s: give fewer --zones%s",
+                          profile->zone_count, show_bytes(job->length).text,
+                          fitting ? ", or a smaller --record" : "");
+    profile->record_bytes = (uint32_t)record;
     return true;
 }
 
@@ -72,8 +78,7 @@ static bool plan_zones(struct run *run, struct error *error)
         return false;
     if (state->backend == BACKEND_ALL)
         return fail_usage(error, "zones takes one --backend, not all");
-    if (!run_open_operands(run, error) || !run_job(run, 0, state->backend, &job, error) ||
-        !choose_record(run, &job, &profile->record_bytes, error))
+    if (!run_open_operands(run, error) || !run_job(run, 0, state->backend, &job, error))
         return false;
     const uint64_t least = max_u64(ZONES_LEAST_BYTES, 64 * job.route.target->logical_block_bytes);
     if (job.length < least)
@@ -81,6 +86,8 @@ static bool plan_zones(struct run *run, struct error *error)
                           show_bytes(least).text, show_bytes(job.length).text);
 
     profile->zone_count = (size_t)number_or(state->zones, ZONES_DEFAULT);
+    if (!choose_record(run, &job, profile, error))
+        return false;
     profile->seeks = (uint32_t)number_or(state->seeks, SEEKS_DEFAULT);
     profile->point_ns =
         number_or(run->settings.time, POINT_DEFAULT_NS * divide_up(profile->seeks, SEEKS_DEFAULT));

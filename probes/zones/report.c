@@ -14,6 +14,7 @@ static json_t *add_measurement(struct result *result, struct measurement *measur
 {
     json_t *object = record_measurement(result, measurement, &job->route, doubts);
     json_put(object, "name", json_textf("%s %zu", kind, index + 1));
+    json_put(object, "cpu", json_null()); /* known only for the run as a whole */
     return object;
 }
 

@@ -28,8 +28,8 @@ struct stroke {
 
 struct profile {
     /* Asked for. */
-    size_t zone_count; /* lowered to what fits */
-    uint32_t seeks;    /* at each distance */
+    size_t zone_count;
+    uint32_t seeks; /* at each distance */
     uint32_t record_bytes;
     uint64_t point_ns; /* the most to spend on one zone or distance */
     uint64_t seed;
@@ -43,6 +43,9 @@ struct profile {
 };
 
 /* measure.c */
+
+/* The largest record with which so many zones fit into the job's range; 0 if none does. */
+uint64_t profile_record_most_bytes(size_t zone_count, const struct job *job);
 
 /* Chooses the places and distances in a range of at least ZONES_LEAST_BYTES. */
 void profile_lay_out(struct profile *profile, const struct job *job);

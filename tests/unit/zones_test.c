@@ -19,9 +19,11 @@ struct outcome {
 static void run_on(struct sim *sim, uint64_t seed, uint32_t doubts, struct outcome *outcome)
 {
     struct profile *profile = must_allocate(1, sizeof *profile);
-    profile->zone_count = 16;
+    profile->zone_count = (size_t)min_u64(16, sim->job.length / MIB);
     profile->seeks = 64;
-    profile->record_bytes = MIB;
+    profile->record_bytes =
+        (uint32_t)min_u64(round_down(MIB, sim->target.logical_block_bytes),
+                          profile_record_most_bytes(profile->zone_count, &sim->job));
     profile->point_ns = 3 * NS_PER_S;
     profile->seed = seed;
     profile_lay_out(profile, &sim->job);

@@ -83,3 +83,8 @@ bool os_machine_cpu_ns(uint64_t *busy_ns)
 void os_prepare_worker(void)
 {
 }
+
+/* Nor can a thread be given a descriptor table of its own. */
+void os_isolate_worker(void)
+{
+}
