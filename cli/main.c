@@ -124,7 +124,8 @@ static int run_probe(const struct probe *probe, struct run *run)
     run->rig = (struct rig){.clock = clock_real(),
                             .timeout_ns = number_or(run->settings.timeout, DEFAULT_TIMEOUT_NS),
                             .machine_cpu_ns = os_machine_cpu_ns,
-                            .prepare_thread = os_prepare_worker};
+                            .prepare_thread = os_prepare_worker,
+                            .isolate_thread = os_isolate_worker};
     json_put(run->result.document, "host", os_describe_host());
     struct error error = {0};
     if (probe_prepare(probe, run, &error))

@@ -191,6 +191,8 @@ static void run_timed(struct runner *runner)
 static bool work(struct member *member, void *context, struct error *error)
 {
     struct runner *runner = ((struct heat *)context)->runners[member->index];
+    if (runner->worker.job->route.traits.cached && member->rig->isolate_thread)
+        member->rig->isolate_thread();
     if (!worker_open(&runner->worker, member, error))
         return false;
     if (runner->worker.workload->stop.warmup_ns) {

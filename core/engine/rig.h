@@ -23,6 +23,7 @@ struct rig {
     struct request_log *log;
     bool (*machine_cpu_ns)(uint64_t *busy_ns);
     void (*prepare_thread)(void); /* called first in each worker thread */
+    void (*isolate_thread)(void); /* in a worker that will share no new descriptor with others */
     void (*observe)(void *observer, const struct progress *progress);
     void *observer;
 };

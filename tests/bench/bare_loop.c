@@ -17,12 +17,15 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "core/base/random.h"
+
 #define DEPTH 32
 #define SLOT_BYTES 4096
 
 static volatile sig_atomic_t stop;
 static _Alignas(SLOT_BYTES) char buffers[DEPTH][SLOT_BYTES];
-static uint64_t record_bytes, records, state = 88172645463325252;
+static uint64_t record_bytes, records, place;
+static struct permutation order;
 static struct timespec started;
 static double seconds;
 
@@ -34,10 +37,14 @@ static void require(int holds, const char *what)
     }
 }
 
+/* Each record once a pass, as in strata: drawing with repeats would hit the processor's cache. */
 static inline uint64_t next_offset(void)
 {
-    state = state * 6364136223846793005 + 1442695040888963407;
-    return ((state >> 32) * records >> 32) * record_bytes;
+    if (place == records) {
+        permutation_init(&order, records, order.keys[0]);
+        place = 0;
+    }
+    return permutation_at(&order, place++) * record_bytes;
 }
 
 static void on_alarm(int number)
@@ -114,7 +121,7 @@ int main(int argc, char **argv)
     record_bytes = strtoull(argv[3], NULL, 10);
     seconds = strtod(argv[4], NULL);
     require(file >= 0 && record_bytes > 0 && record_bytes <= SLOT_BYTES, "open");
-    records = (uint64_t)lseek(file, 0, SEEK_END) / record_bytes;
+    place = records = (uint64_t)lseek(file, 0, SEEK_END) / record_bytes;
     posix_fadvise(file, 0, 0, POSIX_FADV_RANDOM);
     const uint64_t done = strcmp(argv[1], "readwrite") == 0 ? loop_readwrite(file)
                           : strcmp(argv[1], "libaio") == 0  ? loop_libaio(file)

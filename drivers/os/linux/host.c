@@ -2,6 +2,7 @@
 #include "drivers/os/os.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -62,4 +63,17 @@ bool os_machine_cpu_ns(uint64_t *busy_ns)
 void os_prepare_worker(void)
 {
     prctl(PR_SET_TIMERSLACK, 1000UL);
+}
+
+/*
+ * While threads share a descriptor table, each system call takes and drops a reference to its
+ * file, on a cache line common to all. With a table of its own a worker skips that. It lets go of
+ * the standard streams, so that being stuck cannot keep a pipe open.
+ */
+void os_isolate_worker(void)
+{
+    if (unshare(CLONE_FILES) != 0)
+        return;
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
 }
