@@ -53,7 +53,7 @@ const struct option_spec shared_options[] = {
     {"depth", OPTION_COUNT_LIST, FIELD(depths), "N", "Requests in flight for each thread",
      .least = 1, .most = DEPTH_LIMIT, .group = TAKES_QUEUE},
     {"threads", OPTION_COUNT_LIST, FIELD(threads), "N",
-     "Threads, each in its own part of the range",
+     "Threads that issue requests",
      .least = 1, .most = THREADS_LIMIT, .group = TAKES_QUEUE},
     {"offset", OPTION_SIZE, FIELD(offset), "N", "Where the range starts (default 0)",
      .most = OFFSET_LIMIT_BYTES, .group = TAKES_RANGE},

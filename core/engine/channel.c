@@ -195,7 +195,9 @@ void channel_explain(const struct channel *channel, const struct request *reques
     name_request(error, channel, request->op, request->offset + request->moved,
                  request->length - request->moved);
     error_append(error, " failed: %s", request->detail ? request->detail : strerror(number));
-    if (strcmp(error->code, "no-space") == 0)
+    if (number == ENOSPC && channel->route.target->kind == TARGET_DISK)
+        error_append(error, ". The disk has shrunk, or is thinly provisioned and full");
+    else if (strcmp(error->code, "no-space") == 0)
         error_append(error, ". Free some space, or use a smaller range");
     else if (!request->detail)
         error_append(error, ". The kernel's log (dmesg) may say more");

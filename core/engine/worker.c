@@ -23,7 +23,8 @@ bool worker_open(struct worker *worker, struct member *member, struct error *err
     worker->errands = must_allocate(worker->depth, sizeof *worker->errands);
     if (workload->rate)
         worker->tally.response = must_allocate(1, sizeof *worker->tally.response);
-    if (member->rig->log) {
+    worker->log = member->rig->log;
+    if (worker->log) {
         worker->log_page = must_allocate(1, sizeof *worker->log_page);
         worker->log_page->thread = member->index;
     }
@@ -43,7 +44,7 @@ void worker_close(struct worker *worker)
 void worker_free(struct worker *worker)
 {
     if (worker->log_page && worker->log_page->count)
-        request_log_take(worker->member->rig->log, worker->log_page);
+        request_log_take(worker->log, worker->log_page);
     free(worker->log_page);
     free(worker->tally.response);
     free(worker->errands);
@@ -234,7 +235,7 @@ static void log_errand(struct worker *worker, const struct request *request, uin
         .error_number = request_failed(request) ? (int32_t)-request->outcome : 0,
     };
     if (page->count == LOG_PAGE_ENTRIES)
-        request_log_take(worker->member->rig->log, page);
+        request_log_take(worker->log, page);
 }
 
 /* Returns whether the operation is over and succeeded. */

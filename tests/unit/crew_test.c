@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/base/interrupt.h"
+#include "core/engine/crew.h"
 #include "core/engine/measure.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"
