@@ -142,9 +142,10 @@ void os_read_counters(const struct target *target, struct device_counters *count
         system_read_counters(disk, counters);
 }
 
+/* It names an entry of sysfs, which does not exist here. */
 void os_name_number(dev_t number, char *name, size_t size)
 {
-    text_format(name, size, "%u:%u", (unsigned)major(number), (unsigned)minor(number));
+    text_format(name, size, "%ju", (uintmax_t)number);
 }
 
 bool os_is_vnode_disk(const struct device *device)
