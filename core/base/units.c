@@ -68,7 +68,11 @@ static bool parse_suffixed(const char *text, const struct suffix *suffixes, uint
 
 bool parse_size(const char *text, uint64_t *bytes)
 {
-#define SPELLINGS(letter, factor) {letter, factor}, {letter "b", factor}, {letter "ib", factor}
+#define SPELLINGS(letter, factor)                                                                  \
+    {letter, factor}, {letter "b", factor},                                                        \
+    {                                                                                              \
+        letter "ib", factor                                                                        \
+    }
     static const struct suffix suffixes[] = {{"", 1},
                                              {"b", 1},
                                              SPELLINGS("k", KIB),
@@ -83,11 +87,16 @@ bool parse_size(const char *text, uint64_t *bytes)
 bool parse_time(const char *text, uint64_t *ns)
 {
     static const struct suffix suffixes[] = {
-        {"", NS_PER_S},         {"ns", 1},
-        {"us", NS_PER_US},      {"ms", NS_PER_MS},
-        {"s", NS_PER_S},        {"sec", NS_PER_S},
-        {"m", 60 * NS_PER_S},   {"min", 60 * NS_PER_S},
-        {"h", 3600 * NS_PER_S}, {"d", 86400 * NS_PER_S},
+        {"", NS_PER_S},
+        {"ns", 1},
+        {"us", NS_PER_US},
+        {"ms", NS_PER_MS},
+        {"s", NS_PER_S},
+        {"sec", NS_PER_S},
+        {"m", 60 * NS_PER_S},
+        {"min", 60 * NS_PER_S},
+        {"h", 3600 * NS_PER_S},
+        {"d", 86400 * NS_PER_S},
         {0},
     };
     return parse_suffixed(text, suffixes, ns);

@@ -161,7 +161,7 @@ uint32_t channel_reap(struct channel *channel, uint64_t wait_ns, struct request 
 bool channel_transfer(struct channel *channel, enum operation op, uint64_t offset, uint32_t length,
                       uint64_t *latency_ns, struct error *error)
 {
-    struct request *request = channel_request(channel, 0), *done;
+    struct request *request = channel_request(channel, 0), *done = request;
     request->op = op;
     request->offset = offset;
     request->length = length;

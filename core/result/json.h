@@ -22,7 +22,7 @@ json_t *json_push(json_t *array, json_t *value);
 
 double json_as_number(const json_t *value);                       /* NAN if it is none */
 double json_get_number(const json_t *object, const char *key);    /* NAN if there is none */
-const char *json_as_text(const json_t *value); /* "" if it is none */
+const char *json_as_text(const json_t *value);                    /* "" if it is none */
 const char *json_get_text(const json_t *object, const char *key); /* "" if there is none */
 
 #endif

@@ -69,7 +69,8 @@ void result_warn(struct result *result, const char *code, const char *format, ..
 {
     va_list arguments;
     va_start(arguments, format);
-    json_t *warning = json_pack("{ss so}", "code", code, "message", json_text_list(format, arguments));
+    json_t *warning =
+        json_pack("{ss so}", "code", code, "message", json_text_list(format, arguments));
     va_end(arguments);
     json_t *warnings = result_part(result, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
