@@ -18,6 +18,7 @@ struct shift {
     work_function *work;
     uint32_t members;
     struct meter meter;
+    bool timed; /* and so keeps no descriptor open for later shifts */
     bool started, stopped;
     atomic_bool flushing, starved_known;
     _Atomic uint64_t starved_ns;  /* of all members */
@@ -101,6 +102,8 @@ static bool do_shift(struct member *member, void *context, struct error *error)
 {
     struct shift *shift = context;
     struct fs_worker worker = {member, &shift->tallies[member->index], &shift->flushing, 0};
+    if (shift->timed)
+        system_unshare_descriptors();
     uint64_t before_ns, after_ns;
     const bool known = system_starved_ns(&before_ns);
     crew_meet(member, start_meter);
@@ -199,6 +202,7 @@ bool session_time(struct session *session, struct phase *phase, work_function *w
                   struct error *error)
 {
     struct shift *shift = new_shift(session, work, phase->threads ? phase->threads : 1);
+    shift->timed = true;
     const bool done = run_shift(shift, phase->name, error);
     stop_meter(shift);
     const struct measurement *round = gather(shift, phase);

@@ -18,6 +18,12 @@ bool system_cached_bytes(int descriptor, const struct stat *status, uint64_t *ca
 /* How long this thread has been ready to run but kept off the processors. */
 bool system_starved_ns(uint64_t *starved_ns);
 
+/*
+ * Gives this thread a copy of the descriptor table where that is possible. Calls on a shared one
+ * take references and locks that the originals, with their one thread, never paid for.
+ */
+void system_unshare_descriptors(void);
+
 /* openat for reading, which leaves the access time alone if the system lets us. */
 int system_open_unnoticed(int directory, const char *name, const struct stat *status, int flags);
 

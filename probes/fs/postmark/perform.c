@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/base/file.h"
 #include "core/base/memory.h"
+#include "drivers/os/os.h"
 
 _Static_assert(LOCATIONS_LIMIT <= PLACES_LIMIT, "each location is a place");
 
@@ -17,15 +17,33 @@ _Static_assert(LOCATIONS_LIMIT <= PLACES_LIMIT, "each location is a place");
 struct handle {
     int descriptor;
     FILE *file;
+    uint32_t start_bytes; /* where an append begins */
 };
+
+/* Not by libc's read and write, which cost more in a program with threads than in the original. */
+static bool move_directly(const struct performance *performance, struct handle handle, bool reading,
+                          uint32_t offset, uint32_t length)
+{
+    for (const uint32_t end = offset + length; offset < end;) {
+        const int64_t moved =
+            reading ? os_read_at(handle.descriptor, performance->read_buffer, end - offset, offset)
+                    : os_write_at(handle.descriptor, performance->sequence.filler + offset,
+                                  end - offset, handle.start_bytes + offset);
+        if (moved <= 0 && moved != -EINTR) {
+            errno = moved < 0 ? (int)-moved : EIO;
+            return false;
+        }
+        offset += moved > 0 ? (uint32_t)moved : 0;
+    }
+    return true;
+}
 
 static bool move_block(const struct performance *performance, struct handle handle, bool reading,
                        uint32_t offset, uint32_t length)
 {
     const uint8_t *data = performance->sequence.filler + offset;
     if (!handle.file)
-        return reading ? read_fully(handle.descriptor, performance->read_buffer, length)
-                       : file_write_all(handle.descriptor, data, length);
+        return move_directly(performance, handle, reading, offset, length);
     if (!reading)
         return fwrite(data, 1, length, handle.file) == length;
     if (fread(performance->read_buffer, 1, length, handle.file) == length)
@@ -62,7 +80,7 @@ static bool move_buffered(const struct performance *performance, struct fs_worke
         return close_after(descriptor, false);
     flockfile(file);
     setvbuf(file, performance->stdio_buffer, _IOFBF, performance->stdio_bytes[step->file.location]);
-    const bool moved = move_blocks(performance, worker, (struct handle){descriptor, file}, step);
+    const bool moved = move_blocks(performance, worker, (struct handle){descriptor, file, 0}, step);
     const int number = errno;
     funlockfile(file);
     const bool closed = fclose(file) == 0;
@@ -90,8 +108,8 @@ static bool touch_file(const struct performance *performance, struct fs_worker *
         return false;
     if (settings->buffering)
         return move_buffered(performance, worker, descriptor, step);
-    return close_after(descriptor,
-                       move_blocks(performance, worker, (struct handle){descriptor, NULL}, step));
+    const struct handle handle = {descriptor, NULL, step->file.size_bytes - step->bytes};
+    return close_after(descriptor, move_blocks(performance, worker, handle, step));
 }
 
 /* One timed operation: a single step, or the two of a transaction. */

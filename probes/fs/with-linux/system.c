@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -67,6 +68,11 @@ bool system_starved_ns(uint64_t *starved_ns)
     const char *second = strchr(line, ' ');
     *starved_ns = second ? strtoull(second, NULL, 10) : 0;
     return strcmp(line, "0 0 0") != 0; /* as it reads where nothing is counted */
+}
+
+void system_unshare_descriptors(void)
+{
+    unshare(CLONE_FILES); /* some containers forbid it, which only costs a little time */
 }
 
 int system_open_unnoticed(int directory, const char *name, const struct stat *status, int flags)

@@ -31,6 +31,10 @@ bool system_starved_ns(uint64_t *starved_ns)
     return false;
 }
 
+void system_unshare_descriptors(void)
+{
+}
+
 int system_open_unnoticed(int directory, const char *name, const struct stat *status, int flags)
 {
     (void)status;
