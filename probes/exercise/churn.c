@@ -104,8 +104,10 @@ static void enter(struct mill *mill, struct errand *errand, struct request *requ
                                 .thread = worker->member->index,
                                 .op = request->op};
     errand->ticket = history_begin(&mill->churn->history, &event);
-    mill->recent[errand->ticket % RECENT_CELLS] = errand->first;
-    mill->stream = errand->first + errand->cells;
+    if (request->op != OP_FLUSH) {
+        mill->recent[errand->ticket % RECENT_CELLS] = errand->first;
+        mill->stream = errand->first + errand->cells;
+    }
     mill->in_flight++;
 }
 
@@ -181,8 +183,8 @@ static bool judge(struct mill *mill, struct worker *worker, uint32_t cell, const
             stamp_matching_bytes(reading.data, reading.expected, reading.offset, reading.length);
         if (good < reading.length && !closely) {
             inspect_passes(worker, &reading);
-        } else if (good < reading.length && !exercise_is_full(mill->exercise)) {
-            if (right)
+        } else if (good < reading.length) {
+            if (right && !exercise_is_full(mill->exercise))
                 keep_incident(mill, reading.offset + good,
                               stamp_piece_bytes(reading.offset + good, reading.length - good),
                               mill->arena.writes[here]);

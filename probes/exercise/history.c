@@ -31,14 +31,16 @@ void history_keep(struct history *history, uint64_t offset, uint64_t length,
     struct incident *incident = &history->incidents[history->incident_count++];
     *incident = (struct incident){offset, length, expected_write, .count = 0};
     const uint64_t remembered = min_u64(history->count, HISTORY_EVENTS);
-    bool has_flush = false;
+    /* Each kind has its share, or a busy sector's reads would crowd out the write that matters. */
+    uint32_t room[] = {[OP_READ] = 3, [OP_WRITE] = INCIDENT_EVENTS - 4, [OP_FLUSH] = 1};
     for (uint64_t age = 1; age <= remembered && incident->count < INCIDENT_EVENTS; age++) {
         const struct event *event = &history->ring[(history->count - age) % HISTORY_EVENTS];
         const bool overlaps =
             event->offset < offset + length && offset < event->offset + event->length;
-        if (event->op == OP_FLUSH ? !has_flush : overlaps)
+        if (room[event->op] > 0 && (overlaps || event->op == OP_FLUSH)) {
+            room[event->op]--;
             incident->events[incident->count++] = *event;
-        has_flush |= event->op == OP_FLUSH;
+        }
     }
 }
 

@@ -37,7 +37,7 @@ struct history {
 uint64_t history_begin(struct history *history, const struct event *event); /* gives a ticket */
 void history_end(struct history *history, uint64_t ticket, uint64_t end_ns, bool failed);
 
-/* Keeps the latest requests for these bytes, and the latest flush, as an incident. */
+/* Keeps the latest reads and writes of these bytes, and the latest flush, as an incident. */
 void history_keep(struct history *history, uint64_t offset, uint64_t length,
                   uint32_t expected_write);
 

@@ -86,7 +86,7 @@ static const uint8_t *read_again(struct worker *worker, const struct reading *re
     uint8_t *buffer = worker_spare_buffer(worker);
     struct error ignored;
     poison(buffer, reading->length);
-    const bool ok = !worker_stopping(worker) && worker_evict(worker, &ignored) &&
+    const bool ok = !crew_stopping(worker->member) && worker_evict(worker, &ignored) &&
                     channel_transfer(worker->spare, OP_READ, reading->offset,
                                      (uint32_t)reading->length, NULL, &ignored);
     return ok ? buffer : NULL;
@@ -109,16 +109,15 @@ size_t inspect_closely(struct worker *worker, const struct reading *reading)
     worker->suspect.length = 0;
 
     struct reading rest = *reading;
-    struct damage last = {.offset = NO_OFFSET};
     while (find_wrong(worker->exercise, &rest)) {
         struct damage damage = diagnose(&rest);
         const size_t at = reading->length - rest.length, length = (size_t)damage.length;
         damage.reread = again ? compare_again(&rest, again + at, length) : REREAD_NONE;
-        if (damage_continues(&last, &damage))
+        if (damage_continues(&worker->last, &damage))
             exercise_note_more(worker->exercise, &damage);
         else if (!exercise_note(worker->exercise, &damage))
             return at;
-        last = damage;
+        worker->last = damage;
         advance(&rest, length);
     }
     return reading->length;

@@ -41,9 +41,12 @@ bool target_still_answers(struct worker *worker, struct error *error)
                              &ignored))
             return true;
     }
-    error->code = "vanished";
-    error_append(error, ". Sectors that were good now fail too: the target has gone offline, "
-                        "and the kernel's log may say why");
+    const struct error cause = *error;
+    error_set(error, STATUS_FAILED, "vanished",
+              "%s has gone offline: sectors that were good now fail too. Check its power and "
+              "cable, and the kernel's log",
+              exercise->setup.job.route.target->path);
+    error_locate(error, cause.offset, cause.length);
     return false;
 }
 

@@ -126,6 +126,7 @@ static bool follow_up(const struct duty *duty, struct worker *worker, struct tra
 {
     qsort(tray->held, tray->held_count, sizeof *tray->held, compare_requests);
     for (uint32_t i = 0; i < tray->held_count; i++) {
+        worker->last = (struct damage){.offset = NO_OFFSET};
         if (!can_go_on(worker, tray->held[i], error) ||
             !duty->follow_up(duty->context, worker, tray->held[i], error))
             return false;

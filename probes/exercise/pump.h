@@ -18,6 +18,7 @@ struct worker {
     struct channel *channel;
     struct channel *spare; /* of depth 1, for a closer look */
     struct damage suspect; /* seen but not yet re-read; it is recorded should the re-read hang */
+    struct damage last;    /* recorded for this request: what continues it is the same error */
 };
 
 enum offer { OFFER_READY, OFFER_LATER, OFFER_NONE };

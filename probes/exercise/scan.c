@@ -150,7 +150,9 @@ static void report(struct run *run, const struct exercise *exercise, struct meas
     const bool complete = reached == exercise_end(exercise);
     const uint64_t usual_ns = histogram_quantile(&reading->latency, 0.5);
     const uint64_t slow_ns = number_or(scan->slow, max_u64(SLOW_FLOOR_NS, SLOW_FACTOR * usual_ns));
-    const struct phase phase = {"scan", "read", reading, DOUBT_CACHED | DOUBT_BUSY};
+    /* The reads made in narrowing an error would look like other traffic. */
+    const uint32_t doubts = DOUBT_CACHED | (exercise->failed_requests > 0 ? 0 : DOUBT_BUSY);
+    const struct phase phase = {"scan", "read", reading, doubts};
     const bool cached = report_phases(exercise, &phase, 1, run->seed, result);
     surface_draw(&exercise->surface, slow_ns, result);
     const bool clean = report_damage(exercise, 0, result);

@@ -5,6 +5,8 @@
 #include "core/base/random.h"
 #include "core/engine/measure.h"
 #include "core/result/view.h"
+#include "drivers/device.h"
+#include "drivers/sysfs.h"
 #include "probes/exercise/churn.h"
 #include "probes/exercise/findings.h"
 #include "probes/exercise/plan.h"
@@ -30,8 +32,12 @@ static const struct option_spec options[] = {
 /* The longest request that travels in one piece; 0 if that is unknown. */
 static uint32_t transfer_limit(const struct route *route)
 {
-    return route->traits.split_bytes ? route->traits.split_bytes
-                                     : route->target->max_transfer_bytes;
+    const struct target *target = route->target;
+    if (route->traits.split_bytes)
+        return route->traits.split_bytes;
+    /* Linux's block layer splits at a limit of its own, often far below the controller's. */
+    const uint64_t block_kib = sysfs_number(target->device->disk_sysfs, "queue/max_sectors_kb", 0);
+    return block_kib ? (uint32_t)min_u64(block_kib * KIB, GIB) : target->max_transfer_bytes;
 }
 
 static uint32_t working_limit(const struct route *route)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "backends/route.h"
 #include "core/base/interrupt.h"
 #include "core/engine/measure.h"
 #include "core/result/view.h"
@@ -66,6 +67,23 @@ static bool check_options(const struct run *run, struct error *error)
     return true;
 }
 
+/*
+ * Memory has no latency to hide, and a plain call reaches it more cheaply than a queue does.
+ * A blocking backend stays at depth 1 too, since threads would shuffle the sequence.
+ */
+static void choose_queue(const struct settings *settings, struct exercise_setup *setup)
+{
+    struct route *route = &setup->job.route, plain = *route;
+    const bool in_memory = route->target->cache_reason[0] != '\0';
+    const bool automatic =
+        settings->backends.count == 0 || settings->backends.values[0] == BACKEND_AUTO;
+    struct error ignored;
+    if (in_memory && automatic && settings->depths.count == 0 && route->traits.max_depth > 1 &&
+        !route->target->passthrough_only && route_through(&plain, &direct_backend, &ignored))
+        *route = plain;
+    setup->depth = in_memory ? 1 : (uint32_t)min_u64(DEFAULT_DEPTH, route->traits.max_depth);
+}
+
 static bool make_setup(struct run *run, struct exercise_setup *setup, struct error *error)
 {
     const struct verify *verify = run->state;
@@ -73,11 +91,7 @@ static bool make_setup(struct run *run, struct exercise_setup *setup, struct err
         .threads = 1, .max_errors = verify->max_errors.value, .every_sector = verify->every_sector};
     if (!plan_route(run, setup, error))
         return false;
-    /* Memory has no latency to hide, and blocking threads would shuffle the sequence. */
-    const struct route *route = &setup->job.route;
-    setup->depth = route->target->cache_reason[0] || route->traits.cached
-                       ? 1
-                       : (uint32_t)min_u64(DEFAULT_DEPTH, route->traits.max_depth);
+    choose_queue(&run->settings, setup);
     setup->record_bytes = plan_default_record(setup);
     return plan_queues(run, setup, error);
 }
