@@ -43,7 +43,8 @@ static void add_cell(struct text *text, const json_t *cell, enum unit unit)
 
 static struct layout lay_out(const json_t *column, const json_t *rows, size_t index)
 {
-    struct layout layout = {.unit = unit_named(json_get_text(column, "unit")), .title = json_get_text(column, "title"),
+    struct layout layout = {.unit = unit_named(json_get_text(column, "unit")),
+                            .title = json_get_text(column, "title"),
                             .bar = json_is_true(json_object_get(column, "bar"))};
     struct text text = {0};
     text_add_printable(&text, layout.title);

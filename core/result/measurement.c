@@ -215,7 +215,8 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_put(object, "iops", json_decimal(measurement_iops(m)));
     json_put(object, "bytes_per_s", json_decimal(measurement_bytes_per_s(m)));
     json_put(object, "margin", json_decimal(measurement_margin(m)));
-    json_put(object, "achieved_depth", json_decimal(m->achieved_depth ? m->achieved_depth : NAN));
+    json_put(object, "achieved_depth",
+             json_decimal(m->achieved_depth > 0 ? m->achieved_depth : NAN));
     json_put(object, "flush_ns", count_or_null(m->flush_ns));
     json_put(object, "split_bytes", count_or_null(m->split_bytes));
     json_put(object, "latency_ns", latency_to_json(&m->latency));

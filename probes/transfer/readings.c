@@ -38,7 +38,7 @@ void add_title(struct text *text, const struct run *run, const struct reading *r
     if (!(varying & ASPECT_NAME))
         text_add(text, workload->random ? "random " : "sequential ");
     text_add(text, "%s", varying & ASPECT_OP ? "requests" : loads[workload->load]);
-    text->bytes[start] = (char)toupper(text->bytes[start]);
+    text->bytes[start] = (char)toupper((uint8_t)text->bytes[start]);
     if (!(varying & ASPECT_RECORD))
         text_add(text, " of %s", show_bytes(workload->record_bytes).text);
     if (!(varying & ASPECT_DEPTH))
