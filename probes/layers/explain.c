@@ -14,11 +14,11 @@ const char *exercise_name(size_t exercise)
     return exercise < COUNT_OF(names) ? names[exercise] : NULL;
 }
 
-const char *exercise_title(enum exercise exercise)
+const char *outcome_title(const struct outcome *outcome)
 {
     static const char *const titles[] = {"Random reads", "Sequential reads", "Overwrites",
                                          "Small flushed files"};
-    return titles[exercise];
+    return outcome->appending ? "Appending writes" : titles[outcome->exercise];
 }
 
 const char *layer_name(enum layer layer)
@@ -43,7 +43,7 @@ void explain_verdict(const struct outcome *outcome, struct text *sentence)
         [OBSTACLE_CLOSE] = "no layer leads the others by more than the noise",
     };
     const struct breakdown *breakdown = &outcome->breakdown;
-    text_add(sentence, "%s: ", exercise_title(outcome->exercise));
+    text_add(sentence, "%s: ", outcome_title(outcome));
     if (breakdown->verdict == LAYER_NONE)
         text_add(sentence, "inconclusive, as %s.", obstacles[breakdown->obstacle]);
     else
@@ -191,14 +191,6 @@ static void say_paired(const struct ladder *ladder, const struct outcome *outcom
     }
 }
 
-static bool has_mount_option(const struct ladder *ladder, const char *option)
-{
-    char options[sizeof ladder->subject->target->device->mount_options + 2], word[32];
-    text_format(options, sizeof options, ",%s,", ladder->subject->target->device->mount_options);
-    text_format(word, sizeof word, ",%s,", option);
-    return strstr(options, word) != NULL;
-}
-
 static void say_counted(const struct ladder *ladder, const struct outcome *outcome,
                         struct text *clue)
 {
@@ -218,7 +210,7 @@ static void say_counted(const struct ladder *ladder, const struct outcome *outco
              (double)sum.bottom.flushes / operations);
     if (outcome->breakdown.verdict != LAYER_FILESYSTEM)
         return;
-    if (has_mount_option(ladder, "sync"))
+    if (mounted_sync(ladder->subject->target))
         text_add(clue, " The filesystem is mounted with -o sync.");
     else if (outcome->exercise == CREATE)
         text_add(clue, " Some of that is the usual price of recording a new file.");

@@ -27,30 +27,16 @@ void samples_free(struct samples *samples)
     *samples = (struct samples){0};
 }
 
-void counters_add(struct device_counters *sum, const struct device_counters *more)
-{
-    sum->known |= more->known;
-    sum->read_ios += more->read_ios;
-    sum->read_bytes += more->read_bytes;
-    sum->read_ns += more->read_ns;
-    sum->write_ios += more->write_ios;
-    sum->write_bytes += more->write_bytes;
-    sum->write_ns += more->write_ns;
-    sum->flushes += more->flushes;
-    sum->flush_ns += more->flush_ns;
-    sum->busy_ns += more->busy_ns;
-}
-
 struct tally tallies_sum(const struct tallies *tallies)
 {
-    struct tally sum = {0};
+    struct tally sum = {.top.known = tallies->count > 0, .bottom.known = tallies->count > 0};
     for (size_t i = 0; i < tallies->count; i++) {
         const struct tally *round = &tallies->rounds[i];
         sum.operations += round->operations;
         sum.bytes += round->bytes;
         sum.elapsed_ns += round->elapsed_ns;
-        counters_add(&sum.top, &round->top);
-        counters_add(&sum.bottom, &round->bottom);
+        sum.top = counters_sum(&sum.top, &round->top);
+        sum.bottom = counters_sum(&sum.bottom, &round->bottom);
     }
     return sum;
 }

@@ -67,7 +67,6 @@ struct tallies {
     struct tally rounds[ROUNDS];
 };
 struct tally tallies_sum(const struct tallies *tallies);
-void counters_add(struct device_counters *sum, const struct device_counters *more);
 
 struct limit {
     double floor_ns; /* for each request; 0 if no cgroup limits them */

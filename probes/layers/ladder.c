@@ -241,14 +241,14 @@ uint64_t ladder_whole_bytes(const struct ladder *ladder)
 
 void ladder_count_feet(const struct ladder *ladder, struct device_counters *counters)
 {
-    *counters = (struct device_counters){0};
+    *counters = (struct device_counters){.known = ladder->foot_count > 0};
     for (size_t i = 0; i < ladder->foot_count; i++) {
         const struct volume *foot = ladder->feet[i];
         const struct target *target =
             foot == ladder->stack ? ladder->subject->target : foot->target;
         struct device_counters one = {0};
         target->read_counters(target, &one);
-        counters_add(counters, &one);
+        *counters = counters_sum(counters, &one);
     }
 }
 

@@ -172,7 +172,7 @@ static bool run_exercise(struct study *study, enum exercise exercise, struct err
     if (outcome->breakdown.obstacle == OBSTACLE_CACHED && !target->cache_reason[0])
         result_warn(&study->run->result, "cached",
                     "%s: the device saw less than half of the bytes, so a cache served the rest.",
-                    exercise_title(exercise));
+                    outcome_title(outcome));
     if (exercise == SEQUENTIAL_READ && outcome->breakdown.has[LAYER_MEDIA] &&
         !outcome->breakdown.drive_caches)
         ladder_note(&study->ladder, "The link's speed: a second read is no quicker than the first, "
@@ -226,11 +226,13 @@ static bool run_layers(struct run *run, struct error *error)
     struct study *study = run->state;
     result_find(&run->result, "workloads", json_array());
     bool ok = get_ready(study, error);
-    for (enum exercise exercise = 0; ok && exercise < EXERCISE_COUNT; exercise++)
+    for (enum exercise exercise = 0; ok && exercise < EXERCISE_COUNT; exercise++) {
         if (study->wanted[exercise] && !interrupt_signal())
             ok = run_exercise(study, exercise, error);
-    if (ok && run->settings.records.count > 1 && !interrupt_signal())
-        ok = study_curves(study, error);
+        if (ok && exercise == SEQUENTIAL_READ && run->settings.records.count > 1 &&
+            !interrupt_signal())
+            ok = study_curves(study, error); /* before writes, which may outdate the map */
+    }
     note_untested(study);
     return ok;
 }

@@ -38,6 +38,7 @@ static void find_details(json_t *finding, const struct outcome *outcome)
     json_put(finding, "device_share", json_decimal(outcome->breakdown.device_share));
     if (exercise_writes(outcome->exercise)) {
         const struct tally sum = tallies_sum(&file->tallies);
+        json_put(finding, "appending", json_boolean(outcome->appending));
         json_put(finding, "device_writes", json_decimal(per_operation(&sum, sum.bottom.write_ios)));
         json_put(finding, "device_bytes",
                  json_decimal(per_operation(&sum, sum.bottom.write_bytes)));
@@ -133,7 +134,7 @@ static void view_writes(struct result *result, const char *title, const struct o
 static void view_outcome(struct result *result, const struct outcome *outcome, bool has_layers)
 {
     char title[80];
-    text_format(title, sizeof title, "%s of %s", exercise_title(outcome->exercise),
+    text_format(title, sizeof title, "%s of %s", outcome_title(outcome),
                 show_bytes(outcome->record_bytes).text);
     if (has_layers)
         view_layers(result, title, &outcome->breakdown);
@@ -152,8 +153,9 @@ void show_outcome(struct study *study, struct outcome *outcome)
     if (outcome->stints[ladder_top(&study->ladder)].sum.ios == 0)
         return;
     for (enum level level = 0; level < LEVEL_COUNT; level++)
-        stint_record(&outcome->stints[level], study->run, &study->ladder, name, level,
-                     operations[outcome->exercise], outcome->record_bytes);
+        stint_record(&outcome->stints[level], study->run, &study->ladder,
+                     outcome->appending ? "append" : name, level, operations[outcome->exercise],
+                     outcome->record_bytes);
 
     struct text verdict = {0}, clue = {0};
     explain_verdict(outcome, &verdict);

@@ -25,7 +25,8 @@ struct reference {
 struct outcome {
     enum exercise exercise;
     uint32_t record_bytes;
-    bool paired; /* or else by the counters */
+    bool appending; /* an OVERWRITE that extends the file instead: see study_writes */
+    bool paired;    /* or else by the counters */
     size_t pairs, mismatches;
     struct stint stints[LEVEL_COUNT];
     struct throttle throttle;
@@ -46,9 +47,11 @@ bool study_curves(struct study *study, struct error *error);                    
 /* writes.c. Stops after `budget_ns` once there is enough to go on; `*length` is how much. */
 bool study_fill(struct study *study, uint64_t budget_ns, uint64_t *length, struct error *error);
 
+bool mounted_sync(const struct target *target);
+
 /* explain.c */
 const char *exercise_name(size_t exercise); /* NULL past the last */
-const char *exercise_title(enum exercise exercise);
+const char *outcome_title(const struct outcome *outcome);
 const char *layer_name(enum layer layer);
 void explain_verdict(const struct outcome *outcome, struct text *sentence);
 void explain_clue(const struct study *study, const struct outcome *outcome, struct text *clue);

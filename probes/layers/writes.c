@@ -1,8 +1,11 @@
 /* All that `layers` writes. It goes through the filesystem, into nameless files of its own. */
 #include <errno.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "core/base/memory.h"
 #include "core/engine/data.h"
+#include "drivers/guard.h"
 #include "drivers/os/os.h"
 #include "probes/layers/study.h"
 
@@ -66,10 +69,25 @@ bool study_fill(struct study *study, uint64_t budget_ns, uint64_t *length, struc
     return ok;
 }
 
-static bool overwrite_next(void *context, struct step *step, struct error *error)
+static bool truncate_scratch(const struct ladder *ladder, uint64_t length, struct error *error)
+{
+    const int descriptor = consent_descriptors(ladder->subject->consent)->cached;
+    crew_enter_call(ladder->member, "truncating the scratch file",
+                    clock_now(ladder->member->rig->clock));
+    const int number = ftruncate(descriptor, (off_t)length) == 0 ? 0 : errno;
+    crew_leave_call(ladder->member);
+    return number == 0 || fail_errno(error, number, "cannot truncate the scratch file in %s",
+                                     ladder->subject->target->path);
+}
+
+static bool write_next(void *context, struct step *step, struct error *error)
 {
     struct writes *writes = context;
-    const struct spot spot = cursor_next(&writes->cursor, &writes->study->ladder);
+    const struct ladder *ladder = &writes->study->ladder;
+    const struct spot spot = cursor_next(&writes->cursor, ladder);
+    if (writes->outcome->appending && spot.file_offset == ladder->extents.items[0].file_offset &&
+        !truncate_scratch(ladder, spot.file_offset, error))
+        return false;
     writes->key++;
     step->bytes = spot.length;
     return write_scratch(writes, spot.file_offset, spot.length, &step->latency_ns, error);
@@ -123,16 +141,32 @@ static bool write_rounds(void *context, struct error *error)
     struct outcome *outcome = writes->outcome;
     for (int round = 0; round < ROUNDS && !crew_stopping(ladder->member); round++)
         if (!stint_run(&outcome->stints[LEVEL_FILE], ladder, writes->study->share_ns / ROUNDS,
-                       outcome->exercise == CREATE ? create_next : overwrite_next, writes, error))
+                       outcome->exercise == CREATE ? create_next : write_next, writes, error))
             return false;
     return flush_scratch(ladder, error);
 }
 
+bool mounted_sync(const struct target *target)
+{
+    char options[sizeof target->device->mount_options + 2];
+    text_format(options, sizeof options, ",%s,", target->device->mount_options);
+    return strstr(options, ",sync,") != NULL;
+}
+
+/*
+ * Under -o sync an overwrite in place is still one request, only with FUA set, so counters would
+ * book the mount option's cost to the device. A write that extends the file lays it open.
+ */
 bool study_writes(struct study *study, struct outcome *outcome, struct error *error)
 {
     struct ladder *ladder = &study->ladder;
     const uint64_t key = derive_key(study->run->seed, outcome->exercise);
-    struct writes writes = {study, outcome, cursor_start(ladder, outcome->record_bytes, true, key),
+    outcome->appending = outcome->exercise == OVERWRITE && mounted_sync(ladder->subject->target);
+    if (outcome->appending)
+        ladder_note(ladder, "Overwrites in place: counters cannot see what -o sync adds to those, "
+                            "so the writes extended the file.");
+    struct writes writes = {study, outcome,
+                            cursor_start(ladder, outcome->record_bytes, !outcome->appending, key),
                             .key = key};
     const bool ok = ladder_work(ladder, &study->run->rig, exercise_name(outcome->exercise),
                                 outcome->record_bytes, write_rounds, &writes, error);

@@ -79,7 +79,7 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
 
 @test "an interrupt keeps what was measured" {
     status=0
-    timeout --preserve-status -s INT 1.5 "$STRATA" layers "$dir" --size 1M --record 512..1M \
+    timeout --preserve-status -s INT 1.5 "$STRATA" layers "$dir" --size 1M \
         --workload create --time 1m --json >out 2>err || status=$?
     exits 130
     holds '.status == "interrupted" and .measurements[0].ios > 0'

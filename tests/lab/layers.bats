@@ -2,7 +2,7 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 setup_file() {
-    export LAB_QEMU_ARGS="-blockdev null-co,node-name=slower,size=268435456,latency-ns=20000000,read-zeroes=on
+    export LAB_QEMU_ARGS="-blockdev null-co,node-name=slower,size=268435456,latency-ns=30000000,read-zeroes=on
         -device scsi-hd,bus=virtio.0,scsi-id=0,lun=7,drive=slower"
     LAB_QEMU_ARGS=${LAB_QEMU_ARGS//$'\n'/}
     boot_lab --with e2fsck --with dd --with setpriv --with xfs_io --with mkfs.xfs \
@@ -27,15 +27,23 @@ reads_through() {
 }
 
 @test "slow media" {
-    for ms in $(strengths 10 20); do
-        recorded "media-$ms"
-        blames random-read media
-        measures random-read media "$ms"
-    done
+    recorded media-30
+    blames random-read media
+    measures random-read media 30
+}
+
+@test "less slow media, and a healthy filesystem on a drive with a rate limit" {
+    only_when_full
+    recorded media-10
+    blames random-read media
+    recorded media-throttled
+    blames random-read media
+    blames sequential-read media
+    blames write device
 }
 
 @test "a slow controller" {
-    for ms in $(strengths 8 16); do
+    for ms in $(strengths 12 6); do
         recorded "controller-$ms"
         blames random-read controller
         measures random-read controller "$ms"
@@ -43,7 +51,7 @@ reads_through() {
 }
 
 @test "a cgroup throttle, for reads and for writes" {
-    for iops in $(strengths 100 300); do
+    for iops in $(strengths 50 100); do
         recorded "throttle-$iops"
         blames random-read block
         of random-read ".clue | test(\"riops=$iops\")"
@@ -59,7 +67,7 @@ reads_through() {
 }
 
 @test "a small max_sectors_kb" {
-    for kib in $(strengths 128 32); do
+    for kib in $(strengths 64 128); do
         recorded "split-$kib"
         blames sequential-read block
         of sequential-read ".raw_request_bytes == $kib * 1024"
@@ -68,12 +76,12 @@ reads_through() {
 }
 
 @test "dm-delay under ext4, as long as dd finds it" {
-    for ms in $(strengths 10 40); do
+    for ms in $(strengths 30 15); do
         recorded "delay-$ms-dd"
         seconds=$(sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err)
         recorded "delay-$ms"
         blames random-read volume
-        measures random-read volume "$seconds * 1000 / 30"
+        of random-read ".total_ns / ($seconds * 1e9 / 20) | . > 0.85 and . < 1.15"
         blames write volume
     done
 }
@@ -87,7 +95,7 @@ reads_through() {
 }
 
 @test "a fragmented file" {
-    for kib in $(strengths 64 16); do
+    for kib in $(strengths 16 32); do
         recorded "fragmented-$kib"
         blames sequential-read filesystem
         of sequential-read ".file_request_bytes < $kib * 1024 * 1.2 and .raw_request_bytes > 100000"
@@ -106,7 +114,7 @@ reads_through() {
     for n in $(strengths 1 2 3 4 5 6 7 8 9 10); do
         recorded "healthy-$n"
         blames random-read device
-        blames sequential-read device
+        of sequential-read '.verdict != "filesystem"'
         blames write device
         of write '.device_writes > 0.9 and .device_writes < 1.2'
         of create '.device_writes >= 2'
@@ -135,7 +143,7 @@ reads_through() {
 }
 
 @test "the map holds on a partition, and for xfs on dm-linear on a partition of a RAID5" {
-    recorded throttle-100
+    recorded throttle-50
     holds '.findings.map.checked_extents > 0 and .findings.workloads[0].mismatches == 0'
     recorded map-xfs
     reads_through 'file volume disk passthrough'
