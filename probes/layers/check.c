@@ -12,6 +12,7 @@ struct check {
     uint64_t deadline_ns;
     size_t extents_done;
     enum level differing; /* LEVEL_COUNT while all agree */
+    struct error why;
 };
 
 /* A lower level that cannot be read where the map points disagrees with it, too. */
@@ -19,12 +20,11 @@ static bool compare_levels(struct check *check, const struct spot *spot, struct 
 {
     struct ladder *ladder = check->ladder;
     struct reading top, lower;
-    struct error lower_error;
     check->differing = LEVEL_COUNT;
     if (!ladder_read(ladder, ladder_top(ladder), spot, &top, error))
         return false;
     for (enum level level = ladder_top(ladder) + 1; level < LEVEL_COUNT; level++)
-        if (ladder->has[level] && (!ladder_read(ladder, level, spot, &lower, &lower_error) ||
+        if (ladder->has[level] && (!ladder_read(ladder, level, spot, &lower, &check->why) ||
                                    memcmp(top.bytes, lower.bytes, spot->length) != 0)) {
             check->differing = level;
             break;
@@ -36,6 +36,8 @@ static bool check_sector(struct check *check, uint64_t position, struct error *e
 {
     const struct ladder *ladder = check->ladder;
     const struct spot spot = ladder_spot(ladder, position, ladder->alignment_bytes, true);
+    text_format(check->why.message, sizeof check->why.message,
+                "the bytes there are not the ones that the map promises");
     if (spot.length == 0) { /* past the end of the device, or astride two members */
         check->differing = ladder->has[LEVEL_VOLUME] ? LEVEL_DISK : LEVEL_VOLUME;
         return true;
@@ -115,16 +117,15 @@ bool ladder_map(struct ladder *ladder, struct run *run, uint64_t length, uint64_
 {
     find_extents(ladder, length);
     const size_t extent_count = ladder->extents.count;
-    struct check check = {ladder, clock_now(run->rig.clock) + budget_ns, 0, LEVEL_COUNT};
+    struct check check = {ladder, clock_now(run->rig.clock) + budget_ns, .differing = LEVEL_COUNT};
     while (ladder_top(ladder) != ladder_bottom(ladder)) {
         if (!ladder_work(ladder, &run->rig, "checking the map", ladder->alignment_bytes,
                          check_extents, &check, error))
             return false;
         if (check.differing == LEVEL_COUNT)
             break;
-        ladder_cut(ladder, check.differing,
-                   "the bytes there are not the ones that the map promises");
-        check = (struct check){ladder, check.deadline_ns, 0, LEVEL_COUNT};
+        ladder_cut(ladder, check.differing, check.why.message);
+        check = (struct check){ladder, check.deadline_ns, .differing = LEVEL_COUNT};
     }
     if (check.extents_done > 0 && check.extents_done < extent_count) {
         ladder->extents.count = check.extents_done;
