@@ -1,0 +1,172 @@
+#!/usr/bin/env bats
+# contrib/fleet against real sshd processes on loopback. Each node has a directory of its own,
+# with a file "disk" in it, and sources the file "profile" there before each command.
+# shellcheck disable=SC2016 # jq and the nodes expand their own variables
+# shellcheck source=../cli/helpers.bash
+source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
+
+RACK=$BATS_FILE_TMPDIR
+NODES=(node1 node2 node3 node4 node5)
+SEEK=(seek disk --backend readwrite)
+
+free_port() {
+    /usr/bin/python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0))
+print(s.getsockname()[1])'
+}
+
+# eventually COMMAND...: it succeeds within ten seconds.
+eventually() {
+    for _ in {1..200}; do
+        "$@" && return
+        sleep 0.05
+    done
+    "$@"
+}
+
+add_host() { printf 'Host %s\n  Port %s\n' "$1" "$2" >>"$RACK/ssh_config"; }
+
+start_node() {
+    local home=$RACK/$1 port
+    port=$(free_port)
+    mkdir -p "$home/tmp"
+    make_file "$home/disk" 2
+    cat >"$home/sshd_config" <<END
+ListenAddress 127.0.0.1:$port
+HostKey $RACK/host_key
+AuthorizedKeysFile $RACK/key.pub
+AuthenticationMethods publickey
+StrictModes no
+PidFile none
+ForceCommand cd $home && . ./profile && TMPDIR=$home/tmp exec sh -c "\$SSH_ORIGINAL_COMMAND"
+END
+    "$(command -v sshd)" -D -f "$home/sshd_config" -E "$home/log" 3>&- &
+    echo $! >>"$RACK/pids"
+    add_host "$1" "$port"
+    eventually grep -qs listening "$home/log"
+}
+
+setup_file() {
+    PATH=$PATH:/usr/sbin
+    command -v sshd >/dev/null || skip "needs openssh-server"
+    /usr/bin/python3 -c 'import ClusterShell' || skip "needs clustershell"
+    [ "$(id -u)" != 0 ] || mkdir -p /run/sshd # root's sshd confines itself there
+    cc -D_GNU_SOURCE -shared -fPIC -o "$RACK/slow.so" "$BATS_TEST_DIRNAME/slow_reads.c" -ldl
+    strip -o "$RACK/strata" "$STRATA"
+    ssh-keygen -q -t ed25519 -N '' -f "$RACK/host_key"
+    ssh-keygen -q -t ed25519 -N '' -f "$RACK/key"
+    echo "rack $(<"$RACK/host_key.pub")" >"$RACK/known_hosts"
+    cat >"$RACK/ssh_config" <<END
+HostName 127.0.0.1
+HostKeyAlias rack
+UserKnownHostsFile $RACK/known_hosts
+IdentityFile $RACK/key
+IdentitiesOnly yes
+IdentityAgent none
+KexAlgorithms curve25519-sha256
+END
+    for node in "${NODES[@]}"; do start_node "$node"; done
+    add_host down "$(free_port)"
+}
+
+teardown_file() { [ ! -f "$RACK/pids" ] || xargs kill <"$RACK/pids"; }
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    for node in "${NODES[@]}"; do
+        echo "export LD_PRELOAD=$RACK/slow.so READ_DELAY_US=5000" >"$RACK/$node/profile"
+    done
+    FLEET=("$ROOT/contrib/fleet" -F "$RACK/ssh_config" --program "$RACK/strata" -d results)
+}
+
+fleet() {
+    status=0
+    "${FLEET[@]}" "$@" >out 2>err || status=$?
+}
+on() { echo "$2" >>"$RACK/$1/profile"; }
+nodes_are_clean() { [ -z "$(find "$RACK"/node*/tmp -mindepth 1)" ]; }
+runs_on() { pgrep -f "^$RACK/$1/tmp/.*--start-at" >/dev/null; }
+idle() { ! runs_on "$1"; }
+
+@test "nodes start together, though one is slow to log in, and the slow disk is named" {
+    on node2 "sleep 2; echo 'Welcome to node2'"
+    on node4 "READ_DELAY_US=25000"
+    fleet -w 'node[1-5]' --json "${SEEK[@]}" --time 1s
+    exits 0
+    holds '.findings.ranking | length == 5 and
+           (.[4] | .name == "node4.json:disk" and .outlier == "slow" and .speed < 0.5)'
+    holds '.findings.outliers | index(3)'
+    jq -se 'map(.started | fromdate) | length == 5 and max - min <= 1' results/*.json
+    eventually nodes_are_clean
+}
+
+@test "nodes that are down, silent or failing are reported, and the rest are kept" {
+    on node3 "cd tmp"
+    on node4 "exec cat >/dev/null 4>&1"
+    fleet -w 'node[1-4],down' --ready-timeout 5 "${SEEK[@]}" --time 200ms
+    exits 1
+    says "down: unreachable: .*refused"
+    says "node3: .*disk.*No such file"
+    says "node4: not ready after 5 s"
+    says "failed: down,node\[3-4\]"
+    says "A: node1.json.* B: node2.json"
+    [ "$(cd results && echo *.json failed/*)" = "node1.json node2.json failed/node3.json" ]
+    eventually nodes_are_clean
+}
+
+@test "arguments arrive as they were typed" {
+    local name=$'-a b\'"$(touch hit)`touch hit`;*\\ %h !\n\xc3\xa9'
+    cp "$RACK/node1/disk" "$RACK/node1/$name"
+    fleet -w node1 --json seek --count 3 --backend readwrite -- "$name"
+    exits 0
+    holds '.targets[0].path == $name and .measurements[0].ios == 3' --arg name "$name"
+    [ ! -e "$RACK/node1/hit" ]
+}
+
+@test "a node with a wrong clock is named, and is given the start in its own time" {
+    mkdir bin
+    printf '#!/bin/sh\nexec %s -d "1 hour ago" "$@"\n' "$(command -v date)" >bin/date
+    chmod +x bin/date
+    on node2 "PATH=$PWD/bin:\$PATH"
+    fleet -w node1,node2 "${SEEK[@]}" --count 3
+    exits 0
+    says "node2: its clock is off by -(359|360)[0-9] s"
+    jq -se 'map(.argv[-1][1:] | tonumber) | .[0] - .[1] - 3600 | fabs < 5' results/*.json
+}
+
+@test "when the launcher dies, the nodes stop and clean up" {
+    "${FLEET[@]}" -w node1,node2 "${SEEK[@]}" --time 5m >out 2>err 3>&- &
+    eventually runs_on node1
+    eventually runs_on node2
+    kill -KILL $!
+    eventually idle node1
+    eventually idle node2
+    eventually nodes_are_clean
+}
+
+@test "--run-timeout stops a node that does not finish" {
+    fleet -w node1 --run-timeout 0.5 "${SEEK[@]}" --time 5m
+    exits 1
+    says "node1: not finished after 0.5 s"
+    eventually idle node1
+    eventually nodes_are_clean
+}
+
+@test "bad input is refused before any node is reached, and old results are safe" {
+    fleet -w 'node[1-' seek disk
+    exits 2
+    says "list of nodes"
+    fleet -w 'node[1-99999999999]' seek disk
+    exits 2
+    says "1 to 1000"
+    fleet -w=-oProxyCommand=x seek disk
+    exits 2
+    says "no host name"
+    fleet -w node1 --program missing seek disk
+    exits 2
+    says "make static"
+    mkdir results && echo old >results/node1.json
+    fleet -w node1 seek disk
+    exits 2
+    says "not empty"
+    [ "$(<results/node1.json)" = old ]
+}
