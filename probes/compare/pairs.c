@@ -105,12 +105,14 @@ static void tally_add(struct tally *tally, const struct pair *pair)
         tally->worst = pair;
 }
 
-/* " in 3 of 6 measures (at most 1.25x the speed: sequential)" */
+/* " in 3 of 6 measures (up to 1.25x the speed, in sequential)" */
 static void add_extent(struct text *out, const struct tally *tally, const struct pair *extreme)
 {
     const size_t count = tally->verdicts[extreme->verdict];
     const char *bound = extreme->verdict == VERDICT_FASTER ? "up to " : "down to ";
-    if (tally->speeds > 1)
+    if (tally->best && extreme == tally->worst)
+        text_add(out, " in %zu", count);
+    else if (tally->speeds > 1)
         text_add(out, " in %zu of %zu measures", count, tally->speeds);
     text_add(out, " (%s%s the speed, in %s)", count > 1 ? bound : "",
              show(UNIT_RATIO, extreme->speed.value).text, extreme->row->label);
