@@ -109,6 +109,8 @@ static void on_mark(struct worker *worker, struct mark before)
 static void start_meters(void *context)
 {
     struct heat *heat = context;
+    if (crew_stopping(heat->runners[0]->worker.member))
+        return;
     for (struct course *course = heat->courses; course < heat->courses + heat->course_count;
          course++)
         meter_start(&course->meter, heat->rig, course->runners[0]->worker.job->route.target);
