@@ -24,7 +24,7 @@ static void describe_targets(const json_t *targets, struct text *phrase)
     for (size_t i = 0; i < count; i++) {
         const json_t *const target = json_array_get(targets, i);
         phrase_add(phrase, ", ", json_get_text(target, "path"));
-        if (json_get_text(target, "model")[0] != '\0')
+        if (count == 1 && json_get_text(target, "model")[0] != '\0')
             text_add(phrase, " (%s)", json_get_text(target, "model"));
     }
 }

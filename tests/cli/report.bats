@@ -58,6 +58,12 @@ occurs() { [ "$(grep -oF -- "$2" "$1" | wc -l)" -eq "$3" ] || show_run "not $3 t
     occurs page.html 'Depth is the number' 1
 }
 
+@test "an untitled table keeps the title of the chart that it follows" {
+    variant r.json '.views = [.views[5], (.views[0] | .title = null)]'
+    strata report r.json --html page.html
+    occurs page.html '<h3>Where a random read spends its time' 2
+}
+
 @test "like views of several results share a chart, and past eight the rest are counted" {
     for n in 0 1 2 3 4 5 6 7 8 9; do cp "$FIXTURE" $n.json; done
     strata report {0..9}.json --html page.html

@@ -45,28 +45,31 @@ static json_t *points_of(const json_t *curve, const char *percentile)
     return points;
 }
 
-/* The groups of samples that differ in `trait` and in nothing else. */
+/* A curve is the samples that differ in `trait` alone. Gives a copy of the first of each. */
 static json_t *curves_along(const json_t *samples, uint32_t trait)
 {
-    json_t *const groups = samples_group(samples, TRAITS_ALL & ~trait), *const curves =
-                                                                            json_array();
-    for (size_t i = 0; i < json_array_size(groups); i++)
-        if (samples_differences(json_array_get(groups, i)) != 0)
-            json_array_append(curves, json_array_get(groups, i));
-    json_decref(groups);
-    return curves;
+    json_t *const curves = samples_group(samples, TRAITS_ALL & ~trait), *const heads = json_array();
+    for (size_t i = 0; i < json_array_size(curves); i++) {
+        json_t *const curve = json_array_get(curves, i);
+        if (samples_differences(curve) != 0)
+            json_object_set(json_push(heads, json_copy(json_array_get(curve, 0))), "curve", curve);
+    }
+    json_decref(curves);
+    return heads;
 }
 
-static void draw_percentile(const json_t *curves, uint32_t naming, const char *percentile,
+/* `heads` are the first samples of the curves to draw; each holds its own "curve". */
+static void draw_percentile(const json_t *heads, uint32_t naming, const char *percentile,
                             const char *title, struct text *out)
 {
     struct chart chart = {.x = {"requests in flight", UNIT_COUNT, true},
                           .y = {title, UNIT_NS, true}};
-    for (size_t i = 0; i < json_array_size(curves); i++) {
-        const json_t *const curve = json_array_get(curves, i);
+    for (size_t i = 0; i < json_array_size(heads); i++) {
+        const json_t *const head = json_array_get(heads, i);
         struct text name = {0};
-        sample_describe(json_array_get(curve, 0), naming, &name);
-        chart_add_line(&chart, text_string(&name), i, points_of(curve, percentile));
+        sample_describe(head, naming, &name);
+        chart_add_line(&chart, text_string(&name), naming & TRAITS_SUBJECT ? sample_style(head) : i,
+                       points_of(json_object_get(head, "curve"), percentile));
         text_free(&name);
     }
     text_add(out, "<div>");
@@ -75,21 +78,25 @@ static void draw_percentile(const json_t *curves, uint32_t naming, const char *p
     chart_free(&chart);
 }
 
-static void draw_curves(const json_t *curves, uint32_t along, struct text *out)
+/* Several targets keep their colours, so then each workload needs charts of its own. */
+static void draw_curves(const json_t *heads, uint32_t along, struct text *out)
 {
-    json_t *const firsts = json_array();
-    for (size_t i = 0; i < json_array_size(curves); i++)
-        json_array_append(firsts, json_array_get(json_array_get(curves, i), 0));
-    const uint32_t naming = samples_differences(firsts) & ~along;
-
+    const uint32_t differences = samples_differences(heads) & ~along;
+    const uint32_t apart = differences & TRAITS_SUBJECT ? differences & TRAITS_WORKLOAD : 0;
+    json_t *const groups = samples_group(heads, apart);
     text_add(out, "<figure id=\"depth\"><h3>Latency against depth</h3>\n");
-    sample_caption(out, "<p class=\"aside\">", json_array_get(firsts, 0),
-                   TRAITS_ALL & ~(naming | along), "</p>\n");
-    text_add(out, "<div class=\"panels\">");
-    draw_percentile(curves, naming, "p50", "median latency", out);
-    draw_percentile(curves, naming, "p99", "99th percentile", out);
-    text_add(out, "</div></figure>\n");
-    json_decref(firsts);
+    sample_caption(out, "<p class=\"aside\">", json_array_get(heads, 0),
+                   TRAITS_ALL & ~(differences | along), "</p>\n");
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        const json_t *const group = json_array_get(groups, i);
+        sample_caption(out, "<h4>", json_array_get(group, 0), apart, "</h4>\n");
+        text_add(out, "<div class=\"panels\">");
+        draw_percentile(group, differences & ~apart, "p50", "median latency", out);
+        draw_percentile(group, differences & ~apart, "p99", "99th percentile", out);
+        text_add(out, "</div>\n");
+    }
+    text_add(out, "</figure>\n");
+    json_decref(groups);
 }
 
 void html_latency_by_depth(const struct html_page *page)

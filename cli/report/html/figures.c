@@ -77,7 +77,8 @@ static void add_lines(struct chart *chart, const char *label, const json_t *seri
         const json_t *const line = json_array_get(lines, i);
         struct text name = {0};
         phrase_add(&name, "", label);
-        if (alone || json_array_size(lines) > 1)
+        if (json_array_size(lines) > 1 ||
+            (alone && strcmp(json_get_text(line, "name"), chart->y.title) != 0))
             phrase_add(&name, ": ", json_get_text(line, "name"));
         chart_add_line(chart, text_string(&name), json_array_size(chart->lines),
                        json_incref(json_object_get(line, "points")));

@@ -29,7 +29,8 @@ static void add_fact(const char *key, const json_t *value, struct text *out)
 {
     char *const name = must_copy(key);
     const enum unit unit = take_unit(name);
-    for (char *at = name; (at = strchr(at, '_')) != NULL;)
+    const bool as_in_sysfs = unit == UNIT_COUNT && json_is_number(value); /* nr_requests */
+    for (char *at = name; !as_in_sysfs && (at = strchr(at, '_')) != NULL;)
         *at = ' ';
     const double number = json_as_number(value);
     const struct shown shown =

@@ -1,5 +1,7 @@
 #include "cli/report/html/samples.h"
 
+#include <string.h>
+
 #include "cli/report/lookup.h"
 
 #define TRAIT_COUNT 8
@@ -15,11 +17,13 @@ static json_t *counted(const char *prefix, const json_t *measurement, const char
 static json_t *traits_of(const char *label, const json_t *target, const json_t *measurement)
 {
     const bool one_thread = json_get_number(measurement, "threads") == 1;
+    const char *const name = json_get_text(measurement, "name");
+    const char *const op = json_get_text(measurement, "op");
     json_t *const traits = json_array();
     json_push(traits, json_text(label));
     json_push(traits, json_text(json_get_text(target, "path")));
-    json_push(traits, json_text(json_get_text(measurement, "name")));
-    json_push(traits, json_text(json_get_text(measurement, "op")));
+    json_push(traits, json_text(name));
+    json_push(traits, json_text(strstr(name, op) ? "" : op)); /* not "random-read, read" */
     json_push(traits, counted("", measurement, "record_bytes", UNIT_BYTES, ""));
     json_push(traits, counted("depth ", measurement, "depth", UNIT_COUNT, ""));
     json_push(traits, one_thread ? json_text("")
@@ -44,12 +48,14 @@ json_t *samples_gather(const struct html_page *page, bool (*wanted)(const json_t
     json_t *const samples = json_array();
     for (size_t result = 0; result < page->count; result++) {
         const json_t *const measurements = html_part(page, result, "measurements");
+        const bool named_by_file =
+            page->labels[result][0] && json_array_size(html_part(page, result, "targets")) == 1;
         for (size_t i = 0; i < json_array_size(measurements); i++) {
             json_t *const measurement = json_array_get(measurements, i);
             if (!wanted(measurement))
                 continue;
             const json_t *const target =
-                measured_target(page->results[result].document, measurement);
+                named_by_file ? NULL : measured_target(page->results[result].document, measurement);
             json_t *const sample = json_push(samples, json_object());
             json_put(sample, "measurement", json_incref(measurement));
             json_put(sample, "traits", traits_of(page->labels[result], target, measurement));

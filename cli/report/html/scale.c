@@ -50,8 +50,8 @@ static int rung_at_most(double value)
     return rung_value(rung) > value * (1 + SLACK) ? rung - 1 : rung;
 }
 
-/* 50, 100, 150 MiB while one prefix serves the whole axis; else 512 MiB, 1 GiB, 1.5 GiB. */
-static double byte_step(double least, double top)
+/* 50, 100, 150 MiB/s while one prefix serves the whole axis; else 0.5, 1, 1.5 GiB/s. */
+static double rate_step(double least, double top)
 {
     const double prefix = pow(1024, floor(log2(fmax(top, 1)) / 10));
     const double decimal = prefix * rung_value(rung_at_least(least / prefix));
@@ -75,8 +75,10 @@ static double linear_step(const struct scale *scale)
 {
     const enum unit unit = scale->axis.unit;
     const double least = (scale->high - scale->low) / LINEAR_STEPS;
-    if (counts_bytes(unit))
-        return byte_step(fmax(least, 1), fmax(scale->high, -scale->low));
+    if (unit == UNIT_BYTES)
+        return exp2(ceil(log2(fmax(least, 1))));
+    if (unit == UNIT_BYTES_PER_S)
+        return rate_step(fmax(least, 1), fmax(scale->high, -scale->low));
     if (unit == UNIT_NS)
         return time_step(fmax(least, 1));
     return rung_value(rung_at_least(unit == UNIT_COUNT ? fmax(least, 1) : least));

@@ -75,14 +75,14 @@ static void add_row(const struct table *table, const json_t *row, struct text *o
     text_add(out, "</tr>\n");
 }
 
-static void add_table(const json_t *view, struct text *out)
+static void add_table(const char *title, const json_t *view, struct text *out)
 {
     struct table table = {.columns = json_object_get(view, "columns"),
                           .rows = json_object_get(view, "rows")};
     table.width = json_array_size(table.columns);
     table.bars = must_allocate(table.width + 1, sizeof *table.bars);
     scale_bars(&table);
-    html_wrap(out, "<h3>", json_get_text(view, "title"), "</h3>\n");
+    html_wrap(out, "<h3>", title, "</h3>\n");
     text_add(out, "<div class=\"scroll\"><table>");
     add_headings(&table, out);
     text_add(out, "<tbody>");
@@ -105,21 +105,24 @@ static void add_verbatim(const char *title, const json_t *lines, struct text *ou
     text_add(out, "</pre>\n");
 }
 
+/* Figures are drawn elsewhere with their notes, so an untitled view after one repeats its title. */
 void html_tables(const struct html_page *page, size_t result)
 {
     const json_t *const views = html_part(page, result, "views");
-    bool under_figure = false; /* where a note is shown with the figure instead */
+    const json_t *figure = NULL; /* the view before, notes apart, if it is one */
     for (size_t i = 0; i < json_array_size(views); i++) {
         const json_t *const view = json_array_get(views, i);
         const char *const kind = json_get_text(view, "kind");
-        if (strcmp(kind, "note") != 0)
-            under_figure = html_is_figure(view);
-        else if (!under_figure)
-            html_wrap(page->out, "<p class=\"note\">", json_get_text(view, "text"), "</p>\n");
+        const char *const title =
+            json_get_text(*json_get_text(view, "title") ? view : figure, "title");
         if (strcmp(kind, "table") == 0)
-            add_table(view, page->out);
+            add_table(title, view, page->out);
         if (strcmp(kind, "verbatim") == 0)
-            add_verbatim(json_get_text(view, "title"), json_object_get(view, "lines"), page->out);
+            add_verbatim(title, json_object_get(view, "lines"), page->out);
+        if (strcmp(kind, "note") != 0)
+            figure = html_is_figure(view) ? view : NULL;
+        else if (figure == NULL)
+            html_wrap(page->out, "<p class=\"note\">", json_get_text(view, "text"), "</p>\n");
     }
     add_verbatim("In the original tool's layout", html_part(page, result, "classic"), page->out);
 }

@@ -5,13 +5,14 @@
 #include "cli/report/html/samples.h"
 #include "cli/report/html/sections.h"
 
+#define SLICES_MIN 3
 #define OPEN_PANELS 4
 #define PANELS_MAX 64
 #define TRANSFER_RECORD_BYTES (64.0 * 1024) /* from here up, people think in bytes a second */
 
 static bool has_timeline(const json_t *measurement)
 {
-    return json_array_size(json_object_get(measurement, "timeline")) > 1;
+    return json_array_size(json_object_get(measurement, "timeline")) >= SLICES_MIN;
 }
 
 /* A slice's rate is its average, so it is drawn at the slice's middle. */

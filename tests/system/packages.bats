@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# Every way to install strata, tried outside the checkout. Nothing is installed on the machine.
+load ../cli/helpers
+
+# Unoptimised, because what is tested is the packaging, and there are several builds.
+quick_make() {
+    env -u MAKEFLAGS -u MAKELEVEL -u BUILD DEB_BUILD_OPTIONS=noopt \
+        make -s -j"$(getconf _NPROCESSORS_ONLN)" CFLAGS=-O0 "$@"
+}
+
+setup_file() {
+    [ -e "$ROOT/.git" ] || skip "the tarball and the clone are made from a git checkout"
+    cd "$BATS_FILE_TMPDIR" || return
+    git clone -q "file://$ROOT" clone
+    quick_make -C clone
+    export CLONE=$PWD/clone INSTALLED=$PWD/prefix
+    quick_make -C clone install PREFIX="$INSTALLED"
+}
+
+# surveys PROGRAM
+surveys() {
+    mkdir -p scratch
+    STRATA=$1 strata scratch --size 8M --time 5ms --json
+    exits 0
+    holds '.probe == "survey" and (.measurements | length > 2 and all(.ios > 0))'
+}
+
+# The options that --help lists for a command.
+options_of() { "$INSTALLED/bin/strata" "$@" --help | grep -oE '^  (-., )?--[a-z-]+' | grep -oE -- '--.*'; }
+
+# in_bash WORD...: the offers for the last word.
+in_bash() {
+    # shellcheck disable=SC2016 # expanded by the inner shell
+    bash -c '. "$0"; COMP_WORDS=(strata "$@") COMP_CWORD=$#; _strata; echo "${COMPREPLY[*]}"' \
+        "$INSTALLED/share/bash-completion/completions/strata" "$@"
+}
+
+@test "installed from a clone, it runs the survey" {
+    surveys "$INSTALLED/bin/strata"
+}
+
+@test "install honours DESTDIR and builds nothing, and uninstall takes only its own files" {
+    mkdir -p 'a root/opt/x/bin'
+    touch 'a root/opt/x/bin/other' before
+    (umask 077 && quick_make -C "$CLONE" install DESTDIR="$PWD/a root" PREFIX=/opt/x)
+    [ -s 'a root/opt/x/share/man/man1/strata.1' ]
+    [ -z "$(find 'a root' ! -name other ! -perm -444)" ]
+    [ -z "$(find "$CLONE" -type f -newer before)" ]
+    quick_make -C "$CLONE" uninstall DESTDIR="$PWD/a root" PREFIX=/opt/x
+    [ "$(find 'a root' -type f -o -name '*strata*')" = 'a root/opt/x/bin/other' ]
+}
+
+@test "installed from the tarball, and from a .deb made of it, it runs the survey" {
+    quick_make -C "$CLONE" dist
+    tar xzf "$CLONE"/build/strata-*.tar.gz
+    mv strata-* source
+    if command -v dpkg-shlibdeps >/dev/null; then
+        quick_make -C source deb # which runs the tarball's `make install`
+        cp source/build/strata_*.deb "$BATS_FILE_TMPDIR/strata.deb"
+        dpkg-deb --extract "$BATS_FILE_TMPDIR/strata.deb" root
+        dpkg-deb --field "$BATS_FILE_TMPDIR/strata.deb" Depends | grep -q 'libblkid.*libjansson'
+    else
+        quick_make -C source install DESTDIR="$PWD/root" PREFIX=/usr
+    fi
+    rm -r source
+    surveys root/usr/bin/strata
+}
+
+@test "lintian finds only what a maintainer must fill in" {
+    command -v lintian >/dev/null || skip "lintian is not installed"
+    lintian --allow-root --fail-on none "$BATS_FILE_TMPDIR/strata.deb" >out 2>err
+    run ! grep -vE ' (no-copyright-file|bogus-mail-host[a-z-]*)( |$)' out
+}
+
+@test "the static program needs no library, keeps the queued backends, and runs the survey" {
+    quick_make -C "$CLONE" static
+    cp "$CLONE/build/strata-static" .
+    readelf --program-headers strata-static >out 2>err
+    says LOAD
+    never_says 'INTERP|DYNAMIC'
+    surveys ./strata-static
+    "$INSTALLED/bin/strata" seek /dev/zero --length 1M --backend libaio --count 1 >/dev/null 2>&1 || return 0
+    ./strata-static seek /dev/zero --length 1M --backend libaio --count 1 >/dev/null
+}
+
+@test "the manual page is well formed, and it and the completions have what --help has" {
+    command -v mandoc >/dev/null || skip "mandoc is not installed"
+    mandoc -Tlint -Wwarning "$INSTALLED/share/man/man1/strata.1"
+    mandoc -Tascii "$INSTALLED/share/man/man1/strata.1" | sed 's/.\x08//g' >manual
+    sed -n 's/^   strata \([a-z ]*[a-z]\).*/\1/p' manual >commands
+    grep -qx 'fs postmark' commands
+    while read -ra words; do
+        options_of "${words[@]}" | grep -vx -- --help | sort >expected
+        diff expected <(in_bash "${words[@]}" -- | tr ' ' '\n' | grep -vx -- --help | sort)
+        while read -r option; do grep -qE -- "^ {5,7}(-., )?$option( |$)" manual; done <expected
+    done <commands
+}
+
+@test "bash completes commands, options and values, and leaves paths to the shell" {
+    [ "$(in_bash sw)" = sweep ]
+    [ "$(in_bash fs po)" = postmark ]
+    [ "$(in_bash /dev/sdb --dr)" = --dry-run ]
+    [ "$(in_bash seek --op read,mi)" = read,mixed ]
+    [ "$(in_bash seq --sync = ea)" = each ]
+    [ -z "$(in_bash report --destr)" ]
+    [ -z "$(in_bash seek --json se)" ]
+}
+
+@test "zsh completes them too, at a real prompt" {
+    command -v zsh >/dev/null || skip "zsh is not installed"
+    touch result.json
+    timeout 60 zsh -f "$BATS_TEST_DIRNAME/complete.zsh" "$INSTALLED/share/zsh/site-functions" \
+        'strata sw' 'strata fs po' 'strata fs postmark --transa' 'strata seek --op read,mi' \
+        'strata report resu' >out
+    diff - out <<'END'
+strata sweep
+strata fs postmark
+strata fs postmark --transactions=
+strata seek --op read,mixed
+strata report result.json
+END
+}
