@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Every way to install strata, tried outside the checkout. Nothing is installed on the machine.
+# All of them start from a clone, so it is the last commit that is tested.
 load ../cli/helpers
 
 # Unoptimised, because what is tested is the packaging, and there are several builds.
@@ -68,6 +69,7 @@ in_bash() {
 
 @test "lintian finds only what a maintainer must fill in" {
     command -v lintian >/dev/null || skip "lintian is not installed"
+    [ -e "$BATS_FILE_TMPDIR/strata.deb" ] || skip "the test above made no package"
     lintian --allow-root --fail-on none "$BATS_FILE_TMPDIR/strata.deb" >out 2>err
     run ! grep -vE ' (no-copyright-file|bogus-mail-host[a-z-]*)( |$)' out
 }
@@ -79,8 +81,8 @@ in_bash() {
     says LOAD
     never_says 'INTERP|DYNAMIC'
     surveys ./strata-static
-    "$INSTALLED/bin/strata" seek /dev/zero --length 1M --backend libaio --count 1 >/dev/null 2>&1 || return 0
-    ./strata-static seek /dev/zero --length 1M --backend libaio --count 1 >/dev/null
+    queued() { "$1" --version | sed -n 's/^built with://p' | grep -oE 'liburing|libaio' | sort; }
+    [ "$(queued ./strata-static)" = "$(queued "$INSTALLED/bin/strata")" ]
 }
 
 @test "the manual page is well formed, and it and the completions have what --help has" {

@@ -7,7 +7,8 @@
 #define SMALLEST_VALUE 1e-9
 #define LINEAR_STEPS 6
 #define LOG_STEPS 7
-#define SLACK 1e-9 /* so that rounding error moves no value across a tick */
+#define FINE_LOG_STEPS 5 /* 1, 2, 5: unevenly spaced, so fewer fit */
+#define SLACK 1e-9       /* so that rounding error moves no value across a tick */
 
 bool scale_can_show(const struct scale *scale, double value)
 {
@@ -123,7 +124,8 @@ static void settle_decades(struct scale *scale)
     const int first = rung_at_most(scale->low);
     const int last = (int)fmax(rung_at_least(scale->high), first + 1);
     const int rungs = last - first;
-    const int stride = rungs <= LOG_STEPS ? 1 : 3 * ((rungs + 3 * LOG_STEPS - 1) / (3 * LOG_STEPS));
+    const int stride =
+        rungs <= FINE_LOG_STEPS ? 1 : 3 * ((rungs + 3 * LOG_STEPS - 1) / (3 * LOG_STEPS));
     scale->low = rung_value(first);
     scale->high = rung_value(last);
     for (int rung = first; rung <= last; rung++)
