@@ -13,6 +13,7 @@
 #include "drivers/driver.h"
 #include "drivers/os/os.h"
 #include "drivers/stack.h"
+#include "drivers/sysfs.h"
 
 static bool is_dev_zero(const struct stat *identity)
 {
@@ -54,6 +55,22 @@ static bool identify(struct target *target, struct error *error)
     return false;
 }
 
+/* A disk that is gone fails with the same error as a bad sector. */
+static const char *how_gone(const struct target *target)
+{
+    const struct device *device = target->device;
+    char state[32];
+    sysfs_text(device->disk_sysfs, "device/state", state, sizeof state);
+    if (*device->sysfs && !sysfs_has(device->sysfs, "size"))
+        return "the disk has been removed";
+    if (strstr(state, "offline") || strcmp(state, "dead") == 0)
+        return "the disk has gone offline";
+    const uint64_t sectors = sysfs_number(device->sysfs, "size", UINT64_MAX);
+    const bool shrunk = target->kind == TARGET_DISK && !target->passthrough_only &&
+                        sectors < target->size_bytes / SYSFS_SECTOR_BYTES;
+    return shrunk ? "the disk has shrunk since the run began" : NULL;
+}
+
 struct target *target_describe(const char *path, struct error *error)
 {
     struct target *target = must_allocate(1, sizeof *target);
@@ -64,7 +81,8 @@ struct target *target_describe(const char *path, struct error *error)
                               .physical_block_bytes = 512,
                               .read_only = {-1, -1},
                               .device = device,
-                              .read_counters = os_read_counters};
+                              .read_counters = os_read_counters,
+                              .how_gone = how_gone};
     device->scratch = target->read_only;
     device->facts = json_object();
     if (!identify(target, error)) {

@@ -28,7 +28,7 @@ static void describe_target(struct text *line, const json_t *target)
         text_add(line, " on %s", json_get_text(target, "filesystem"));
     add_fact(line, "", json_get_text(target, "model"));
     add_fact(line, "behind ", json_get_text(target, "controller_driver"));
-    if (disk)
+    if (disk && json_get_number(target, "logical_block_bytes") != 512)
         text_add(line, ", %.0f-byte sectors", json_get_number(target, "logical_block_bytes"));
 }
 

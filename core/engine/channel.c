@@ -188,17 +188,23 @@ static void name_request(struct error *error, const struct channel *channel, enu
 void channel_explain(const struct channel *channel, const struct request *request,
                      struct error *error)
 {
-    const int number = (int)-request->outcome;
-    error_set_errno(error, number, "%s", "");
-    const bool known = strcmp(error->code, "vanished") == 0 || strcmp(error->code, "no-space") == 0;
-    *error = (struct error){.status = STATUS_FAILED, .code = known ? error->code : "io"};
+    const struct target *target = channel->route.target;
+    const char *gone = target->how_gone ? target->how_gone(target) : NULL;
+    const char *words = gone ? gone : request->detail;
+    const int number = gone ? ENXIO : (int)-request->outcome;
+    const bool full = number == ENOSPC || number == EDQUOT || number == EFBIG;
+    const bool vanished = number == ENXIO || number == ENODEV;
+    *error = (struct error){.status = STATUS_FAILED,
+                            .code = full       ? "no-space"
+                                    : vanished ? "vanished"
+                                               : "io"};
     name_request(error, channel, request->op, request->offset + request->moved,
                  request->length - request->moved);
-    error_append(error, " failed: %s", request->detail ? request->detail : strerror(number));
-    if (number == ENOSPC && channel->route.target->kind == TARGET_DISK)
-        error_append(error, ". The disk has shrunk, or is thinly provisioned and full");
-    else if (strcmp(error->code, "no-space") == 0)
-        error_append(error, ". Free some space, or use a smaller range");
+    error_append(error, " failed: %s", words ? words : strerror(number));
+    if (full)
+        error_append(error, target->kind == TARGET_DISK
+                                ? ". The disk is thinly provisioned, and full"
+                                : ". Free some space, or use a smaller range");
     else if (!request->detail)
         error_append(error, ". The kernel's log (dmesg) may say more");
 }

@@ -101,7 +101,9 @@ static void explain(struct text *text, enum doubt doubt, const struct measuremen
     if (doubt == DOUBT_CACHED)
         explain_cached(text, m, route);
     else if (doubt == DOUBT_BUSY)
-        text_add(text, "others moved %s on this disk meanwhile; an idle disk would be faster",
+        text_add(text,
+                 "the disk moved %s more than strata asked for: something else is using it, or "
+                 "requests were retried",
                  show_bytes(foreign_bytes(m, route)).text);
     else if (doubt == DOUBT_CPU_BOUND)
         text_add(text, "a thread was on the processor %s of the time; more --threads may go faster",

@@ -33,6 +33,9 @@ struct target {
 
     /* Leaves `known` false where there are no counters. Any thread may call it. */
     void (*read_counters)(const struct target *target, struct device_counters *counters);
+
+    /* Optional. If the system knows the disk to be gone, in what way; otherwise NULL. */
+    const char *(*how_gone)(const struct target *target);
 };
 
 #endif

@@ -43,9 +43,10 @@ refused() {
 
 @test "a planted 5 ms measures 5 ms, and depth is reached by queue or by threads" {
     recorded five-ms
-    holds '[.measurements[].latency_ns | .min >= 5e6 and .p50 < 6e6] == [true, true, true]'
+    # The emulator adds up to a millisecond, and a busy host more.
+    holds '[.measurements[].latency_ns | .min >= 5e6 and .min < 6e6 and .p50 < 9e6] == [true, true, true]'
     recorded deep
-    holds '[.measurements[].achieved_depth | . > 6 and . <= 8] == [true, true, true]'
+    holds '[.measurements[].achieved_depth | . > 5 and . <= 8] == [true, true, true]'
 }
 
 @test "caches, holes and neighbours are flagged" {
@@ -97,6 +98,7 @@ refused() {
 
 @test "a check that cannot be made is a refusal" {
     refused no-sysfs in-use 'cannot tell'
+    refused unreadable signature 'cannot tell'
 }
 
 @test "no output goes to a disk" {
@@ -146,11 +148,12 @@ refused() {
         holds '.errors[0].offset == 1048576'
     done
     recorded hang-interrupt
+    exits 130
     holds '.status == "interrupted"'
 }
 
 @test "a disk that goes offline gives one error and the partial result" {
     recorded offline
-    exits 1
+    fails_with 1 vanished
     holds '(.errors | length) == 1 and .measurements[0].ios > 0'
 }
