@@ -81,10 +81,16 @@ static bool mostly_slept(const struct phase *phase)
            computing_share(phase) < 0.5;
 }
 
+/* Then whatever the device read meanwhile was for someone else. */
+static bool read_nothing_itself(const struct phase *phase)
+{
+    return phase->kind == PHASE_READ && phase->input_blocks == 0 && computing_share(phase) > 0.9;
+}
+
 static bool was_cached(const struct phase *phase)
 {
     const struct measurement *sum = &phase->sum;
-    if (phase->in_memory || reads_were_cached(phase))
+    if (phase->in_memory || reads_were_cached(phase) || read_nothing_itself(phase))
         return true;
     if (phase->kind == PHASE_SYNC)
         return false;
@@ -103,8 +109,9 @@ static bool was_cached(const struct phase *phase)
 static bool was_busy(const struct phase *phase)
 {
     const struct device_counters *device = &phase->sum.device;
-    const uint64_t foreign_bytes =
-        device->neighbour_bytes + (phase->kind == PHASE_READ ? device->write_bytes : 0);
+    const uint64_t foreign_bytes = device->neighbour_bytes +
+                                   (phase->kind == PHASE_READ ? device->write_bytes : 0) +
+                                   (read_nothing_itself(phase) ? device->read_bytes : 0);
     return foreign_bytes > MIB && foreign_bytes * 10 > device_bytes(phase);
 }
 

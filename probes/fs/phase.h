@@ -23,10 +23,11 @@ struct phase {
     bool unlisted; /* one of too many for the tables; the result has it all the same */
 
     /* Set as it is timed. */
-    bool in_memory;    /* on a filesystem that has no device */
-    bool evicted;      /* what it reads was evicted just before */
-    bool evict_failed; /* most of the data stayed in the cache when it was evicted */
-    bool unfinished;   /* `sum` is the part of one trial */
+    bool in_memory;        /* on a filesystem that has no device */
+    bool evicted;          /* what it reads was evicted just before */
+    bool evict_failed;     /* most of the data stayed in the cache when it was evicted */
+    bool unfinished;       /* `sum` is the part of one trial */
+    uint64_t input_blocks; /* read for this process, in the system's own unit; some count none */
     bool starved_known;
     uint64_t starved_ns; /* that a worker was ready, but other programs had the processors */
     struct measurement sum;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/base/interrupt.h"
@@ -198,11 +199,19 @@ static bool all_in_memory(const struct session *session)
     return true;
 }
 
+static uint64_t input_blocks(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_inblock;
+}
+
 bool session_time(struct session *session, struct phase *phase, work_function *work,
                   struct error *error)
 {
     struct shift *shift = new_shift(session, work, phase->threads ? phase->threads : 1);
     shift->timed = true;
+    const uint64_t blocks_before = input_blocks();
     const bool done = run_shift(shift, phase->name, error);
     stop_meter(shift);
     const struct measurement *round = gather(shift, phase);
@@ -211,6 +220,7 @@ bool session_time(struct session *session, struct phase *phase, work_function *w
     if (done || (!phase_was_timed(phase) && round->ios > 0)) {
         measurement_add_trial(&phase->sum, round);
         phase->unfinished = !done;
+        phase->input_blocks += input_blocks() - blocks_before;
         phase->starved_known = shift->starved_known;
         phase->starved_ns += min_u64(round->elapsed_ns, shift->starved_ns / shift->members);
         phase->in_memory = all_in_memory(session);

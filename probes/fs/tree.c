@@ -152,17 +152,22 @@ static bool run_trial(void *state, struct error *error)
            run_pass(tree, &session->phases[WARM], error);
 }
 
-/* Of other users' files the system does not tell, and the warm pass's device reads have to. */
+/* Of other users' files the system does not tell, and what the warm pass had to read must. */
 static double cached_fraction(const struct tree *tree)
 {
-    const struct measurement *warm = &tree->session.phases[WARM].sum;
+    const struct phase *phases = tree->session.phases;
+    const struct measurement *warm = &phases[WARM].sum;
     if (!phases_complete(&tree->session) || tree->first.bytes == 0)
         return NAN;
     if (place_in_memory(tree->session.places))
         return 1;
     const double resident = residence_fraction(&tree->warm);
-    if (isfinite(resident) || !warm->device.known || warm->bytes == 0)
+    if (isfinite(resident))
         return resident;
+    if (phases[COLD].input_blocks > 0 && !phase_judge(&phases[COLD]).cached)
+        return fmax(0, 1 - (double)phases[WARM].input_blocks / (double)phases[COLD].input_blocks);
+    if (!warm->device.known || warm->bytes == 0)
+        return NAN;
     return fmax(0, 1 - (double)warm->device.read_bytes / (double)warm->bytes);
 }
 

@@ -23,6 +23,7 @@ static void start(enum phase_kind kind, uint64_t read_bytes, uint64_t write_byte
 
 static void device_reads(uint64_t ios, uint64_t bytes, uint64_t ms)
 {
+    phase.input_blocks = bytes / 512;
     sum->device.read_ios = ios;
     sum->device.read_bytes = bytes;
     sum->device.read_ns = ms * NS_PER_MS;
@@ -99,6 +100,16 @@ TEST(others_writes_do_not_pass_for_a_reads)
     assert_true(phase_judge(&phase).busy);
 }
 
+TEST(nor_do_others_reads)
+{
+    start(PHASE_READ, 100 * MIB, 0);
+    device_reads(800, 100 * MIB, 900);
+    phase.input_blocks = 0;
+    sum->cpu.system_ns = NS_PER_S;
+    assert_verdict("cache", true, "cache");
+    assert_true(phase_judge(&phase).busy);
+}
+
 TEST(waiting_for_something_else_is_inconclusive)
 {
     start(PHASE_READ, 100 * MIB, 0);
@@ -140,6 +151,7 @@ int main(void)
         cmocka_unit_test(writes_for_each_file_are_the_filesystems_with_or_without_flushes),
         cmocka_unit_test(a_block_for_each_small_file_is_not_extra),
         cmocka_unit_test(others_writes_do_not_pass_for_a_reads),
+        cmocka_unit_test(nor_do_others_reads),
         cmocka_unit_test(waiting_for_something_else_is_inconclusive),
         cmocka_unit_test(a_removal_that_sleeps_is_not_the_caches),
         cmocka_unit_test(waiting_for_a_processor_is_not_waiting_for_the_device),
