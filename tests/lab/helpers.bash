@@ -6,6 +6,8 @@ source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
 
 # boot_lab [LAB_OPTION]...: for setup_file. LAB_KEEP=DIR keeps the guest's records there.
 boot_lab() {
+    local why
+    why=$("$ROOT/tests/lab/lab" --check 2>&1) || skip "$why"
     export RECORDS=${LAB_KEEP:-$BATS_FILE_TMPDIR/records}
     "$ROOT/tests/lab/lab" --with "$STRATA" --records "$RECORDS" --timeout "${FULL:+3}600" "$@" \
         "${BATS_TEST_FILENAME%.bats}.guest"
