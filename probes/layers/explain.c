@@ -32,8 +32,8 @@ void explain_verdict(const struct outcome *outcome, struct text *sentence)
 {
     static const char *const obstacles[] = {
         [OBSTACLE_TOO_FEW] = "the run ended too soon",
-        [OBSTACLE_NO_DEVICE] = "there is no device to compare the file with",
-        [OBSTACLE_CACHED] = "they were served from memory and did not reach the device",
+        [OBSTACLE_NO_DEVICE] = "the device keeps no counters",
+        [OBSTACLE_CACHED] = "the page cache stands between the file and the device",
         [OBSTACLE_CHANGING] = "the levels often returned different bytes, so the data is being "
                               "changed or moved",
         [OBSTACLE_BUSY] = "other programs' I/O spoils the device's counters",

@@ -267,7 +267,7 @@ struct breakdown infer_paired(const struct paired_evidence *evidence)
     if (pairs > 0)
         subtract_levels(evidence, top, &breakdown);
     split_device(evidence, &breakdown);
-    if (top == LEVEL_FILE && mostly_cached(evidence->top_tallies, false)) {
+    if (top == LEVEL_FILE && (evidence->buffered || mostly_cached(evidence->top_tallies, false))) {
         breakdown.obstacle = OBSTACLE_CACHED;
         breakdown.has[LAYER_FILESYSTEM] = false;
     }
@@ -323,7 +323,8 @@ struct breakdown infer_counted(const struct counted_evidence *evidence)
         breakdown.obstacle = OBSTACLE_TOO_FEW;
     else if (!sum.top.known || !sum.bottom.known)
         breakdown.obstacle = OBSTACLE_NO_DEVICE;
-    else if (mostly_cached(evidence->tallies, evidence->writing))
+    else if ((evidence->buffered && !evidence->flushing) ||
+             mostly_cached(evidence->tallies, evidence->writing))
         breakdown.obstacle = OBSTACLE_CACHED;
     if (breakdown.obstacle != OBSTACLE_NONE)
         return breakdown;

@@ -84,6 +84,7 @@ struct paired_evidence {
     /* By passthrough: a command with no data, and one small record read twice. */
     struct samples ping, first_read, second_read;
     struct limit limit;
+    bool buffered; /* the file is known to go through the page cache */
 
     /* Where a throttle is suspected: rounds at the top device with no pause. Else NULL. */
     const struct tallies *sustained;
@@ -94,6 +95,7 @@ struct counted_evidence {
     const struct tallies *tallies;
     bool writing;
     bool flushing; /* each operation asks for a flush too */
+    bool buffered; /* the file is known to go through the page cache */
     bool has_volume;
     bool in_pieces;              /* fragments or a lowered limit are known to split the requests */
     double background_ios_per_s; /* at the device while strata was idle */

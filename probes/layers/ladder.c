@@ -46,6 +46,14 @@ bool ladder_has_volume(const struct ladder *ladder)
     return ladder->foot_count > 0 && ladder->feet[0] != ladder->stack;
 }
 
+bool ladder_file_is_buffered(const struct ladder *ladder)
+{
+    const struct target *device = ladder->stack ? ladder->stack->target : NULL;
+    const bool cache_is_lower = device && device->cache_reason[0];
+    return ladder->file.route.traits.cached ||
+           (ladder->subject->target->cache_reason[0] && !cache_is_lower);
+}
+
 static bool open_way(struct ladder *ladder, struct way *way, const struct target *target,
                      const struct backend *backend, struct error *error)
 {

@@ -70,7 +70,8 @@ void ladder_note(struct ladder *ladder, const char *format, ...) PRINTF_LIKE(2, 
 
 enum level ladder_top(const struct ladder *ladder);
 enum level ladder_bottom(const struct ladder *ladder);
-bool ladder_has_volume(const struct ladder *ladder); /* mapped or not */
+bool ladder_has_volume(const struct ladder *ladder);       /* mapped or not */
+bool ladder_file_is_buffered(const struct ladder *ladder); /* by the filesystem itself */
 
 /* The longest request that every level takes in one piece, as far as the stack allows. */
 uint64_t ladder_whole_bytes(const struct ladder *ladder);

@@ -168,8 +168,7 @@ static bool run_exercise(struct study *study, enum exercise exercise, struct err
     const bool ok = exercise_writes(exercise) ? study_writes(study, outcome, error)
                                               : study_reads(study, outcome, error);
     show_outcome(study, outcome);
-    const struct target *target = study->ladder.subject->target;
-    if (outcome->breakdown.obstacle == OBSTACLE_CACHED && !target->cache_reason[0])
+    if (outcome->breakdown.obstacle == OBSTACLE_CACHED && !ladder_file_is_buffered(&study->ladder))
         result_warn(&study->run->result, "cached",
                     "%s: the device saw less than half of the bytes, so a cache served the rest.",
                     outcome_title(outcome));
@@ -233,6 +232,8 @@ static bool run_layers(struct run *run, struct error *error)
             !interrupt_signal())
             ok = study_curves(study, error); /* before writes, which may outdate the map */
     }
+    if (!study->ladder.stack)
+        result_conclude(&run->result, "Inconclusive: there is no device to compare the file with.");
     note_untested(study);
     return ok;
 }

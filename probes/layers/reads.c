@@ -63,16 +63,13 @@ static void count_mirrors(struct ladder *ladder, struct spot spot, uint64_t ios[
 }
 
 /* Mirrors may differ in speed, so the lower levels follow the volume's choice among them. */
-static bool read_following_mirror(struct reads *reads, enum level level, struct spot *spot,
-                                  struct reading *reading, struct error *error)
+static bool follow_mirror(struct reads *reads, struct spot *spot, struct error *error)
 {
     uint64_t before[COPIES_WATCHED] = {0}, after[COPIES_WATCHED] = {0};
     uint32_t *chosen = &reads->cursor.copy;
-    spot->copy = *chosen;
-    if (level != LEVEL_VOLUME || spot->copies == 1)
-        return ladder_read(reads->ladder, level, spot, reading, error);
+    struct reading reading;
     count_mirrors(reads->ladder, *spot, before);
-    const bool ok = ladder_read(reads->ladder, level, spot, reading, error);
+    const bool ok = ladder_read(reads->ladder, LEVEL_VOLUME, spot, &reading, error);
     count_mirrors(reads->ladder, *spot, after);
     for (uint32_t copy = 0; copy < COPIES_WATCHED; copy++)
         if (after[copy] - before[copy] > after[*chosen] - before[*chosen])
@@ -92,14 +89,17 @@ static bool read_pair(struct reads *reads, struct error *error)
     struct ladder *ladder = reads->ladder;
     struct spot spot = cursor_next(&reads->cursor, ladder);
     struct reading readings[LEVEL_COUNT] = {0};
+    if (spot.copies > 1 && !follow_mirror(reads, &spot, error))
+        return false;
     for (spot.copy = 0; spot.copy < spot.copies; spot.copy++)
         if (!ladder_read(ladder, ladder_bottom(ladder), &spot, &readings[0], error))
             return false;
+    spot.copy = reads->cursor.copy;
 
     enum level order[LEVEL_COUNT] = {0};
     const size_t count = shuffle_levels(reads, order);
     for (size_t i = 0; i < count; i++)
-        if (!read_following_mirror(reads, order[i], &spot, &readings[order[i]], error))
+        if (!ladder_read(ladder, order[i], &spot, &readings[order[i]], error))
             return false;
 
     for (size_t i = 1; i < count; i++)
@@ -136,6 +136,14 @@ static bool probe_controller(struct reads *reads, struct error *error)
     return true;
 }
 
+/* A drive with a rate limit makes the next read wait for the last one's bytes: let this be it. */
+static bool settle(struct reads *reads, struct error *error)
+{
+    const struct spot spot = cursor_next(&reads->probe_cursor, reads->ladder);
+    struct reading reading;
+    return ladder_read(reads->ladder, LEVEL_RAW, &spot, &reading, error);
+}
+
 static bool repeat(struct reads *reads, bool (*action)(struct reads *, struct error *),
                    uint64_t duration_ns, struct error *error)
 {
@@ -162,7 +170,8 @@ static bool read_round(struct reads *reads, uint64_t round_ns, struct error *err
     if (!several || crew_stopping(ladder->member))
         return true;
     return repeat(reads, read_pair, round_ns * 2 / 5, error) &&
-           (bottom != LEVEL_RAW || repeat(reads, probe_controller, round_ns / 12, error));
+           (bottom != LEVEL_RAW ||
+            (settle(reads, error) && repeat(reads, probe_controller, round_ns / 12, error)));
 }
 
 /* The first rounds only use up the credit that the throttle has gathered. */
@@ -210,6 +219,7 @@ static void interpret(struct reads *reads)
     if (!outcome->paired) {
         outcome->breakdown = infer_counted(
             &(struct counted_evidence){.tallies = &top->tallies,
+                                       .buffered = ladder_file_is_buffered(ladder),
                                        .has_volume = ladder_has_volume(ladder),
                                        .in_pieces = known_to_split(ladder, outcome),
                                        .background_ios_per_s = reads->study->background_ios_per_s,
@@ -224,6 +234,7 @@ static void interpret(struct reads *reads)
             ladder,
             "The controller apart from the media: a drive refuses the command that moves no data.");
     }
+    evidence->buffered = ladder_file_is_buffered(ladder);
     evidence->top_alone = &top->samples;
     evidence->top_tallies = &top->tallies;
     evidence->bottom_alone = &outcome->stints[ladder_bottom(ladder)].samples;

@@ -160,7 +160,8 @@ void show_outcome(struct study *study, struct outcome *outcome)
     struct text verdict = {0}, clue = {0};
     explain_verdict(outcome, &verdict);
     explain_clue(study, outcome, &clue);
-    result_conclude(result, "%s%s", text_string(&verdict), text_string(&clue));
+    if (study->ladder.stack)
+        result_conclude(result, "%s%s", text_string(&verdict), text_string(&clue));
 
     const bool has_layers = breakdown->has[LAYER_DEVICE] || breakdown->has[LAYER_MEDIA];
     json_t *finding =

@@ -174,6 +174,7 @@ bool study_writes(struct study *study, struct outcome *outcome, struct error *er
         .tallies = &outcome->stints[LEVEL_FILE].tallies,
         .writing = true,
         .flushing = outcome->exercise == CREATE,
+        .buffered = ladder_file_is_buffered(ladder),
         .has_volume = ladder_has_volume(ladder),
         .background_ios_per_s = study->background_ios_per_s,
         .limit = ladder_limit(ladder, true, outcome->record_bytes, &outcome->throttle)});

@@ -26,7 +26,7 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
     strata layers "$dir" --size 4M --time 300ms
     exits 0
     fits_80_columns
-    says 'Random reads: inconclusive'
+    says 'Inconclusive: there is no device'
     says 'Not tested'
 }
 

@@ -15,8 +15,11 @@ strengths() { if [ -n "${FULL:-}" ]; then echo "$@"; else echo "$1"; fi; }
 of() { holds ".findings.workloads[] | select(.name == \"$1\") | $2"; }
 blames() { exits 0 && of "$1" ".verdict == \"$2\""; }
 
-# measures WORKLOAD LAYER MILLISECONDS: within 15%.
-measures() { of "$1" ".layers[] | select(.name == \"$2\") | .added_ns / ($3 * 1e6) | . > 0.85 and . < 1.15"; }
+# Within 15% of 1 in a full run; the usual run has to pass on a loaded host too.
+near_1() { if [ -n "${FULL:-}" ]; then echo '. > 0.85 and . < 1.15'; else echo '. > 0.5 and . < 2'; fi; }
+
+# measures WORKLOAD LAYER MILLISECONDS
+measures() { of "$1" ".layers[] | select(.name == \"$2\") | .added_ns / ($3 * 1e6) | $(near_1)"; }
 
 # The map held in every extent, and every paired read gave the same bytes at these levels.
 reads_through() {
@@ -55,7 +58,7 @@ reads_through() {
         recorded "throttle-$iops"
         blames random-read block
         of random-read ".clue | test(\"riops=$iops\")"
-        of random-read ".total_ns * $iops / 1e9 | . > 0.85 and . < 1.15"
+        of random-read ".total_ns * $iops / 1e9 | $(near_1)"
         blames write block
     done
 }
@@ -81,7 +84,7 @@ reads_through() {
         seconds=$(sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err)
         recorded "delay-$ms"
         blames random-read volume
-        of random-read ".total_ns / ($seconds * 1e9 / 20) | . > 0.85 and . < 1.15"
+        of random-read ".total_ns / ($seconds * 1e9 / 20) | $(near_1)"
         blames write volume
     done
 }

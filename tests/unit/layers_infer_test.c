@@ -261,6 +261,9 @@ TEST(counters_are_not_trusted_when_cached_busy_or_absent)
     tallies.rounds[3].top.write_bytes = 100 * 409600; /* one burst of write-back */
     assert_inconclusive(infer_counted(&evidence), OBSTACLE_CACHED);
     evidence = counted(&tallies, 2.1 * MS, 1, 0);
+    evidence.buffered = true;
+    assert_inconclusive(infer_counted(&evidence), OBSTACLE_CACHED);
+    evidence.buffered = false;
     evidence.background_ios_per_s = 400;
     assert_inconclusive(infer_counted(&evidence), OBSTACLE_BUSY);
     for (size_t i = 0; i < ROUNDS; i++)
