@@ -4,6 +4,8 @@
 
 #include "probes/compare/differences.h"
 
+#define TELLING_RATIO_MOST 10.0 /* an interval past this on both sides is not worth its digits */
+
 static void judge(struct pair *pair, double confidence)
 {
     const struct reading *baseline = pair->baseline, *other = pair->other;
@@ -77,12 +79,19 @@ static json_t *verdict_cell(const struct pair *pair)
     return json_text(verdict_name(pair->verdict));
 }
 
+static int decimals_for(double ratio)
+{
+    return ratio < 0.1 ? 3 : ratio < 10 ? 2 : ratio < 100 ? 1 : 0;
+}
+
 static json_t *interval_cell(struct interval ratio)
 {
-    if (!isfinite(ratio.low) || !isfinite(ratio.high))
+    if (isnan(ratio.low) || isnan(ratio.high))
         return json_null();
-    const int decimals = ratio.low < 0.1 ? 3 : ratio.high < 10 ? 2 : ratio.low < 100 ? 1 : 0;
-    return json_textf("%.*f-%.*f", decimals, ratio.low, decimals, ratio.high);
+    if (ratio.low < 1 / TELLING_RATIO_MOST && ratio.high > TELLING_RATIO_MOST)
+        return json_text("very wide");
+    return json_textf("%.*f-%.*f", decimals_for(ratio.low), ratio.low, decimals_for(ratio.high),
+                      ratio.high);
 }
 
 struct tally {

@@ -123,7 +123,7 @@ static void add_contender(struct saved *saved, size_t index, const char *name,
     text_free(&full_name);
 }
 
-/* An array of measurements for each target. Totals belong to none, and are left out. */
+/* An array of measurements for each target. Those without a rate are left out. */
 static json_t *group_by_target(const struct result *input)
 {
     const json_t *measurements = result_part(input, "measurements");
