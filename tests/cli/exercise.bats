@@ -259,11 +259,11 @@ END
 
 @test "no false alarm in ten million checked requests" {
     [ -n "${FULL:-}" ] && [ -z "${SANITIZED:-}" ] || skip "a long case: make check-cli FULL=1"
-    local backends=(auto libaio direct readwrite) checked=0 seed=0
+    local backends=(auto libaio direct readwrite) records=(256K 16K 4K) checked=0 seed=0
     truncate -s 1M disk
     while ((checked < 10000000)); do
         strata stress disk --destroy --depth 64 --threads 4 --time 2 --seed $((++seed)) \
-            --backend "${backends[seed % 4]}" --json
+            --backend "${backends[seed % 4]}" --record "${records[seed % 3]}" --json
         exits 0
         checked=$((checked + $(jq .findings.checked_requests out)))
     done
