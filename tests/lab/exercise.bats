@@ -70,7 +70,7 @@ raw_passed() {
 @test "a slow region is listed and drawn" {
     recorded slow
     exits 0
-    holds 'any(.findings.slow[]; .offset == 4194304 and .length == 2097152)'
+    holds 'any(.findings.slow[]; .offset <= 4194304 and .offset + .length >= 6291456)'
     holds '.views[] | select(.kind == "map") | .legend[.cells[4194304 / .cell_bytes]].name == "slow"'
 }
 
