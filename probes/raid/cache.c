@@ -18,7 +18,7 @@
 struct pattern pattern_of_small_writes(const struct bench *bench)
 {
     const uint32_t bytes = bench_small_record(bench);
-    return (struct pattern){lattice_of_records(0, bytes), bytes, SMALL_WRITE_DEPTH};
+    return (struct pattern){lattice_of_records(0, bytes), bytes, SMALL_WRITE_DEPTH, NULL};
 }
 
 static struct batch batch_of(const struct pattern *pattern, uint64_t count)
@@ -30,6 +30,7 @@ static struct batch batch_of(const struct pattern *pattern, uint64_t count)
         .count = count,
         .offset_of = lattice_offset,
         .places = &pattern->places,
+        .finish_ns = pattern->finish_ns,
     };
 }
 

@@ -41,6 +41,7 @@ struct pattern {
     struct lattice places;
     uint32_t length;
     uint32_t depth;
+    uint64_t *finish_ns; /* optional, as of a batch */
 };
 
 struct pattern pattern_of_small_writes(const struct bench *bench);

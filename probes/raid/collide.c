@@ -6,6 +6,7 @@
 
 #define CALIBRATION_BURSTS 24
 #define LEAST_CONTRAST 1.35 /* of the 2 that an ideal member shows */
+#define USUAL_SPREAD 1.25
 #define VERDICT_BURSTS_MAX 24
 
 uint64_t random_block(struct bench *bench, uint64_t bytes)
@@ -19,19 +20,41 @@ static uint64_t listed_offset(const void *offsets, uint64_t index)
     return ((const uint64_t *)offsets)[index];
 }
 
-uint64_t read_burst(struct bench *bench, const uint64_t *offsets, uint32_t count,
+/* Shortens each overlong wait between completions. Returns the last completion. */
+static uint64_t cut_stalls(uint64_t *finish_ns, uint32_t count, uint64_t gap_max_ns)
+{
+    for (uint64_t reached_ns = 0;;) {
+        uint64_t next_ns = UINT64_MAX, within_ns = reached_ns;
+        for (uint32_t i = 0; i < count; i++) {
+            if (finish_ns[i] > reached_ns + gap_max_ns)
+                next_ns = min_u64(next_ns, finish_ns[i]);
+            else
+                within_ns = max_u64(within_ns, finish_ns[i]);
+        }
+        if (next_ns == UINT64_MAX)
+            return max_u64(1, within_ns);
+        for (uint32_t i = 0; within_ns == reached_ns && i < count; i++)
+            if (finish_ns[i] > reached_ns)
+                finish_ns[i] -= next_ns - reached_ns - gap_max_ns;
+        reached_ns = within_ns;
+    }
+}
+
+uint64_t read_burst(const struct collider *collider, const uint64_t *offsets, uint32_t count,
                     uint64_t *finish_ns)
 {
+    uint64_t own_ns[BURST_MAX];
     const struct batch batch = {
         .op = OP_READ,
-        .length = bench_block(bench),
+        .length = bench_block(collider->bench),
         .depth = count,
         .count = count,
         .offset_of = listed_offset,
         .places = offsets,
-        .finish_ns = finish_ns,
+        .finish_ns = finish_ns ? finish_ns : own_ns,
     };
-    return bench_batch(bench, &batch);
+    bench_batch(collider->bench, &batch);
+    return cut_stalls(batch.finish_ns, count, collider->gap_max_ns);
 }
 
 void collider_set_period(struct collider *collider, uint64_t period_bytes)
@@ -60,7 +83,7 @@ static double time_pair(struct collider *collider, struct place a, struct place 
     collider->turn += random_below(bench_random(collider->bench), 2);
     for (uint32_t i = 0; i < collider->burst; i++)
         offsets[i] = next_offset(collider, i % 2 ? b : a);
-    read_burst(collider->bench, offsets, collider->burst, finish_ns);
+    read_burst(collider, offsets, collider->burst, finish_ns);
     for (uint32_t i = 0; i < collider->burst; i++)
         last_ns[i % 2] = max_u64(last_ns[i % 2], finish_ns[i]);
     return log((double)min_u64(last_ns[0], last_ns[1]));
@@ -79,10 +102,16 @@ static double time_half(struct collider *collider, struct place place)
     uint64_t offsets[BURST_MAX] = {0};
     for (uint32_t i = 0; i < collider->burst / 2; i++)
         offsets[i] = next_offset(collider, place);
-    return log((double)read_burst(collider->bench, offsets, collider->burst / 2, NULL));
+    return log((double)read_burst(collider, offsets, collider->burst / 2, NULL));
 }
 
-/* A low quantile stands for the fast members, and is deaf to stalls. */
+/* The median, unless so many bursts met a slow member that it lies among those. */
+static double usual_time(double *times)
+{
+    return fmin(sample_median(times, CALIBRATION_BURSTS),
+                sample_quantile(times, CALIBRATION_BURSTS, 0.2) + log(USUAL_SPREAD));
+}
+
 bool collider_calibrate(struct collider *collider)
 {
     double together[CALIBRATION_BURSTS], apart[CALIBRATION_BURSTS];
@@ -91,10 +120,10 @@ bool collider_calibrate(struct collider *collider)
         together[i] = time_pair(collider, place, place);
         apart[i] = time_half(collider, place);
     }
-    const double high = sample_quantile(together, CALIBRATION_BURSTS, 0.3);
-    const double low = sample_quantile(apart, CALIBRATION_BURSTS, 0.3);
+    const double high = usual_time(together);
+    const double low = usual_time(apart);
     collider->half_gap = (high - low) / 2;
-    collider->middle = (high + low) / 2 + 0.15 * collider->half_gap;
+    collider->middle = (high + low) / 2;
     return high - low >= log(LEAST_CONTRAST) && bench_live(collider->bench);
 }
 

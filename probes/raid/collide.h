@@ -18,8 +18,9 @@ struct place {
 
 struct collider {
     struct bench *bench;
-    uint32_t burst;  /* reads sent together; even */
-    double evidence; /* that a verdict needs; a clear burst gives 1 */
+    uint32_t burst;      /* reads sent together; even */
+    uint64_t gap_max_ns; /* a longer silence is taken for a stall of the machine, and cut */
+    double evidence;     /* that a verdict needs; a clear burst gives 1 */
 
     uint64_t period_bytes; /* a multiple of the layout's period */
     struct permutation repeats;
@@ -44,8 +45,11 @@ double collision_ns(struct collider *collider, struct place a, struct place b);
 /* A block at a random offset below `bytes`. */
 uint64_t random_block(struct bench *bench, uint64_t bytes);
 
-/* Reads one block at each of `count` offsets at once. Returns the time until the last ended. */
-uint64_t read_burst(struct bench *bench, const uint64_t *offsets, uint32_t count,
+/*
+ * Reads one block at each of `count` offsets at once. Returns the time until the last ended, less
+ * stalls. `finish_ns` may be NULL.
+ */
+uint64_t read_burst(const struct collider *collider, const uint64_t *offsets, uint32_t count,
                     uint64_t *finish_ns);
 
 #endif

@@ -105,13 +105,22 @@ void declared_read(const struct target *target, struct declared *declared)
         read_limits(device->disk_sysfs, declared);
 }
 
+/* A member is listed twice: as dev-NAME, and through the link rdN. */
+static bool listed_before(const struct sysfs_list *list, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (strcmp(list->paths[i], list->paths[index]) == 0)
+            return true;
+    return false;
+}
+
 static void add_members(const struct declared *declared, struct md_work *work)
 {
     char line[LINE_BYTES];
     struct sysfs_list list = {0};
     sysfs_list(declared->md_directory, ".", &list);
     for (size_t i = 0; i < list.count; i++) {
-        if (!text_starts_with(sysfs_name(list.paths[i]), "dev-") ||
+        if (!text_starts_with(sysfs_name(list.paths[i]), "dev-") || listed_before(&list, i) ||
             !sysfs_text(list.paths[i], "block/stat", line, sizeof line))
             continue;
         work->members_known = true;

@@ -4,6 +4,8 @@
 
 #define ATTEMPTS_MAX 3
 #define MAPS_MAX 2
+#define STALL_READS 1.6
+#define EVERY_FACTOR 720720 /* of 1 to 16 */
 #define EVIDENCE 1.6
 #define SEARCH_TRIES 24
 #define CHUNK_PREDICTIONS 20
@@ -167,6 +169,19 @@ static void join_cells(struct layout *layout)
     }
 }
 
+static bool map_repeats(const struct layout *layout)
+{
+    for (uint32_t shift = 1; shift < layout->cell_count; shift++) {
+        uint32_t i = 0;
+        while (i < layout->cell_count &&
+               layout->cells[i] == layout->cells[(i + shift) % layout->cell_count])
+            i++;
+        if (i == layout->cell_count)
+            return true;
+    }
+    return false;
+}
+
 /* Every member holds an equal share of a period, and the period must be one that n members have. */
 static bool count_columns(struct layout *layout)
 {
@@ -175,7 +190,8 @@ static bool count_columns(struct layout *layout)
         share += layout->cells[i] == CELL_COLLIDES;
         rebuilt += layout->cells[i] == CELL_REBUILT;
     }
-    if (share == 0 || layout->cell_count % share != 0 || rebuilt % share != 0)
+    if (share == 0 || map_repeats(layout) || layout->cell_count % share != 0 ||
+        rebuilt % share != 0)
         return false;
     layout->columns = layout->cell_count / share;
     layout->missing = rebuilt / share;
@@ -221,11 +237,31 @@ static bool confirm_columns(struct search *search)
     return true;
 }
 
+/*
+ * Only the true period collides no more when it is multiplied. A part of it can pass every other
+ * test: in asymmetric layouts one stripe looks much like a period with a column or two too few,
+ * and in a short range several members can look like one.
+ */
+static bool confirm_period(struct search *search)
+{
+    const struct layout *layout = &search->layout;
+    struct bench *bench = search->collider.bench;
+    uint32_t column = layout->columns / 2;
+    while (layout_column_missing(layout, column))
+        column = (column + 1) % layout->columns;
+    const struct lattice places = layout_column_lattice(layout, column, bench_block(bench));
+    const uint32_t multiples[] = {EVERY_FACTOR, layout->columns + 1, layout->columns + 2};
+    for (size_t i = 0; i < COUNT_OF(multiples); i++)
+        if (period_is_part(&search->collider, places, multiples[i]))
+            return false;
+    return true;
+}
+
 static enum layout_outcome attempt(struct search *search)
 {
     struct collider *collider = &search->collider;
     struct layout *layout = &search->layout;
-    const uint64_t stride = period_slowest_stride(collider->bench, collider->burst);
+    const uint64_t stride = period_slowest_stride(collider);
     if (stride == 0)
         return LAYOUT_NO_STRIDE;
     collider_set_period(collider, stride);
@@ -242,10 +278,12 @@ static enum layout_outcome attempt(struct search *search)
         map_cells(search);
         join_cells(layout);
         const bool counted = count_columns(layout);
-        if (counted && confirm_columns(search))
+        if (counted && confirm_columns(search) && confirm_period(search))
             return LAYOUT_FOUND;
         collider->evidence++;
-        if (counted && confirm_columns(search))
+        if (!collider_calibrate(collider)) /* the machine's load may have changed */
+            return LAYOUT_UNCONFIRMED;
+        if (counted && confirm_columns(search) && confirm_period(search))
             return LAYOUT_FOUND;
         edges = confirm_chunk(search);
     }
@@ -272,7 +310,7 @@ static void take_profile(struct collider *collider, struct layout *layout)
  * A burst must be well over what one member serves at once. The burst of 4 is for ranges that
  * hold few periods.
  */
-void layout_find(struct bench *bench, double parallelism, struct layout *layout)
+void layout_find(struct bench *bench, double read_ns, double parallelism, struct layout *layout)
 {
     static const uint32_t bursts[] = {8, 32, BURST_MAX, 4};
     *layout = (struct layout){0};
@@ -281,7 +319,10 @@ void layout_find(struct bench *bench, double parallelism, struct layout *layout)
             if (bursts[i] > bench_depth(bench) || (bursts[i] > 8 && bursts[i] > 8 * parallelism))
                 continue;
             struct search search = {
-                .collider = {.bench = bench, .burst = bursts[i], .evidence = EVIDENCE + round},
+                .collider = {.bench = bench,
+                             .burst = bursts[i],
+                             .gap_max_ns = (uint64_t)(STALL_READS * read_ns) + 1,
+                             .evidence = EVIDENCE + round},
                 .layout = {.burst = bursts[i]},
             };
             search.layout.outcome = attempt(&search);

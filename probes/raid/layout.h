@@ -49,7 +49,7 @@ struct layout {
 };
 
 /* `parallelism` is how many reads the whole target serves at once; it bounds the bursts tried. */
-void layout_find(struct bench *bench, double parallelism, struct layout *layout);
+void layout_find(struct bench *bench, double read_ns, double parallelism, struct layout *layout);
 
 static inline bool layout_column_missing(const struct layout *layout, uint32_t column)
 {

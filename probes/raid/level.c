@@ -17,8 +17,10 @@ double level_independence(struct bench *bench, const struct cache *cache,
 {
     /* The slowest column sets the pace of all, so it is the one to compare with. */
     const uint32_t bytes = bench_small_record(bench), depth = 2 * members->service.depth;
-    struct pattern one = {layout_column_lattice(layout, members->slowest, bytes), bytes, depth};
-    struct pattern all = {layout_column_lattice(layout, 0, bytes), bytes, depth * layout->columns};
+    struct pattern one = {layout_column_lattice(layout, members->slowest, bytes), bytes, depth,
+                          NULL};
+    struct pattern all = {layout_column_lattice(layout, 0, bytes), bytes, depth * layout->columns,
+                          NULL};
     all.places.group = layout->columns;
     all.places.step = layout->chunk_bytes;
     all.places.scattered = true; /* or they would add up to full stripes */
@@ -67,7 +69,7 @@ uint32_t level_copies(struct bench *bench, const struct cache *cache, struct lat
 {
     if (service_is_serial(service))
         return 1;
-    const struct pattern pattern = {column, bench_small_record(bench), service->depth};
+    const struct pattern pattern = {column, bench_small_record(bench), service->depth, NULL};
     const double iops = column_write_iops(bench, cache, pattern);
     const double penalty = service->iops / iops;
 
@@ -113,7 +115,7 @@ static double cost_of(const struct dip *dip, uint32_t shift, uint32_t chunks)
     const uint64_t bytes = stripe_bytes(stripe);
     const uint64_t first = stripe->origin + shift % stripe->data_chunks * stripe->chunk_bytes;
     struct pattern pattern = {lattice_of_records(first, bytes),
-                              (uint32_t)(chunks * stripe->chunk_bytes), stripe_depth(bytes)};
+                              (uint32_t)(chunks * stripe->chunk_bytes), stripe_depth(bytes), NULL};
     pattern.places.reach = DIP_REACH_BYTES;
     if (dip->test != TEST_WHOLE) {
         pattern.length = pattern.places.block = bench_small_record(dip->bench);

@@ -8,7 +8,7 @@
 #define SLOW_RATIO 1.25
 #define DOUBLING_GAIN 1.35 /* more than a disk gains by sorting a queue twice as long */
 
-static double read_iops(struct bench *bench, struct lattice places, uint32_t depth, uint64_t count)
+double read_iops(struct bench *bench, struct lattice places, uint32_t depth, uint64_t count)
 {
     if (!lattice_shuffle(&places, bench))
         return NAN;

@@ -25,6 +25,7 @@ struct members {
 };
 
 void members_measure(struct bench *bench, const struct layout *layout, struct members *members);
+double read_iops(struct bench *bench, struct lattice places, uint32_t depth, uint64_t count);
 struct service service_measure(struct bench *bench, struct lattice places);
 
 /* One at a time, so a single disk and not a set of mirrors. */

@@ -1,5 +1,6 @@
 #include "probes/raid/penalty.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/base/memory.h"
@@ -27,40 +28,85 @@ static uint64_t trial_writes(struct bench *bench, const struct cache *cache, str
     return max_u64(least, min_u64(fitting, most));
 }
 
+static int ascending(const void *left, const void *right)
+{
+    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Trials within one unbroken run, since a queue that drains leaves members idle. */
+static void cut_into_trials(struct measurement *run, uint64_t *finish_ns)
+{
+    const uint64_t ios = run->ios / TRIALS;
+    uint64_t start_ns = 0;
+    qsort(finish_ns, (size_t)run->ios, sizeof(*finish_ns), ascending);
+    for (run->trial_count = 0; run->trial_count < TRIALS; run->trial_count++) {
+        const bool last = run->trial_count == TRIALS - 1;
+        const uint64_t end_ns =
+            last ? run->elapsed_ns : finish_ns[(run->trial_count + 1) * ios - 1];
+        run->trials[run->trial_count] =
+            (struct slice){end_ns - start_ns, (double)ios, (double)(ios * run->record_bytes)};
+        start_ns = end_ns;
+    }
+}
+
+static void time_run(struct bench *bench, const struct penalty_setup *setup, struct pattern pattern,
+                     uint64_t count, struct measurement *run)
+{
+    *run = (struct measurement){
+        .target = setup->job->target_index,
+        .backend = setup->job->route.backend->name,
+        .op = "write",
+        .record_bytes = pattern.length,
+        .depth = pattern.depth,
+        .threads = 1,
+        .ios = count,
+        .bytes = count * pattern.length,
+        .write_bytes = count * pattern.length,
+    };
+    struct meter meter;
+    meter_start(&meter, setup->rig, setup->job->route.target);
+    pattern_write(bench, setup->cache, pattern, count, &run->latency);
+    meter_stop(&meter, run);
+    run->achieved_depth = (double)run->latency.sum / (double)run->elapsed_ns;
+}
+
+/* Behind a cache that flushes empty, each trial needs a flush of its own. */
 static void measure_case(struct bench *bench, const struct penalty_setup *setup,
                          struct pattern pattern, enum write_case which, struct penalty *penalty)
 {
     if (!lattice_shuffle(&pattern.places, bench))
         return;
+    const size_t runs = setup->cache->kind == CACHE_FLUSHED ? TRIALS : 1;
+    const uint64_t count = trial_writes(bench, setup->cache, pattern) * (TRIALS / runs);
     struct write_cost *cost = &penalty->cases[which];
-    struct measurement *trial = must_allocate(1, sizeof(*trial));
-    const uint64_t count = trial_writes(bench, setup->cache, pattern);
+    struct measurement *run = must_allocate(1, sizeof(*run));
+    pattern.finish_ns = must_allocate((size_t)count, sizeof(*pattern.finish_ns));
     const struct md_work before = md_work_now(setup->declared);
-    for (size_t i = 0; i < TRIALS; i++) {
-        *trial = (struct measurement){
-            .target = setup->job->target_index,
-            .name = case_names[which],
-            .backend = setup->job->route.backend->name,
-            .op = "write",
-            .record_bytes = pattern.length,
-            .depth = pattern.depth,
-            .threads = 1,
-            .ios = count,
-            .bytes = count * pattern.length,
-            .write_bytes = count * pattern.length,
-        };
-        struct meter meter;
-        meter_start(&meter, setup->rig, setup->job->route.target);
-        pattern_write(bench, setup->cache, pattern, count, &trial->latency);
-        meter_stop(&meter, trial);
+    for (size_t i = 0; i < runs; i++) {
+        time_run(bench, setup, pattern, count, run);
         if (!bench_live(bench))
             break;
-        trial->achieved_depth = (double)trial->latency.sum / (double)trial->elapsed_ns;
-        measurement_add_trial(&cost->measurement, trial);
+        run->name = case_names[which];
+        measurement_add_trial(&cost->measurement, run);
     }
-    if (cost->measurement.trial_count == TRIALS)
+    if (cost->measurement.trial_count == runs) {
         cost->md = md_work_since(setup->declared, &before);
-    free(trial);
+        if (runs == 1)
+            cut_into_trials(&cost->measurement, pattern.finish_ns);
+    }
+    free(pattern.finish_ns);
+    free(run);
+}
+
+static double like_reads_iops(struct bench *bench, struct pattern pattern)
+{
+    const uint64_t count = (uint64_t)2 * TRIALS * pattern.depth;
+    const double iops = read_iops(bench, pattern.places, pattern.depth, count);
+    const double fitting = fmin(TRIAL_WRITES_MAX, iops * TRIAL_NS / 1e9) * TRIALS;
+    return fitting > (double)count
+               ? read_iops(bench, pattern.places, pattern.depth, (uint64_t)fitting)
+               : iops;
 }
 
 void penalty_of_small_writes(struct bench *bench, const struct penalty_setup *setup,
@@ -68,6 +114,8 @@ void penalty_of_small_writes(struct bench *bench, const struct penalty_setup *se
 {
     struct pattern pattern = pattern_of_small_writes(bench);
     pattern.places.first = setup->stripe.origin % pattern.length;
+    if (setup->cache->kind != CACHE_UNFLUSHABLE) /* or they would wait while it drains */
+        penalty->small_read_iops = like_reads_iops(bench, pattern);
     measure_case(bench, setup, pattern, CASE_SMALL, penalty);
 }
 
@@ -92,7 +140,7 @@ static struct pattern stripe_pattern(const struct stripe *stripe, uint64_t bytes
         .stride = divide_up(bytes, stripe_bytes(stripe)) * stripe_bytes(stripe),
         .extent = bytes,
     };
-    return (struct pattern){places, (uint32_t)bytes, penalty_depth(stripe)};
+    return (struct pattern){places, (uint32_t)bytes, penalty_depth(stripe), NULL};
 }
 
 static double pattern_bytes_per_s(struct bench *bench, const struct cache *cache,

@@ -21,6 +21,7 @@ struct curve_point {
 
 struct penalty {
     struct write_cost cases[CASE_COUNT];
+    double small_read_iops; /* of reads like the small writes; if it can, taken just before */
     size_t points;
     struct curve_point curve[CURVE_POINTS_MAX];
 };

@@ -9,6 +9,8 @@
 #define HEAT_BURSTS_MAX 16
 #define FINAL_BURSTS 20
 #define LEAST_SLOWDOWN 1.12
+#define PART_BURSTS 11
+#define PART_SLOWDOWN 1.15
 #define PERIOD_PREDICTIONS 20
 
 /* 16 members of RAID6 repeat after 16 * 14 = 32 * 7 chunks: no layout has more factors of two. */
@@ -44,17 +46,17 @@ static size_t list_strides(uint64_t longest_bytes, struct stride *strides)
 }
 
 /* A burst at whole strides from `anchor`. The anchor itself, which others share, is not read. */
-static double time_stride(struct bench *bench, uint32_t burst, uint64_t stride, uint64_t anchor)
+static double time_stride(const struct collider *collider, uint64_t stride, uint64_t anchor)
 {
-    const uint64_t slots = bench_length(bench) / stride;
+    const uint64_t slots = bench_length(collider->bench) / stride;
     uint64_t offsets[BURST_MAX] = {0};
     struct permutation order;
-    permutation_init(&order, slots - 1, random_next(bench_random(bench)));
-    for (uint32_t i = 0; i < burst; i++) {
+    permutation_init(&order, slots - 1, random_next(bench_random(collider->bench)));
+    for (uint32_t i = 0; i < collider->burst; i++) {
         const uint64_t slot = (anchor / stride + 1 + permutation_at(&order, i)) % slots;
         offsets[i] = slot * stride + anchor % stride;
     }
-    return log((double)read_burst(bench, offsets, burst, NULL));
+    return log((double)read_burst(collider, offsets, collider->burst, NULL));
 }
 
 static int slowest_first(const void *left, const void *right)
@@ -67,14 +69,14 @@ static int slowest_first(const void *left, const void *right)
 
 /* All strides share each anchor, so a slow member burdens them alike. The worst stall is dropped.
  */
-static void run_heat(struct bench *bench, uint32_t burst, struct stride *strides, size_t count,
+static void run_heat(const struct collider *collider, struct stride *strides, size_t count,
                      size_t bursts)
 {
     double times[STRIDES_MAX][HEAT_BURSTS_MAX] = {{0}};
     for (size_t turn = 0; turn < bursts; turn++) {
-        const uint64_t anchor = random_block(bench, bench_length(bench));
+        const uint64_t anchor = random_block(collider->bench, bench_length(collider->bench));
         for (size_t i = 0; i < count; i++)
-            times[i][turn] = time_stride(bench, burst, strides[i].bytes, anchor);
+            times[i][turn] = time_stride(collider, strides[i].bytes, anchor);
     }
     for (size_t i = 0; i < count; i++) {
         const double ceiling = sample_quantile(times[i], bursts, 0.7);
@@ -85,28 +87,29 @@ static void run_heat(struct bench *bench, uint32_t burst, struct stride *strides
 }
 
 /* Fresh bursts, since the winner of a race is lucky as well as slow. */
-static bool slower_than_random(struct bench *bench, uint32_t burst, uint64_t stride)
+static bool slower_than_random(const struct collider *collider, uint64_t stride)
 {
     double excess[FINAL_BURSTS];
     for (size_t i = 0; i < FINAL_BURSTS; i++) {
-        const uint64_t anchor = random_block(bench, bench_length(bench));
-        excess[i] = time_stride(bench, burst, stride, anchor) -
-                    time_stride(bench, burst, bench_block(bench), anchor);
+        const uint64_t anchor = random_block(collider->bench, bench_length(collider->bench));
+        excess[i] = time_stride(collider, stride, anchor) -
+                    time_stride(collider, bench_block(collider->bench), anchor);
     }
     return sample_median(excess, FINAL_BURSTS) >= log(LEAST_SLOWDOWN);
 }
 
-uint64_t period_slowest_stride(struct bench *bench, uint32_t burst)
+uint64_t period_slowest_stride(const struct collider *collider)
 {
     struct stride strides[STRIDES_MAX];
-    const size_t count = list_strides(bench_length(bench) / (burst + 1), strides);
+    const size_t count =
+        list_strides(bench_length(collider->bench) / (collider->burst + 1), strides);
     if (count == 0)
         return 0;
-    run_heat(bench, burst, strides, count, 4);
-    run_heat(bench, burst, strides, (size_t)min_u64(count, 8), 6);
-    run_heat(bench, burst, strides, (size_t)min_u64(count, 3), HEAT_BURSTS_MAX);
+    run_heat(collider, strides, count, 4);
+    run_heat(collider, strides, (size_t)min_u64(count, 8), 6);
+    run_heat(collider, strides, (size_t)min_u64(count, 3), HEAT_BURSTS_MAX);
     const uint64_t slowest = strides[0].bytes;
-    return slower_than_random(bench, burst, slowest) && bench_live(bench) ? slowest : 0;
+    return slower_than_random(collider, slowest) && bench_live(collider->bench) ? slowest : 0;
 }
 
 static bool repeats_within(struct collider *collider, uint64_t parts)
@@ -138,4 +141,30 @@ void period_reduce(struct collider *collider)
     for (size_t i = 0; i < COUNT_OF(primes); i++)
         while (repeats_within(collider, primes[i]))
             collider_set_period(collider, collider->period_bytes / primes[i]);
+}
+
+static double time_lattice(const struct collider *collider, struct lattice places)
+{
+    uint64_t offsets[BURST_MAX] = {0};
+    if (!lattice_shuffle(&places, collider->bench))
+        return NAN;
+    for (uint32_t i = 0; i < collider->burst; i++)
+        offsets[i] = lattice_offset(&places, i);
+    return (double)read_burst(collider, offsets, collider->burst, NULL);
+}
+
+bool period_is_part(const struct collider *collider, struct lattice places, uint32_t multiple)
+{
+    struct collider deeper = *collider; /* the difference is small: a longer burst evens luck out */
+    deeper.burst = (uint32_t)min_u64(2 * (uint64_t)collider->burst, bench_depth(collider->bench));
+    struct lattice wider = places;
+    double ratios[PART_BURSTS];
+    wider.stride *= multiple;
+    for (size_t i = 0; i < COUNT_OF(ratios); i++) {
+        const double wide_ns = time_lattice(&deeper, wider);
+        ratios[i] = wide_ns / time_lattice(&deeper, places);
+        if (i == PART_BURSTS / 2 && sample_quantile(ratios, i + 1, 0.7) < PART_SLOWDOWN)
+            return false;
+    }
+    return !(sample_median(ratios, COUNT_OF(ratios)) < PART_SLOWDOWN);
 }

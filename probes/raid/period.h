@@ -12,9 +12,12 @@
  * The stride at which a burst is slowest, which should be a multiple of the period.
  * 0 if none is clearly slower than a burst at random places.
  */
-uint64_t period_slowest_stride(struct bench *bench, uint32_t burst);
+uint64_t period_slowest_stride(const struct collider *collider);
 
 /* Divides a calibrated collider's period by every factor that it can do without. */
 void period_reduce(struct collider *collider);
+
+/* Whether a burst at `places` is slower if their stride is multiplied: then that is no period. */
+bool period_is_part(const struct collider *collider, struct lattice places, uint32_t multiple);
 
 #endif

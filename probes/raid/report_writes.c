@@ -92,10 +92,7 @@ static double penalty_of(const struct study *study, enum write_case which)
     if (which != CASE_SMALL)
         return measurement_bytes_per_s(&study->penalty.cases[CASE_FULL].measurement) /
                measurement_bytes_per_s(own);
-    for (size_t i = 0; i < study->scaling_count; i++)
-        if (study->scaling[i].depth == own->depth)
-            return measurement_iops(&study->scaling[i]) / measurement_iops(own);
-    return NAN;
+    return study->penalty.small_read_iops / measurement_iops(own);
 }
 
 static json_t *for_each_write(const struct write_cost *cost, bool known, uint64_t total)

@@ -16,7 +16,8 @@ struct study {
     const struct rig *rig;
     struct job job;
     uint64_t seed;
-    uint64_t limit_ns; /* for the reads, and again for the writes; 0 for the limits above */
+    uint64_t limit_ns;      /* for the reads, and again for the writes; 0 for the limits above */
+    uint64_t reads_a_depth; /* at most; 0 leaves it to the time */
     struct declared declared;
 
     uint64_t deadline_ns;

@@ -7,9 +7,9 @@
 #include "core/base/memory.h"
 #include "core/engine/measure.h"
 
-#define SCALING_NS (400 * NS_PER_MS)
+#define SCALING_SHARE 128 /* each depth gets at least this part of the time */
 #define USUAL_READ_NS 5e6
-#define LEAST_PARALLELISM 1.3
+#define LEAST_PARALLELISM 1.15
 #define FLASH_DIE_NS 2.5e5
 
 bool raid_may_go_on(struct study *study)
@@ -35,6 +35,16 @@ bool raid_stage(struct study *study, const char *activity, uint32_t depth, uint6
     return ok;
 }
 
+/* Long enough for each request of a deep queue to come round several times. */
+static uint64_t scaling_ns(const struct study *study, size_t step)
+{
+    const uint64_t least_ns =
+        (study->limit_ns ? study->limit_ns : READ_LIMIT_NS) / SCALING_SHARE + 1;
+    const uint64_t latency_ns =
+        step > 0 ? 2 * histogram_quantile(&study->scaling[step - 1].latency, 0.5) : 0;
+    return min_u64(max_u64(least_ns, 8 * latency_ns), 3 * least_ns);
+}
+
 static bool measure_scaling(struct study *study, struct error *error)
 {
     struct workload workload = {
@@ -44,14 +54,13 @@ static bool measure_scaling(struct study *study, struct error *error)
         .record_bytes = small_record_bytes(&study->job),
         .threads = 1,
         .seed = study->seed,
-        .stop.time_ns =
-            study->limit_ns ? min_u64(SCALING_NS, study->limit_ns / 32 + 1) : SCALING_NS,
     };
     for (size_t i = 0; i < SCALING_DEPTHS && raid_may_go_on(study); i++) {
         struct measurement *measurement = &study->scaling[i];
         workload.depth = 1U << i;
         workload.salt = i + 1;
-        workload.stop.count = 1024 + 32 * (uint64_t)workload.depth;
+        workload.stop.time_ns = scaling_ns(study, i);
+        workload.stop.count = study->reads_a_depth;
         const bool ok = measure(study->rig, &workload, &study->job, 1, measurement, error);
         if (measurement->ios > 0) {
             study->scaling_doubts[i] = doubts_about(measurement, &workload, &study->job.route);
@@ -69,7 +78,7 @@ static bool measure_scaling(struct study *study, struct error *error)
 static void find_layout(struct bench *bench, void *context)
 {
     struct study *study = context;
-    layout_find(bench, study->parallelism, &study->layout);
+    layout_find(bench, study->read_ns, study->parallelism, &study->layout);
     if (study->layout.outcome != LAYOUT_UNKNOWN)
         study->why_no_chunk = NULL;
 }

@@ -6,6 +6,8 @@
 
 #define INDEPENDENT 0.68
 #define TWO_PARITIES_AT_MOST 0.42
+#define MIRROR_ROUNDS 4
+#define MIRROR_PAIR_GAIN 1.75 /* 2 for a mirror; 1.33 to 1.6 for 2 to 4 striped disks */
 #define STRIPE_MAX_BYTES (MEMBERS_MAX * CHUNK_MAX_BYTES)
 
 static void conclude_level(struct study *study, const char *level, uint32_t members,
@@ -42,13 +44,17 @@ static void look_for_mirror(struct bench *bench, void *context)
     struct study *study = context;
     const struct lattice everywhere = pattern_of_small_writes(bench).places;
     struct service service;
+    double pair_gain = 0;
 
-    /* A few striped disks come close to that, so it must hold twice. */
-    for (int i = 0; i < 2; i++) {
+    /* A few striped disks come close to that, so one measurement is not enough. */
+    for (int i = 0; i < MIRROR_ROUNDS; i++) {
         service = service_measure(bench, everywhere);
-        if (service.pair_gain < 1.72 || service.depth > 4 || service.parallelism > 2.4)
+        pair_gain += service.pair_gain / MIRROR_ROUNDS;
+        if (service.depth > 4)
             return;
     }
+    if (pair_gain < MIRROR_PAIR_GAIN)
+        return;
     if (level_copies(bench, &study->cache, everywhere, &service) != 2 || !bench_live(bench))
         return;
     conclude_level(study, "raid1", 2, 1);
@@ -224,6 +230,9 @@ static void price_small_writes(struct bench *bench, void *context)
 {
     struct study *study = context;
     const struct penalty_setup setup = penalty_setup_of(study);
+    for (size_t i = 0; i < study->scaling_count; i++)
+        if (study->scaling[i].depth == SMALL_WRITE_DEPTH)
+            study->penalty.small_read_iops = measurement_iops(&study->scaling[i]);
     penalty_of_small_writes(bench, &setup, &study->penalty);
 }
 

@@ -1,4 +1,5 @@
-/* strata raid on simulated arrays of known shape. RAID_SEED and RAID_ARRAYS pick other ones. */
+/* strata raid on simulated arrays of known shape. RAID_SEED, RAID_ARRAYS and RAID_TEST pick others.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -23,6 +24,7 @@ static void prepare(const struct array_shape *shape, uint64_t seed)
     study.rig = &sim.rig;
     study.job = sim.job;
     study.seed = seed;
+    study.reads_a_depth = 1500; /* half a second of flash would take long to simulate */
     study.declared.start_bytes = shape->start_bytes;
 }
 
@@ -106,12 +108,13 @@ static enum grade grade(const struct array_shape *shape)
 static void describe(uint64_t seed, const struct array_shape *shape, enum grade outcome)
 {
     print_message("%s: seed %llu, RAID%u of %u x %s, layout %u, %u rpm, %u units, noise %.2f, "
-                  "cache %s%s; got '%s' of %u x %s. %s\n",
+                  "cache %s%s; got '%s' of %u x %s in %u columns. %s\n",
                   outcome == WRONG ? "WRONG" : "inconclusive", (unsigned long long)seed,
                   shape->level, shape->members, show_bytes(shape->chunk_bytes).text, shape->layout,
                   shape->rpm, shape->flash_units, shape->noise, show_bytes(shape->cache_bytes).text,
                   shape->battery ? " with battery" : "", study.measured.level,
                   study.measured.members, show_bytes(study.measured.chunk_bytes).text,
+                  study.layout.columns,
                   study.why_no_chunk   ? study.why_no_chunk
                   : study.why_no_level ? study.why_no_level
                                        : study.why_no_members);
@@ -315,6 +318,19 @@ TEST(a_range_too_short_to_show_stripes_is_no_mirror)
     }
 }
 
+TEST(a_part_of_the_period_is_not_taken_for_it_in_a_short_range)
+{
+    for (uint64_t seed = 1; seed <= setting("RAID_ARRAYS", 200) / 10; seed++) {
+        struct array_shape shape;
+        faulty_shape(seed, &shape);
+        shape.layout = seed % 3 ? shape.layout : RIGHT_ASYMMETRIC;
+        prepare(&shape, seed);
+        study.job.length = (4 + seed % 20) * array_data_members(&shape) * shape.chunk_bytes;
+        examine(false);
+        assert_not_wrong(seed, &shape);
+    }
+}
+
 TEST(dedicated_parity_is_not_taken_for_raid5_or_6)
 {
     for (uint32_t members = 3; members <= 7; members++) {
@@ -468,6 +484,7 @@ int main(void)
         cmocka_unit_test(a_degraded_array_is_seen_through),
         cmocka_unit_test(unusual_arrays_are_right_or_left_open),
         cmocka_unit_test(a_range_too_short_to_show_stripes_is_no_mirror),
+        cmocka_unit_test(a_part_of_the_period_is_not_taken_for_it_in_a_short_range),
         cmocka_unit_test(dedicated_parity_is_not_taken_for_raid5_or_6),
         cmocka_unit_test(chunks_in_pairs_take_writes_to_tell),
         cmocka_unit_test(the_small_write_penalty_is_the_textbook_one),
@@ -476,5 +493,7 @@ int main(void)
         cmocka_unit_test(nothing_outside_the_range_is_touched),
         cmocka_unit_test(a_run_that_is_cut_short_anywhere_claims_nothing_false),
     };
+    if (getenv("RAID_TEST"))
+        cmocka_set_test_filter(getenv("RAID_TEST"));
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,114 @@
+#!/usr/bin/env bats
+# strata raid on real md arrays, held against what mdadm was told to build.
+load helpers
+
+setup_file() { boot_lab; }
+
+# finds NAME CHUNK_KIB MEMBERS [LEVEL]
+finds() {
+    recorded "$1"
+    exits 0
+    holds ".findings.measured | .chunk_bytes == $2 * 1024 and .members == $3"
+    holds ".findings.measured.level == ${4:+\"}${4:-null}${4:+\"}"
+    does_not_warn disagreement
+}
+
+finds_no_array() {
+    recorded "$1"
+    exits 0
+    holds '.findings | all(.measured[]; . == null) and (.inconclusive | length > 0)'
+}
+
+@test "RAID5: geometry by timing, and as declared" {
+    finds raid5 64 4 raid5
+    holds '.findings.declared | [.chunk_bytes, .members, .level] == [65536, 4, "raid5"]'
+    holds '.findings.advice.mkfs_xfs == "mkfs.xfs -d su=64k,sw=3 /dev/md0"'
+    does_not_warn flush
+}
+
+@test "RAID5: a small write costs two reads and two writes, a full stripe no read" {
+    recorded raid5
+    holds '.findings.penalty[0] | .name == "small-write" and .raid_thread_ns > 0
+           and all(.member_read_bytes, .member_write_bytes; . > 7000 and . < 9000)'
+    holds '.findings.penalty[2] | .name == "full-stripe" and .member_read_bytes < 20000
+           and (.member_write_bytes / 262144 | . > 0.95 and . < 1.1)'
+    holds '.findings.penalty[3] | .name == "misaligned-stripe" and .member_read_bytes > 65536'
+}
+
+@test "the report draws the collisions and the penalty curve" {
+    recorded raid5-text
+    says 'Collisions.*Write penalty.*Random writes by size.*stride=16,stripe_width=48'
+    fits_80_columns
+}
+
+@test "the array's settings stay, and without --destroy nothing is written" {
+    grep -q raid5 "$RECORDS/settings-before.out"
+    cmp "$RECORDS/settings-before.out" "$RECORDS/settings-after.out"
+    [ "$(<"$RECORDS/written-before.out")" -gt 0 ]
+    cmp "$RECORDS/written-before.out" "$RECORDS/written-after.out"
+}
+
+@test "degraded RAID5: the missing member is named, and compare matches the runs" {
+    finds degraded 64 4
+    warns degraded
+    holds '.findings.state | .degraded == 1 and .measured_missing == 1'
+    holds '[.findings.members[] | select(.missing).index] == [1]'
+    recorded compare
+    holds '[.findings.comparisons[] | select(.metric == "iops")] | length == 8'
+}
+
+@test "a single disk is no array" { finds_no_array single; }
+
+@test "RAID0 with a slow member" {
+    only_when_full
+    finds raid0 16 3 raid0
+    holds '[.findings.members[] | select(.slow).index] == [2]'
+}
+
+@test "RAID6, healthy and without two members" {
+    only_when_full
+    finds raid6 128 6 raid6
+    finds raid6-degraded 128 6 raid6
+    holds '.findings.state.measured_missing == 2'
+}
+
+@test "other shapes and levels" {
+    only_when_full
+    finds raid5-asymmetric 512 5 raid5
+    finds raid6-narrow 4 4 raid6
+    finds raid0-wide 4096 2
+    finds raid10 256 4 raid10
+    recorded raid1
+    holds '.findings.measured | [.chunk_bytes, .members, .level] == [null, 2, "raid1"]'
+}
+
+@test "a partition at sector 63" {
+    only_when_full
+    finds partition 32 8 raid5
+    holds '.findings.layout | .chunk_offset_bytes == 512 and .stripe_offset_bytes == 7 * 32768 - 63 * 512'
+    warns misaligned
+}
+
+@test "a blocking backend reaches depth with threads" {
+    only_when_full
+    finds blocking 32 8
+}
+
+@test "flushes that return early are warned of" {
+    only_when_full
+    finds_no_array hasty
+    warns flush
+}
+
+@test "a rebuild is recorded" {
+    only_when_full
+    recorded rebuilding
+    holds '.findings.state.sync_action == "recover"'
+    warns rebuilding
+}
+
+@test "disks that serve many requests at once are no arrays" {
+    only_when_full
+    finds_no_array slow
+    finds_no_array nvme
+}
