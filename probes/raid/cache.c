@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/base/memory.h"
+#include "probes/raid/members.h"
 
 #define CLASSIFY_WRITES 31
 #define EARLY_FRACTION 0.5 /* of a read's time: no medium writes that much faster than it reads */
@@ -36,18 +37,21 @@ static struct batch batch_of(const struct pattern *pattern, uint64_t count)
 
 void cache_classify(struct bench *bench, double read_ns, struct cache *cache)
 {
-    double write_ns[CLASSIFY_WRITES], flush_ns[CLASSIFY_WRITES];
+    double fresh_ns[CLASSIFY_WRITES], write_ns[CLASSIFY_WRITES], flush_ns[CLASSIFY_WRITES];
     struct pattern pattern = pattern_of_small_writes(bench);
     pattern.depth = 1;
     const struct batch batch = batch_of(&pattern, 1);
     for (size_t i = 0; i < CLASSIFY_WRITES; i++) {
         if (!lattice_shuffle(&pattern.places, bench))
             return;
+        fresh_ns[i] = 1e9 / read_iops(bench, pattern.places, 1, 1);
         write_ns[i] = (double)bench_batch(bench, &batch);
         flush_ns[i] = (double)bench_flush(bench);
     }
     if (!bench_live(bench))
         return;
+    /* The earlier reads may have met a busy spell, and these a cache that drains. */
+    cache->read_ns = read_ns = fmin(read_ns, sample_median(fresh_ns, CLASSIFY_WRITES));
     cache->write_ns = sample_median(write_ns, CLASSIFY_WRITES);
     cache->flush_ns = sample_median(flush_ns, CLASSIFY_WRITES);
     if (cache->write_ns >= EARLY_FRACTION * read_ns)

@@ -30,6 +30,7 @@ double fill_iops(const struct fill *fill, size_t from, size_t to);
 
 struct cache {
     enum cache_kind kind;
+    double read_ns;
     double write_ns, flush_ns; /* medians, of one small write and of a flush after it */
     struct fill stream;
     uint32_t stream_record_bytes;

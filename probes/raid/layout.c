@@ -5,7 +5,7 @@
 #define ATTEMPTS_MAX 3
 #define MAPS_MAX 2
 #define STALL_READS 1.6
-#define EVERY_FACTOR 720720 /* of 1 to 16 */
+#define SHORT_RANGE_REPEATS 2048
 #define EVIDENCE 1.6
 #define SEARCH_TRIES 24
 #define CHUNK_PREDICTIONS 20
@@ -250,11 +250,14 @@ static bool confirm_period(struct search *search)
     while (layout_column_missing(layout, column))
         column = (column + 1) % layout->columns;
     const struct lattice places = layout_column_lattice(layout, column, bench_block(bench));
-    const uint32_t multiples[] = {EVERY_FACTOR, layout->columns + 1, layout->columns + 2};
-    for (size_t i = 0; i < COUNT_OF(multiples); i++)
-        if (period_is_part(&search->collider, places, multiples[i]))
-            return false;
-    return true;
+    const uint64_t repeats = bench_length(bench) / places.stride;
+
+    /* Where a longer period might not have fitted, one chunk alone stands for every multiple. */
+    if (repeats < SHORT_RANGE_REPEATS &&
+        period_is_part(&search->collider, places, (uint32_t)repeats + 1))
+        return false;
+    return layout->parity > 0 || (!period_is_part(&search->collider, places, layout->columns + 1) &&
+                                  !period_is_part(&search->collider, places, layout->columns + 2));
 }
 
 static enum layout_outcome attempt(struct search *search)

@@ -45,7 +45,7 @@ static void conclude_cache(const struct study *study, struct result *result)
                     "capacitor protects it",
                     study->job.route.target->path,
                     show(UNIT_NS, cache->write_ns + cache->flush_ns).text,
-                    show(UNIT_NS, study->read_ns).text);
+                    show(UNIT_NS, cache->read_ns).text);
 }
 
 static void report_cache(const struct study *study, struct result *result)

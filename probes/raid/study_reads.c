@@ -8,7 +8,7 @@
 #include "core/engine/measure.h"
 
 #define SCALING_SHARE 128 /* each depth gets at least this part of the time */
-#define USUAL_READ_NS 5e6
+#define USUAL_READ_NS 6e6
 #define LEAST_PARALLELISM 1.15
 #define FLASH_DIE_NS 2.5e5
 

@@ -187,7 +187,7 @@ static bool find_level(struct study *study, struct error *error)
         study->parallelism >= 1.7)
         return raid_stage(study, "looking for a mirror", COLUMN_DEPTH_MAX, record_bytes,
                           look_for_mirror, error);
-    if (!study->members.known)
+    if (!study->members.known && (layout->outcome != LAYOUT_FOUND || layout->parity == 0))
         return true;
 
     study->why_no_level = "The level is unclear: writes to one column hold up the others, yet no "
