@@ -71,7 +71,7 @@ in_bash() {
     command -v lintian >/dev/null || skip "lintian is not installed"
     [ -e "$BATS_FILE_TMPDIR/strata.deb" ] || skip "the test above made no package"
     lintian --allow-root --fail-on none "$BATS_FILE_TMPDIR/strata.deb" >out 2>err
-    run ! grep -vE ' (no-copyright-file|bogus-mail-host[a-z-]*)( |$)' out
+    run ! grep -vx 'E: strata: no-copyright-file' out
 }
 
 @test "the static program needs no library, keeps the queued backends, and runs the survey" {
