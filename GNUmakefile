@@ -53,6 +53,10 @@ SOURCE_FLAGS := -std=c11 -I. -D_GNU_SOURCE -D_NETBSD_SOURCE -D_DARWIN_C_SOURCE \
 COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) -pthread $(CFLAGS)
 LIBRARIES := $(patsubst lib%,-l%,$(filter lib%,$(ENABLED))) $(if $(filter linux,$(SYSTEM)),-lblkid) \
              $(JANSSON_LIBS) -lm
+# Some 32-bit processors have no 64-bit atomic instructions.
+ifeq ($(SYSTEM),linux)
+LIBRARIES += $(if $(call has_macro,stddef.h,ATOMIC_LLONG_LOCK_FREE 2),,-latomic)
+endif
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
 
 $(BUILD)/strata: $(OBJECTS)
