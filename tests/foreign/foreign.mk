@@ -20,7 +20,7 @@ check-foreign: $(FOREIGN_TARGETS:%=check-foreign-%)
 
 check-foreign-%: $(BUILD)/%/lib/libcmocka.a $(BUILD)/fingerprint.txt FORCE
 	+@$(MAKE) -s --no-print-directory BUILD=$(BUILD)/$* CC=$*-linux-gnu-gcc LAYERS=core \
-	    FEATURES=linux CFLAGS='-O2 -Werror' LDFLAGS='-static -L$(<D)' LIBRARIES='-ljansson -lm' \
+	    FEATURES=linux CFLAGS='-O2 -Werror' LDFLAGS='-static -L$(<D)' LIBRARIES='-ljansson -lm -latomic' \
 	    $(addprefix $(BUILD)/$*/,$(CORE_TESTS) $(FINGERPRINT))
 	@for test in $(CORE_TESTS); do \
 	    $(call qemu_of,$*) $(BUILD)/$*/$$test >$(BUILD)/$*/log 2>&1 || { cat $(BUILD)/$*/log; exit 1; }; \
