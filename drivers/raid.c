@@ -82,6 +82,6 @@ static void read_health(const struct target *target, const struct health_query *
 const struct driver raid_driver = {
     .name = "raid",
     .match = match,
-    .commands = &scsi_commands,
+    .commands = &card_commands,
     .health = read_health,
 };

@@ -21,7 +21,7 @@ void command_send(int descriptor, const struct command *command, struct reply *r
 int command_explain_refusal(int refusal, char detail[DETAIL_BYTES])
 {
     if (refusal == EPERM || refusal == EACCES)
-        text_format(detail, DETAIL_BYTES, "only root may send the disk this command");
+        text_format(detail, DETAIL_BYTES, "only root may send the disk this command (use sudo)");
     else if (refusal == ENODEV || refusal == ENXIO)
         text_format(detail, DETAIL_BYTES, "the disk is offline or gone");
     else if (refusal == ENOTSUP)

@@ -124,7 +124,7 @@ static int64_t decode(const struct passthrough *path, const struct command *comm
 
 const struct command_set nvme_commands = {
     .protocol = PROTOCOL_NVME,
-    .ping_needs_root = true,
+    .pingers = PINGED_BY_ROOT,
     .prepare = prepare,
     .encode = encode,
     .decode = decode,

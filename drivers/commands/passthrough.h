@@ -35,9 +35,11 @@ struct extent {
     uint32_t blocks;
 };
 
+enum pingers { PINGED_BY_NOBODY, PINGED_BY_ROOT, PINGED_BY_ANYONE };
+
 struct command_set {
     enum protocol protocol;
-    bool ping_needs_root;
+    enum pingers pingers;
 
     /* Fills in its part, perhaps lowering split_bytes, or says why the disk cannot be served. */
     bool (*prepare)(struct passthrough *path, struct error *error);

@@ -189,6 +189,7 @@ static int64_t decode(const struct passthrough *path, const struct command *comm
 
 const struct command_set scsi_commands = {
     .protocol = PROTOCOL_SCSI,
+    .pingers = PINGED_BY_ANYONE,
     .prepare = prepare,
     .encode = encode_scsi,
     .decode = decode,
@@ -196,8 +197,17 @@ const struct command_set scsi_commands = {
 
 const struct command_set ata_commands = {
     .protocol = PROTOCOL_SCSI,
-    .ping_needs_root = true,
+    .pingers = PINGED_BY_ROOT,
     .prepare = prepare,
     .encode = encode_ata,
+    .decode = decode,
+};
+
+/* A RAID card answers every command without data itself: none would reach a drive. */
+const struct command_set card_commands = {
+    .protocol = PROTOCOL_SCSI,
+    .pingers = PINGED_BY_NOBODY,
+    .prepare = prepare,
+    .encode = encode_scsi,
     .decode = decode,
 };

@@ -6,8 +6,8 @@
 
 #define ATA_CHECK_POWER_MODE 0xe5
 
-extern const struct command_set scsi_commands;
-extern const struct command_set ata_commands; /* the same, but for the ping */
+/* They differ only in the ping. */
+extern const struct command_set scsi_commands, ata_commands, card_commands;
 
 /* Whether the kernel's SCSI disk driver serves the target. */
 bool scsi_is_disk(const struct target *target);

@@ -116,6 +116,6 @@ bool ata_read_smart(int descriptor, const struct health_query *query, struct hea
 
     struct error error = {0};
     if (!smart_decode(dump.bytes, dump.length, health, &error))
-        health_note(health, HEALTH_UNAVAILABLE, "%s", error.message);
+        health_note(health, HEALTH_UNAVAILABLE, "Its reply was not decoded: %s", error.message);
     return true;
 }

@@ -87,12 +87,22 @@ static bool is_suspended(const struct target *target)
     return strcmp(state, "suspended") == 0;
 }
 
+/* What the kernel remembers. An ATA drive's own words later replace it. */
+static void take_identity(const struct device *device, struct health *health)
+{
+    const char *disk = device->disk_sysfs;
+    text_format(health->model, sizeof health->model, "%s", device->model);
+    sysfs_text(disk, "device/serial", health->serial, sizeof health->serial);
+    if (!sysfs_text(disk, "device/firmware_rev", health->firmware, sizeof health->firmware))
+        sysfs_text(disk, "device/rev", health->firmware, sizeof health->firmware);
+}
+
 static void read_target(struct target *target, const struct health_query *query,
                         struct health *health)
 {
     const struct driver *driver = target->device->driver;
     struct error error = {0};
-    text_format(health->model, sizeof health->model, "%s", target->device->model);
+    take_identity(target->device, health);
     if (!driver->health) {
         health_note(health, HEALTH_UNAVAILABLE,
                     "It takes no ATA, SCSI or NVMe commands here, so it has no SMART to read");
@@ -103,7 +113,7 @@ static void read_target(struct target *target, const struct health_query *query,
     } else if (is_suspended(target) && !query->wake) {
         health_note_asleep(health);
     } else if (!target_attach(target, 0, &error)) {
-        health_note(health, HEALTH_UNAVAILABLE, "%s", error.message);
+        health_note(health, HEALTH_UNAVAILABLE, "It was not asked: %s", error.message);
     } else {
         driver->health(target, query, health);
     }
@@ -117,6 +127,6 @@ void health_read(const char *node, const struct health_query *query, struct heal
     if (target)
         read_target(target, query, health);
     else
-        health_note(health, HEALTH_UNAVAILABLE, "%s", error.message);
+        health_note(health, HEALTH_UNAVAILABLE, "It was not asked: %s", error.message);
     target_free(target);
 }

@@ -75,14 +75,18 @@ static bool settle(struct result *result, json_t *report, struct error *error)
     const char *path = json_get_text(findings, "path");
     const enum health_status status = report_status(findings);
     warn_of_checksum(result, findings);
+    if (status == HEALTH_UNAVAILABLE && !interrupt_signal()) {
+        struct text reasons = {0};
+        add_reasons(&reasons, findings);
+        error_set(error, STATUS_UNAVAILABLE, "no-health", "the health of %s is unavailable.%s",
+                  path, text_string(&reasons));
+        text_free(&reasons);
+        return false;
+    }
     conclude(result, findings);
-    if (status == HEALTH_FAILING)
-        return fail(error, STATUS_FAILED, "failing",
-                    "%s is failing: save its data and replace the drive", path);
-    if (status == HEALTH_UNAVAILABLE && !interrupt_signal())
-        return fail(error, STATUS_UNAVAILABLE, "no-health", "the health of %s is unavailable",
-                    path);
-    return true;
+    return status != HEALTH_FAILING ||
+           fail(error, STATUS_FAILED, "failing",
+                "%s is failing: save its data and replace the drive", path);
 }
 
 static bool load(struct run *run, const char *path, struct error *error)

@@ -18,7 +18,7 @@ json_t *health_cell(const char *unit, double value)
         return view_cell(UNIT_BYTES, value);
     if (strcmp(unit, "ns") != 0)
         return view_cell(UNIT_COUNT, value);
-    if (fabs(value) < NS_PER_HOUR)
+    if (value != 0 && fabs(value) < NS_PER_HOUR)
         return view_cell(UNIT_NS, value);
     return json_textf("%s h", show(UNIT_COUNT, floor(value / NS_PER_HOUR)).text);
 }

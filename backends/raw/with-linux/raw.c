@@ -69,7 +69,7 @@ static bool check(const struct route *route, struct backend_traits *traits, stru
         .alignment_bytes = path.block_bytes,
         .split_bytes = path.split_bytes,
         .uncounted = true,
-        .can_ping = !path.commands->ping_needs_root || geteuid() == 0,
+        .can_ping = path.commands->pingers >= (geteuid() == 0 ? PINGED_BY_ROOT : PINGED_BY_ANYONE),
     };
     return true;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "backends/raw/with-linux/carrier.h"
@@ -10,8 +11,11 @@
 #include "core/base/memory.h"
 #include "drivers/commands/with-linux/wire.h"
 
-/* One descriptor holds SG_MAX_QUEUE commands, so a queue has one for every 16 slots. */
-#define SLOTS_PER_LANE SG_MAX_QUEUE
+/*
+ * A descriptor, or lane, holds SG_MAX_QUEUE commands but has a buffer for only one. For the others
+ * the kernel allocates and clears at least 32 KiB each time. So slots share lanes only past this.
+ */
+#define PRIVATE_LANES 32
 
 /* Without this, which glibc's header lacks, new commands overtake waiting ones. */
 #define QUEUE_AT_TAIL 0x10
@@ -20,7 +24,7 @@
 #define OPEN_FLAGS (O_RDWR | O_NONBLOCK)
 
 struct carrier_state {
-    uint32_t lane_count;
+    uint32_t lane_count, lane_mask;
     struct pollfd *lanes;
     uint32_t *in_flight; /* of each lane */
 };
@@ -35,16 +39,22 @@ static bool usable(const struct passthrough *path)
 
 static bool open_lanes(struct queue *queue, const struct queue_setup *setup, struct error *error)
 {
-    const uint32_t wanted = (uint32_t)divide_up(setup->depth, SLOTS_PER_LANE);
+    uint32_t wanted = 1; /* a power of two, for the mask in start */
+    while (wanted < min_u64(setup->depth, PRIVATE_LANES) || wanted * SG_MAX_QUEUE < setup->depth)
+        wanted *= 2;
+    const int buffer_bytes =
+        (int)min_u64(setup->buffers_bytes / setup->depth, queue->path.split_bytes);
     struct carrier_state *state = queue->state = must_allocate(1, sizeof *state);
+    state->lane_mask = wanted - 1;
     state->lanes = must_allocate(wanted, sizeof *state->lanes);
     state->in_flight = must_allocate(wanted, sizeof *state->in_flight);
-    while (state->lane_count < wanted) {
+    while (state->lane_count < min_u64(wanted, setup->depth)) {
         const int descriptor = raw_open_twin(&queue->path, OPEN_FLAGS);
         if (descriptor < 0)
             return fail_errno(error, errno,
-                              "cannot open the sg node of %s, once for every %d of the depth",
-                              queue->path.target->path, SLOTS_PER_LANE);
+                              "cannot open the sg node of %s as often as depth %u needs",
+                              queue->path.target->path, setup->depth);
+        ioctl(descriptor, SG_SET_RESERVED_SIZE, &buffer_bytes); /* a failure only costs speed */
         state->lanes[state->lane_count++] = (struct pollfd){.fd = descriptor, .events = POLLIN};
     }
     return true;
@@ -52,7 +62,7 @@ static bool open_lanes(struct queue *queue, const struct queue_setup *setup, str
 
 static bool start(struct queue *queue, struct slot *slot)
 {
-    const uint32_t lane = slot->request->slot / SLOTS_PER_LANE;
+    const uint32_t lane = slot->request->slot & queue->state->lane_mask;
     struct sg_io_hdr header = sg_header_for(&slot->command, &slot->reply);
     header.flags = QUEUE_AT_TAIL | SG_FLAG_DIRECT_IO; /* sg copies unless its allow_dio is set */
     header.usr_ptr = slot;

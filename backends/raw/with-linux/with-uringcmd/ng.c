@@ -18,7 +18,8 @@ struct carrier_state {
     struct ring ring;
     bool has_ring;
     int descriptor;
-    uint32_t command_flags;
+    uint8_t *buffers; /* NULL unless each slot's is registered */
+    size_t slot_bytes;
 };
 
 static int open_twin(const struct passthrough *path)
@@ -38,14 +39,31 @@ static bool usable(const struct passthrough *path)
 }
 
 /*
- * Commands could first use a registered buffer in Linux 6.1, which also brought DEFER_TASKRUN.
- * That release counts all of the buffer's pages against the controller's limit.
+ * Linux 6.1 counts all of a registered buffer from a command's start on as that command's, which
+ * slows it or fails it. So each slot's buffer is registered apart, and used only when it is filled.
+ * Earlier releases, which lack DEFER_TASKRUN too, take no registered buffers for commands.
  */
-static bool can_use_fixed_buffers(const struct queue *queue, const struct queue_setup *setup)
+static void register_slots(struct queue *queue, const struct queue_setup *setup)
 {
-    const struct ring *ring = &queue->state->ring;
-    return ring->fixed_buffers && ring->uring.flags & IORING_SETUP_DEFER_TASKRUN &&
-           setup->buffers_bytes <= queue->path.scatter_bytes;
+    struct carrier_state *state = queue->state;
+    struct ring *ring = &state->ring;
+    const size_t slot_bytes = setup->buffers_bytes / setup->depth;
+    if (!ring->fixed_buffers || !(ring->uring.flags & IORING_SETUP_DEFER_TASKRUN))
+        return;
+    struct iovec *buffers = must_allocate(setup->depth, sizeof *buffers);
+    for (uint32_t slot = 0; slot < setup->depth; slot++)
+        buffers[slot] = (struct iovec){setup->buffers + slot * slot_bytes, slot_bytes};
+    io_uring_unregister_buffers(&ring->uring);
+    ring->fixed_buffers = io_uring_register_buffers(&ring->uring, buffers, setup->depth) == 0;
+    free(buffers);
+    state->buffers = ring->fixed_buffers ? setup->buffers : NULL;
+    state->slot_bytes = slot_bytes;
+}
+
+static bool fills_registered_buffer(const struct carrier_state *state, const struct slot *slot)
+{
+    return state->buffers && slot->command.data_bytes == state->slot_bytes &&
+           slot->command.data == state->buffers + slot->request->slot * state->slot_bytes;
 }
 
 static bool open_ring(struct queue *queue, const struct queue_setup *setup, struct error *error)
@@ -55,8 +73,8 @@ static bool open_ring(struct queue *queue, const struct queue_setup *setup, stru
     if (state->descriptor < 0)
         return fail_errno(error, errno, "cannot open the ng node of %s", queue->path.target->path);
     state->has_ring = ring_open(&state->ring, setup, state->descriptor, RING_FLAGS, error);
-    if (state->has_ring && can_use_fixed_buffers(queue, setup))
-        state->command_flags = IORING_URING_CMD_FIXED;
+    if (state->has_ring)
+        register_slots(queue, setup);
     return state->has_ring;
 }
 
@@ -70,8 +88,11 @@ static bool start(struct queue *queue, struct slot *slot)
         .flags = state->ring.file_flags,
         .fd = state->ring.file,
         .cmd_op = NVME_URING_CMD_IO,
-        .uring_cmd_flags = slot->command.data_bytes ? state->command_flags : 0,
     };
+    if (fills_registered_buffer(state, slot)) {
+        entry->uring_cmd_flags = IORING_URING_CMD_FIXED;
+        entry->buf_index = (uint16_t)slot->request->slot;
+    }
     io_uring_sqe_set_data(entry, slot->request);
     const struct nvme_uring_cmd command = {NVME_FIELDS_OF(&slot->command)};
     memcpy((uint8_t *)entry + offsetof(struct io_uring_sqe, cmd), &command, sizeof command);
