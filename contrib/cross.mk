@@ -21,10 +21,12 @@ cross-%: FORCE
 	@echo "$*: compiled and linked, but for jansson"
 
 # Each of jansson's symbols gets an empty definition, so that any other open one fails the link.
-# The file that results cannot run.
+# So does __cpu_model, which the systems' compiler runtimes have and zig's lacks. The file that
+# results cannot run.
 $(BUILD)/link-check: $(OBJECTS)
 	cat $(JANSSON_HEADERS) | grep -oE '\<(json|jansson)_[a-z_]+\(' | sort -u | \
 	    sed 's/\(.*\)(/__attribute__((weak)) void \1(void) {}/' >$@.c
+	echo '__attribute__((weak)) unsigned __cpu_model[4];' >>$@.c
 	$(LINK) -o $@ $(OBJECTS) $@.c -lm
 
 check-builds: check-build-clang check-build-bare
