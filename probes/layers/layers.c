@@ -205,7 +205,7 @@ static void note_untested(struct study *study)
     struct ladder *ladder = &study->ladder;
     struct result *result = &study->run->result;
     if (ladder->has[LEVEL_DISK] && ladder->bytes_before && ladder_bytes(ladder) < DRIVE_CACHE_BYTES)
-        ladder_note(ladder, "More than %s of data; a drive's cache may hold that much.",
+        ladder_note(ladder, "A large working set: a drive's cache may hold the %s that was read.",
                     show_bytes(ladder_bytes(ladder)).text);
     if (ladder->subject->target->kind != TARGET_DIRECTORY)
         ladder_note(ladder, "Writes, which need a directory for a scratch file.");
