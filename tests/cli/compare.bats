@@ -172,8 +172,8 @@ verdicts_are() { holds '[.findings.comparisons[].verdict] | unique == [$v]' --ar
     cp live.json out
     holds '(.findings.comparisons | length) == 7 and (.summary | length) == 1'
     holds '(.measurements | length) == 10 and all(.measurements[]; .trials | length == 4)'
-    holds '.measurements[-1].iops / .measurements[-2].iops /
-           (.findings.comparisons[-2].ratio) | . > 0.5 and . < 2'
+    holds '[.measurements[-2:][] | [.trials[].iops] | add] as [$a, $b] |
+           $b / $a / .findings.comparisons[-2].ratio - 1 | fabs < 1e-6'
 }
 
 @test "live: workload options replace the set, and counts are exact" {

@@ -135,10 +135,11 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t room, unsig
     json_t *tree = seed % 4 ? json_loadb((const char *)bytes, length, 0, NULL) : NULL;
     mutate_tree(tree, &random);
     char *text = json_dumps(tree, JSON_COMPACT);
-    const size_t mutated = text ? strlen(text) : SIZE_MAX;
-    if (mutated <= room)
+    const size_t mutated = text ? strlen(text) : 0;
+    const bool fits = text && mutated <= room;
+    if (fits)
         memcpy(bytes, text, mutated); /* NOLINT(bugprone-not-null-terminated-result): counted */
     free(text);
     json_decref(tree);
-    return mutated <= room ? mutated : LLVMFuzzerMutate(bytes, length, room);
+    return fits ? mutated : LLVMFuzzerMutate(bytes, length, room);
 }
