@@ -43,8 +43,9 @@ static bool find_two_members(struct search *search)
     for (uint32_t i = 0; i < 2 * SEARCH_TRIES; i++) {
         search->near = point(random_block(collider->bench, collider->period_bytes));
         search->far = point(random_block(collider->bench, collider->period_bytes));
-        if (!collide(collider, search->near, search->far) &&
-            !collide(collider, search->near, search->far))
+        if (collide(collider, search->near, search->far))
+            continue;
+        if (!collide(collider, search->far, search->near)) /* all that follows rests on it */
             return true;
     }
     return false;

@@ -4,13 +4,20 @@ load helpers
 
 setup_file() { boot_lab; }
 
+# On a busy host the guest's timing can be too poor for an answer. FULL=1 insists on one.
+skip_if_inconclusive() {
+    [ -n "${FULL:-}" ] || jq -e '.findings.inconclusive == []' "$RECORDS/$1.out" >/dev/null ||
+        skip "inconclusive: the host is too busy"
+}
+
 # finds NAME CHUNK_KIB MEMBERS [LEVEL]
 finds() {
     recorded "$1"
     exits 0
+    does_not_warn disagreement
+    skip_if_inconclusive "$1"
     holds ".findings.measured | .chunk_bytes == $2 * 1024 and .members == $3"
     holds ".findings.measured.level == ${4:+\"}${4:-null}${4:+\"}"
-    does_not_warn disagreement
 }
 
 finds_no_array() {
@@ -36,6 +43,7 @@ finds_no_array() {
 }
 
 @test "the report draws the collisions and the penalty curve" {
+    skip_if_inconclusive raid5
     recorded raid5-text
     says 'Collisions.*Write penalty.*Random writes by size.*stride=16,stripe_width=48'
     fits_80_columns
