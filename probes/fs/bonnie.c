@@ -23,7 +23,7 @@
 enum { PUTC, REWRITE, WRITE, GETC, READ, SEEK, PHASES };
 
 struct bonnie {
-    struct session session;
+    struct suite suite;
     const char *directory, *size, *label;
     struct stream stream;
     _Atomic uint32_t seeks_taken;
@@ -184,13 +184,12 @@ static bool run_trial(void *state, struct error *error)
         write_characters, rewrite, write_blocks, read_characters, read_blocks, seek,
     };
     struct bonnie *bonnie = state;
-    struct session *session = &bonnie->session;
+    struct suite *suite = &bonnie->suite;
     bonnie->seeks_taken = 0;
     for (size_t i = 0; i < PHASES; i++) {
-        if (i == WRITE && !session_untimed(session, "removing", remove_file, error))
+        if (i == WRITE && !suite_untimed(suite, "removing", remove_file, error))
             return false;
-        if (!session_evict(session, error) ||
-            !session_time(session, &session->phases[i], work[i], error))
+        if (!suite_evict(suite, error) || !suite_time(suite, &suite->phases[i], work[i], error))
             return false;
     }
     return true;
@@ -206,7 +205,7 @@ static void add_label(struct text *row, const char *label)
 static void add_classic(const struct bonnie *bonnie, struct result *result)
 {
     static const size_t order[] = {PUTC, WRITE, REWRITE, GETC, READ};
-    const struct phase *phases = bonnie->session.phases;
+    const struct phase *phases = bonnie->suite.phases;
     struct text row = {0};
     add_label(&row, bonnie->label);
     text_add(&row, " %4" PRIu64, bonnie->stream.file_bytes / MIB);
@@ -225,33 +224,33 @@ static void add_classic(const struct bonnie *bonnie, struct result *result)
     text_free(&row);
 }
 
-static void name_phases(struct session *session)
+static void name_phases(struct suite *suite)
 {
-    session_reset_phases(session, PHASES);
-    session_name_phase(session, PUTC, "putc", PHASE_WRITE, "chunk")->in_stdio = true;
-    session_name_phase(session, REWRITE, "rewrite", PHASE_REWRITE, "chunk");
-    session_name_phase(session, WRITE, "write", PHASE_WRITE, "chunk");
-    session_name_phase(session, GETC, "getc", PHASE_READ, "chunk")->in_stdio = true;
-    session_name_phase(session, READ, "read", PHASE_READ, "chunk");
-    session_name_phase(session, SEEK, "seek", PHASE_MIXED, "seek")->threads = SEEKERS;
+    suite_reset_phases(suite, PHASES);
+    suite_name_phase(suite, PUTC, "putc", PHASE_WRITE, "chunk")->in_stdio = true;
+    suite_name_phase(suite, REWRITE, "rewrite", PHASE_REWRITE, "chunk");
+    suite_name_phase(suite, WRITE, "write", PHASE_WRITE, "chunk");
+    suite_name_phase(suite, GETC, "getc", PHASE_READ, "chunk")->in_stdio = true;
+    suite_name_phase(suite, READ, "read", PHASE_READ, "chunk");
+    suite_name_phase(suite, SEEK, "seek", PHASE_MIXED, "seek")->threads = SEEKERS;
     for (size_t i = 0; i < PHASES; i++)
-        session->phases[i].record_bytes = CHUNK_BYTES;
+        suite->phases[i].record_bytes = CHUNK_BYTES;
 }
 
 static bool run_bonnie(struct run *run, struct error *error)
 {
     struct bonnie *bonnie = run->state;
-    struct session *session = &bonnie->session;
-    name_phases(session);
-    const bool done = stream_prepare(&bonnie->stream, session, CHUNK_BYTES, error) &&
-                      session_repeat(session, run_trial, error);
+    struct suite *suite = &bonnie->suite;
+    name_phases(suite);
+    const bool done = stream_prepare(&bonnie->stream, suite, CHUNK_BYTES, error) &&
+                      suite_repeat(suite, run_trial, error);
     result_find(&run->result, "label", json_text(bonnie->label));
     result_find(&run->result, "file_bytes", json_count(bonnie->stream.file_bytes));
     view_note(&run->result, "One file of %s, in chunks of 8 KiB.",
               show_bytes(bonnie->stream.file_bytes).text);
-    present_phases(session);
-    present_method(session);
-    if (session->classic && phases_complete(session))
+    present_phases(suite);
+    present_method(suite);
+    if (suite->classic && phases_complete(suite))
         add_classic(bonnie, &run->result);
     return done;
 }
@@ -266,7 +265,7 @@ static bool plan_bonnie(struct run *run, struct error *error)
         return false;
     bonnie->stream.file_bytes = bytes;
     const char *path = bonnie->directory ? bonnie->directory : run->operands[0];
-    if (!session_plan(&bonnie->session, run, path, bytes, error))
+    if (!suite_plan(&bonnie->suite, run, path, bytes, error))
         return false;
     run_declare(run,
                 "Writes and reads one file of %s in a private directory under %s, then removes it.",
@@ -277,7 +276,7 @@ static bool plan_bonnie(struct run *run, struct error *error)
 static void release_bonnie(struct run *run)
 {
     stream_release(&((struct bonnie *)run->state)->stream);
-    session_release(run);
+    suite_release(run);
 }
 
 static const struct option_spec options[] = {
@@ -299,7 +298,7 @@ static const struct option_spec options[] = {
      .field = offsetof(struct bonnie, label),
      .value_name = "LABEL",
      .help = "The machine's name in the classic table (default none)"},
-    SESSION_OPTIONS("Flush and evict nothing, and print Bonnie's table"),
+    SUITE_OPTIONS("Flush and evict nothing, and print Bonnie's table"),
     {0},
 };
 
@@ -316,7 +315,7 @@ const struct probe bonnie_probe = {
                  {"strata fs bonnie -d /mnt/data -s 3000 -m raid5 --classic",
                   "As the original ran and printed it"}},
     .most_operands = 1,
-    .shared = SESSION_SHARED | TAKES_SEED,
+    .shared = SUITE_SHARED | TAKES_SEED,
     .options = options,
     .state_bytes = sizeof(struct bonnie),
     .plan = plan_bonnie,

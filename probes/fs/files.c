@@ -21,7 +21,7 @@
 enum { CREATE, SYNC_CREATE, RECREATE, SYNC_RECREATE, WALK, STAT, REMOVE, SYNC_REMOVE, PHASES };
 
 struct files {
-    struct session session;
+    struct suite suite;
     struct number count, size;
     struct stream data;     /* for its buffer */
     uint64_t written_bytes; /* in all passes, so that no two files are alike */
@@ -43,7 +43,7 @@ static bool write_file(int directory, uint32_t file, const uint8_t *data, size_t
 static bool write_files(struct fs_worker *worker, struct files *files, bool fresh,
                         struct error *error)
 {
-    const struct place *place = files->session.places;
+    const struct place *place = files->suite.places;
     const size_t length = (size_t)files->size.value;
     for (uint32_t file = 0; file < files->count.value && !worker_stopping(worker); file++) {
         if (fresh && file % FILES_PER_DIRECTORY == 0) {
@@ -73,7 +73,7 @@ static bool recreate_files(struct fs_worker *worker, void *state, struct error *
 
 static bool sync_files(struct fs_worker *worker, void *state, struct error *error)
 {
-    if (!session_sync(state, worker, error))
+    if (!suite_sync(state, worker, error))
         return false;
     if (!worker_stopping(worker))
         worker_end(worker, 0, 0);
@@ -112,9 +112,9 @@ static bool walk_all(struct fs_worker *worker, const struct files *files, bool w
         .visit = with_stat ? stat_entry : count_entry,
         .skip = note_failure,
     };
-    walk_tree(&walk, files->session.places->directory);
+    walk_tree(&walk, files->suite.places->directory);
     errno = failure;
-    return !failure || place_fail(files->session.places, "walk the files", error);
+    return !failure || place_fail(files->suite.places, "walk the files", error);
 }
 
 static bool walk_files(struct fs_worker *worker, void *state, struct error *error)
@@ -130,7 +130,7 @@ static bool stat_files(struct fs_worker *worker, void *state, struct error *erro
 static bool remove_files(struct fs_worker *worker, void *state, struct error *error)
 {
     const struct files *files = state;
-    const struct place *place = files->session.places;
+    const struct place *place = files->suite.places;
     for (uint32_t file = 0; file < files->count.value && !worker_stopping(worker); file++) {
         const uint32_t subdirectory = subdirectory_of(file);
         worker_begin(worker, "unlink");
@@ -159,11 +159,11 @@ static const struct {
 
 static bool run_trial(void *state, struct error *error)
 {
-    struct session *session = state;
+    struct suite *suite = state;
     for (size_t i = 0; i < PHASES; i++) {
-        if ((i == RECREATE || i == WALK) && !session_evict(session, error))
+        if ((i == RECREATE || i == WALK) && !suite_evict(suite, error))
             return false;
-        if (!session_time(session, &session->phases[i], steps[i].work, error))
+        if (!suite_time(suite, &suite->phases[i], steps[i].work, error))
             return false;
     }
     return true;
@@ -176,13 +176,13 @@ static bool mounted_sync(const struct place *place)
     return strstr(options, ",sync,") || strstr(options, ",dirsync,");
 }
 
-static void answer_about_writes(const struct session *session, struct result *result)
+static void answer_about_writes(const struct suite *suite, struct result *result)
 {
-    const struct phase *create = &session->phases[CREATE];
+    const struct phase *create = &suite->phases[CREATE];
     const struct device_counters *device = &create->sum.device;
     const double count = phase_units(create);
     const double writes = (double)device->write_ios / count;
-    const double later_writes = (double)session->phases[SYNC_CREATE].sum.device.write_ios / count;
+    const double later_writes = (double)suite->phases[SYNC_CREATE].sum.device.write_ios / count;
     const bool synchronous = phase_judge(create).synchronous;
     result_find(result, "synchronous", json_boolean(synchronous));
     result_find(result, "writes_per_file", json_decimal(writes));
@@ -192,7 +192,7 @@ static void answer_about_writes(const struct session *session, struct result *re
             result,
             "Metadata is written synchronously: creating a file waits for %s device writes%s.",
             show(UNIT_NUMBER, writes).text,
-            mounted_sync(session->places) ? ", because of the sync mount option" : "");
+            mounted_sync(suite->places) ? ", because of the sync mount option" : "");
     else
         result_conclude(result,
                         "Metadata is written later, in batches: %s device writes for each file as "
@@ -200,9 +200,9 @@ static void answer_about_writes(const struct session *session, struct result *re
                         show(UNIT_NUMBER, writes).text, show(UNIT_NUMBER, later_writes).text);
 }
 
-static void answer_about_reads(const struct session *session, struct result *result)
+static void answer_about_reads(const struct suite *suite, struct result *result)
 {
-    const struct phase *walk = &session->phases[WALK], *stat = &session->phases[STAT];
+    const struct phase *walk = &suite->phases[WALK], *stat = &suite->phases[STAT];
     const bool cached = phase_judge(walk).cached && phase_judge(stat).cached;
     const uint64_t reads = walk->sum.device.read_ios + stat->sum.device.read_ios;
     result_find(result, "metadata_cached", json_boolean(cached));
@@ -211,48 +211,48 @@ static void answer_about_reads(const struct session *session, struct result *res
                     show(UNIT_COUNT, round(phase_mean(walk, reads))).text);
 }
 
-static void answer(const struct session *session, struct result *result)
+static void answer(const struct suite *suite, struct result *result)
 {
     static const char *const keys[] = {"synchronous", "writes_per_file", "flushes_per_file",
                                        "metadata_cached"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         result_find(result, keys[i], json_null());
-    if (phases_complete(session) && session->phases[CREATE].sum.device.known) {
-        answer_about_writes(session, result);
-        answer_about_reads(session, result);
+    if (phases_complete(suite) && suite->phases[CREATE].sum.device.known) {
+        answer_about_writes(suite, result);
+        answer_about_reads(suite, result);
     }
 }
 
-static void add_classic(const struct session *session, struct result *result)
+static void add_classic(const struct suite *suite, struct result *result)
 {
     for (size_t i = 0; i < PHASES; i++)
-        present_classic_times(result, &session->phases[i]);
+        present_classic_times(result, &suite->phases[i]);
 }
 
 static bool run_files(struct run *run, struct error *error)
 {
     struct files *files = run->state;
-    struct session *session = &files->session;
-    session_reset_phases(session, PHASES);
+    struct suite *suite = &files->suite;
+    suite_reset_phases(suite, PHASES);
     for (size_t i = 0; i < PHASES; i++)
-        session_name_phase(session, i, steps[i].name, steps[i].kind, "file")->files =
+        suite_name_phase(suite, i, steps[i].name, steps[i].kind, "file")->files =
             files->count.value;
     const size_t buffer_bytes = (size_t)max_u64(1, files->size.value);
-    const bool done = stream_prepare(&files->data, session, buffer_bytes, error) &&
-                      session_repeat(session, run_trial, error);
+    const bool done = stream_prepare(&files->data, suite, buffer_bytes, error) &&
+                      suite_repeat(suite, run_trial, error);
 
     result_find(&run->result, "files", json_count(files->count.value));
     result_find(&run->result, "file_bytes", json_count(files->size.value));
     view_note(&run->result, "%s files of %s, %d to a directory.",
               show_count(files->count.value).text, show_bytes(files->size.value).text,
               FILES_PER_DIRECTORY);
-    answer(session, &run->result);
-    present_phases(session);
-    if (!session->classic && !place_in_memory(session->places))
+    answer(suite, &run->result);
+    present_phases(suite);
+    if (!suite->classic && !place_in_memory(suite->places))
         view_note(&run->result, "Each sync flushes the files, and their data is then evicted from "
                                 "the cache. Names and inodes cannot be, and may have stayed.");
-    if (session->classic && phases_complete(session))
-        add_classic(session, &run->result);
+    if (suite->classic && phases_complete(suite))
+        add_classic(suite, &run->result);
     return done;
 }
 
@@ -261,8 +261,8 @@ static bool plan_files(struct run *run, struct error *error)
     struct files *files = run->state;
     files->count.value = number_or(files->count, DEFAULT_COUNT);
     files->size.value = number_or(files->size, DEFAULT_BYTES);
-    if (!session_plan(&files->session, run, run->operands[0],
-                      files->count.value * files->size.value, error))
+    if (!suite_plan(&files->suite, run, run->operands[0], files->count.value * files->size.value,
+                    error))
         return false;
     run_declare(
         run, "Writes %s files of %s twice in a private directory under %s, then removes them.",
@@ -273,7 +273,7 @@ static bool plan_files(struct run *run, struct error *error)
 static void release_files(struct run *run)
 {
     stream_release(&((struct files *)run->state)->data);
-    session_release(run);
+    suite_release(run);
 }
 
 static const struct option_spec options[] = {
@@ -290,7 +290,7 @@ static const struct option_spec options[] = {
      .value_name = "N",
      .help = "The size of each (default 1K)",
      .most = SIZE_LIMIT_BYTES},
-    SESSION_OPTIONS("Evict nothing, and print each step's times as time(1) does"),
+    SUITE_OPTIONS("Evict nothing, and print each step's times as time(1) does"),
     {0},
 };
 
@@ -306,7 +306,7 @@ const struct probe files_probe = {
                  {"strata fs files /mnt/data --count 1000000 --size 0", "A million empty files"}},
     .least_operands = 1,
     .most_operands = 1,
-    .shared = SESSION_SHARED | TAKES_SEED,
+    .shared = SUITE_SHARED | TAKES_SEED,
     .options = options,
     .state_bytes = sizeof(struct files),
     .plan = plan_files,

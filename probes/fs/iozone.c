@@ -18,7 +18,7 @@ static const char *const direction_names[] = {"write", "read"};
 
 /* File sizes and record sizes double from the first, `steps` of each. */
 struct iozone {
-    struct session session;
+    struct suite suite;
     struct stream stream;
     uint64_t first_file_bytes, first_record_bytes;
     size_t steps;
@@ -27,7 +27,7 @@ struct iozone {
 static struct phase *phase_at(const struct iozone *iozone, size_t file, size_t record,
                               enum direction direction)
 {
-    return &iozone->session.phases[(file * iozone->steps + record) * DIRECTIONS + direction];
+    return &iozone->suite.phases[(file * iozone->steps + record) * DIRECTIONS + direction];
 }
 
 static uint64_t file_bytes_at(const struct iozone *iozone, size_t file)
@@ -50,21 +50,20 @@ static bool remove_file(struct fs_worker *worker, void *state, struct error *err
 {
     struct iozone *iozone = state;
     return stream_remove(&iozone->stream, worker, error) &&
-           (iozone->session.classic || session_sync(&iozone->session, worker, error));
+           (iozone->suite.classic || suite_sync(&iozone->suite, worker, error));
 }
 
 static bool run_trial(void *state, struct error *error)
 {
     struct iozone *iozone = state;
-    struct session *session = &iozone->session;
+    struct suite *suite = &iozone->suite;
     for (size_t row = 0; row < iozone->steps * iozone->steps; row++) {
-        struct phase *phases = &session->phases[row * DIRECTIONS];
+        struct phase *phases = &suite->phases[row * DIRECTIONS];
         iozone->stream.file_bytes = file_bytes_at(iozone, row / iozone->steps);
         iozone->stream.record_bytes = (size_t)phases->record_bytes;
-        if (!session_time(session, &phases[WRITING], write_file, error) ||
-            !session_evict(session, error) ||
-            !session_time(session, &phases[READING], read_file, error) ||
-            !session_untimed(session, "removing", remove_file, error))
+        if (!suite_time(suite, &phases[WRITING], write_file, error) || !suite_evict(suite, error) ||
+            !suite_time(suite, &phases[READING], read_file, error) ||
+            !suite_untimed(suite, "removing", remove_file, error))
             return false;
     }
     return true;
@@ -85,16 +84,16 @@ static struct shown short_size(uint64_t bytes)
 static void name_phases(struct iozone *iozone)
 {
     const size_t steps = iozone->steps;
-    session_reset_phases(&iozone->session, steps * steps * DIRECTIONS);
-    for (size_t i = 0; i < iozone->session.phase_count; i++) {
+    suite_reset_phases(&iozone->suite, steps * steps * DIRECTIONS);
+    for (size_t i = 0; i < iozone->suite.phase_count; i++) {
         const size_t file = i / DIRECTIONS / steps, record = i / DIRECTIONS % steps;
         const uint64_t record_bytes = iozone->first_record_bytes << record;
-        char name[sizeof iozone->session.phases->name];
+        char name[sizeof iozone->suite.phases->name];
         text_format(name, sizeof name, "%s %s/%s", direction_names[i % DIRECTIONS],
                     short_size(file_bytes_at(iozone, file)).text, short_size(record_bytes).text);
         struct phase *phase =
-            session_name_phase(&iozone->session, i, name,
-                               i % DIRECTIONS == WRITING ? PHASE_WRITE : PHASE_READ, "record");
+            suite_name_phase(&iozone->suite, i, name,
+                             i % DIRECTIONS == WRITING ? PHASE_WRITE : PHASE_READ, "record");
         phase->record_bytes = record_bytes;
         phase->unlisted = file + 1 < steps || (record > 0 && record + 1 < steps);
     }
@@ -190,13 +189,13 @@ static void add_steps(const struct iozone *iozone, struct result *result)
 
 static void add_rows(const struct iozone *iozone, struct result *result)
 {
-    const bool classic = iozone->session.classic;
+    const bool classic = iozone->suite.classic;
     json_t *rows = result_find(result, "rows", json_array());
     if (classic)
         view_add_classic(result, "%-7s %-7s %-19s %s", "MB", "reclen", "bytes/sec written",
                          "bytes/sec read");
     for (size_t i = 0; i < iozone->steps * iozone->steps; i++) {
-        const struct phase *phases = &iozone->session.phases[i * DIRECTIONS];
+        const struct phase *phases = &iozone->suite.phases[i * DIRECTIONS];
         const uint64_t file_bytes = file_bytes_at(iozone, i / iozone->steps);
         const double written = rate_of(&phases[WRITING]), read = rate_of(&phases[READING]);
         if (!isfinite(read))
@@ -215,24 +214,23 @@ static void add_rows(const struct iozone *iozone, struct result *result)
 static bool run_iozone(struct run *run, struct error *error)
 {
     struct iozone *iozone = run->state;
-    struct session *session = &iozone->session;
+    struct suite *suite = &iozone->suite;
     const uint64_t largest_record_bytes = iozone->first_record_bytes << (iozone->steps - 1);
     name_phases(iozone);
-    const bool done =
-        stream_prepare(&iozone->stream, session, (size_t)largest_record_bytes, error) &&
-        session_repeat(session, run_trial, error);
+    const bool done = stream_prepare(&iozone->stream, suite, (size_t)largest_record_bytes, error) &&
+                      suite_repeat(suite, run_trial, error);
     add_rows(iozone, &run->result);
-    if (iozone->steps == AUTO_STEPS && phase_was_timed(session->phases)) {
+    if (iozone->steps == AUTO_STEPS && phase_was_timed(suite->phases)) {
         add_grid(iozone, WRITING, &run->result);
         add_grid(iozone, READING, &run->result);
-        if (phases_complete(session)) {
+        if (phases_complete(suite)) {
             add_steps(iozone, &run->result);
             view_note(&run->result, "The largest file in detail, at the smallest and the largest "
                                     "record; --json has all 50 phases.");
         }
     }
-    present_phases(session);
-    present_method(session);
+    present_phases(suite);
+    present_method(suite);
     return done;
 }
 
@@ -264,7 +262,7 @@ static bool plan_iozone(struct run *run, struct error *error)
     if (!parse_operands(iozone, run, error))
         return false;
     const uint64_t largest_bytes = file_bytes_at(iozone, iozone->steps - 1);
-    if (!session_plan(&iozone->session, run, run->operands[0], largest_bytes, error))
+    if (!suite_plan(&iozone->suite, run, run->operands[0], largest_bytes, error))
         return false;
     run_declare(run, "Writes, reads and removes %s %s in a private directory under %s.",
                 iozone->steps > 1 ? "25 files, one at a time, of up to" : "one file of",
@@ -275,11 +273,11 @@ static bool plan_iozone(struct run *run, struct error *error)
 static void release_iozone(struct run *run)
 {
     stream_release(&((struct iozone *)run->state)->stream);
-    session_release(run);
+    suite_release(run);
 }
 
 static const struct option_spec options[] = {
-    SESSION_OPTIONS("Flush and evict nothing, and print IOzone's table"),
+    SUITE_OPTIONS("Flush and evict nothing, and print IOzone's table"),
     {0},
 };
 
@@ -297,7 +295,7 @@ const struct probe iozone_probe = {
                  {"strata fs iozone /mnt/data 1024 64K", "One file of 1 GiB in records of 64 KiB"}},
     .least_operands = 1,
     .most_operands = 3,
-    .shared = SESSION_SHARED | TAKES_SEED,
+    .shared = SUITE_SHARED | TAKES_SEED,
     .options = options,
     .state_bytes = sizeof(struct iozone),
     .plan = plan_iozone,

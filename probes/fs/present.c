@@ -13,10 +13,10 @@ static bool is_listed(const struct phase *phase)
     return phase_was_timed(phase) && !phase->unlisted;
 }
 
-bool phases_complete(const struct session *session)
+bool phases_complete(const struct suite *suite)
 {
-    for (size_t i = 0; i < session->phase_count; i++)
-        if (!phase_was_timed(&session->phases[i]) || session->phases[i].unfinished)
+    for (size_t i = 0; i < suite->phase_count; i++)
+        if (!phase_was_timed(&suite->phases[i]) || suite->phases[i].unfinished)
             return false;
     return true;
 }
@@ -36,21 +36,21 @@ static bool has_flag(const json_t *measurement, const char *code)
     return false;
 }
 
-static json_t *record_phase(const struct session *session, struct phase *phase)
+static json_t *record_phase(const struct suite *suite, struct phase *phase)
 {
     static const char *const ops[] = {"read", "write", "rewrite", "mixed", "flush"};
     struct measurement *sum = &phase->sum;
-    sum->target = session->places[0].target_index;
+    sum->target = suite->places[0].target_index;
     sum->name = phase->name;
-    sum->backend = session->classic && !session->read_only ? "classic" : "readwrite";
+    sum->backend = suite->classic && !suite->read_only ? "classic" : "readwrite";
     sum->op = ops[phase->kind];
     sum->record_bytes = phase->record_bytes;
     sum->depth = 1;
     sum->threads = phase->threads ? phase->threads : 1;
-    sum->seed = session->run->seed;
+    sum->seed = suite->run->seed;
 
     const struct verdict verdict = phase_judge(phase);
-    json_t *object = result_add_measurement(&session->run->result, sum);
+    json_t *object = result_add_measurement(&suite->run->result, sum);
     json_put(object, "bound", json_text(bound_name(verdict.bound)));
     json_put(object, "verdict", json_text(verdict.reason));
     json_put(object, "read_bytes", json_count(sum->read_bytes));
@@ -61,13 +61,11 @@ static json_t *record_phase(const struct session *session, struct phase *phase)
     flag(object, verdict.bound == BOUND_CPU, "cpu-bound");
     flag(object, measurement_margin(sum) > NOISY_MARGIN, "noisy");
     flag(object, phase->unfinished, "unfinished");
-    if (is_listed(phase))
-        result_conclude(&session->run->result, "%s: %s.", phase->name, verdict.reason);
     return object;
 }
 
 /* `objects` are the phases' measurements. */
-static void warn_about(const struct session *session, const json_t *objects, const char *code,
+static void warn_about(const struct suite *suite, const json_t *objects, const char *code,
                        const char *lead)
 {
     struct text names = {0};
@@ -78,10 +76,10 @@ static void warn_about(const struct session *session, const json_t *objects, con
         if (has_flag(object, code))
             text_add(&names, "%s%s", affected++ ? ", " : "", json_get_text(object, "name"));
     }
-    struct result *result = &session->run->result;
+    struct result *result = &suite->run->result;
     if (affected > 1 && affected == timed)
         result_warn(result, code, "%s: every phase.", lead);
-    else if (affected > 0 && session->phases[0].unlisted)
+    else if (affected > 0 && suite->phases[0].unlisted)
         result_warn(result, code, "%s: %zu of the %zu phases.", lead, affected, timed);
     else if (affected > 0)
         result_warn(result, code, "%s: %s.", lead, text_string(&names));
@@ -101,7 +99,8 @@ static void add_time_row(json_t *table, const struct phase *phase)
     VIEW_ROW(table, json_text(phase->name),
              json_decimal(sum->bytes ? measurement_bytes_per_s(sum) : NAN),
              mean_cell(phase, sum->elapsed_ns), mean_cell(phase, sum->cpu.user_ns),
-             mean_cell(phase, sum->cpu.system_ns), json_decimal(phase_cpu_fraction(phase)),
+             mean_cell(phase, sum->cpu.system_ns),
+             json_decimal(sum->elapsed_ns >= NS_PER_MS ? phase_cpu_fraction(phase) : NAN),
              json_decimal(sampled ? machine : NAN));
 }
 
@@ -143,15 +142,15 @@ static void add_device_row(json_t *table, const struct phase *phase)
              requests_cell(device->flushes, units));
 }
 
-static void add_rows(const struct session *session, json_t *table,
+static void add_rows(const struct suite *suite, json_t *table,
                      void (*add_row)(json_t *table, const struct phase *phase))
 {
-    for (size_t i = 0; i < session->phase_count; i++)
-        if (is_listed(&session->phases[i]))
-            add_row(table, &session->phases[i]);
+    for (size_t i = 0; i < suite->phase_count; i++)
+        if (is_listed(&suite->phases[i]))
+            add_row(table, &suite->phases[i]);
 }
 
-static void add_tables(const struct session *session, bool device_known)
+static void add_tables(const struct suite *suite, bool device_known)
 {
     static const struct column times[] = {
         {"phase", UNIT_TEXT, false},        {"rate", UNIT_BYTES_PER_S, false},
@@ -171,45 +170,68 @@ static void add_tables(const struct session *session, bool device_known)
         {"writes", UNIT_NUMBER, false},  {"written", UNIT_BYTES, false},
         {"flushes", UNIT_NUMBER, false},
     };
-    struct result *result = &session->run->result;
-    const bool intervals = number_or(session->trials, 1) >= 3;
-    add_rows(session, view_table(result, "Time", times, COUNT_OF(times)), add_time_row);
-    add_rows(session, view_table(result, "Operations", latencies, COUNT_OF(latencies) - !intervals),
+    struct result *result = &suite->run->result;
+    const bool intervals = number_or(suite->trials, 1) >= 3;
+    add_rows(suite, view_table(result, "Time", times, COUNT_OF(times)), add_time_row);
+    add_rows(suite, view_table(result, "Operations", latencies, COUNT_OF(latencies) - !intervals),
              add_latency_row);
     if (device_known)
-        add_rows(session, view_table(result, "What the device did", requests, COUNT_OF(requests)),
+        add_rows(suite, view_table(result, "What the device did", requests, COUNT_OF(requests)),
                  add_device_row);
-    else if (!place_in_memory(session->places))
+    else if (!place_in_memory(suite->places))
         view_note(result, "The system keeps no device counters for this filesystem.");
 }
 
-void present_phases(const struct session *session)
+/* Neighbours with the same verdict share a sentence. */
+static void add_verdicts(const struct suite *suite)
+{
+    struct text names = {0};
+    struct verdict pending = {0};
+    for (size_t i = 0; i <= suite->phase_count; i++) {
+        const bool past_end = i == suite->phase_count;
+        if (!past_end && !is_listed(&suite->phases[i]))
+            continue;
+        const struct verdict verdict = past_end ? pending : phase_judge(&suite->phases[i]);
+        if (names.length > 0 && (past_end || strcmp(verdict.reason, pending.reason) != 0)) {
+            result_conclude(&suite->run->result, "%s: %s.", text_string(&names), pending.reason);
+            text_free(&names);
+            names = (struct text){0};
+        }
+        if (!past_end)
+            text_add(&names, "%s%s", names.length ? ", " : "", suite->phases[i].name);
+        pending = verdict;
+    }
+    text_free(&names);
+}
+
+void present_phases(const struct suite *suite)
 {
     const struct phase *listed = NULL;
     json_t *objects = json_array();
-    for (size_t i = 0; i < session->phase_count; i++) {
-        if (phase_was_timed(&session->phases[i]))
-            json_array_append(objects, record_phase(session, &session->phases[i]));
-        if (is_listed(&session->phases[i]))
-            listed = &session->phases[i];
+    for (size_t i = 0; i < suite->phase_count; i++) {
+        if (phase_was_timed(&suite->phases[i]))
+            json_array_append(objects, record_phase(suite, &suite->phases[i]));
+        if (is_listed(&suite->phases[i]))
+            listed = &suite->phases[i];
     }
     if (listed)
-        add_tables(session, listed->sum.device.known);
-    warn_about(session, objects, "cached", "These figures are the cache's, not a disk's");
-    warn_about(session, objects, "busy", "The device had other traffic, which its figures include");
-    warn_about(session, objects, "contended", "Other programs took the CPU, and slowed");
-    warn_about(session, objects, "noisy", "The trials leave more than 10% of doubt");
-    warn_about(session, objects, "unfinished", "Stopped part of the way through");
+        add_tables(suite, listed->sum.device.known);
+    add_verdicts(suite);
+    warn_about(suite, objects, "cached", "These figures are the cache's, not a disk's");
+    warn_about(suite, objects, "busy", "The device had other traffic, which its figures include");
+    warn_about(suite, objects, "contended", "Other programs took the CPU, and slowed");
+    warn_about(suite, objects, "noisy", "The trials leave more than 10% of doubt");
+    warn_about(suite, objects, "unfinished", "Stopped part of the way through");
     json_decref(objects);
 }
 
-void present_method(const struct session *session)
+void present_method(const struct suite *suite)
 {
-    struct result *result = &session->run->result;
-    result_find(result, "flushed", json_boolean(!session->classic));
-    if (session->classic)
+    struct result *result = &suite->run->result;
+    result_find(result, "flushed", json_boolean(!suite->classic));
+    if (suite->classic)
         view_note(result, "As in the original, nothing was flushed or evicted.");
-    else if (place_in_memory(session->places))
+    else if (place_in_memory(suite->places))
         view_note(result, "This filesystem lives in memory, so nothing could be flushed to a disk "
                           "or evicted.");
     else

@@ -25,7 +25,7 @@ bool parse_megabytes(const char *text, uint64_t *bytes, struct error *error)
     return true;
 }
 
-bool stream_prepare(struct stream *stream, const struct session *session, size_t record_bytes,
+bool stream_prepare(struct stream *stream, const struct suite *suite, size_t record_bytes,
                     struct error *error)
 {
     void *buffer = NULL;
@@ -34,9 +34,9 @@ bool stream_prepare(struct stream *stream, const struct session *session, size_t
         return fail_errno(error, number, "cannot hold a record of %s",
                           show_bytes(record_bytes).text);
     stream->buffer = memset(buffer, 1, record_bytes); /* faults it in */
-    stream->session = session;
+    stream->suite = suite;
     stream->record_bytes = record_bytes;
-    stream->key = derive_key(session->run->seed, 0);
+    stream->key = derive_key(suite->run->seed, 0);
     return true;
 }
 
@@ -49,7 +49,7 @@ void stream_release(struct stream *stream)
 int stream_open(const struct stream *stream, struct fs_worker *worker, int flags,
                 struct error *error)
 {
-    const struct place *place = stream->session->places;
+    const struct place *place = stream->suite->places;
     worker_begin(worker, "open");
     const int descriptor = openat(place->directory, FILE_NAME, flags | O_CLOEXEC, 0600);
     worker_leave(worker);
@@ -68,8 +68,8 @@ bool stream_finish(const struct stream *stream, struct fs_worker *worker, int de
                    bool moved, bool writing, struct error *error)
 {
     if (moved)
-        return session_finish_file(stream->session, worker, descriptor, writing, error);
-    place_fail(stream->session->places, writing ? "write a file" : "read a file", error);
+        return suite_finish_file(stream->suite, worker, descriptor, writing, error);
+    place_fail(stream->suite->places, writing ? "write a file" : "read a file", error);
     close(descriptor);
     return false;
 }
@@ -106,7 +106,7 @@ bool stream_read(struct stream *stream, struct fs_worker *worker, struct error *
 
 bool stream_remove(struct stream *stream, struct fs_worker *worker, struct error *error)
 {
-    const struct place *place = stream->session->places;
+    const struct place *place = stream->suite->places;
     worker_begin(worker, "unlink");
     const bool removed = unlinkat(place->directory, FILE_NAME, 0) == 0;
     worker_leave(worker);

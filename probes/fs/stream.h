@@ -4,13 +4,13 @@
 
 #include <fcntl.h>
 
-#include "probes/fs/session.h"
+#include "probes/fs/suite.h"
 
 #define STREAM_LIMIT_BYTES (1024 * TIB)
 #define STREAM_CREATE (O_WRONLY | O_CREAT | O_EXCL)
 
 struct stream {
-    const struct session *session;
+    const struct suite *suite;
     uint64_t file_bytes;
     size_t record_bytes; /* a last, partial record is moved short */
     uint64_t key;        /* of the data; each new file has another */
@@ -21,7 +21,7 @@ struct stream {
 bool parse_megabytes(const char *text, uint64_t *bytes, struct error *error);
 
 /* Sets record_bytes, which may be lowered afterwards. */
-bool stream_prepare(struct stream *stream, const struct session *session, size_t record_bytes,
+bool stream_prepare(struct stream *stream, const struct suite *suite, size_t record_bytes,
                     struct error *error);
 void stream_release(struct stream *stream);
 

@@ -26,7 +26,7 @@ struct totals {
 };
 
 struct tree {
-    struct session session;
+    struct suite suite;
     struct stream reader; /* for its buffer */
     struct totals first;  /* of the first pass, which also names what it skips */
     struct totals later;
@@ -62,7 +62,7 @@ static void note_skip(struct walk *walk, const char *name, int number)
     tree->totals->skipped++;
     if (is_damage(number) && !tree->damage.status)
         error_set_errno(&tree->damage, number, "cannot read %s/%s%s",
-                        tree->session.places->target->path, directory, name);
+                        tree->suite.places->target->path, directory, name);
     if (tree->totals != &tree->first || json_array_size(tree->skips) == SKIPS_KEPT)
         return;
     json_t *skip = json_push(tree->skips, json_object());
@@ -118,14 +118,14 @@ static bool read_tree(struct fs_worker *worker, void *state, struct error *error
     struct tree *tree = state;
     struct walk walk = {.worker = worker, .context = tree, .visit = read_entry, .skip = note_skip};
     (void)error;
-    return walk_tree(&walk, tree->session.places->directory);
+    return walk_tree(&walk, tree->suite.places->directory);
 }
 
 static bool survey_cache(struct fs_worker *worker, void *state, struct error *error)
 {
     struct tree *tree = state;
     (void)error;
-    cache_survey(worker, tree->session.places->directory, false, &tree->warm);
+    cache_survey(worker, tree->suite.places->directory, false, &tree->warm);
     return true;
 }
 
@@ -133,7 +133,7 @@ static bool run_pass(struct tree *tree, struct phase *phase, struct error *error
 {
     tree->later = (struct totals){0};
     tree->totals = tree->totals ? &tree->later : &tree->first;
-    if (!session_time(&tree->session, phase, read_tree, error))
+    if (!suite_time(&tree->suite, phase, read_tree, error))
         return false;
     tree->changed |= memcmp(tree->totals, &tree->first, sizeof tree->first) != 0;
     return true;
@@ -142,24 +142,24 @@ static bool run_pass(struct tree *tree, struct phase *phase, struct error *error
 static bool run_trial(void *state, struct error *error)
 {
     struct tree *tree = state;
-    struct session *session = &tree->session;
-    if (!session_evict(session, error))
+    struct suite *suite = &tree->suite;
+    if (!suite_evict(suite, error))
         return false;
-    tree->cold = session->evicted;
-    return run_pass(tree, &session->phases[COLD], error) &&
-           (place_in_memory(session->places) ||
-            session_untimed(session, "checking the cache", survey_cache, error)) &&
-           run_pass(tree, &session->phases[WARM], error);
+    tree->cold = suite->evicted;
+    return run_pass(tree, &suite->phases[COLD], error) &&
+           (place_in_memory(suite->places) ||
+            suite_untimed(suite, "checking the cache", survey_cache, error)) &&
+           run_pass(tree, &suite->phases[WARM], error);
 }
 
 /* Of other users' files the system does not tell, and what the warm pass had to read must. */
 static double cached_fraction(const struct tree *tree)
 {
-    const struct phase *phases = tree->session.phases;
+    const struct phase *phases = tree->suite.phases;
     const struct measurement *warm = &phases[WARM].sum;
-    if (!phases_complete(&tree->session) || tree->first.bytes == 0)
+    if (!phases_complete(&tree->suite) || tree->first.bytes == 0)
         return NAN;
-    if (place_in_memory(tree->session.places))
+    if (place_in_memory(tree->suite.places))
         return 1;
     const double resident = residence_fraction(&tree->warm);
     if (isfinite(resident))
@@ -215,7 +215,7 @@ static void add_skips(const struct tree *tree, struct result *result)
 static void add_cache_findings(const struct tree *tree, struct result *result)
 {
     const double stayed = residence_fraction(&tree->cold), fraction = cached_fraction(tree);
-    const struct phase *phases = tree->session.phases;
+    const struct phase *phases = tree->suite.phases;
     result_find(result, "cached_fraction", json_decimal(fraction));
     result_find(result, "cold_cached_fraction", json_decimal(stayed));
     if (isfinite(fraction))
@@ -226,7 +226,7 @@ static void add_cache_findings(const struct tree *tree, struct result *result)
                         show(UNIT_RATIO, measurement_iops(&phases[WARM].sum) /
                                              measurement_iops(&phases[COLD].sum))
                             .text);
-    if (place_in_memory(tree->session.places))
+    if (place_in_memory(tree->suite.places))
         view_note(result, "This filesystem lives in memory, so no pass can be cold.");
     else if (isfinite(stayed))
         view_note(result,
@@ -244,28 +244,28 @@ static void add_classic(const struct tree *tree, struct result *result)
     view_add_classic(result, " %7" PRIu64 " %7" PRIu64 " %7" PRIu64 " total", tree->first.lines,
                      tree->first.words, tree->first.bytes);
     for (size_t i = 0; i < PHASES; i++)
-        present_classic_times(result, &tree->session.phases[i]);
+        present_classic_times(result, &tree->suite.phases[i]);
 }
 
 static bool run_tree(struct run *run, struct error *error)
 {
     struct tree *tree = run->state;
-    struct session *session = &tree->session;
-    session_reset_phases(session, PHASES);
-    session_name_phase(session, COLD, "cold", PHASE_READ, "file");
-    session_name_phase(session, WARM, "warm", PHASE_READ, "file");
+    struct suite *suite = &tree->suite;
+    suite_reset_phases(suite, PHASES);
+    suite_name_phase(suite, COLD, "cold", PHASE_READ, "file");
+    suite_name_phase(suite, WARM, "warm", PHASE_READ, "file");
     tree->skips = result_find(&run->result, "unreadable_paths", json_array());
-    if (!stream_prepare(&tree->reader, session, BUFFER_BYTES, error))
+    if (!stream_prepare(&tree->reader, suite, BUFFER_BYTES, error))
         return false;
-    const bool done = session_repeat(session, run_trial, error);
+    const bool done = suite_repeat(suite, run_trial, error);
     add_totals(tree, &run->result);
     add_skips(tree, &run->result);
     add_cache_findings(tree, &run->result);
     if (tree->first.files > 0)
-        present_phases(session);
-    else if (phases_complete(session))
+        present_phases(suite);
+    else if (phases_complete(suite))
         result_conclude(&run->result, "There is no regular file here that could be read.");
-    if (session->classic && phases_complete(session))
+    if (suite->classic && phases_complete(suite))
         add_classic(tree, &run->result);
     if (done && tree->damage.status)
         *error = tree->damage;
@@ -285,12 +285,12 @@ static bool is_kernel_interface(const char *filesystem)
 
 static bool plan_tree(struct run *run, struct error *error)
 {
-    struct session *session = run->state;
+    struct suite *suite = run->state;
     const char *path = run->operands[0];
-    session->read_only = true;
-    if (!session_plan(session, run, path, 0, error))
+    suite->read_only = true;
+    if (!suite_plan(suite, run, path, 0, error))
         return false;
-    const char *filesystem = session->places->target->device->filesystem;
+    const char *filesystem = suite->places->target->device->filesystem;
     if (is_kernel_interface(filesystem))
         return fail_usage(error, "%s is on %s, which stores nothing; name a tree of stored files",
                           path, filesystem);
@@ -303,11 +303,11 @@ static bool plan_tree(struct run *run, struct error *error)
 static void release_tree(struct run *run)
 {
     stream_release(&((struct tree *)run->state)->reader);
-    session_release(run);
+    suite_release(run);
 }
 
 static const struct option_spec options[] = {
-    SESSION_OPTIONS("Print the totals as wc does, and the times as time(1) does"),
+    SUITE_OPTIONS("Print the totals as wc does, and the times as time(1) does"),
     {0},
 };
 
@@ -323,7 +323,7 @@ const struct probe tree_probe = {
     .examples = {{"strata fs tree /usr/src/linux", "How much does the cache help?"}},
     .least_operands = 1,
     .most_operands = 1,
-    .shared = SESSION_SHARED,
+    .shared = SUITE_SHARED,
     .options = options,
     .state_bytes = sizeof(struct tree),
     .plan = plan_tree,

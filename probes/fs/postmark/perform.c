@@ -98,7 +98,7 @@ static bool touch_file(const struct performance *performance, struct fs_worker *
         [STEP_APPEND] = O_WRONLY | O_APPEND,
     };
     const struct postmark_settings *settings = performance->settings;
-    const int directory = performance->session.places[step->file.location].directory;
+    const int directory = performance->suite.places[step->file.location].directory;
     const struct file_name name = name_of_file(
         settings->subdirectories > 1 ? step->file.subdirectory : NO_SUBDIRECTORY, step->file.name);
     if (step->kind == STEP_DELETE)
@@ -124,8 +124,8 @@ static bool operate(struct performance *performance, struct fs_worker *worker, e
     worker_begin(worker, calls[stage]);
     for (const struct step *step = steps; step < steps + count; step++)
         if (step->kind != STEP_NONE && !touch_file(performance, worker, step))
-            return place_fail(&performance->session.places[step->file.location],
-                              actions[step->kind], error);
+            return place_fail(&performance->suite.places[step->file.location], actions[step->kind],
+                              error);
     if (worker_stopping(worker)) /* which may have cut it short */
         return true;
     for (size_t i = 0; i < count; i++)
@@ -138,7 +138,7 @@ static bool operate(struct performance *performance, struct fs_worker *worker, e
 static bool finish_stage(struct performance *performance, struct fs_worker *worker,
                          struct error *error)
 {
-    return performance->session.classic || session_sync(&performance->session, worker, error);
+    return performance->suite.classic || suite_sync(&performance->suite, worker, error);
 }
 
 static bool create_files(struct fs_worker *worker, void *state, struct error *error)
@@ -193,8 +193,8 @@ static bool prepare_places(struct fs_worker *worker, void *state, struct error *
 {
     struct performance *performance = state;
     const uint32_t wanted = performance->settings->subdirectories, count = wanted > 1 ? wanted : 0;
-    for (size_t i = 0; i < performance->session.place_count; i++) {
-        const struct place *place = &performance->session.places[i];
+    for (size_t i = 0; i < performance->suite.place_count; i++) {
+        const struct place *place = &performance->suite.places[i];
         performance->stdio_bytes[i] = stdio_bytes_in(place->directory);
         for (uint32_t made = 0; made < count && !worker_stopping(worker); made++) {
             worker_begin(worker, "mkdir");
@@ -209,19 +209,19 @@ static bool prepare_places(struct fs_worker *worker, void *state, struct error *
 static bool run_trial(void *state, struct error *error)
 {
     struct performance *performance = state;
-    struct session *session = &performance->session;
-    struct phase *phases = session->phases;
+    struct suite *suite = &performance->suite;
+    struct phase *phases = suite->phases;
     const struct postmark_counts earlier = performance->counts;
     const bool first = !phase_was_timed(phases);
     performance->counts = (struct postmark_counts){0};
     sequence_free(&performance->sequence);
     const bool done = sequence_start(&performance->sequence, performance->settings, error) &&
-                      session_untimed(session, "preparing", prepare_places, error) &&
-                      session_time(session, &phases[STAGE_CREATE], create_files, error) &&
-                      session_evict(session, error) &&
-                      session_time(session, &phases[STAGE_TRANSACTIONS], transact, error) &&
-                      session_evict(session, error) &&
-                      session_time(session, &phases[STAGE_DELETE], delete_files, error);
+                      suite_untimed(suite, "preparing", prepare_places, error) &&
+                      suite_time(suite, &phases[STAGE_CREATE], create_files, error) &&
+                      suite_evict(suite, error) &&
+                      suite_time(suite, &phases[STAGE_TRANSACTIONS], transact, error) &&
+                      suite_evict(suite, error) &&
+                      suite_time(suite, &phases[STAGE_DELETE], delete_files, error);
     if (!done && !first)
         performance->counts = earlier;
     return done;
@@ -236,7 +236,7 @@ bool postmark_perform(struct performance *performance, struct error *error)
         return fail_errno(error, ENOMEM, "cannot hold a read of %s",
                           show_bytes(settings->read_bytes).text);
     performance->stdio_buffer = must_allocate(1, STDIO_LIMIT_BYTES);
-    const bool done = session_repeat(&performance->session, run_trial, error);
+    const bool done = suite_repeat(&performance->suite, run_trial, error);
     if (!crew_any_abandoned()) { /* or a stuck call may yet use them */
         sequence_free(&performance->sequence);
         free(performance->read_buffer);

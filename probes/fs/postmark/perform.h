@@ -3,11 +3,11 @@
 #define STRATA_PROBES_FS_POSTMARK_PERFORM_H
 
 #include "probes/fs/postmark/sequence.h"
-#include "probes/fs/session.h"
+#include "probes/fs/suite.h"
 
-/* The session has one place for each of the settings' locations, and a phase for each stage. */
+/* The suite has one place for each of the settings' locations, and a phase for each stage. */
 struct performance {
-    struct session session;
+    struct suite suite;
     const struct postmark_settings *settings;
     struct postmark_counts counts; /* of one trial; all whole ones are alike */
 

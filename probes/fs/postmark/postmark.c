@@ -56,7 +56,7 @@ static const struct option_spec options[] = {
      .field = offsetof(struct postmark, script_path),
      .value_name = "FILE",
      .help = "PostMark commands, or - for standard input; options override its settings"},
-    SESSION_OPTIONS("Flush and evict nothing, and print only PostMark's report"),
+    SUITE_OPTIONS("Flush and evict nothing, and print only PostMark's report"),
     {0},
 };
 
@@ -96,16 +96,15 @@ static void apply_directory(struct run *run, const char *directory,
     }
 }
 
-static bool use_locations(struct session *session, const struct postmark_settings *settings,
+static bool use_locations(struct suite *suite, const struct postmark_settings *settings,
                           struct error *error)
 {
     const size_t count = settings->location_count;
     const uint64_t least_bytes = count > 1 ? 0 : (uint64_t)settings->number * settings->low_bytes;
-    session->place_count = count;
+    suite->place_count = count;
     for (size_t i = 0; i < count; i++)
-        if (!place_describe(session->run, settings->locations[i].path, &session->places[i],
-                            error) ||
-            !place_check_room(&session->places[i], least_bytes, error))
+        if (!place_describe(suite->run, settings->locations[i].path, &suite->places[i], error) ||
+            !place_check_room(&suite->places[i], least_bytes, error))
             return false;
     return true;
 }
@@ -113,11 +112,11 @@ static bool use_locations(struct session *session, const struct postmark_setting
 static bool plan_run(struct postmark *postmark, const struct postmark_settings *settings,
                      struct error *error)
 {
-    struct session *session = &postmark->performance.session;
-    if (!use_locations(session, settings, error))
+    struct suite *suite = &postmark->performance.suite;
+    if (!use_locations(suite, settings, error))
         return false;
     postmark->run_count++;
-    run_declare(session->run,
+    run_declare(suite->run,
                 "Makes %s files of up to %s and %s transactions on them in a private directory "
                 "under %s%s, then removes them.",
                 show_count(settings->number).text, show_bytes(settings->high_bytes).text,
@@ -140,7 +139,7 @@ static bool plan_postmark(struct run *run, struct error *error)
     if (postmark->location && run->operand_count > 0)
         return fail_usage(error, "name the directory to work in once, as DIR or with --location");
     const char *directory = run->operand_count > 0 ? run->operands[0] : postmark->location;
-    postmark->performance.session.run = run;
+    postmark->performance.suite.run = run;
     script->read = file_read;
     if (!script_load(script, postmark->script_path, error))
         return false;
@@ -159,10 +158,10 @@ static bool plan_postmark(struct run *run, struct error *error)
     return true;
 }
 
-static void show_lines(const struct session *session, const char *title, const char *lines)
+static void show_lines(const struct suite *suite, const char *title, const char *lines)
 {
-    struct result *result = &session->run->result;
-    json_t *view = session->classic ? NULL : view_verbatim(result, title);
+    struct result *result = &suite->run->result;
+    json_t *view = suite->classic ? NULL : view_verbatim(result, title);
     for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
         const int length = (int)(end - lines), tabs = (int)strspn(lines, "\t");
         if (view)
@@ -173,11 +172,11 @@ static void show_lines(const struct session *session, const char *title, const c
 }
 
 /* Like the original, it appends: the runs of a script often share one file. */
-static bool deliver(const struct session *session, const struct action *action, const char *title,
+static bool deliver(const struct suite *suite, const struct action *action, const char *title,
                     const struct text *text, struct error *error)
 {
     if (!action->output_path) {
-        show_lines(session, title, text_string(text));
+        show_lines(suite, title, text_string(text));
         return true;
     }
     const int descriptor =
@@ -191,7 +190,7 @@ static bool deliver(const struct session *session, const struct action *action, 
 static void add_findings(const struct performance *performance, struct result *result)
 {
     const struct postmark_counts *counts = &performance->counts;
-    const struct measurement *transactions = &performance->session.phases[STAGE_TRANSACTIONS].sum;
+    const struct measurement *transactions = &performance->suite.phases[STAGE_TRANSACTIONS].sum;
     json_t *found =
         json_push(json_object_get(result_part(result, "findings"), "runs"), json_object());
     json_put(found, "created", json_count(counts_total(counts, STEP_CREATE)));
@@ -209,13 +208,13 @@ static void add_findings(const struct performance *performance, struct result *r
 static void name_phases(struct postmark *postmark, size_t run_number)
 {
     static const char *const names[STAGES] = {"create", "transactions", "delete"};
-    struct session *session = &postmark->performance.session;
-    session_reset_phases(session, STAGES);
+    struct suite *suite = &postmark->performance.suite;
+    suite_reset_phases(suite, STAGES);
     for (size_t stage = 0; stage < STAGES; stage++) {
         const bool mixed = stage == STAGE_TRANSACTIONS;
         struct phase *phase =
-            session_name_phase(session, stage, names[stage], mixed ? PHASE_MIXED : PHASE_WRITE,
-                               mixed ? "transaction" : "file");
+            suite_name_phase(suite, stage, names[stage], mixed ? PHASE_MIXED : PHASE_WRITE,
+                             mixed ? "transaction" : "file");
         phase->in_stdio = postmark->performance.settings->buffering;
         if (postmark->run_count > 1)
             text_format(phase->name, sizeof phase->name, "%s %zu", names[stage], run_number);
@@ -225,14 +224,14 @@ static void name_phases(struct postmark *postmark, size_t run_number)
 static bool report_run(const struct performance *performance, const struct action *action,
                        struct error *error)
 {
-    const struct session *session = &performance->session;
+    const struct suite *suite = &performance->suite;
     struct text text = {0};
     double seconds[STAGES];
     for (size_t stage = 0; stage < STAGES; stage++)
         seconds[stage] =
-            phase_mean(&session->phases[stage], session->phases[stage].sum.elapsed_ns) / 1e9;
+            phase_mean(&suite->phases[stage], suite->phases[stage].sum.elapsed_ns) / 1e9;
     (action->settings.terse ? layout_terse : layout_verbose)(&text, &performance->counts, seconds);
-    const bool delivered = deliver(session, action, "PostMark's report", &text, error);
+    const bool delivered = deliver(suite, action, "PostMark's report", &text, error);
     text_free(&text);
     return delivered;
 }
@@ -241,30 +240,30 @@ static bool do_run(struct postmark *postmark, const struct action *action, size_
                    struct error *error)
 {
     struct performance *performance = &postmark->performance;
-    struct session *session = &performance->session;
+    struct suite *suite = &performance->suite;
     const struct postmark_settings *settings = &action->settings;
     performance->settings = settings;
-    session->run->seed = settings->seed;
+    suite->run->seed = settings->seed;
     name_phases(postmark, run_number);
-    bool done = use_locations(session, settings, error) && postmark_perform(performance, error);
-    view_note(&session->run->result, "%s files of %s to %s bytes, and %s transactions.",
+    bool done = use_locations(suite, settings, error) && postmark_perform(performance, error);
+    view_note(&suite->run->result, "%s files of %s to %s bytes, and %s transactions.",
               show_count(settings->number).text, show_count(settings->low_bytes).text,
               show_count(settings->high_bytes).text, show_count(settings->transactions).text);
-    if (done && phases_complete(session))
+    if (done && phases_complete(suite))
         done = report_run(performance, action, error);
-    add_findings(performance, &session->run->result);
-    present_phases(session);
+    add_findings(performance, &suite->run->result);
+    present_phases(suite);
     return done;
 }
 
-static bool do_text(const struct session *session, const struct action *action, struct error *error)
+static bool do_text(const struct suite *suite, const struct action *action, struct error *error)
 {
     struct text text = {0};
     if (action->kind == ACTION_SHOW)
         layout_settings(&text, &action->settings);
     else
         layout_help(&text);
-    const bool delivered = deliver(session, action, NULL, &text, error);
+    const bool delivered = deliver(suite, action, NULL, &text, error);
     text_free(&text);
     return delivered;
 }
@@ -273,24 +272,24 @@ static bool run_postmark(struct run *run, struct error *error)
 {
     struct postmark *postmark = run->state;
     const struct script *script = &postmark->script;
-    const struct session *session = &postmark->performance.session;
+    const struct suite *suite = &postmark->performance.suite;
     bool done = true;
     result_find(&run->result, "runs", json_array());
     for (size_t i = 0, runs = 0; done && i < script->action_count && !interrupt_signal(); i++) {
         const struct action *action = &script->actions[i];
         done = action->kind == ACTION_RUN ? do_run(postmark, action, ++runs, error)
-                                          : do_text(session, action, error);
+                                          : do_text(suite, action, error);
     }
     if (script->run_implied && postmark->script_path)
         view_note(&run->result, "The script does not end with run, so one was added.");
-    present_method(session);
+    present_method(suite);
     return done;
 }
 
 static void release_postmark(struct run *run)
 {
     script_free(&((struct postmark *)run->state)->script);
-    session_release(run);
+    suite_release(run);
 }
 
 const struct probe postmark_probe = {
@@ -308,7 +307,7 @@ const struct probe postmark_probe = {
                  {"strata fs postmark --script mail.pm --classic",
                   "As the original ran and printed it"}},
     .most_operands = 1,
-    .shared = SESSION_SHARED,
+    .shared = SUITE_SHARED,
     .options = options,
     .state_bytes = sizeof(struct postmark),
     .plan = plan_postmark,

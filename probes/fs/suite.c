@@ -1,4 +1,4 @@
-#include "probes/fs/session.h"
+#include "probes/fs/suite.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@
 /* One crew's work. The meter sees it as a target: all the devices under the places as one. */
 struct shift {
     struct target devices;
-    struct session *session;
+    struct suite *suite;
     work_function *work;
     uint32_t members;
     struct meter meter;
@@ -27,56 +27,56 @@ struct shift {
     struct measurement tallies[]; /* one for each member; the first also takes the meter's */
 };
 
-bool session_plan(struct session *session, struct run *run, const char *path, uint64_t bytes,
-                  struct error *error)
+bool suite_plan(struct suite *suite, struct run *run, const char *path, uint64_t bytes,
+                struct error *error)
 {
-    session->run = run;
-    session->place_count = 1;
-    return place_describe(run, path, session->places, error) &&
-           (session->read_only || place_check_room(session->places, bytes, error));
+    suite->run = run;
+    suite->place_count = 1;
+    return place_describe(run, path, suite->places, error) &&
+           (suite->read_only || place_check_room(suite->places, bytes, error));
 }
 
-void session_reset_phases(struct session *session, size_t count)
+void suite_reset_phases(struct suite *suite, size_t count)
 {
-    free(session->phases);
-    session->phases = must_allocate(count, sizeof *session->phases);
-    session->phase_count = count;
-    session->phases_timed = 0;
+    free(suite->phases);
+    suite->phases = must_allocate(count, sizeof *suite->phases);
+    suite->phase_count = count;
+    suite->phases_timed = 0;
 }
 
-struct phase *session_name_phase(struct session *session, size_t index, const char *name,
-                                 enum phase_kind kind, const char *noun)
+struct phase *suite_name_phase(struct suite *suite, size_t index, const char *name,
+                               enum phase_kind kind, const char *noun)
 {
-    struct phase *phase = &session->phases[index];
+    struct phase *phase = &suite->phases[index];
     text_format(phase->name, sizeof phase->name, "%s", name);
     phase->kind = kind;
     phase->noun = noun;
     return phase;
 }
 
-void session_release(struct run *run)
+void suite_release(struct run *run)
 {
-    struct session *session = run->state;
-    free(session->phases);
+    struct suite *suite = run->state;
+    free(suite->phases);
 }
 
-static bool shares_earlier_device(const struct session *session, size_t index)
+static bool shares_earlier_device(const struct suite *suite, size_t index)
 {
-    const char *sysfs = session->places[index].target->device->sysfs;
+    const char *sysfs = suite->places[index].target->device->sysfs;
     for (size_t i = 0; i < index; i++)
-        if (strcmp(sysfs, session->places[i].target->device->sysfs) == 0)
+        if (strcmp(sysfs, suite->places[i].target->device->sysfs) == 0)
             return true;
     return false;
 }
 
 static void read_all_counters(const struct target *devices, struct device_counters *total)
 {
-    const struct session *session = ((const struct shift *)devices)->session;
+    const struct suite *suite = ((const struct shift *)devices)->suite;
     *total = (struct device_counters){.known = true};
-    for (size_t i = 0; i < session->place_count; i++) {
-        const struct target *target = session->places[i].target;
+    for (size_t i = 0; i < suite->place_count; i++) {
+        const struct target *target = suite->places[i].target;
         struct device_counters counters = {0};
-        if (shares_earlier_device(session, i))
+        if (shares_earlier_device(suite, i))
             continue;
         if (target->read_counters)
             target->read_counters(target, &counters);
@@ -87,7 +87,7 @@ static void read_all_counters(const struct target *devices, struct device_counte
 static void start_meter(void *context)
 {
     struct shift *shift = context;
-    meter_start(&shift->meter, &shift->session->run->rig, &shift->devices);
+    meter_start(&shift->meter, &shift->suite->run->rig, &shift->devices);
     shift->started = true;
 }
 
@@ -108,7 +108,7 @@ static bool do_shift(struct member *member, void *context, struct error *error)
     uint64_t before_ns, after_ns;
     const bool known = system_starved_ns(&before_ns);
     crew_meet(member, start_meter);
-    const bool done = shift->work(&worker, shift->session, error);
+    const bool done = shift->work(&worker, shift->suite, error);
     worker_leave(&worker);
     if (done)
         crew_meet(member, stop_meter);
@@ -121,10 +121,9 @@ static bool do_shift(struct member *member, void *context, struct error *error)
 
 static double fraction_done(void *context, const struct progress *progress)
 {
-    const struct session *session = ((const struct shift *)context)->session;
+    const struct suite *suite = ((const struct shift *)context)->suite;
     (void)progress;
-    return (double)session->phases_timed /
-           (double)(session->phase_count * number_or(session->trials, 1));
+    return (double)suite->phases_timed / (double)(suite->phase_count * number_or(suite->trials, 1));
 }
 
 /* A flush may rightly outlast --timeout. It is no hang while the device still takes writes. */
@@ -146,11 +145,11 @@ static void free_shift(struct shift *shift)
         free(shift);
 }
 
-static struct shift *new_shift(struct session *session, work_function *work, uint32_t members)
+static struct shift *new_shift(struct suite *suite, work_function *work, uint32_t members)
 {
     struct shift *shift = must_allocate(1, sizeof *shift + members * sizeof shift->tallies[0]);
     shift->devices.read_counters = read_all_counters;
-    shift->session = session;
+    shift->suite = suite;
     shift->work = work;
     shift->members = members;
     return shift;
@@ -166,13 +165,13 @@ static bool run_shift(struct shift *shift, const char *activity, struct error *e
         .fraction = fraction_done,
         .advancing = flush_advances,
     };
-    return crew_run(&shift->session->run->rig, &task, error) && !interrupt_signal();
+    return crew_run(&shift->suite->run->rig, &task, error) && !interrupt_signal();
 }
 
-bool session_untimed(struct session *session, const char *activity, work_function *work,
-                     struct error *error)
+bool suite_untimed(struct suite *suite, const char *activity, work_function *work,
+                   struct error *error)
 {
-    struct shift *shift = new_shift(session, work, 1);
+    struct shift *shift = new_shift(suite, work, 1);
     const bool done = run_shift(shift, activity, error);
     free_shift(shift);
     return done;
@@ -191,10 +190,10 @@ static const struct measurement *gather(struct shift *shift, const struct phase 
     return round;
 }
 
-static bool all_in_memory(const struct session *session)
+static bool all_in_memory(const struct suite *suite)
 {
-    for (size_t i = 0; i < session->place_count; i++)
-        if (!place_in_memory(&session->places[i]))
+    for (size_t i = 0; i < suite->place_count; i++)
+        if (!place_in_memory(&suite->places[i]))
             return false;
     return true;
 }
@@ -206,10 +205,9 @@ static uint64_t input_blocks(void)
     return (uint64_t)usage.ru_inblock;
 }
 
-bool session_time(struct session *session, struct phase *phase, work_function *work,
-                  struct error *error)
+bool suite_time(struct suite *suite, struct phase *phase, work_function *work, struct error *error)
 {
-    struct shift *shift = new_shift(session, work, phase->threads ? phase->threads : 1);
+    struct shift *shift = new_shift(suite, work, phase->threads ? phase->threads : 1);
     shift->timed = true;
     const uint64_t blocks_before = input_blocks();
     const bool done = run_shift(shift, phase->name, error);
@@ -223,87 +221,87 @@ bool session_time(struct session *session, struct phase *phase, work_function *w
         phase->input_blocks += input_blocks() - blocks_before;
         phase->starved_known = shift->starved_known;
         phase->starved_ns += min_u64(round->elapsed_ns, shift->starved_ns / shift->members);
-        phase->in_memory = all_in_memory(session);
-        phase->evicted = session->evicted.bytes > 0 && round->read_bytes > 0;
-        phase->evict_failed |= residence_fraction(&session->evicted) > 0.5;
+        phase->in_memory = all_in_memory(suite);
+        phase->evicted = suite->evicted.bytes > 0 && round->read_bytes > 0;
+        phase->evict_failed |= residence_fraction(&suite->evicted) > 0.5;
     }
-    session->evicted = (struct residence){0};
-    session->phases_timed++;
+    suite->evicted = (struct residence){0};
+    suite->phases_timed++;
     free_shift(shift);
     return done;
 }
 
-bool session_sync(const struct session *session, struct fs_worker *worker, struct error *error)
+bool suite_sync(const struct suite *suite, struct fs_worker *worker, struct error *error)
 {
-    for (size_t i = 0; i < session->place_count && !worker_stopping(worker); i++) {
+    for (size_t i = 0; i < suite->place_count && !worker_stopping(worker); i++) {
         worker_begin_flush(worker, "sync");
-        const bool synced = system_sync(session->places[i].directory) == 0;
+        const bool synced = system_sync(suite->places[i].directory) == 0;
         worker_end_flush(worker);
-        if (!synced && !session->read_only)
-            return place_fail(&session->places[i], "flush the files", error);
+        if (!synced && !suite->read_only)
+            return place_fail(&suite->places[i], "flush the files", error);
     }
     return true;
 }
 
-bool session_finish_file(const struct session *session, struct fs_worker *worker, int descriptor,
-                         bool written, struct error *error)
+bool suite_finish_file(const struct suite *suite, struct fs_worker *worker, int descriptor,
+                       bool written, struct error *error)
 {
     bool sound = true;
-    if (written && !session->classic && !worker_stopping(worker)) {
+    if (written && !suite->classic && !worker_stopping(worker)) {
         worker_begin_flush(worker, "flush");
-        sound = os_flush(descriptor) == 0 || place_fail(session->places, "flush a file", error);
+        sound = os_flush(descriptor) == 0 || place_fail(suite->places, "flush a file", error);
         worker_end_flush(worker);
     }
     worker_begin(worker, "close");
     if (close(descriptor) != 0 && sound)
-        sound = place_fail(session->places, "close a file", error);
+        sound = place_fail(suite->places, "close a file", error);
     worker_leave(worker);
     return sound;
 }
 
 static bool evict(struct fs_worker *worker, void *context, struct error *error)
 {
-    struct session *session = context;
-    if (!session_sync(session, worker, error))
+    struct suite *suite = context;
+    if (!suite_sync(suite, worker, error))
         return false;
-    for (size_t i = 0; i < session->place_count; i++)
-        cache_survey(worker, session->places[i].directory, true, &session->evicted);
+    for (size_t i = 0; i < suite->place_count; i++)
+        cache_survey(worker, suite->places[i].directory, true, &suite->evicted);
     return true;
 }
 
-bool session_evict(struct session *session, struct error *error)
+bool suite_evict(struct suite *suite, struct error *error)
 {
-    if ((session->classic && !session->read_only) || all_in_memory(session))
+    if ((suite->classic && !suite->read_only) || all_in_memory(suite))
         return true;
-    return session_untimed(session, "evicting", evict, error);
+    return suite_untimed(suite, "evicting", evict, error);
 }
 
 static bool open_places(struct fs_worker *worker, void *context, struct error *error)
 {
-    struct session *session = context;
-    for (size_t i = 0; i < session->place_count; i++)
-        if (!place_open(&session->places[i], worker, session->read_only, error))
+    struct suite *suite = context;
+    for (size_t i = 0; i < suite->place_count; i++)
+        if (!place_open(&suite->places[i], worker, suite->read_only, error))
             return false;
     /* Or the first phase would be charged with whatever was waiting to be written. */
-    return session->classic || session->read_only || session_sync(session, worker, error);
+    return suite->classic || suite->read_only || suite_sync(suite, worker, error);
 }
 
 static bool close_places(struct fs_worker *worker, void *context, struct error *error)
 {
-    struct session *session = context;
+    struct suite *suite = context;
     (void)error;
-    for (size_t i = 0; i < session->place_count; i++)
-        place_close(&session->places[i], worker);
+    for (size_t i = 0; i < suite->place_count; i++)
+        place_close(&suite->places[i], worker);
     return true;
 }
 
-static bool clean_up(struct session *session, struct error *error)
+static bool clean_up(struct suite *suite, struct error *error)
 {
-    const bool done = session_untimed(session, "cleaning up", close_places, error);
-    for (size_t i = 0; i < session->place_count; i++) {
-        char *path = session->places[i].private_path;
+    const bool done = suite_untimed(suite, "cleaning up", close_places, error);
+    for (size_t i = 0; i < suite->place_count; i++) {
+        char *path = suite->places[i].private_path;
         if (path[0])
-            result_warn(&session->run->result, "leftover",
+            result_warn(&suite->run->result, "leftover",
                         "%s could not be removed. See what it holds, and remove it yourself.",
                         path);
         path[0] = '\0';
@@ -311,15 +309,14 @@ static bool clean_up(struct session *session, struct error *error)
     return done;
 }
 
-bool session_repeat(struct session *session, bool (*trial)(void *state, struct error *error),
-                    struct error *error)
+bool suite_repeat(struct suite *suite, bool (*trial)(void *state, struct error *error),
+                  struct error *error)
 {
     struct error first = {0}, later = {0};
     bool going = true;
-    for (uint64_t i = 0; going && i < number_or(session->trials, 1); i++) {
-        going =
-            session_untimed(session, "preparing", open_places, &first) && trial(session, &first);
-        going = clean_up(session, going ? &first : &later) && going;
+    for (uint64_t i = 0; going && i < number_or(suite->trials, 1); i++) {
+        going = suite_untimed(suite, "preparing", open_places, &first) && trial(suite, &first);
+        going = clean_up(suite, going ? &first : &later) && going;
     }
     if (first.status != STATUS_OK)
         *error = first;

@@ -1,0 +1,72 @@
+/* What the five workloads share: places to work in, trials, and timing phases in a crew. */
+#ifndef STRATA_PROBES_FS_SUITE_H
+#define STRATA_PROBES_FS_SUITE_H
+
+#include "probes/fs/cache.h"
+#include "probes/fs/phase.h"
+#include "probes/fs/place.h"
+
+#define PLACES_LIMIT 16
+#define SUITE_SHARED (TAKES_RUN | TAKES_OUTPUT)
+
+/* It comes first in each probe's state, where SUITE_OPTIONS expects it. */
+struct suite {
+    bool classic;
+    struct number trials;
+
+    struct run *run;
+    bool read_only; /* works in the places themselves, and makes nothing */
+    struct place places[PLACES_LIMIT];
+    size_t place_count;
+    struct phase *phases;
+    size_t phase_count;
+    size_t phases_timed;      /* in all trials, for the progress line */
+    struct residence evicted; /* what the last eviction left */
+};
+
+#define SUITE_OPTIONS(classic_help)                                                                \
+    {.name = "classic",                                                                            \
+     .type = OPTION_FLAG,                                                                          \
+     .field = offsetof(struct suite, classic),                                                     \
+     .help = (classic_help)},                                                                      \
+    {                                                                                              \
+        .name = "trials", .type = OPTION_COUNT, .field = offsetof(struct suite, trials),           \
+        .value_name = "N", .least = 1, .most = TRIALS_MAX,                                         \
+        .help = "Run it all N times; three or more give intervals (default 1)"                     \
+    }
+
+/* For `plan`: one place, which must have room for `bytes` unless the suite is read-only. */
+bool suite_plan(struct suite *suite, struct run *run, const char *path, uint64_t bytes,
+                struct error *error);
+
+/* Replaces the phases with `count` blank ones. */
+void suite_reset_phases(struct suite *suite, size_t count);
+struct phase *suite_name_phase(struct suite *suite, size_t index, const char *name,
+                               enum phase_kind kind, const char *noun);
+
+/* A probe's `release`. */
+void suite_release(struct run *run);
+
+/*
+ * Calls `trial` as often as --trials says, each time with the places freshly opened, and cleans
+ * up however it ends. An interrupt is no failure here.
+ */
+bool suite_repeat(struct suite *suite, bool (*trial)(void *state, struct error *error),
+                  struct error *error);
+
+/* The steps of a trial. `work` is given the probe's state. Each is false after an interrupt too. */
+bool suite_time(struct suite *suite, struct phase *phase, work_function *work, struct error *error);
+bool suite_untimed(struct suite *suite, const char *activity, work_function *work,
+                   struct error *error);
+
+/* Flushes the places and drops their files' pages, unless the original did not. */
+bool suite_evict(struct suite *suite, struct error *error);
+
+/* For `work`: writes out the places' filesystems. */
+bool suite_sync(const struct suite *suite, struct fs_worker *worker, struct error *error);
+
+/* For `work`: closes a file, after a flush if it was `written` and the suite is not classic. */
+bool suite_finish_file(const struct suite *suite, struct fs_worker *worker, int descriptor,
+                       bool written, struct error *error);
+
+#endif
