@@ -29,23 +29,23 @@ enum page_code {
 
 /* In the order of their pages, so that each page is fetched once. */
 static const struct counter {
-    uint8_t page;
-    uint16_t parameter;
     const char *name;
     enum attribute_unit unit;
+    uint16_t parameter;
+    uint8_t page;
     bool counts_faults;
 } counters[] = {
-    {0x02, 3, "write-errors-corrected", ATTRIBUTE_COUNT, false},
-    {0x02, 5, "data-written", ATTRIBUTE_BYTES, false},
-    {0x02, 6, "write-errors-uncorrected", ATTRIBUTE_COUNT, true},
-    {0x03, 3, "read-errors-corrected", ATTRIBUTE_COUNT, false},
-    {0x03, 5, "data-read", ATTRIBUTE_BYTES, false},
-    {0x03, 6, "read-errors-uncorrected", ATTRIBUTE_COUNT, true},
-    {0x05, 3, "verify-errors-corrected", ATTRIBUTE_COUNT, false},
-    {0x05, 6, "verify-errors-uncorrected", ATTRIBUTE_COUNT, true},
-    {0x06, 0, "non-medium-errors", ATTRIBUTE_COUNT, false},
-    {0x0e, 4, "start-stop-cycles", ATTRIBUTE_COUNT, false},
-    {0x0e, 6, "load-unload-cycles", ATTRIBUTE_COUNT, false},
+    {"write-errors-corrected", ATTRIBUTE_COUNT, 3, 0x02, false},
+    {"data-written", ATTRIBUTE_BYTES, 5, 0x02, false},
+    {"write-errors-uncorrected", ATTRIBUTE_COUNT, 6, 0x02, true},
+    {"read-errors-corrected", ATTRIBUTE_COUNT, 3, 0x03, false},
+    {"data-read", ATTRIBUTE_BYTES, 5, 0x03, false},
+    {"read-errors-uncorrected", ATTRIBUTE_COUNT, 6, 0x03, true},
+    {"verify-errors-corrected", ATTRIBUTE_COUNT, 3, 0x05, false},
+    {"verify-errors-uncorrected", ATTRIBUTE_COUNT, 6, 0x05, true},
+    {"non-medium-errors", ATTRIBUTE_COUNT, 0, 0x06, false},
+    {"start-stop-cycles", ATTRIBUTE_COUNT, 4, 0x0e, false},
+    {"load-unload-cycles", ATTRIBUTE_COUNT, 6, 0x0e, false},
 };
 
 struct page {
