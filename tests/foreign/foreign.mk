@@ -2,7 +2,6 @@
 # fingerprint must print just what it prints here.
 
 FOREIGN_TARGETS ?= aarch64 powerpc
-qemu_of = qemu-$(subst powerpc,ppc,$(1))
 
 CORE_TESTS = $(basename $(shell grep -LE '^.include "(drivers|backends|probes|cli)/' $(UNIT_SOURCES)))
 FINGERPRINT := tests/foreign/fingerprint
@@ -23,10 +22,10 @@ check-foreign-%: $(BUILD)/%/lib/libcmocka.a $(BUILD)/fingerprint.txt FORCE
 	    FEATURES=linux CFLAGS='-O2 -Werror' LDFLAGS='-static -L$(<D)' LIBRARIES='-ljansson -lm -latomic' \
 	    $(addprefix $(BUILD)/$*/,$(CORE_TESTS) $(FINGERPRINT))
 	@for test in $(CORE_TESTS); do \
-	    $(call qemu_of,$*) $(BUILD)/$*/$$test >$(BUILD)/$*/log 2>&1 || { cat $(BUILD)/$*/log; exit 1; }; \
+	    tests/foreign/emulate $* $(BUILD)/$*/$$test >$(BUILD)/$*/log 2>&1 || { cat $(BUILD)/$*/log; exit 1; }; \
 	    echo "$*: $$test: $$(grep -c '^\[ *OK' $(BUILD)/$*/log) passed"; \
 	done
-	@$(call qemu_of,$*) $(BUILD)/$*/$(FINGERPRINT) | diff $(BUILD)/fingerprint.txt -
+	@tests/foreign/emulate $* $(BUILD)/$*/$(FINGERPRINT) | diff $(BUILD)/fingerprint.txt -
 	@echo "$*: offsets, seeds, data and stamps are the same as here"
 
 .PHONY: check-foreign
