@@ -286,8 +286,12 @@ static double requested_ns(const struct counted_evidence *evidence, const struct
 {
     if (!evidence->writing)
         return per(counters->read_ns, round->operations);
-    const double flush_ns = per(round->bottom.flush_ns, round->bottom.flushes);
-    return per(counters->write_ns, counters->write_ios) + (evidence->flushing ? flush_ns : 0);
+    if (!evidence->flushing)
+        return per(counters->write_ns, counters->write_ios);
+    /* The time of a write that carries a flush includes the flush's. */
+    const uint64_t flush_ns = min_u64(round->bottom.flush_ns, counters->write_ns);
+    return per(counters->write_ns - flush_ns, counters->write_ios) +
+           per(round->bottom.flush_ns, round->bottom.flushes);
 }
 
 static void share_out_rounds(const struct counted_evidence *evidence, struct breakdown *breakdown)

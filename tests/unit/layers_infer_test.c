@@ -249,6 +249,15 @@ TEST(writes_that_were_not_asked_for_are_the_filesystems_cost)
     assert_counted(counted(&tallies, 2.1 * MS, 1, 0), LAYER_DEVICE, 2 * MS);
     assert_counted(counted(&tallies, 8.1 * MS, 4, 0), LAYER_FILESYSTEM, 6.1 * MS);
     assert_counted(counted(&tallies, 12.1 * MS, 1, 10 * MS), LAYER_VOLUME, 10 * MS);
+    struct counted_evidence created = counted(&tallies, 56.1 * MS, 3, 0);
+    created.flushing = true;
+    for (struct tally *round = tallies.rounds; round < tallies.rounds + ROUNDS; round++) {
+        round->bottom.flushes = 100;
+        round->bottom.flush_ns = UINT64_C(100) * 50000000;
+        round->bottom.write_ns += round->bottom.flush_ns;
+        round->top = round->bottom;
+    }
+    assert_counted(created, LAYER_DEVICE, 52 * MS);
     struct counted_evidence throttled = counted(&tallies, 10 * MS, 1, 0);
     throttled.limit.floor_ns = 10 * MS;
     assert_counted(throttled, LAYER_BLOCK, 8 * MS);
