@@ -59,7 +59,8 @@ bool report_phases(const struct exercise *exercise, const struct phase *phases, 
 
 void conclude_cached(struct result *result)
 {
-    result_conclude(result, "Some or all reads came from memory, and prove nothing about a medium.");
+    result_conclude(result,
+                    "Some or all reads came from memory, and prove nothing about a medium.");
 }
 
 static const char *reread_name(enum reread reread)
