@@ -27,7 +27,7 @@ static uint32_t copies(const struct array_shape *shape)
 
 uint32_t array_data_members(const struct array_shape *shape)
 {
-    return shape->members / copies(shape) - parities(shape);
+    return shape->level == 1 ? 1 : shape->members / copies(shape) - parities(shape);
 }
 
 /* The member of a stripe's `index`th chunk, where the parities come after the data. */
