@@ -154,7 +154,7 @@ TEST(a_filesystem_on_a_volume_on_an_array)
     describe(VIRTUAL "/dm-0");
     assert_tree("0:filesystem:ext4 1:dm:dm-0 2:md:md0 3:loop:loop3 3:partition:sda1 4:disk:sda "
                 "5:driver:ahci 6:pci:0000:01:00.0");
-    assert_string_equal(device.controller_driver, "ahci+loop");
+    assert_string_equal(device.controller_driver, "loop+ahci");
     assert_string_equal(json_get_text(layer(1), "purpose"), "LVM volume");
     assert_near(json_get_number(layer(2), "members"), 3, 0);
     assert_slowdown(NULL);
