@@ -20,13 +20,17 @@ lint-includes:
 lint-shell:
 	$(if $(SHELL_FILES),@shellcheck -x -P SCRIPTDIR $(SHELL_FILES))
 
+# The analyser's own budget for "shallow" mode; its default takes three times as long.
+ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
+
 # Optimised, because some of the compiler's warnings need its flow analysis.
 $(BUILD)/lint/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
 	@echo lint $<
 	@$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(if $(filter tests/%,$<),,$(WARNINGS) -Werror -O2) \
 	    -MMD -MP -MT $@ -MF $@.d -S -o /dev/null $<
-	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) $(CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) $(CPPFLAGS) $(ANALYSER_BUDGET) \
+	    >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 format:
