@@ -9,6 +9,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/units.h"
+#include "core/engine/request_log.h"
 
 #define RETRY_LIMIT 100
 
@@ -67,6 +68,8 @@ struct channel *channel_open(struct member *member, const struct channel_setup *
         channel_free(channel);
         return NULL;
     }
+    if (member->rig->log && !setup->own_log)
+        channel->log_page = log_page_open(member->rig->log, member->index);
     crew_watch_channel(channel);
     return channel;
 }
@@ -79,6 +82,7 @@ void channel_close(struct channel *channel)
     for (uint64_t now_ns; channel->in_flight > 0;)
         channel_reap(channel, WAIT_FOREVER, done, &now_ns);
     free(done);
+    log_page_close(channel->log_page);
     crew_forget_channel(channel);
     channel->route.backend->close(channel->queue);
     if (channel->broken)
@@ -136,6 +140,13 @@ uint32_t channel_fail_all(struct channel *channel, struct request **done)
     return count;
 }
 
+static void log_request(struct log_page *page, const struct request *request, uint64_t now_ns)
+{
+    log_page_add(page, &(struct log_entry){request->start_ns, now_ns - request->start_ns,
+                                           request->offset, operation_name(request->op),
+                                           request->length, request_error_number(request)});
+}
+
 uint32_t channel_reap(struct channel *channel, uint64_t wait_ns, struct request **done,
                       uint64_t *now_ns)
 {
@@ -154,6 +165,8 @@ uint32_t channel_reap(struct channel *channel, uint64_t wait_ns, struct request 
             }
         }
     } while (finished == 0 && wait_ns == WAIT_FOREVER);
+    for (uint32_t i = 0; channel->log_page && i < finished; i++)
+        log_request(channel->log_page, done[i], *now_ns);
     crew_count(channel->member, finished, bytes);
     return finished;
 }

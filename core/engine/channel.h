@@ -14,6 +14,7 @@ struct channel_setup {
     uint32_t depth;            /* at most route->traits.max_depth */
     uint32_t record_bytes;     /* the size of each slot's buffer */
     bool random_access;
+    bool own_log; /* the caller feeds --log; otherwise the channel logs each request */
 };
 
 struct channel *channel_open(struct member *member, const struct channel_setup *setup,
@@ -42,6 +43,11 @@ bool channel_transfer(struct channel *channel, enum operation op, uint64_t offse
 static inline bool request_failed(const struct request *request)
 {
     return request->outcome < 0;
+}
+
+static inline int32_t request_error_number(const struct request *request)
+{
+    return request_failed(request) ? (int32_t)-request->outcome : 0;
 }
 
 /* Says what a failed request met, with its place. The code is "io", "vanished" or "no-space". */

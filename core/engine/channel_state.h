@@ -24,6 +24,7 @@ struct channel {
     int32_t broken; /* -errno, once the queue itself has failed */
     uint8_t *buffers;
     size_t buffers_bytes;
+    struct log_page *log_page;
 
     /* The crew's, under its lock. */
     struct channel *next;

@@ -10,8 +10,16 @@
 #include "core/base/file.h"
 #include "core/base/memory.h"
 
+#define LOG_PAGE_ENTRIES 1024
 #define RING_PAGES 64
 #define LINE_BYTES 128
+
+struct log_page {
+    struct request_log *log;
+    uint32_t thread;
+    uint32_t count;
+    struct log_entry entries[LOG_PAGE_ENTRIES];
+};
 
 struct request_log {
     int descriptor;
@@ -100,8 +108,9 @@ struct request_log *request_log_open(int descriptor, const char *path, uint64_t 
     return NULL;
 }
 
-void request_log_take(struct request_log *log, struct log_page *page)
+static void hand_over(struct log_page *page)
 {
+    struct request_log *log = page->log;
     pthread_mutex_lock(&log->lock);
     while (log->taken - log->written == RING_PAGES) {
         const uint64_t before_ns = clock_now(clock_real());
@@ -112,6 +121,28 @@ void request_log_take(struct request_log *log, struct log_page *page)
     pthread_cond_broadcast(&log->changed);
     pthread_mutex_unlock(&log->lock);
     page->count = 0;
+}
+
+struct log_page *log_page_open(struct request_log *log, uint32_t thread)
+{
+    struct log_page *page = must_allocate(1, sizeof *page);
+    page->log = log;
+    page->thread = thread;
+    return page;
+}
+
+void log_page_add(struct log_page *page, const struct log_entry *entry)
+{
+    page->entries[page->count++] = *entry;
+    if (page->count == LOG_PAGE_ENTRIES)
+        hand_over(page);
+}
+
+void log_page_close(struct log_page *page)
+{
+    if (page && page->count > 0)
+        hand_over(page);
+    free(page);
 }
 
 uint64_t request_log_waited_ns(struct request_log *log)

@@ -4,19 +4,11 @@
 
 #include "core/base/error.h"
 
-#define LOG_PAGE_ENTRIES 1024
-
 struct log_entry {
     uint64_t start_ns, latency_ns, offset;
     const char *op;
     uint32_t length;
     int32_t error_number;
-};
-
-struct log_page {
-    uint32_t thread;
-    uint32_t count;
-    struct log_entry entries[LOG_PAGE_ENTRIES];
 };
 
 struct request_log;
@@ -25,8 +17,10 @@ struct request_log;
 struct request_log *request_log_open(int descriptor, const char *path, uint64_t origin_ns,
                                      struct error *error);
 
-/* Empties the page. It waits if the writer is far behind, rather than lose a line. */
-void request_log_take(struct request_log *log, struct log_page *page);
+/* One thread's page. Adding to a full one waits if the writer is far behind: no line is lost. */
+struct log_page *log_page_open(struct request_log *log, uint32_t thread);
+void log_page_add(struct log_page *page, const struct log_entry *entry);
+void log_page_close(struct log_page *page); /* takes NULL */
 
 /* How long workers have waited for the writer. */
 uint64_t request_log_waited_ns(struct request_log *log);

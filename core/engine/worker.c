@@ -23,13 +23,10 @@ bool worker_open(struct worker *worker, struct member *member, struct error *err
     worker->errands = must_allocate(worker->depth, sizeof *worker->errands);
     if (workload->rate)
         worker->tally.response = must_allocate(1, sizeof *worker->tally.response);
-    worker->log = member->rig->log;
-    if (worker->log) {
-        worker->log_page = must_allocate(1, sizeof *worker->log_page);
-        worker->log_page->thread = member->index;
-    }
+    if (member->rig->log)
+        worker->log_page = log_page_open(member->rig->log, member->index);
     const struct channel_setup setup = {&worker->job->route, worker->depth, workload->record_bytes,
-                                        workload->random};
+                                        workload->random, .own_log = true};
     worker->channel = channel_open(member, &setup, error);
     worker->failed = !worker->channel;
     return !worker->failed;
@@ -43,9 +40,7 @@ void worker_close(struct worker *worker)
 
 void worker_free(struct worker *worker)
 {
-    if (worker->log_page && worker->log_page->count)
-        request_log_take(worker->log, worker->log_page);
-    free(worker->log_page);
+    log_page_close(worker->log_page);
     free(worker->tally.response);
     free(worker->errands);
     free(worker->idle);
@@ -223,8 +218,7 @@ static bool continue_errand(struct worker *worker, struct request *request)
 static void log_errand(struct worker *worker, const struct request *request, uint64_t now_ns)
 {
     const struct errand *errand = &worker->errands[request->slot];
-    struct log_page *page = worker->log_page;
-    page->entries[page->count++] = (struct log_entry){
+    const struct log_entry entry = {
         .start_ns = errand->start_ns,
         .latency_ns = now_ns - errand->start_ns,
         .offset = request->offset,
@@ -232,10 +226,9 @@ static void log_errand(struct worker *worker, const struct request *request, uin
                   ? load_name(LOAD_REWRITE)
                   : operation_name(errand->wrote ? OP_WRITE : request->op),
         .length = errand->length,
-        .error_number = request_failed(request) ? (int32_t)-request->outcome : 0,
+        .error_number = request_error_number(request),
     };
-    if (page->count == LOG_PAGE_ENTRIES)
-        request_log_take(worker->log, page);
+    log_page_add(worker->log_page, &entry);
 }
 
 /* Returns whether the operation is over and succeeded. */

@@ -62,7 +62,6 @@ struct worker {
     struct request **idle, **batch;
     uint32_t idle_count;
     struct errand *errands;
-    struct request_log *log;
     struct log_page *log_page;
     bool failed;
     struct error *error;

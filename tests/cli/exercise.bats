@@ -269,3 +269,11 @@ END
     done
     echo "# $checked reads, $seed seeds" >&3
 }
+
+@test "--log has every request of a verify" {
+    head -c 1M /dev/zero >logged
+    strata verify logged --destroy --record 256K --log log.csv
+    exits 0
+    [ "$(cut -d, -f3,5 log.csv | grep -c '^write,262144$')" = 4 ]
+    [ "$(cut -d, -f3,5 log.csv | grep -c '^read,262144$')" = 4 ]
+}
