@@ -130,7 +130,8 @@ static void assert_not_wrong(uint64_t seed, const struct array_shape *shape)
 
 static uint64_t setting(const char *name, uint64_t otherwise)
 {
-    return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
+    const char *value = getenv(name);
+    return value ? strtoull(value, NULL, 10) : otherwise;
 }
 
 TEST(seeded_arrays_are_found_and_none_wrongly)

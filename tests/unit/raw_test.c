@@ -7,6 +7,7 @@
 #include "backends/route.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/engine/channel.h"
 #include "drivers/commands/bytes.h"
@@ -236,7 +237,8 @@ TEST(a_stacked_device_is_refused_with_its_members)
 
 static const char *class_behind(const char *controller_driver)
 {
-    strcpy(target->device->controller_driver, controller_driver);
+    text_format(target->device->controller_driver, sizeof target->device->controller_driver, "%s",
+                controller_driver);
     return driver_for(target)->name;
 }
 
