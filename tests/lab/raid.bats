@@ -2,7 +2,8 @@
 # strata raid on real md arrays, held against what mdadm was told to build.
 load helpers
 
-setup_file() { boot_lab; }
+# The long cases write gigabytes to members that live in the guest's memory.
+setup_file() { LAB_QEMU_ARGS=${FULL:+-m 8192} boot_lab; }
 
 # On a busy host the guest's timing can be too poor for an answer. FULL=1 insists on one.
 skip_if_inconclusive() {
