@@ -53,7 +53,8 @@ static inline void channel_stamp(struct request *request, uint64_t now_ns)
     atomic_store_explicit(&slot->offset, request->offset, memory_order_relaxed);
     atomic_store_explicit(&slot->length, request->length, memory_order_relaxed);
     atomic_store_explicit(&slot->op, request->op, memory_order_relaxed);
-    atomic_store_explicit(&slot->since_ns, now_ns, memory_order_relaxed);
+    /* Should this request hang, the watchdog reads what the member had tallied until now. */
+    atomic_store_explicit(&slot->since_ns, now_ns, memory_order_release);
 }
 
 /* Takes stamped requests. */

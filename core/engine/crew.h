@@ -77,7 +77,7 @@ _Noreturn void crew_park(void);
 static inline void crew_enter_call(struct member *member, const char *call, uint64_t now_ns)
 {
     atomic_store_explicit(&member->call, call, memory_order_relaxed);
-    atomic_store_explicit(&member->call_start_ns, now_ns, memory_order_relaxed);
+    atomic_store_explicit(&member->call_start_ns, now_ns, memory_order_release);
 }
 
 static inline void crew_leave_call(struct member *member)
