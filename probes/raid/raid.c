@@ -1,9 +1,33 @@
 /* strata raid: an array's geometry and write penalty, from the outside. */
+#include <string.h>
+
+#include "backends/route.h"
+#include "drivers/device.h"
 #include "probes/probe.h"
 #include "probes/raid/report.h"
 
 #define RANGE_MIN_BYTES (8 * MIB)
 #define USUAL_WRITES_NS (60 * NS_PER_S)
+#define SHORT_QUEUE_REQUESTS 32
+
+/*
+ * The kernel makes whoever submits to a full member wait. From one queue, reads meant for the other
+ * members would wait with it and seem to collide; threads wait each on their own.
+ */
+static bool members_have_short_queues(const struct target *target)
+{
+    size_t index, disks = 0;
+    const json_t *layer;
+    bool any_short = false;
+    json_array_foreach(target->device->stack, index, layer)
+    {
+        if (strcmp(json_get_text(layer, "kind"), "disk") != 0)
+            continue;
+        disks++;
+        any_short |= json_get_number(layer, "nr_requests") < SHORT_QUEUE_REQUESTS;
+    }
+    return disks > 1 && any_short;
+}
 
 static bool make_job(struct run *run, struct job *job, struct error *error)
 {
@@ -18,6 +42,9 @@ static bool make_job(struct run *run, struct job *job, struct error *error)
                     route->target->path, route->backend->name,
                     backend == BACKEND_AUTO ? "name the array's device instead"
                                             : "leave out --backend");
+    if (backend == BACKEND_AUTO && members_have_short_queues(route->target) &&
+        !route_through(&job->route, &direct_backend, error))
+        return false;
     if (job->length < RANGE_MIN_BYTES)
         return fail_usage(error, "raid needs a range of at least %s, and that of %s has %s",
                           show_bytes(RANGE_MIN_BYTES).text, route->target->path,
