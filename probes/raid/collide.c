@@ -8,6 +8,8 @@
 #define LEAST_CONTRAST 1.35 /* of the 2 that an ideal member shows */
 #define USUAL_SPREAD 1.25
 #define VERDICT_BURSTS_MAX 24
+#define STALL_READS 1.6
+#define SILENCE_BURSTS 7
 
 uint64_t random_block(struct bench *bench, uint64_t bytes)
 {
@@ -40,10 +42,9 @@ static uint64_t cut_stalls(uint64_t *finish_ns, uint32_t count, uint64_t gap_max
     }
 }
 
-uint64_t read_burst(const struct collider *collider, const uint64_t *offsets, uint32_t count,
-                    uint64_t *finish_ns)
+static uint64_t read_uncut(const struct collider *collider, const uint64_t *offsets, uint32_t count,
+                           uint64_t *finish_ns)
 {
-    uint64_t own_ns[BURST_MAX];
     const struct batch batch = {
         .op = OP_READ,
         .length = bench_block(collider->bench),
@@ -51,10 +52,34 @@ uint64_t read_burst(const struct collider *collider, const uint64_t *offsets, ui
         .count = count,
         .offset_of = listed_offset,
         .places = offsets,
-        .finish_ns = finish_ns ? finish_ns : own_ns,
+        .finish_ns = finish_ns,
     };
-    bench_batch(collider->bench, &batch);
-    return cut_stalls(batch.finish_ns, count, collider->gap_max_ns);
+    return bench_batch(collider->bench, &batch);
+}
+
+uint64_t read_burst(const struct collider *collider, const uint64_t *offsets, uint32_t count,
+                    uint64_t *finish_ns)
+{
+    uint64_t own_ns[BURST_MAX];
+    finish_ns = finish_ns ? finish_ns : own_ns;
+    read_uncut(collider, offsets, count, finish_ns);
+    return cut_stalls(finish_ns, count, collider->gap_max_ns);
+}
+
+void collider_set_patience(struct collider *collider, double read_ns)
+{
+    collider->gap_max_ns = (uint64_t)(STALL_READS * read_ns) + 1;
+    uint32_t silent = 0;
+    for (uint32_t turn = 0; turn < SILENCE_BURSTS; turn++) {
+        uint64_t offsets[BURST_MAX] = {0}, finish_ns[BURST_MAX];
+        for (uint32_t i = 0; i < collider->burst; i++)
+            offsets[i] = random_block(collider->bench, bench_length(collider->bench));
+        const uint64_t whole_ns = read_uncut(collider, offsets, collider->burst, finish_ns);
+        silent += whole_ns > cut_stalls(finish_ns, collider->burst, collider->gap_max_ns) +
+                                 collider->gap_max_ns / 2;
+    }
+    if (silent > SILENCE_BURSTS / 2)
+        collider->gap_max_ns *= collider->burst;
 }
 
 void collider_set_period(struct collider *collider, uint64_t period_bytes)
@@ -118,7 +143,9 @@ bool collider_calibrate(struct collider *collider)
     for (size_t i = 0; i < CALIBRATION_BURSTS; i++) {
         const struct place place = {random_block(collider->bench, collider->period_bytes), 0};
         together[i] = time_pair(collider, place, place);
-        apart[i] = time_half(collider, place);
+        /* Not the same place: with few repeats, a cache would serve part of it. */
+        const struct place other = {random_block(collider->bench, collider->period_bytes), 0};
+        apart[i] = time_half(collider, other);
     }
     const double high = usual_time(together);
     const double low = usual_time(apart);

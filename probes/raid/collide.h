@@ -29,6 +29,12 @@ struct collider {
     double middle, half_gap; /* between apart and together, in log nanoseconds */
 };
 
+/*
+ * Sets gap_max_ns, given the time of one read. Silences in most bursts are no stalls but the
+ * array's way: degraded md returns no read while its thread waits to submit another.
+ */
+void collider_set_patience(struct collider *collider, double read_ns);
+
 void collider_set_period(struct collider *collider, uint64_t period_bytes);
 
 /* Learns what a collision looks like. False if it cannot be told from none. */

@@ -4,7 +4,6 @@
 
 #define ATTEMPTS_MAX 3
 #define MAPS_MAX 2
-#define STALL_READS 1.6
 #define SHORT_RANGE_REPEATS 2048
 #define EVIDENCE 1.6
 #define SEARCH_TRIES 24
@@ -323,12 +322,10 @@ void layout_find(struct bench *bench, double read_ns, double parallelism, struct
             if (bursts[i] > bench_depth(bench) || (bursts[i] > 8 && bursts[i] > 8 * parallelism))
                 continue;
             struct search search = {
-                .collider = {.bench = bench,
-                             .burst = bursts[i],
-                             .gap_max_ns = (uint64_t)(STALL_READS * read_ns) + 1,
-                             .evidence = EVIDENCE + round},
+                .collider = {.bench = bench, .burst = bursts[i], .evidence = EVIDENCE + round},
                 .layout = {.burst = bursts[i]},
             };
+            collider_set_patience(&search.collider, read_ns);
             search.layout.outcome = attempt(&search);
             if (!bench_live(bench)) {
                 if (layout->outcome == LAYOUT_NO_STRIDE)

@@ -5,18 +5,11 @@ load helpers
 # The long cases write gigabytes to members that live in the guest's memory.
 setup_file() { LAB_QEMU_ARGS=${FULL:+-m 8192} boot_lab; }
 
-# On a busy host the guest's timing can be too poor for an answer. FULL=1 insists on one.
-skip_if_inconclusive() {
-    [ -n "${FULL:-}" ] || jq -e '.findings.inconclusive == []' "$RECORDS/$1.out" >/dev/null ||
-        skip "inconclusive: the host is too busy"
-}
-
 # finds NAME CHUNK_KIB MEMBERS [LEVEL]
 finds() {
     recorded "$1"
     exits 0
     does_not_warn disagreement
-    skip_if_inconclusive "$1"
     holds ".findings.measured | .chunk_bytes == $2 * 1024 and .members == $3"
     holds ".findings.measured.level == ${4:+\"}${4:-null}${4:+\"}"
 }
@@ -31,6 +24,7 @@ finds_no_array() {
     finds raid5 64 4 raid5
     holds '.findings.declared | [.chunk_bytes, .members, .level] == [65536, 4, "raid5"]'
     holds '.findings.advice.mkfs_xfs == "mkfs.xfs -d su=64k,sw=3 /dev/md0"'
+    holds '.measurements[0].backend == "direct"'
     does_not_warn flush
 }
 
@@ -44,7 +38,6 @@ finds_no_array() {
 }
 
 @test "the report draws the collisions and the penalty curve" {
-    skip_if_inconclusive raid5
     recorded raid5-text
     says 'Collisions.*Write penalty.*Random writes by size.*stride=16,stripe_width=48'
     fits_80_columns
@@ -98,9 +91,11 @@ finds_no_array() {
     warns misaligned
 }
 
-@test "a blocking backend reaches depth with threads" {
+@test "members with long queues are driven from one queue, healthy and degraded" {
     only_when_full
-    finds blocking 32 8
+    finds queued 32 8 raid5
+    holds '.measurements[0].backend == "io_uring"'
+    finds queued-degraded 32 8
 }
 
 @test "flushes that return early are warned of" {
