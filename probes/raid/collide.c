@@ -10,6 +10,7 @@
 #define VERDICT_BURSTS_MAX 24
 #define STALL_READS 1.6
 #define SILENCE_BURSTS 7
+#define FRESH_BURSTS 4
 
 uint64_t random_block(struct bench *bench, uint64_t bytes)
 {
@@ -155,8 +156,8 @@ bool collider_calibrate(struct collider *collider)
 }
 
 /* Bursts are added up, none counting for more than a clear one, until a bound is passed. */
-static bool weigh(struct collider *collider, struct place a, struct place b, double apart_bound,
-                  double together_bound)
+static bool weigh(struct collider *collider, struct place a, struct place b, uint64_t creep_bytes,
+                  double apart_bound, double together_bound)
 {
     double sum = 0;
     for (uint32_t i = 0; i < VERDICT_BURSTS_MAX && bench_live(collider->bench); i++) {
@@ -164,6 +165,8 @@ static bool weigh(struct collider *collider, struct place a, struct place b, dou
         sum += fmax(-1, fmin(1, score));
         if (sum <= -apart_bound || sum >= together_bound)
             break;
+        a.offset += creep_bytes;
+        b.offset += creep_bytes;
     }
     return sum > 0;
 }
@@ -171,11 +174,27 @@ static bool weigh(struct collider *collider, struct place a, struct place b, dou
 /* Stalls only ever add time, so it takes more to believe in a collision. */
 bool collide(struct collider *collider, struct place a, struct place b)
 {
-    return weigh(collider, a, b, collider->evidence - 0.5, collider->evidence + 0.5);
+    return weigh(collider, a, b, 0, collider->evidence - 0.5, collider->evidence + 0.5);
+}
+
+static bool bears_out(struct collider *collider, struct place a, struct place b, bool together,
+                      uint64_t creep_bytes)
+{
+    const double quick = collider->evidence - (together ? 1.2 : 0.8), firm = collider->evidence + 1;
+    return together ? weigh(collider, a, b, creep_bytes, firm, quick)
+                    : !weigh(collider, a, b, creep_bytes, quick, firm);
 }
 
 bool collide_as_expected(struct collider *collider, struct place a, struct place b, bool together)
 {
-    const double quick = collider->evidence - (together ? 1.2 : 0.8), firm = collider->evidence + 1;
-    return together ? weigh(collider, a, b, firm, quick) : !weigh(collider, a, b, quick, firm);
+    return bears_out(collider, a, b, together, 0);
+}
+
+/* With few repeats, a second burst at the same places would read what the first left cached. */
+bool collide_at_distance(struct collider *collider, uint64_t distance_bytes)
+{
+    const struct place a = {random_block(collider->bench, collider->period_bytes), 0};
+    const struct place b = {a.offset + distance_bytes, 0};
+    const bool few = collider->repeats.count < FRESH_BURSTS * (uint64_t)collider->burst;
+    return bears_out(collider, a, b, true, few ? bench_small_record(collider->bench) : 0);
 }

@@ -45,6 +45,9 @@ bool collide(struct collider *collider, struct place a, struct place b);
 /* Tests a prediction. One burst that agrees will do; only firm evidence refutes it. */
 bool collide_as_expected(struct collider *collider, struct place a, struct place b, bool together);
 
+/* Tests, at one random place, the prediction that any two places so far apart collide. */
+bool collide_at_distance(struct collider *collider, uint64_t distance_bytes);
+
 /* What a verdict rests on, for showing: the median time of a few bursts. */
 double collision_ns(struct collider *collider, struct place a, struct place b);
 

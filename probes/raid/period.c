@@ -120,9 +120,7 @@ static bool repeats_within(struct collider *collider, uint64_t parts)
     for (uint32_t i = 0; i < PERIOD_PREDICTIONS; i++) {
         /* An odd multiple is one that no longer period of the same factors would pass. */
         const uint64_t multiple = random_below(bench_random(collider->bench), parts / 2) * 2 + 1;
-        const struct place a = {random_block(collider->bench, collider->period_bytes), 0};
-        const struct place b = {a.offset + multiple * part_bytes, 0};
-        if (!collide_as_expected(collider, a, b, true))
+        if (!collide_at_distance(collider, multiple * part_bytes))
             return false;
     }
     return true;
