@@ -141,7 +141,7 @@ const struct probe zones_probe = {
     .least_operands = 1,
     .most_operands = 1,
     .shared = TAKES_BACKEND | TAKES_RECORD | TAKES_RANGE | TAKES_SIZE | TAKES_TIME | TAKES_SEED |
-              TAKES_RUN | TAKES_OUTPUT,
+              TAKES_LOG | TAKES_RUN | TAKES_OUTPUT,
     .options = options,
     .state_bytes = sizeof(struct zones_state),
     .plan = plan_zones,

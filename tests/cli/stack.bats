@@ -50,10 +50,12 @@ load helpers
 @test "zones reads a file from end to end, and changes nothing" {
     make_file data 16
     sha1sum data >sum
-    strata zones data --json --zones 4 --seeks 16
+    strata zones data --json --zones 4 --seeks 16 --log log.csv
     exits 0
     holds '.findings | (.zones | length) == 4 and .zones[0].offset == 0 and (.seeks | length) >= 4'
     holds '[.measurements[].name] | length == (unique | length)'
+    holds ".measurements[0].ios == $(grep -c ,read, log.csv)"
+    awk -F, '$4 + $5 == 16777216 { found = 1 } END { exit !found }' log.csv
     sha1sum -c sum
 }
 
