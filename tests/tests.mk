@@ -33,7 +33,7 @@ asan-programs:
 	+$(ASAN_BUILD) all unit-programs
 
 check: all unit-programs sanitizer-programs
-	@$(RUN_TESTS) unit cli asan tsan system lab
+	@$(RUN_TESTS) asan unit cli tsan system lab
 check-unit: unit-programs
 	@$(RUN_TESTS) unit
 check-cli check-system check-lab: check-%: all
