@@ -33,8 +33,12 @@ int descriptor_for(const struct queue_setup *setup)
     const struct route *route = setup->route;
     const struct descriptors *descriptors =
         route->consent ? consent_descriptors(route->consent) : &route->target->read_only;
-    if (!route->traits.cached)
-        return descriptors->direct;
-    os_advise(descriptors->cached, setup->random_access);
-    return descriptors->cached;
+    if (route->traits.cached) {
+        os_advise(descriptors->cached, setup->random_access);
+        return descriptors->cached;
+    }
+    /* While any page is cached, as the guard leaves some, uncached writes take a slower path. */
+    if (route->consent && route->target->kind != TARGET_DIRECTORY)
+        os_forget(descriptors->cached);
+    return descriptors->direct;
 }

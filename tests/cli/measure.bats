@@ -66,6 +66,16 @@ load helpers
     cmp -n 3145728 disk /dev/zero
 }
 
+@test "uncached writes start with none of the target in the page cache" {
+    [ "$(stat -f -c %T .)" != tmpfs ] || skip "tmpfs is the page cache"
+    command -v fincore >/dev/null || skip "needs fincore"
+    make_file disk 4
+    strata seek disk --op write --destroy --force --count 10 --json
+    exits 0
+    holds '.measurements[0].backend != "readwrite"' 2>/dev/null || skip "no uncached I/O here"
+    [ "$(fincore --noheadings --output PAGES disk)" -eq 0 ]
+}
+
 @test "rewrite leaves the data as it was" {
     make_file disk 2
     cp disk before

@@ -96,6 +96,12 @@ int os_evict(int descriptor)
     return system_advise_file(descriptor, ADVISE_EVICT);
 }
 
+void os_forget(int descriptor)
+{
+    if (!is_node(descriptor))
+        system_advise_file(descriptor, ADVISE_EVICT);
+}
+
 void os_advise(int descriptor, bool random_access)
 {
     if (!is_node(descriptor))

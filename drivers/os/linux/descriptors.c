@@ -135,6 +135,11 @@ int os_evict(int descriptor)
     return errno ? -1 : 0;
 }
 
+void os_forget(int descriptor)
+{
+    posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 void os_advise(int descriptor, bool random_access)
 {
     posix_fadvise(descriptor, 0, 0, random_access ? POSIX_FADV_RANDOM : POSIX_FADV_NORMAL);

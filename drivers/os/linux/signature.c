@@ -1,7 +1,6 @@
 #include "drivers/os/os.h"
 
 #include <blkid/blkid.h>
-#include <fcntl.h>
 #include <string.h>
 
 #include "core/base/text.h"
@@ -28,7 +27,7 @@ bool os_find_signature(const struct target *target, char *found, size_t size, st
 {
     const int descriptor = target->read_only.cached;
     if (target->kind == TARGET_DISK)
-        posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+        os_forget(descriptor);
     blkid_probe probe = blkid_new_probe();
     int answer = -1;
     if (probe && !target->passthrough_only &&
