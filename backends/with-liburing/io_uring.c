@@ -1,4 +1,4 @@
-/* Reads and writes through io_uring: a whole batch and the wait for it in one system call. */
+/* Reads and writes through io_uring: a batch and the wait for it in one system call. */
 #include "backends/route.h"
 
 #include <stdlib.h>
@@ -39,8 +39,7 @@ static void uring_submit(struct queue *queue, struct request *const *requests, u
 {
     for (uint32_t i = 0; i < count; i++) {
         struct request *request = requests[i];
-        /* Never NULL: the ring has an entry for each slot. */
-        struct io_uring_sqe *entry = io_uring_get_sqe(&queue->ring.uring);
+        struct io_uring_sqe *entry = ring_entry(&queue->ring);
         const bool flush = request->op == OP_FLUSH;
         io_uring_prep_rw(queue->opcodes[request->op], entry, queue->ring.file,
                          flush ? NULL : request->buffer + request->moved,

@@ -11,6 +11,7 @@ struct ring {
     int file;           /* for sqe->fd, with... */
     uint8_t file_flags; /* ...these in sqe->flags */
     bool fixed_buffers; /* the queue's buffers are registered, as index 0 */
+    uint32_t batch_limit;
 };
 
 /* `flags` are further IORING_SETUP_ flags. What cannot be registered is used unregistered. */
@@ -20,6 +21,14 @@ void ring_close(struct ring *ring);
 
 /* Whether this process may have a ring with these flags at all. */
 bool ring_check(uint32_t flags, struct error *error);
+
+/* The next entry to fill. Never NULL: the ring has one for each slot. */
+static inline struct io_uring_sqe *ring_entry(struct ring *ring)
+{
+    if (ring->uring.sq.sqe_tail - ring->uring.sq.sqe_head >= ring->batch_limit)
+        io_uring_submit(&ring->uring); /* what it leaves queued, ring_reap sends or explains */
+    return io_uring_get_sqe(&ring->uring);
+}
 
 /* A backend's reap: each entry's user_data is its request, whose outcome becomes cqe->res. */
 int32_t ring_reap(struct ring *ring, uint64_t wait_ns, struct request **done);

@@ -67,6 +67,16 @@ struct queue_setup {
     bool random_access; /* a hint for read-ahead */
 };
 
+/*
+ * The most requests to hand the kernel in one call. It holds a batch back until all of it is
+ * prepared, so with the whole queue in one, device and processor would take turns at being idle.
+ * An eighth suited a device that sets the pace, and a quarter a processor that does.
+ */
+static inline uint32_t queue_batch_limit(const struct queue_setup *setup)
+{
+    return setup->route->traits.cached ? setup->depth : (setup->depth + 5) / 6;
+}
+
 struct queue; /* each backend's own */
 
 struct backend {

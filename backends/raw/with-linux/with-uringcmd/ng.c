@@ -81,8 +81,7 @@ static bool open_ring(struct queue *queue, const struct queue_setup *setup, stru
 static bool start(struct queue *queue, struct slot *slot)
 {
     struct carrier_state *state = queue->state;
-    /* Never NULL: the ring has an entry for each slot. */
-    struct io_uring_sqe *entry = io_uring_get_sqe(&state->ring.uring);
+    struct io_uring_sqe *entry = ring_entry(&state->ring);
     *entry = (struct io_uring_sqe){
         .opcode = IORING_OP_URING_CMD,
         .flags = state->ring.file_flags,
