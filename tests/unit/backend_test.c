@@ -134,7 +134,10 @@ static const struct lesson lessons[] = {
 static bool work(struct member *member, void *context, struct error *error)
 {
     struct trial *trial = context;
-    const struct channel_setup setup = {&trial->route, trial->depth, 2 * RECORD, true};
+    const struct channel_setup setup = {.route = &trial->route,
+                                        .depth = trial->depth,
+                                        .record_bytes = 2 * RECORD,
+                                        .random_access = true};
     struct channel *channel = channel_open(member, &setup, error);
     if (channel)
         trial->failed_line = trial->lesson->run(trial, channel);
