@@ -36,9 +36,9 @@ int os_create_scratch(const char *directory, struct descriptors *writable,
 int64_t os_read_at(int descriptor, void *buffer, size_t length, uint64_t offset);
 int64_t os_write_at(int descriptor, const void *buffer, size_t length, uint64_t offset);
 
-int os_flush(int descriptor);   /* through the drive's cache */
-int os_evict(int descriptor);   /* flushes, then drops the file's pages from the page cache */
-void os_forget(int descriptor); /* drops those that are clean, and waits for nothing */
+int os_flush(int descriptor);  /* through the drive's cache */
+int os_evict(int descriptor);  /* flushes, then drops the file's pages from the page cache */
+int os_forget(int descriptor); /* drops those that are clean, and waits for nothing */
 void os_advise(int descriptor, bool random_access);
 
 /* Bytes of a file's range that are holes or were never written, and so read without I/O. */

@@ -15,6 +15,7 @@
 #include "core/base/memory.h"
 #include "core/engine/workload.h"
 #include "drivers/guard.h"
+#include "drivers/os/os.h"
 #include "drivers/sysfs.h"
 
 /* sg takes its commands by write(), which on any other node would overwrite what that holds. */
@@ -147,7 +148,7 @@ static void close_queue(struct queue *queue)
 
     /* The page cache saw none of the writes, and would go on serving what they replaced. */
     if (queue->wrote)
-        posix_fadvise(queue->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+        os_forget(queue->descriptor);
     free(queue->slots);
     free(queue->waiting);
     free(queue);

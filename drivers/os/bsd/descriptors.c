@@ -93,13 +93,12 @@ int os_evict(int descriptor)
         return 0;
     if (fsync(descriptor) != 0 && errno != EINVAL && errno != EROFS)
         return -1;
-    return system_advise_file(descriptor, ADVISE_EVICT);
+    return os_forget(descriptor);
 }
 
-void os_forget(int descriptor)
+int os_forget(int descriptor)
 {
-    if (!is_node(descriptor))
-        system_advise_file(descriptor, ADVISE_EVICT);
+    return is_node(descriptor) ? 0 : system_advise_file(descriptor, ADVISE_EVICT);
 }
 
 void os_advise(int descriptor, bool random_access)

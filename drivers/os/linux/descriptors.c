@@ -131,13 +131,13 @@ int os_evict(int descriptor)
 {
     if (fdatasync(descriptor) != 0 && errno != EINVAL && errno != EROFS)
         return -1;
-    errno = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
-    return errno ? -1 : 0;
+    return os_forget(descriptor);
 }
 
-void os_forget(int descriptor)
+int os_forget(int descriptor)
 {
-    posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    errno = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    return errno ? -1 : 0;
 }
 
 void os_advise(int descriptor, bool random_access)

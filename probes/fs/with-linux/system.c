@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/base/memory.h"
+#include "drivers/os/os.h"
 #include "drivers/sysfs.h"
 
 #define WINDOW_PAGES 4096
@@ -20,8 +21,7 @@ int system_sync(int descriptor)
 
 int system_drop_pages(int descriptor)
 {
-    errno = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
-    return errno ? -1 : 0;
+    return os_forget(descriptor);
 }
 
 static bool may_act_as_owner(const struct stat *status)
