@@ -11,8 +11,8 @@
 #include "cli/process.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "core/engine/crew.h"
 #include "core/engine/request_log.h"
+#include "core/engine/thread_group.h"
 #include "core/result/load.h"
 #include "drivers/os/os.h"
 
@@ -66,20 +66,20 @@ static bool open_log(struct run *run, struct error *error)
         return true;
     const int descriptor = open_output(path, error);
     if (descriptor >= 0)
-        run->rig.log = request_log_open(descriptor, path, clock_now(run->rig.clock), error);
-    return run->rig.log != NULL;
+        run->context.log = request_log_open(descriptor, path, clock_now(run->context.clock), error);
+    return run->context.log != NULL;
 }
 
 static void close_log(struct run *run)
 {
     struct error error;
-    if (!run->rig.log)
+    if (!run->context.log)
         return;
-    const uint64_t waited_ns = request_log_waited_ns(run->rig.log);
+    const uint64_t waited_ns = request_log_waited_ns(run->context.log);
     if (waited_ns > 10 * NS_PER_MS)
         result_warn(&run->result, "log", "the log could not keep up, and held requests back for %s",
                     show_ns(waited_ns).text);
-    if (!request_log_close(run->rig.log, &error))
+    if (!request_log_close(run->context.log, &error))
         result_add_error(&run->result, &error);
 }
 
@@ -94,8 +94,8 @@ static bool execute_watched(const struct probe *probe, struct run *run, struct e
     }
     static struct monitor monitor;
     monitor_open(&monitor, stream, run->planned_ns);
-    run->rig.observe = monitor_observe;
-    run->rig.observer = &monitor;
+    run->context.observe = monitor_observe;
+    run->context.observer = &monitor;
     if (!probe_execute(probe, run, error))
         result_add_error(&run->result, error);
     if (!monitor_close(&monitor)) {
@@ -121,11 +121,12 @@ static int run_probe(const struct probe *probe, struct run *run)
     if (names_a_device(run))
         process_escort();
     run->seed = run->settings.seed.given ? run->settings.seed.value : random_fresh_seed();
-    run->rig = (struct rig){.clock = clock_real(),
-                            .timeout_ns = number_or(run->settings.timeout, DEFAULT_TIMEOUT_NS),
-                            .machine_cpu_ns = os_machine_cpu_ns,
-                            .prepare_thread = os_prepare_worker,
-                            .isolate_thread = os_isolate_worker};
+    run->context =
+        (struct run_context){.clock = clock_real(),
+                             .timeout_ns = number_or(run->settings.timeout, DEFAULT_TIMEOUT_NS),
+                             .machine_cpu_ns = os_machine_cpu_ns,
+                             .prepare_thread = os_prepare_worker,
+                             .isolate_thread = os_isolate_worker};
     json_put(run->result.document, "host", os_describe_host());
     struct error error = {0};
     if (probe_prepare(probe, run, &error))
@@ -161,7 +162,7 @@ int main(int argc, char **argv)
     run.state = must_allocate(1, command->state_bytes);
     result_init(&run.result, command->name, argc, argv);
     const int exit_code = run_command(argc, argv, &intent, command, &run);
-    if (crew_any_abandoned())
+    if (any_thread_abandoned())
         process_abandon(exit_code);
     if (command->release)
         command->release(&run);

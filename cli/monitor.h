@@ -3,7 +3,7 @@
 #define STRATA_CLI_MONITOR_H
 
 #include "cli/report/page.h"
-#include "core/engine/rig.h"
+#include "core/engine/run_context.h"
 
 struct odometer {
     uint64_t at_ns, ios, bytes;
@@ -23,7 +23,8 @@ struct monitor {
 };
 
 void monitor_open(struct monitor *monitor, int stream, uint64_t planned_ns);
-void monitor_observe(void *observer, const struct progress *progress); /* a rig's `observe` */
+void monitor_observe(void *observer,
+                     const struct progress *progress); /* a run context's `observe` */
 
 /* Clears the line and ends the stream. False, with errno set, if the stream is incomplete. */
 bool monitor_close(struct monitor *monitor);

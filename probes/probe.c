@@ -114,7 +114,7 @@ static bool fill_scratch(struct run *run, size_t index, struct error *error)
     struct job job = {.route = {.target = target, .consent = subject->consent},
                       .target_index = index,
                       .length = target->size_bytes};
-    struct rig unlogged = run->rig;
+    struct run_context unlogged = run->context;
     unlogged.log = NULL;
     struct measurement *ignored = must_allocate(1, sizeof *ignored);
     const bool ok = route_through(&job.route, &readwrite_backend, error) &&
@@ -173,7 +173,7 @@ bool probe_execute(const struct probe *probe, struct run *run, struct error *err
     }
     json_t *health = run->settings.health ? health_before(run) : NULL;
     start_time_wait(run);
-    rig_report(&run->rig, &(struct progress){0});
+    report_progress(&run->context, &(struct progress){0});
     const bool ok = interrupt_signal() || probe->run(run, error);
     if (run->settings.health)
         health_after(run, health);

@@ -4,7 +4,7 @@
 
 #include "backends/route.h"
 #include "core/base/memory.h"
-#include "core/engine/crew.h"
+#include "core/engine/thread_group.h"
 #include "drivers/guard.h"
 
 struct subject *run_describe(struct run *run, const char *path, struct error *error)
@@ -127,7 +127,7 @@ bool run_job(struct run *run, size_t subject, uint64_t backend, struct job *job,
 void run_close(struct run *run)
 {
     /* A stuck thread still uses its target, and closing a hung disk could block us too. */
-    for (size_t i = 0; i < run->subject_count && !crew_any_abandoned(); i++) {
+    for (size_t i = 0; i < run->subject_count && !any_thread_abandoned(); i++) {
         guard_release(run->subjects[i].consent);
         target_free(run->subjects[i].target);
     }

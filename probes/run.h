@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_RUN_H
 #define STRATA_PROBES_RUN_H
 
-#include "core/engine/rig.h"
+#include "core/engine/run_context.h"
 #include "core/engine/workload.h"
 #include "core/result/result.h"
 #include "probes/settings.h"
@@ -30,7 +30,7 @@ struct run {
     size_t operand_count;
 
     uint64_t seed;
-    struct rig rig;
+    struct run_context context;
     struct result result;
 
     struct subject subjects[TARGETS_LIMIT]; /* in the order of the result's targets */

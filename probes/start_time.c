@@ -63,7 +63,8 @@ void start_time_wait(struct run *run)
         return;
     uint64_t now_ns = epoch_now_ns();
     for (; now_ns < start_ns && !interrupt_signal(); now_ns = epoch_now_ns()) {
-        rig_report(&run->rig, &(struct progress){.activity = "waiting to start", .fraction = NAN});
+        report_progress(&run->context,
+                        &(struct progress){.activity = "waiting to start", .fraction = NAN});
         const struct timespec nap = timespec_of(min_u64(start_ns - now_ns, 50 * NS_PER_MS));
         nanosleep(&nap, NULL);
     }

@@ -50,13 +50,13 @@ static void channel_free(struct channel *channel)
     free(channel);
 }
 
-struct channel *channel_open(struct member *member, const struct channel_setup *setup,
+struct channel *channel_open(struct io_thread *thread, const struct channel_setup *setup,
                              struct error *error)
 {
     struct channel *channel = must_allocate(1, sizeof *channel);
     channel->route = *setup->route;
-    channel->clock = member->rig->clock;
-    channel->member = member;
+    channel->clock = thread->context->clock;
+    channel->thread = thread;
     channel->depth = setup->depth;
     channel->slots = must_allocate(setup->depth, sizeof *channel->slots);
     if (map_buffers(channel, setup->record_bytes, error)) {
@@ -68,9 +68,9 @@ struct channel *channel_open(struct member *member, const struct channel_setup *
         channel_free(channel);
         return NULL;
     }
-    if (member->rig->log && !setup->own_log)
-        channel->log_page = log_page_open(member->rig->log, member->index);
-    crew_watch_channel(channel);
+    if (thread->context->log && !setup->own_log)
+        channel->log_page = log_page_open(thread->context->log, thread->index);
+    thread_watch_channel(channel);
     return channel;
 }
 
@@ -83,7 +83,7 @@ void channel_close(struct channel *channel)
         channel_reap(channel, WAIT_FOREVER, done, &now_ns);
     free(done);
     log_page_close(channel->log_page);
-    crew_forget_channel(channel);
+    thread_forget_channel(channel);
     channel->route.backend->close(channel->queue);
     if (channel->broken)
         channel->buffers = NULL; /* the kernel may still be filling them */
@@ -167,7 +167,7 @@ uint32_t channel_reap(struct channel *channel, uint64_t wait_ns, struct request 
     } while (finished == 0 && wait_ns == WAIT_FOREVER);
     for (uint32_t i = 0; channel->log_page && i < finished; i++)
         log_request(channel->log_page, done[i], *now_ns);
-    crew_count(channel->member, finished, bytes);
+    thread_count_io(channel->thread, finished, bytes);
     return finished;
 }
 
@@ -245,7 +245,7 @@ static bool flush_advances(struct channel *channel, uint64_t now_ns)
         channel->flushed_bytes = counters.write_bytes;
         channel->flush_moved_ns = now_ns;
     }
-    return now_ns - channel->flush_moved_ns <= channel->member->rig->timeout_ns;
+    return now_ns - channel->flush_moved_ns <= channel->thread->context->timeout_ns;
 }
 
 bool channel_hangs(struct channel *channel, uint64_t now_ns, struct error *error)
@@ -257,7 +257,7 @@ bool channel_hangs(struct channel *channel, uint64_t now_ns, struct error *error
         const enum operation op = (enum operation)atomic_load(&slot->op);
         if (op == OP_FLUSH && channel->route.traits.cached && flush_advances(channel, now_ns))
             continue;
-        if (now_ns - since_ns <= channel->member->rig->timeout_ns)
+        if (now_ns - since_ns <= channel->thread->context->timeout_ns)
             continue;
         *error = (struct error){.status = STATUS_FAILED, .code = "hang"};
         name_request(error, channel, op, atomic_load(&slot->offset), atomic_load(&slot->length));

@@ -1,13 +1,13 @@
 /*
- * A member's way to a target: a backend's queue with its requests and buffers, under the
+ * A thread's way to a target: a backend's queue with its requests and buffers, under the
  * watchdog. Probes whose requests follow no plain pattern drive channels themselves.
- * A member may hold several. It closes them itself, before its work returns.
+ * A thread may hold several. It closes them itself, before its work returns.
  */
 #ifndef STRATA_CORE_ENGINE_CHANNEL_H
 #define STRATA_CORE_ENGINE_CHANNEL_H
 
 #include "core/engine/backend.h"
-#include "core/engine/crew.h"
+#include "core/engine/thread_group.h"
 
 struct channel_setup {
     const struct route *route; /* copied */
@@ -17,7 +17,7 @@ struct channel_setup {
     bool own_log; /* the caller feeds --log; otherwise the channel logs each request */
 };
 
-struct channel *channel_open(struct member *member, const struct channel_setup *setup,
+struct channel *channel_open(struct io_thread *thread, const struct channel_setup *setup,
                              struct error *error);
 void channel_close(struct channel *channel); /* drains; takes NULL */
 

@@ -17,7 +17,7 @@ struct channel {
     struct route route;
     struct queue *queue;
     const struct clock *clock;
-    struct member *member;
+    struct io_thread *thread;
     struct slot *slots;
     uint32_t depth;
     uint32_t in_flight;
@@ -26,13 +26,13 @@ struct channel {
     size_t buffers_bytes;
     struct log_page *log_page;
 
-    /* The crew's, under its lock. */
+    /* The thread group's, under its lock. */
     struct channel *next;
     uint64_t flushed_bytes, flush_moved_ns;
 };
 
-void crew_watch_channel(struct channel *channel);
-void crew_forget_channel(struct channel *channel);
+void thread_watch_channel(struct channel *channel);
+void thread_forget_channel(struct channel *channel);
 
 /* For the watchdog: whether a request from before then is still in flight, and whether one is
  * overdue. */
@@ -53,7 +53,7 @@ static inline void channel_stamp(struct request *request, uint64_t now_ns)
     atomic_store_explicit(&slot->offset, request->offset, memory_order_relaxed);
     atomic_store_explicit(&slot->length, request->length, memory_order_relaxed);
     atomic_store_explicit(&slot->op, request->op, memory_order_relaxed);
-    /* Should this request hang, the watchdog reads what the member had tallied until now. */
+    /* Should this request hang, the watchdog reads what the thread had tallied until now. */
     atomic_store_explicit(&slot->since_ns, now_ns, memory_order_release);
 }
 
@@ -73,8 +73,8 @@ static inline uint32_t channel_wait(struct channel *channel, uint64_t wait_ns,
     const int32_t count = channel->broken
                               ? channel->broken
                               : channel->route.backend->reap(channel->queue, wait_ns, done);
-    if (atomic_load_explicit(&channel->member->abandoned, memory_order_relaxed))
-        crew_park();
+    if (atomic_load_explicit(&channel->thread->abandoned, memory_order_relaxed))
+        thread_park();
     *now_ns = clock_now(channel->clock);
     if (count >= 0)
         return (uint32_t)count;

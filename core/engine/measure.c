@@ -38,7 +38,7 @@ struct course {
 
 /* One measurement of all jobs. The lock is taken once a timeline bin, never for each request. */
 struct heat {
-    const struct rig *rig;
+    const struct run_context *context;
     const struct workload *workload;
     struct course *courses;
     size_t course_count;
@@ -89,7 +89,7 @@ static void stop_if_settled(struct heat *heat, struct worker *worker)
     for (size_t i = 0; i < heat->course_count; i++)
         if (!has_settled(heat, &heat->courses[i]))
             return;
-    crew_stop(worker->member);
+    thread_stop_group(worker->thread);
 }
 
 static void on_mark(struct worker *worker, struct mark before)
@@ -109,11 +109,11 @@ static void on_mark(struct worker *worker, struct mark before)
 static void start_meters(void *context)
 {
     struct heat *heat = context;
-    if (crew_stopping(heat->runners[0]->worker.member))
+    if (thread_stopping(heat->runners[0]->worker.thread))
         return;
     for (struct course *course = heat->courses; course < heat->courses + heat->course_count;
          course++)
-        meter_start(&course->meter, heat->rig, course->runners[0]->worker.job->route.target);
+        meter_start(&course->meter, heat->context, course->runners[0]->worker.job->route.target);
     heat->metering = true;
 }
 
@@ -134,13 +134,13 @@ static bool flushes_at_end(const struct workload *workload)
 static void warm_up(struct runner *runner)
 {
     struct worker *worker = &runner->worker;
-    const uint64_t now_ns = clock_now(runner->heat->rig->clock);
+    const uint64_t now_ns = clock_now(runner->heat->context->clock);
     const struct spell spell = {now_ns, now_ns + worker->workload->stop.warmup_ns, UINT64_MAX,
                                 UINT64_MAX, false};
     worker->next_mark_ns = UINT64_MAX;
     worker_run(worker, &spell);
     worker_forget(worker);
-    crew_meet(worker->member, NULL);
+    thread_barrier(worker->thread, NULL);
     if (runner == runner->course->runners[0] && flushes_at_end(worker->workload))
         worker_flush(worker);
 }
@@ -153,7 +153,7 @@ static struct spell begin_timed_spell(struct runner *runner)
     const struct place place = runner->worker.place;
     pthread_mutex_lock(&heat->lock);
     if (heat->origin_ns == 0) {
-        heat->origin_ns = clock_now(heat->rig->clock);
+        heat->origin_ns = clock_now(heat->context->clock);
         heat->next_settle_ns = stop->settle_ns ? heat->origin_ns + stop->settle_ns : UINT64_MAX;
     }
     runner->reported.at_ns = runner->worker.next_mark_ns = heat->origin_ns;
@@ -179,34 +179,34 @@ static void run_timed(struct runner *runner)
     pthread_mutex_lock(&heat->lock);
     const bool last = --course->running == 0;
     if (last)
-        course->io_end_ns = clock_now(heat->rig->clock);
+        course->io_end_ns = clock_now(heat->context->clock);
     pthread_mutex_unlock(&heat->lock);
     if (last && flushes_at_end(heat->workload))
         worker_flush(&runner->worker);
     if (last)
         course->end_ns =
-            flushes_at_end(heat->workload) ? clock_now(heat->rig->clock) : course->io_end_ns;
+            flushes_at_end(heat->workload) ? clock_now(heat->context->clock) : course->io_end_ns;
     runner->cpu_ns = thread_cpu_ns() - cpu_before_ns;
 }
 
 /* Every worker is set up before any starts, so a limit that stops one stops all, untimed. */
-static bool work(struct member *member, void *context, struct error *error)
+static bool work(struct io_thread *thread, void *context, struct error *error)
 {
-    struct runner *runner = ((struct heat *)context)->runners[member->index];
-    if (runner->worker.job->route.traits.cached && member->rig->isolate_thread)
-        member->rig->isolate_thread();
-    if (!worker_open(&runner->worker, member, error))
+    struct runner *runner = ((struct heat *)context)->runners[thread->index];
+    if (runner->worker.job->route.traits.cached && thread->context->isolate_thread)
+        thread->context->isolate_thread();
+    if (!worker_open(&runner->worker, thread, error))
         return false;
     if (runner->worker.workload->stop.warmup_ns) {
-        crew_meet(member, NULL);
+        thread_barrier(thread, NULL);
         warm_up(runner);
     }
     if (runner->worker.failed)
-        crew_stop(member);
-    crew_meet(member, start_meters);
+        thread_stop_group(thread);
+    thread_barrier(thread, start_meters);
     if (runner->heat->metering)
         run_timed(runner);
-    crew_meet(member, stop_meters);
+    thread_barrier(thread, stop_meters);
     worker_close(&runner->worker);
     return !runner->worker.failed;
 }
@@ -275,7 +275,7 @@ static void sum_up(const struct heat *heat, const struct course *course, const s
         return;
     }
     /* After a hang the span runs until now: the stall is part of what happened. */
-    const uint64_t end_ns = course->end_ns ? course->end_ns : clock_now(heat->rig->clock);
+    const uint64_t end_ns = course->end_ns ? course->end_ns : clock_now(heat->context->clock);
     const uint64_t io_end_ns = course->io_end_ns ? course->io_end_ns : end_ns;
     const uint64_t io_ns = max_u64(1, io_end_ns - heat->origin_ns);
     m->flush_ns = end_ns - io_end_ns;
@@ -310,10 +310,10 @@ static bool run_heat(struct heat *heat, struct error *error)
     char activity[80];
     text_format(activity, sizeof activity, "%s %s %s", workload->name, load_name(workload->load),
                 workload->load == LOAD_PING ? "" : show_bytes(workload->record_bytes).text);
-    const struct crew_task task = {
-        .activity = activity, .members = heat->runner_count, .context = heat, .work = work};
+    const struct thread_task task = {
+        .activity = activity, .threads = heat->runner_count, .context = heat, .work = work};
     pthread_mutex_init(&heat->lock, NULL);
-    const bool ok = crew_run(heat->rig, &task, error);
+    const bool ok = thread_group_run(heat->context, &task, error);
     pthread_mutex_destroy(&heat->lock);
     if (!heat->metered)
         stop_meters(heat);
@@ -337,14 +337,15 @@ static void share_cpu(const struct heat *heat)
     }
 }
 
-bool measure(const struct rig *rig, const struct workload *workload, const struct job *jobs,
-             size_t job_count, struct measurement *measurements, struct error *error)
+bool measure(const struct run_context *context, const struct workload *workload,
+             const struct job *jobs, size_t job_count, struct measurement *measurements,
+             struct error *error)
 {
     for (size_t i = 0; i < job_count; i++)
         label(&measurements[i], workload, &jobs[i]);
     if (!workload_check(workload, jobs, job_count, error))
         return false;
-    struct heat heat = {.rig = rig, .workload = workload, .course_count = job_count};
+    struct heat heat = {.context = context, .workload = workload, .course_count = job_count};
     heat.courses = must_allocate(job_count, sizeof *heat.courses);
     heat.runners = must_allocate(WORKERS_LIMIT, sizeof *heat.runners);
     for (size_t i = 0; i < job_count; i++) {

@@ -23,16 +23,18 @@ static void read_system(const struct meter *meter, struct cpu_use *cpu,
 {
     if (meter->target && meter->target->read_counters)
         meter->target->read_counters(meter->target, device);
-    cpu->machine_known = meter->rig->machine_cpu_ns && meter->rig->machine_cpu_ns(&cpu->machine_ns);
+    cpu->machine_known =
+        meter->context->machine_cpu_ns && meter->context->machine_cpu_ns(&cpu->machine_ns);
 }
 
 /* The costly readings stay outside the span of the cheap ones. */
-void meter_start(struct meter *meter, const struct rig *rig, const struct target *target)
+void meter_start(struct meter *meter, const struct run_context *context,
+                 const struct target *target)
 {
-    *meter = (struct meter){.rig = rig, .target = target};
+    *meter = (struct meter){.context = context, .target = target};
     read_system(meter, &meter->cpu, &meter->device);
     read_process_cpu(&meter->cpu);
-    meter->start_ns = clock_now(rig->clock);
+    meter->start_ns = clock_now(context->clock);
 }
 
 static uint64_t growth(uint64_t before, uint64_t after)
@@ -44,7 +46,7 @@ void meter_stop(const struct meter *meter, struct measurement *measurement)
 {
     struct cpu_use cpu = {0};
     struct device_counters device = {0};
-    measurement->elapsed_ns = growth(meter->start_ns, clock_now(meter->rig->clock));
+    measurement->elapsed_ns = growth(meter->start_ns, clock_now(meter->context->clock));
     read_process_cpu(&cpu);
     read_system(meter, &cpu, &device);
     measurement->device = counters_since(&meter->device, &device);

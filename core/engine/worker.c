@@ -11,10 +11,10 @@
 
 enum purpose { FOR_OFFSETS, FOR_WARMUP, FOR_DATA, FOR_CHOICES };
 
-bool worker_open(struct worker *worker, struct member *member, struct error *error)
+bool worker_open(struct worker *worker, struct io_thread *thread, struct error *error)
 {
     const struct workload *workload = worker->workload;
-    worker->member = member;
+    worker->thread = thread;
     worker->error = error;
     worker->key = derive_key(derive_key(workload->seed, workload->salt), worker->job->target_index);
     worker->read_threshold = ((uint64_t)workload->read_percent << 32) / 100;
@@ -23,11 +23,11 @@ bool worker_open(struct worker *worker, struct member *member, struct error *err
     worker->errands = must_allocate(worker->depth, sizeof *worker->errands);
     if (workload->rate)
         worker->tally.response = must_allocate(1, sizeof *worker->tally.response);
-    if (member->rig->log)
-        worker->log_page = log_page_open(member->rig->log, member->index);
+    if (thread->context->log)
+        worker->log_page = log_page_open(thread->context->log, thread->index);
     const struct channel_setup setup = {&worker->job->route, worker->depth, workload->record_bytes,
                                         workload->random, .own_log = true};
-    worker->channel = channel_open(member, &setup, error);
+    worker->channel = channel_open(thread, &setup, error);
     worker->failed = !worker->channel;
     return !worker->failed;
 }
@@ -53,12 +53,12 @@ static void note_failure(struct worker *worker, const struct request *request)
     if (!worker->failed)
         channel_explain(worker->channel, request, worker->error);
     worker->failed = true;
-    crew_stop(worker->member);
+    thread_stop_group(worker->thread);
 }
 
 static inline bool may_start(const struct worker *worker, uint64_t now_ns)
 {
-    return now_ns < worker->spell.deadline_ns && !crew_stopping(worker->member);
+    return now_ns < worker->spell.deadline_ns && !thread_stopping(worker->thread);
 }
 
 static inline bool has_quota(const struct worker *worker)
@@ -80,7 +80,7 @@ static inline void advance(struct worker *worker, uint64_t now_ns, uint64_t ios,
 {
     const struct mark before = worker->tally.done;
     worker->tally.done = (struct mark){now_ns, before.ios + ios, before.bytes + bytes};
-    crew_count(worker->member, ios, bytes);
+    thread_count_io(worker->thread, ios, bytes);
     if (__builtin_expect(now_ns >= worker->next_mark_ns, 0))
         worker->on_mark(worker, before);
 }

@@ -52,7 +52,7 @@ struct worker {
     void (*on_mark)(struct worker *worker, struct mark before);
     uint64_t next_mark_ns;
 
-    struct member *member;
+    struct io_thread *thread;
     struct channel *channel;
     struct pattern pattern;
     struct random choices;
@@ -68,12 +68,12 @@ struct worker {
     struct tally tally;
 };
 
-/* The fields above `member` are the caller's to set first. Errors go to `error` from here on. */
-bool worker_open(struct worker *worker, struct member *member, struct error *error);
+/* The fields above `thread` are the caller's to set first. Errors go to `error` from here on. */
+bool worker_open(struct worker *worker, struct io_thread *thread, struct error *error);
 void worker_close(struct worker *worker); /* on its own thread */
 void worker_free(struct worker *worker);
 
-/* Issues requests until the spell ends or the crew stops, then drains. */
+/* Issues requests until the spell ends or the thread group stops, then drains. */
 void worker_run(struct worker *worker, const struct spell *spell);
 void worker_forget(struct worker *worker); /* clears the tally, after a warm-up */
 void worker_flush(struct worker *worker);

@@ -67,6 +67,6 @@ bool os_find_signature(const struct target *target, char *found, size_t size, st
 json_t *os_describe_host(void); /* name, system, kernel, architecture, cpu, cpus, memory_bytes */
 bool os_machine_cpu_ns(uint64_t *busy_ns);
 void os_prepare_worker(void);
-void os_isolate_worker(void); /* see rig.h; it may do nothing */
+void os_isolate_worker(void); /* see run context.h; it may do nothing */
 
 #endif

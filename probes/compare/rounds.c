@@ -57,7 +57,7 @@ static bool take_turn(struct contest *contest, struct lane *lane, struct error *
     workload.stop = share_of_round(contest->event, contest->rounds_done);
     workload.salt = derive_key(workload.salt, contest->turns_done++);
     lane->job.resume_bytes = contest->cursor_bytes;
-    const bool ok = measure(&contest->run->rig, &workload, &lane->job, 1, contest->turn, error);
+    const bool ok = measure(&contest->run->context, &workload, &lane->job, 1, contest->turn, error);
     if (turn->elapsed_ns == 0)
         return ok;
     const double untimed_share = (double)workload.stop.warmup_ns / (double)turn->elapsed_ns;
@@ -146,9 +146,10 @@ static void record(const struct contest *contest, struct comparison *comparison)
         if (lane->sum.trial_count == 0)
             continue;
         /* Noise that both share cancels, and the row's interval shows the rest. */
-        const uint32_t doubts = doubts_about(&lane->sum, &event->cell.workload, &lane->job.route);
+        const uint32_t doubts =
+            quality_flags_of(&lane->sum, &event->cell.workload, &lane->job.route);
         record_measurement(&contest->run->result, &lane->sum, &lane->job.route,
-                           doubts & ~(uint32_t)DOUBT_NOISY);
+                           doubts & ~(uint32_t)QUALITY_NOISY);
     }
     for (enum metric metric = 0; metric < METRIC_COUNT && contest->rounds_done > 0; metric++)
         if (*event->labels[metric])

@@ -101,7 +101,7 @@ static void enter(struct mill *mill, struct errand *errand, struct request *requ
                                 .offset = request->offset,
                                 .length = request->length,
                                 .write = errand->write,
-                                .thread = worker->member->index,
+                                .thread = worker->thread->index,
                                 .op = request->op};
     errand->ticket = history_begin(&mill->churn->history, &event);
     if (request->op != OP_FLUSH) {
@@ -138,7 +138,7 @@ static enum offer next_request(void *context, struct worker *worker, struct requ
     struct mill *mill = context;
     struct errand *errand = &mill->errands[worker_slot(worker, request)];
     pthread_mutex_lock(&mill->exercise->lock);
-    const uint64_t now_ns = clock_now(worker->member->rig->clock);
+    const uint64_t now_ns = clock_now(worker->thread->context->clock);
     if (mill->start_ns == 0)
         mill->start_ns = now_ns;
     const uint64_t elapsed_ns = now_ns - min_u64(mill->start_ns, now_ns);
@@ -260,7 +260,7 @@ static bool follow_failure(struct mill *mill, struct worker *worker, const struc
 {
     struct salvage salvage = {mill, &mill->errands[worker_slot(worker, request)]};
     pthread_mutex_lock(&mill->exercise->lock);
-    end_event(mill, salvage.errand, request, clock_now(worker->member->rig->clock));
+    end_event(mill, salvage.errand, request, clock_now(worker->thread->context->clock));
     pthread_mutex_unlock(&mill->exercise->lock);
     keep_incident(mill, request->offset, request->length, 0);
     if (request->op == OP_WRITE) {
@@ -318,7 +318,7 @@ static bool run_stage(struct mill *mill, struct measurement *measurement, struct
     for (size_t slot = 0; slot < pump_slot_count(exercise); slot++)
         mill->errands[slot] = (struct errand){.random = {derive_key(key, slot)}};
     struct meter meter;
-    meter_start(&meter, exercise->setup.rig, exercise->setup.job.route.target);
+    meter_start(&meter, exercise->setup.context, exercise->setup.job.route.target);
     const bool ok = pump_run(exercise, &duty, measurement, error);
     pump_stop_meter(&meter, measurement);
     return ok;

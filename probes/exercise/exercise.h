@@ -1,5 +1,5 @@
 /*
- * What verify, stress and scan share: one target, and everything found on it. Members write
+ * What verify, stress and scan share: one target, and everything found on it. Threads write
  * findings here as they make them, so that a hang loses none.
  */
 #ifndef STRATA_PROBES_EXERCISE_EXERCISE_H
@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-#include "core/engine/rig.h"
+#include "core/engine/run_context.h"
 #include "core/engine/workload.h"
 #include "probes/exercise/damage.h"
 #include "probes/exercise/surface.h"
@@ -15,7 +15,7 @@
 #define NO_OFFSET UINT64_MAX
 
 struct exercise_setup {
-    const struct rig *rig;
+    const struct run_context *context;
     struct job job;
     uint32_t record_bytes; /* of the largest request */
     uint32_t depth;        /* of each thread */
@@ -26,7 +26,7 @@ struct exercise_setup {
 
 struct exercise {
     struct exercise_setup setup;
-    uint32_t pass; /* of `verify`; changes only between crews */
+    uint32_t pass; /* of `verify`; changes only between thread groups */
 
     /* The lock guards all that follows, and is never held across I/O. */
     pthread_mutex_t lock;

@@ -44,7 +44,7 @@ bool report_phases(const struct exercise *exercise, const struct phase *phases, 
         if (measurement->ios == 0)
             continue;
         label(setup, phase, seed);
-        doubts = phase->doubts & doubts_about(measurement, &workload, &setup->job.route);
+        doubts = phase->doubts & quality_flags_of(measurement, &workload, &setup->job.route);
         record_measurement(result, measurement, &setup->job.route, doubts);
         if (!table)
             table = view_table(result, NULL, columns, COUNT_OF(columns));
@@ -54,7 +54,7 @@ bool report_phases(const struct exercise *exercise, const struct phase *phases, 
                  json_count(histogram_quantile(&measurement->latency, 0.5)),
                  json_count(measurement->latency.max));
     }
-    return (doubts & DOUBT_CACHED) != 0;
+    return (doubts & QUALITY_CACHED) != 0;
 }
 
 void conclude_cached(struct result *result)

@@ -86,7 +86,7 @@ static const uint8_t *read_again(struct worker *worker, const struct reading *re
     uint8_t *buffer = worker_spare_buffer(worker);
     struct error ignored;
     poison(buffer, reading->length);
-    const bool ok = !crew_stopping(worker->member) && worker_evict(worker, &ignored) &&
+    const bool ok = !thread_stopping(worker->thread) && worker_evict(worker, &ignored) &&
                     channel_transfer(worker->spare, OP_READ, reading->offset,
                                      (uint32_t)reading->length, NULL, &ignored);
     return ok ? buffer : NULL;

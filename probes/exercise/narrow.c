@@ -54,7 +54,7 @@ static enum attempt attempt(struct search *search, uint64_t offset, uint64_t len
 {
     struct worker *worker = search->worker;
     const enum operation op = search->narrowing->request->op;
-    if (crew_stopping(worker->member))
+    if (thread_stopping(worker->thread))
         return ATTEMPT_STOPPED;
     if (op == OP_WRITE)
         stamp_fill(worker_spare_buffer(worker), search->narrowing->stamp, offset, (size_t)length);

@@ -8,7 +8,7 @@
 bool plan_route(struct run *run, struct exercise_setup *setup, struct error *error)
 {
     uint64_t backend;
-    setup->rig = &run->rig;
+    setup->context = &run->context;
     if (!settings_single(&run->settings.backends, "backend", BACKEND_AUTO, &backend, error))
         return false;
     if (!run_job(run, 0, backend, &setup->job, error))

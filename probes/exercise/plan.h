@@ -9,7 +9,8 @@
     (TAKES_BACKEND | TAKES_RECORD | TAKES_QUEUE | TAKES_RANGE | TAKES_LOG | TAKES_RUN |            \
      TAKES_OUTPUT)
 
-/* Sets the rig and the job for the run's one target. The first step, in `plan` as in `run`. */
+/* Sets the run context and the job for the run's one target. The first step, in `plan` as in `run`.
+ */
 bool plan_route(struct run *run, struct exercise_setup *setup, struct error *error);
 
 /* The second: `setup` holds the probe's defaults, which the options override. Checks them all. */

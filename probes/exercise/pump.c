@@ -27,7 +27,7 @@ struct tray {
 };
 #define TRAY_LISTS 3
 
-/* A backend that cannot queue so deep reaches the depth with more members. */
+/* A backend that cannot queue so deep reaches the depth with more threads. */
 static uint32_t members_for_each_thread(const struct exercise_setup *setup)
 {
     return (uint32_t)divide_up(setup->depth, setup->job.route.traits.max_depth);
@@ -138,7 +138,7 @@ static bool follow_up(const struct duty *duty, struct worker *worker, struct tra
 
 static bool circulate(struct pump *pump, struct worker *worker, struct error *error)
 {
-    const struct clock *clock = worker->member->rig->clock;
+    const struct clock *clock = worker->thread->context->clock;
     struct tray tray = {.idle = pump->lists + TRAY_LISTS * worker->first_slot};
     tray.held = tray.idle + worker->depth;
     tray.done = tray.held + worker->depth;
@@ -163,23 +163,23 @@ static bool circulate(struct pump *pump, struct worker *worker, struct error *er
     }
 }
 
-static bool pump_work(struct member *member, void *context, struct error *error)
+static bool pump_work(struct io_thread *thread, void *context, struct error *error)
 {
     struct pump *pump = context;
-    struct worker *worker = &pump->workers[member->index];
+    struct worker *worker = &pump->workers[thread->index];
     struct channel_setup setup = {
         .route = &pump->exercise->setup.job.route,
         .depth = worker->depth,
         .record_bytes = pump->exercise->setup.record_bytes,
         .random_access = pump->duty->random_access,
     };
-    worker->member = member;
-    worker->channel = channel_open(member, &setup, error);
+    worker->thread = thread;
+    worker->channel = channel_open(thread, &setup, error);
     setup.depth = 1;
-    worker->spare = worker->channel ? channel_open(member, &setup, error) : NULL;
+    worker->spare = worker->channel ? channel_open(thread, &setup, error) : NULL;
     bool ok = worker->spare != NULL;
     if (ok) {
-        crew_meet(member, NULL);
+        thread_barrier(thread, NULL);
         ok = circulate(pump, worker, error);
     }
     channel_close(worker->spare);
@@ -193,13 +193,13 @@ static double pump_fraction(void *context, const struct progress *progress)
     return duty->fraction(duty->context, progress);
 }
 
-/* Shares each thread's depth among its members. */
-static struct worker *hire(struct exercise *exercise, uint32_t members)
+/* Shares each thread's depth among its threads. */
+static struct worker *hire(struct exercise *exercise, uint32_t threads)
 {
     const uint32_t sharing = members_for_each_thread(&exercise->setup);
-    struct worker *workers = must_allocate(members, sizeof *workers);
+    struct worker *workers = must_allocate(threads, sizeof *workers);
     size_t slot = 0;
-    for (uint32_t i = 0; i < members; i++) {
+    for (uint32_t i = 0; i < threads; i++) {
         const uint32_t depth = (exercise->setup.depth + i % sharing) / sharing;
         workers[i] = (struct worker){.exercise = exercise, .depth = depth, .first_slot = slot};
         slot += depth;
@@ -210,19 +210,19 @@ static struct worker *hire(struct exercise *exercise, uint32_t members)
 bool pump_run(struct exercise *exercise, const struct duty *duty, struct measurement *measurement,
               struct error *error)
 {
-    const uint32_t members = exercise->setup.threads * members_for_each_thread(&exercise->setup);
+    const uint32_t threads = exercise->setup.threads * members_for_each_thread(&exercise->setup);
     struct pump pump = {
         .exercise = exercise,
         .duty = duty,
-        .workers = hire(exercise, members),
+        .workers = hire(exercise, threads),
         .lists = must_allocate(TRAY_LISTS * pump_slot_count(exercise), sizeof *pump.lists),
         .measurement = measurement,
         .first_ns = UINT64_MAX,
     };
-    const struct crew_task task = {duty->activity, members, &pump, pump_work,
-                                   .fraction = pump_fraction};
-    const bool ok = crew_run(exercise->setup.rig, &task, error);
-    for (uint32_t i = 0; i < members; i++) {
+    const struct thread_task task = {duty->activity, threads, &pump, pump_work,
+                                     .fraction = pump_fraction};
+    const bool ok = thread_group_run(exercise->setup.context, &task, error);
+    for (uint32_t i = 0; i < threads; i++) {
         if (pump.workers[i].suspect.length > 0)
             exercise_note(exercise, &pump.workers[i].suspect);
     }
@@ -241,7 +241,7 @@ void pump_stop_meter(const struct meter *meter, struct measurement *measurement)
         (double)measurement->latency.sum / (double)max_u64(1, elapsed_ns - measurement->flush_ns);
 }
 
-static bool flush_work(struct member *member, void *context, struct error *error)
+static bool flush_work(struct io_thread *thread, void *context, struct error *error)
 {
     const struct exercise *exercise = context;
     const struct channel_setup setup = {
@@ -249,7 +249,7 @@ static bool flush_work(struct member *member, void *context, struct error *error
         .depth = 1,
         .record_bytes = exercise_sector_bytes(&exercise->setup),
     };
-    struct channel *channel = channel_open(member, &setup, error);
+    struct channel *channel = channel_open(thread, &setup, error);
     const bool ok = channel && channel_transfer(channel, OP_FLUSH, 0, 0, NULL, error);
     channel_close(channel);
     return ok;
@@ -257,29 +257,30 @@ static bool flush_work(struct member *member, void *context, struct error *error
 
 bool pump_flush(struct exercise *exercise, struct error *error)
 {
-    const struct crew_task task = {"flushing", 1, exercise, .work = flush_work};
-    return crew_run(exercise->setup.rig, &task, error);
+    const struct thread_task task = {"flushing", 1, exercise, .work = flush_work};
+    return thread_group_run(exercise->setup.context, &task, error);
 }
 
-static bool evict_work(struct member *member, void *context, struct error *error)
+static bool evict_work(struct io_thread *thread, void *context, struct error *error)
 {
     const struct target *target = ((const struct exercise *)context)->setup.job.route.target;
     const int descriptor = target->read_only.cached;
-    crew_enter_call(member, "emptying the page cache", clock_now(member->rig->clock));
+    thread_enter_call(thread, "emptying the page cache", clock_now(thread->context->clock));
     const int number = os_evict(descriptor) == 0 ? 0 : errno;
-    crew_leave_call(member);
+    thread_leave_call(thread);
     return number == 0 ||
            fail_errno(error, number, "cannot drop %s from the page cache", target->path);
 }
 
 bool pump_evict(struct exercise *exercise, struct error *error)
 {
-    const struct crew_task task = {"emptying the page cache", 1, exercise, .work = evict_work};
-    return !exercise->setup.job.route.traits.cached || crew_run(exercise->setup.rig, &task, error);
+    const struct thread_task task = {"emptying the page cache", 1, exercise, .work = evict_work};
+    return !exercise->setup.job.route.traits.cached ||
+           thread_group_run(exercise->setup.context, &task, error);
 }
 
 bool worker_evict(struct worker *worker, struct error *error)
 {
     return !worker->exercise->setup.job.route.traits.cached ||
-           evict_work(worker->member, worker->exercise, error);
+           evict_work(worker->thread, worker->exercise, error);
 }

@@ -12,7 +12,7 @@
 
 struct worker {
     struct exercise *exercise;
-    struct member *member;
+    struct io_thread *thread;
     uint32_t depth;
     size_t first_slot; /* its slot 0, among the slots of all workers */
     struct channel *channel;
@@ -50,7 +50,7 @@ static inline size_t worker_slot(const struct worker *worker, const struct reque
 
 static inline bool worker_stopping(const struct worker *worker)
 {
-    return crew_stopping(worker->member) || exercise_is_full(worker->exercise);
+    return thread_stopping(worker->thread) || exercise_is_full(worker->exercise);
 }
 
 /* Does the duty to its end, or until the run stops. Adds its requests to `measurement`. */

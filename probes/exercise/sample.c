@@ -27,14 +27,14 @@ static void take_stamp(struct sample *sample, const uint8_t *data, uint64_t offs
     }
 }
 
-static bool visit_places(struct member *member, struct channel *channel,
+static bool visit_places(struct io_thread *thread, struct channel *channel,
                          const struct sampling *sampling, struct error *error)
 {
     const struct exercise *exercise = sampling->exercise;
     const uint64_t sector = exercise_sector_bytes(&exercise->setup);
     const uint64_t sectors = divide_up(exercise->setup.job.length, sector);
     const uint64_t places = min_u64(sectors, SAMPLE_PLACES);
-    for (uint64_t i = 0; i < places && !crew_stopping(member); i++) {
+    for (uint64_t i = 0; i < places && !thread_stopping(thread); i++) {
         const uint64_t offset =
             exercise->setup.job.offset + i * (sectors - 1) / max_u64(1, places - 1) * sector;
         const uint64_t wanted = offset % DATA_SECTOR_BYTES == 0 ? sector : 2 * sector;
@@ -47,7 +47,7 @@ static bool visit_places(struct member *member, struct channel *channel,
     return true;
 }
 
-static bool sample_work(struct member *member, void *context, struct error *error)
+static bool sample_work(struct io_thread *thread, void *context, struct error *error)
 {
     const struct sampling *sampling = context;
     const struct channel_setup setup = {
@@ -56,8 +56,8 @@ static bool sample_work(struct member *member, void *context, struct error *erro
         .record_bytes = 2 * exercise_sector_bytes(&sampling->exercise->setup),
         .random_access = true,
     };
-    struct channel *channel = channel_open(member, &setup, error);
-    const bool ok = channel && visit_places(member, channel, sampling, error);
+    struct channel *channel = channel_open(thread, &setup, error);
+    const bool ok = channel && visit_places(thread, channel, sampling, error);
     channel_close(channel);
     return ok;
 }
@@ -65,8 +65,8 @@ static bool sample_work(struct member *member, void *context, struct error *erro
 bool sample_take(struct exercise *exercise, struct sample *sample, struct error *error)
 {
     struct sampling sampling = {exercise, sample};
-    const struct crew_task task = {"looking for stamps", 1, &sampling, .work = sample_work};
-    return pump_evict(exercise, error) && crew_run(exercise->setup.rig, &task, error);
+    const struct thread_task task = {"looking for stamps", 1, &sampling, .work = sample_work};
+    return pump_evict(exercise, error) && thread_group_run(exercise->setup.context, &task, error);
 }
 
 uint64_t sample_commonest_run(const struct sample *sample)

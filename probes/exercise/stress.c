@@ -125,8 +125,8 @@ static void offer_repeat(struct run *run, const struct exercise *exercise,
 static void report(struct run *run, const struct exercise *exercise, struct churn *churn)
 {
     struct result *result = &run->result;
-    const struct phase phases[] = {{"stress", "mixed", &churn->load, DOUBT_CACHED},
-                                   {"check", "read", &churn->sweep, DOUBT_CACHED}};
+    const struct phase phases[] = {{"stress", "mixed", &churn->load, QUALITY_CACHED},
+                                   {"check", "read", &churn->sweep, QUALITY_CACHED}};
     const bool cached = report_phases(exercise, phases, COUNT_OF(phases), churn->seed, result);
     report_load(&exercise->setup, churn, result);
     const bool clean = report_damage(exercise, churn->run, result);

@@ -253,7 +253,7 @@ static void report(struct run *run, const struct exercise *exercise, struct pass
 {
     struct result *result = &run->result;
     const struct phase phases[] = {{"write", "write", &passes->writing, 0},
-                                   {"check", "read", &passes->checking, DOUBT_CACHED}};
+                                   {"check", "read", &passes->checking, QUALITY_CACHED}};
     const bool cached = report_phases(exercise, phases, COUNT_OF(phases), passes->run, result);
     const bool clean = report_damage(exercise, passes->run, result);
     if (exercise->ledger.count > 0)

@@ -6,7 +6,7 @@
 #include "probes/exercise/inspect.h"
 #include "probes/exercise/narrow.h"
 
-/* Members share one cursor, so the target sees one sequential stream at any depth. */
+/* Threads share one cursor, so the target sees one sequential stream at any depth. */
 struct trip {
     struct exercise *exercise;
     const struct walk *walk;
@@ -173,15 +173,15 @@ static bool travel(struct exercise *exercise, struct walk *walk, struct measurem
 static bool write_and_flush(struct exercise *exercise, struct walk *walk, struct measurement *round,
                             struct error *error)
 {
-    const struct clock *clock = exercise->setup.rig->clock;
+    const struct clock *clock = exercise->setup.context->clock;
     bool ok = travel(exercise, walk, round, error);
-    if (ok && !crew_any_abandoned()) {
+    if (ok && !any_thread_abandoned()) {
         const uint64_t start_ns = clock_now(clock);
         ok = pump_flush(exercise, error);
         round->flush_ns = clock_now(clock) - start_ns;
         round->elapsed_ns += round->flush_ns;
     }
-    if (!ok || crew_any_abandoned())
+    if (!ok || any_thread_abandoned())
         walk->reached = walk->start; /* what was not flushed may be lost, and that is no fault */
     return ok;
 }
@@ -195,7 +195,7 @@ bool walk_run(struct exercise *exercise, struct walk *walk, struct measurement *
 
     struct measurement *round = must_allocate(1, sizeof *round);
     struct meter meter;
-    meter_start(&meter, exercise->setup.rig, exercise->setup.job.route.target);
+    meter_start(&meter, exercise->setup.context, exercise->setup.job.route.target);
     const bool ok = walk->kind == WALK_WRITE ? write_and_flush(exercise, walk, round, error)
                                              : travel(exercise, walk, round, error);
     pump_stop_meter(&meter, round);

@@ -173,8 +173,8 @@ static bool seek(struct fs_worker *worker, void *state, struct error *error)
         moved = seek_once(worker, &bonnie->stream, descriptor, number);
     }
     if (moved)
-        crew_meet(worker->member, NULL); /* so that one flush serves all three */
-    const bool flushes = !moved || worker->member->index == 0;
+        thread_barrier(worker->thread, NULL); /* so that one flush serves all three */
+    const bool flushes = !moved || worker->thread->index == 0;
     return stream_finish(&bonnie->stream, worker, descriptor, moved, flushes, error);
 }
 

@@ -42,7 +42,7 @@ bool stream_prepare(struct stream *stream, const struct suite *suite, size_t rec
 
 void stream_release(struct stream *stream)
 {
-    if (!crew_any_abandoned()) /* or a stuck read may yet fill it */
+    if (!any_thread_abandoned()) /* or a stuck read may yet fill it */
         free(stream->buffer);
 }
 

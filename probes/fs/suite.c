@@ -12,19 +12,20 @@
 #include "drivers/os/os.h"
 #include "probes/fs/system.h"
 
-/* One crew's work. The meter sees it as a target: all the devices under the places as one. */
+/* One thread group's work. The meter sees it as a target: all the devices under the places as one.
+ */
 struct shift {
     struct target devices;
     struct suite *suite;
     work_function *work;
-    uint32_t members;
+    uint32_t threads;
     struct meter meter;
     bool timed; /* and so keeps no descriptor open for later shifts */
     bool started, stopped;
     atomic_bool flushing, starved_known;
-    _Atomic uint64_t starved_ns;  /* of all members */
+    _Atomic uint64_t starved_ns;  /* of all threads */
     uint64_t writes_seen;         /* when the watchdog last asked */
-    struct measurement tallies[]; /* one for each member; the first also takes the meter's */
+    struct measurement tallies[]; /* one for each thread; the first also takes the meter's */
 };
 
 bool suite_plan(struct suite *suite, struct run *run, const char *path, uint64_t bytes,
@@ -87,7 +88,7 @@ static void read_all_counters(const struct target *devices, struct device_counte
 static void start_meter(void *context)
 {
     struct shift *shift = context;
-    meter_start(&shift->meter, &shift->suite->run->rig, &shift->devices);
+    meter_start(&shift->meter, &shift->suite->run->context, &shift->devices);
     shift->started = true;
 }
 
@@ -99,19 +100,19 @@ static void stop_meter(void *context)
     shift->stopped = true;
 }
 
-static bool do_shift(struct member *member, void *context, struct error *error)
+static bool do_shift(struct io_thread *thread, void *context, struct error *error)
 {
     struct shift *shift = context;
-    struct fs_worker worker = {member, &shift->tallies[member->index], &shift->flushing, 0};
+    struct fs_worker worker = {thread, &shift->tallies[thread->index], &shift->flushing, 0};
     if (shift->timed)
         system_unshare_descriptors();
     uint64_t before_ns, after_ns;
     const bool known = system_starved_ns(&before_ns);
-    crew_meet(member, start_meter);
+    thread_barrier(thread, start_meter);
     const bool done = shift->work(&worker, shift->suite, error);
     worker_leave(&worker);
     if (done)
-        crew_meet(member, stop_meter);
+        thread_barrier(thread, stop_meter);
     if (known && system_starved_ns(&after_ns)) {
         shift->starved_ns += after_ns - before_ns;
         shift->starved_known = true;
@@ -141,31 +142,31 @@ static bool flush_advances(void *context)
 
 static void free_shift(struct shift *shift)
 {
-    if (!crew_any_abandoned()) /* or a stuck member may yet look at it */
+    if (!any_thread_abandoned()) /* or a stuck thread may yet look at it */
         free(shift);
 }
 
-static struct shift *new_shift(struct suite *suite, work_function *work, uint32_t members)
+static struct shift *new_shift(struct suite *suite, work_function *work, uint32_t threads)
 {
-    struct shift *shift = must_allocate(1, sizeof *shift + members * sizeof shift->tallies[0]);
+    struct shift *shift = must_allocate(1, sizeof *shift + threads * sizeof shift->tallies[0]);
     shift->devices.read_counters = read_all_counters;
     shift->suite = suite;
     shift->work = work;
-    shift->members = members;
+    shift->threads = threads;
     return shift;
 }
 
 static bool run_shift(struct shift *shift, const char *activity, struct error *error)
 {
-    const struct crew_task task = {
+    const struct thread_task task = {
         .activity = activity,
-        .members = shift->members,
+        .threads = shift->threads,
         .context = shift,
         .work = do_shift,
         .fraction = fraction_done,
         .advancing = flush_advances,
     };
-    return crew_run(&shift->suite->run->rig, &task, error) && !interrupt_signal();
+    return thread_group_run(&shift->suite->run->context, &task, error) && !interrupt_signal();
 }
 
 bool suite_untimed(struct suite *suite, const char *activity, work_function *work,
@@ -180,7 +181,7 @@ bool suite_untimed(struct suite *suite, const char *activity, work_function *wor
 static const struct measurement *gather(struct shift *shift, const struct phase *phase)
 {
     struct measurement *round = shift->tallies;
-    for (uint32_t i = 1; i < shift->members; i++) {
+    for (uint32_t i = 1; i < shift->threads; i++) {
         round->ios += shift->tallies[i].ios;
         round->read_bytes += shift->tallies[i].read_bytes;
         round->write_bytes += shift->tallies[i].write_bytes;
@@ -220,7 +221,7 @@ bool suite_time(struct suite *suite, struct phase *phase, work_function *work, s
         phase->unfinished = !done;
         phase->input_blocks += input_blocks() - blocks_before;
         phase->starved_known = shift->starved_known;
-        phase->starved_ns += min_u64(round->elapsed_ns, shift->starved_ns / shift->members);
+        phase->starved_ns += min_u64(round->elapsed_ns, shift->starved_ns / shift->threads);
         phase->in_memory = all_in_memory(suite);
         phase->evicted = suite->evicted.bytes > 0 && round->read_bytes > 0;
         phase->evict_failed |= residence_fraction(&suite->evicted) > 0.5;

@@ -1,4 +1,4 @@
-/* What the five workloads share: places to work in, trials, and timing phases in a crew. */
+/* What the five workloads share: places to work in, trials, and timing phases in a thread group. */
 #ifndef STRATA_PROBES_FS_SUITE_H
 #define STRATA_PROBES_FS_SUITE_H
 

@@ -18,7 +18,7 @@ struct entry {
 struct walk {
     struct fs_worker *worker;
     void *context;
-    bool to_the_end; /* whether or not the crew is stopping */
+    bool to_the_end; /* whether or not the thread group is stopping */
 
     /*
      * Called for each entry, a directory after its content, within an operation that began with

@@ -1,12 +1,13 @@
-/* A crew member at work on a filesystem: its calls are timed, counted and under the watchdog. */
+/* A thread group thread at work on a filesystem: its calls are timed, counted and under the
+ * watchdog. */
 #ifndef STRATA_PROBES_FS_WORKER_H
 #define STRATA_PROBES_FS_WORKER_H
 
-#include "core/engine/crew.h"
+#include "core/engine/thread_group.h"
 #include "core/result/measurement.h"
 
 struct fs_worker {
-    struct member *member;
+    struct io_thread *thread;
     struct measurement *tally; /* this worker's own */
     atomic_bool *flushing;     /* shared with the watchdog */
     uint64_t began_ns;         /* of the operation in hand */
@@ -17,43 +18,43 @@ typedef bool work_function(struct fs_worker *worker, void *context, struct error
 
 static inline bool worker_stopping(const struct fs_worker *worker)
 {
-    return crew_stopping(worker->member);
+    return thread_stopping(worker->thread);
 }
 
 static inline uint64_t worker_now(const struct fs_worker *worker)
 {
-    return clock_now(worker->member->rig->clock);
+    return clock_now(worker->thread->context->clock);
 }
 
 /* `call` is a literal, for the report of a hang. None of these changes errno. */
 static inline void worker_begin(struct fs_worker *worker, const char *call)
 {
     worker->began_ns = worker_now(worker);
-    crew_enter_call(worker->member, call, worker->began_ns);
+    thread_enter_call(worker->thread, call, worker->began_ns);
 }
 
 /* Tells the watchdog that an operation of many calls is getting on. */
 static inline void worker_continue(struct fs_worker *worker, const char *call)
 {
-    crew_leave_call(worker->member);
-    crew_enter_call(worker->member, call, worker_now(worker));
+    thread_leave_call(worker->thread);
+    thread_enter_call(worker->thread, call, worker_now(worker));
 }
 
 /* Ends an operation that is not counted. */
 static inline void worker_leave(struct fs_worker *worker)
 {
-    crew_leave_call(worker->member);
+    thread_leave_call(worker->thread);
 }
 
 static inline void worker_end(struct fs_worker *worker, uint64_t read_bytes, uint64_t write_bytes)
 {
-    crew_leave_call(worker->member);
+    thread_leave_call(worker->thread);
     struct measurement *tally = worker->tally;
     histogram_add(&tally->latency, worker_now(worker) - worker->began_ns);
     tally->ios++;
     tally->read_bytes += read_bytes;
     tally->write_bytes += write_bytes;
-    crew_count(worker->member, 1, read_bytes + write_bytes);
+    thread_count_io(worker->thread, 1, read_bytes + write_bytes);
 }
 
 /* A flush is part of a phase's time, but none of its operations. */
@@ -65,7 +66,7 @@ static inline void worker_begin_flush(struct fs_worker *worker, const char *call
 
 static inline void worker_end_flush(struct fs_worker *worker)
 {
-    crew_leave_call(worker->member);
+    thread_leave_call(worker->thread);
     *worker->flushing = false;
     worker->tally->flush_ns += worker_now(worker) - worker->began_ns;
 }

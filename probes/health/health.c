@@ -162,7 +162,7 @@ static bool ask(struct run *run, struct error *error)
     const struct target *target = run->subjects[0].target;
     json_t *nodes = disks_under(target), *degraded = degraded_arrays_under(target);
     json_t *reports = json_array(), *report = NULL;
-    const bool answered = health_survey(&run->rig, nodes, &state->query, reports, error);
+    const bool answered = health_survey(&run->context, nodes, &state->query, reports, error);
 
     const size_t expected = json_array_size(nodes);
     if (expected == 1 && json_array_size(reports) == 1 && json_array_size(degraded) == 0) {

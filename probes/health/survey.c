@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/engine/crew.h"
+#include "core/engine/thread_group.h"
 #include "drivers/sysfs.h"
 
 #define STACK_DEPTH_LIMIT 32
@@ -70,31 +70,31 @@ struct survey {
 };
 
 /* While it waits for a disk it holds only its own copies, since it may be given up on. */
-static bool ask_each(struct member *member, void *context, struct error *error)
+static bool ask_each(struct io_thread *thread, void *context, struct error *error)
 {
     (void)error;
     const struct survey *survey = context;
     const struct health_query query = survey->query;
-    for (size_t i = 0; i < json_array_size(survey->nodes) && !crew_stopping(member); i++) {
+    for (size_t i = 0; i < json_array_size(survey->nodes) && !thread_stopping(thread); i++) {
         char node[PATH_MAX];
         struct health health;
         text_format(node, sizeof node, "%s", json_as_text(json_array_get(survey->nodes, i)));
-        crew_enter_call(member, "the question about a disk's health",
-                        clock_now(member->rig->clock));
+        thread_enter_call(thread, "the question about a disk's health",
+                          clock_now(thread->context->clock));
         health_read(node, &query, &health);
-        crew_leave_call(member);
+        thread_leave_call(thread);
         json_push(survey->reports, health_to_json(&health, node));
     }
     return true;
 }
 
-bool health_survey(const struct rig *rig, const json_t *nodes, const struct health_query *query,
-                   json_t *reports, struct error *error)
+bool health_survey(const struct run_context *context, const json_t *nodes,
+                   const struct health_query *query, json_t *reports, struct error *error)
 {
     struct survey survey = {nodes, *query, reports};
-    const struct crew_task task = {
-        .activity = "reading health", .members = 1, .context = &survey, .work = ask_each};
-    return crew_run(rig, &task, error);
+    const struct thread_task task = {
+        .activity = "reading health", .threads = 1, .context = &survey, .work = ask_each};
+    return thread_group_run(context, &task, error);
 }
 
 static json_t *text_or_null(const char *text)

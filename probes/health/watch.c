@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/engine/crew.h"
+#include "core/engine/thread_group.h"
 #include "probes/health/survey.h"
 #include "probes/health/views.h"
 
@@ -32,9 +32,9 @@ static json_t *ask_disks(struct run *run)
     struct error error;
     if (json_array_size(nodes) == 0)
         result_warn(&run->result, "health", "--health: no disk is known to lie under the target");
-    else if (crew_any_abandoned())
+    else if (any_thread_abandoned())
         result_warn(&run->result, "health", "--health: after a hang, the disks were not asked");
-    else if (!health_survey(&run->rig, nodes, &gently, reports, &error))
+    else if (!health_survey(&run->context, nodes, &gently, reports, &error))
         result_warn(&run->result, "health", "--health: %s", error.message);
     json_decref(nodes);
     return reports;

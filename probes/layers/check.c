@@ -57,8 +57,8 @@ static bool check_extents(void *context, struct error *error)
     const struct ladder *ladder = check->ladder;
     for (; check->extents_done < ladder->extents.count; check->extents_done++) {
         const uint64_t *bounds = &ladder->bytes_before[check->extents_done];
-        const bool late = clock_now(ladder->member->rig->clock) > check->deadline_ns;
-        if (crew_stopping(ladder->member) || (late && bounds[0] >= LEAST_CHECKED_BYTES))
+        const bool late = clock_now(ladder->thread->context->clock) > check->deadline_ns;
+        if (thread_stopping(ladder->thread) || (late && bounds[0] >= LEAST_CHECKED_BYTES))
             return true;
         const uint64_t ends[] = {bounds[0], bounds[1] - ladder->alignment_bytes};
         for (size_t i = 0; i < COUNT_OF(ends); i++) {
@@ -117,9 +117,10 @@ bool ladder_map(struct ladder *ladder, struct run *run, uint64_t length, uint64_
 {
     find_extents(ladder, length);
     const size_t extent_count = ladder->extents.count;
-    struct check check = {ladder, clock_now(run->rig.clock) + budget_ns, .differing = LEVEL_COUNT};
+    struct check check = {ladder, clock_now(run->context.clock) + budget_ns,
+                          .differing = LEVEL_COUNT};
     while (ladder_top(ladder) != ladder_bottom(ladder)) {
-        if (!ladder_work(ladder, &run->rig, "checking the map", ladder->alignment_bytes,
+        if (!ladder_work(ladder, &run->context, "checking the map", ladder->alignment_bytes,
                          check_extents, &check, error))
             return false;
         if (check.differing == LEVEL_COUNT)

@@ -21,7 +21,7 @@ static bool measure_point(void *context, struct error *error)
     struct point *point = context;
     for (int round = 0; round < CURVE_ROUNDS; round++)
         for (enum level level = 0; level < LEVEL_COUNT; level++)
-            if (point->has[level] && !crew_stopping(point->ladder->member) &&
+            if (point->has[level] && !thread_stopping(point->ladder->thread) &&
                 !stint_read(&point->stints[level], point->ladder, level, &point->cursor,
                             point->stint_ns, error))
                 return false;
@@ -82,7 +82,7 @@ bool study_curves(struct study *study, struct error *error)
         point->cursor = (struct cursor){record_bytes, .next = round_down(position, record_bytes)};
         for (enum level level = 0; level < LEVEL_COUNT; level++)
             point->has[level] = lines[level] != NULL;
-        ok = ladder_work(ladder, &study->run->rig, "sweep", record_bytes, measure_point, point,
+        ok = ladder_work(ladder, &study->run->context, "sweep", record_bytes, measure_point, point,
                          error);
         for (enum level level = 0; level < LEVEL_COUNT; level++)
             if (lines[level])

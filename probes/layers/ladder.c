@@ -231,7 +231,7 @@ bool ladder_open(struct ladder *ladder, const struct subject *subject, struct er
 
 void ladder_close(struct ladder *ladder)
 {
-    if (!crew_any_abandoned()) /* closing a hung device would hang too */
+    if (!any_thread_abandoned()) /* closing a hung device would hang too */
         volume_free(ladder->stack);
     extents_free(&ladder->extents);
     free(ladder->bytes_before);

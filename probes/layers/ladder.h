@@ -45,8 +45,8 @@ struct ladder {
 
     json_t *untested; /* sentences */
 
-    /* While a crew runs. */
-    struct member *member;
+    /* While a thread group runs. */
+    struct io_thread *thread;
     uint32_t buffer_bytes;
 };
 
@@ -82,10 +82,11 @@ struct limit ladder_limit(const struct ladder *ladder, bool writing, uint64_t re
 
 /* travel.c */
 
-/* Runs `work` in a crew of one, with buffers of `buffer_bytes`, and closes the channels after. */
-bool ladder_work(struct ladder *ladder, const struct rig *rig, const char *activity,
+/* Runs `work` in a thread group of one, with buffers of `buffer_bytes`, and closes the channels
+ * after. */
+bool ladder_work(struct ladder *ladder, const struct run_context *context, const char *activity,
                  uint32_t buffer_bytes, bool (*work)(void *context, struct error *error),
-                 void *context, struct error *error);
+                 void *state, struct error *error);
 
 struct channel *ladder_channel(struct ladder *ladder, struct way *way, struct error *error);
 

@@ -119,7 +119,7 @@ static bool plan(struct run *run, struct error *error)
 /* Counters cannot tell strata's requests from others', so first see whether there are others. */
 static void listen_for_others(struct study *study)
 {
-    const struct clock *clock = study->run->rig.clock;
+    const struct clock *clock = study->run->context.clock;
     const uint64_t start_ns = clock_now(clock);
     struct device_counters before, after;
     ladder_count_feet(&study->ladder, &before);

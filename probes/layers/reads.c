@@ -29,12 +29,12 @@ struct reads {
 
 static uint64_t now_ns(const struct reads *reads)
 {
-    return clock_now(reads->study->run->rig.clock);
+    return clock_now(reads->study->run->context.clock);
 }
 
 static bool goes_on(const struct reads *reads, uint64_t deadline_ns)
 {
-    return !crew_stopping(reads->ladder->member) && now_ns(reads) < deadline_ns;
+    return !thread_stopping(reads->ladder->thread) && now_ns(reads) < deadline_ns;
 }
 
 /* A fixed rotation could keep step with a throttle, and hand one level all the stalls. */
@@ -162,12 +162,12 @@ static bool read_round(struct reads *reads, uint64_t round_ns, struct error *err
     const bool several = ladder_top(ladder) != bottom;
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         const uint64_t duration_ns = !several ? round_ns : round_ns / (level == bottom ? 5 : 8);
-        if (ladder->has[level] && !crew_stopping(ladder->member) &&
+        if (ladder->has[level] && !thread_stopping(ladder->thread) &&
             !stint_read(&reads->outcome->stints[level], ladder, level, &reads->cursor, duration_ns,
                         error))
             return false;
     }
-    if (!several || crew_stopping(ladder->member))
+    if (!several || thread_stopping(ladder->thread))
         return true;
     return repeat(reads, read_pair, round_ns * 2 / 5, error) &&
            (bottom != LEVEL_RAW ||
@@ -180,7 +180,7 @@ static bool read_sustained(struct reads *reads, struct error *error)
     struct ladder *ladder = reads->ladder;
     const enum level level = ladder->has[LEVEL_VOLUME] ? LEVEL_VOLUME : LEVEL_DISK;
     const uint64_t round_ns = max_u64(reads->study->share_ns / 20, THROTTLE_SLICE_NS);
-    for (int round = -2; round < ROUNDS && !crew_stopping(ladder->member); round++) {
+    for (int round = -2; round < ROUNDS && !thread_stopping(ladder->thread); round++) {
         if (round == 0)
             reads->sustained->tallies.count = 0;
         if (!stint_read(reads->sustained, ladder, level, &reads->cursor, round_ns, error))
@@ -260,7 +260,7 @@ static bool time_from_memory(const struct study *study, const struct target *tar
                                       .stop = {.warmup_ns = time_ns / 2, .time_ns = time_ns}};
     struct measurement *measurement = must_allocate(1, sizeof *measurement);
     const bool ok = route_through(&job.route, &readwrite_backend, error) &&
-                    measure(&study->run->rig, &workload, &job, 1, measurement, error);
+                    measure(&study->run->context, &workload, &job, 1, measurement, error);
     if (ok && measurement->ios > 0)
         *reference = (struct reference){(double)histogram_quantile(&measurement->latency, 0.5),
                                         measurement_cpu_ns_per_io(measurement), spot->length};
@@ -299,7 +299,7 @@ bool study_reads(struct study *study, struct outcome *outcome, struct error *err
         reads.sustained = must_allocate(1, sizeof *reads.sustained);
     for (size_t i = 0; i < ladder->disk_count; i++)
         ladder->disks[i].reads = ladder->disks[i].read_ns = 0;
-    const bool ok = ladder_work(ladder, &study->run->rig, exercise_name(outcome->exercise),
+    const bool ok = ladder_work(ladder, &study->run->context, exercise_name(outcome->exercise),
                                 outcome->record_bytes, read_rounds, &reads, error);
     interpret(&reads);
     for (enum level level = 0; level < LEVEL_COUNT; level++)

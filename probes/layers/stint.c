@@ -16,7 +16,7 @@ const char *level_name(enum level level)
 static bool take_steps(struct stint *stint, const struct ladder *ladder, uint64_t duration_ns,
                        step_function *take_step, void *context, struct error *error)
 {
-    const struct clock *clock = ladder->member->rig->clock;
+    const struct clock *clock = ladder->thread->context->clock;
     const uint64_t deadline_ns = clock_now(clock) + duration_ns;
     struct measurement *round = &stint->round;
     do {
@@ -27,7 +27,7 @@ static bool take_steps(struct stint *stint, const struct ladder *ladder, uint64_
         histogram_add(&round->latency, step.latency_ns);
         round->ios++;
         round->bytes += step.bytes;
-    } while (round->ios < ROUND_OPERATIONS_LIMIT && !crew_stopping(ladder->member) &&
+    } while (round->ios < ROUND_OPERATIONS_LIMIT && !thread_stopping(ladder->thread) &&
              clock_now(clock) < deadline_ns);
     return true;
 }
@@ -40,7 +40,7 @@ bool stint_run(struct stint *stint, struct ladder *ladder, uint64_t duration_ns,
     struct meter meter;
     memset(round, 0, sizeof *round);
     ladder_count_feet(ladder, &before);
-    meter_start(&meter, ladder->member->rig, ladder->counted ? ladder->subject->target : NULL);
+    meter_start(&meter, ladder->thread->context, ladder->counted ? ladder->subject->target : NULL);
     const bool ok = take_steps(stint, ladder, duration_ns, take_step, context, error);
     meter_stop(&meter, round);
     ladder_count_feet(ladder, &after);

@@ -18,11 +18,11 @@ static void close_way(struct way *way)
     way->channel = NULL;
 }
 
-static bool run_errand(struct member *member, void *context, struct error *error)
+static bool run_errand(struct io_thread *thread, void *context, struct error *error)
 {
     const struct errand *errand = context;
     struct ladder *ladder = errand->ladder;
-    ladder->member = member;
+    ladder->thread = thread;
     const bool ok = errand->work(errand->context, error);
     close_way(&ladder->file);
     close_way(&ladder->volume);
@@ -33,21 +33,21 @@ static bool run_errand(struct member *member, void *context, struct error *error
     return ok;
 }
 
-bool ladder_work(struct ladder *ladder, const struct rig *rig, const char *activity,
+bool ladder_work(struct ladder *ladder, const struct run_context *context, const char *activity,
                  uint32_t buffer_bytes, bool (*work)(void *context, struct error *error),
-                 void *context, struct error *error)
+                 void *state, struct error *error)
 {
-    struct errand errand = {ladder, work, context};
-    const struct crew_task task = {activity, 1, &errand, .work = run_errand};
+    struct errand errand = {ladder, work, state};
+    const struct thread_task task = {activity, 1, &errand, .work = run_errand};
     ladder->buffer_bytes = buffer_bytes;
-    return crew_run(rig, &task, error);
+    return thread_group_run(context, &task, error);
 }
 
 struct channel *ladder_channel(struct ladder *ladder, struct way *way, struct error *error)
 {
     const struct channel_setup setup = {&way->route, 1, ladder->buffer_bytes, true};
     if (!way->channel)
-        way->channel = channel_open(ladder->member, &setup, error);
+        way->channel = channel_open(ladder->thread, &setup, error);
     return way->channel;
 }
 

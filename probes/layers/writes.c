@@ -33,7 +33,7 @@ static bool write_scratch(struct writes *writes, uint64_t offset, uint32_t lengt
 
 static bool flush_scratch(struct ladder *ladder, struct error *error)
 {
-    return crew_stopping(ladder->member) || !ladder->file.channel ||
+    return thread_stopping(ladder->thread) || !ladder->file.channel ||
            channel_transfer(ladder->file.channel, OP_FLUSH, 0, 0, NULL, error);
 }
 
@@ -42,9 +42,9 @@ static bool fill(void *context, struct error *error)
     struct writes *writes = context;
     struct ladder *ladder = &writes->study->ladder;
     const uint64_t length = round_down(ladder->subject->length, ladder->alignment_bytes);
-    while (writes->filled_bytes < length && !crew_stopping(ladder->member) &&
+    while (writes->filled_bytes < length && !thread_stopping(ladder->thread) &&
            (writes->filled_bytes < LEAST_FILL_BYTES ||
-            clock_now(ladder->member->rig->clock) < writes->deadline_ns)) {
+            clock_now(ladder->thread->context->clock) < writes->deadline_ns)) {
         const uint32_t bytes =
             (uint32_t)min_u64(length - writes->filled_bytes, ladder->buffer_bytes);
         if (!write_scratch(writes, ladder->subject->offset + writes->filled_bytes, bytes, NULL,
@@ -60,9 +60,9 @@ bool study_fill(struct study *study, uint64_t budget_ns, uint64_t *length, struc
     struct ladder *ladder = &study->ladder;
     const struct run *run = study->run;
     struct writes writes = {study, .key = run->seed};
-    writes.deadline_ns = study->size_given ? UINT64_MAX : clock_now(run->rig.clock) + budget_ns;
+    writes.deadline_ns = study->size_given ? UINT64_MAX : clock_now(run->context.clock) + budget_ns;
     ladder->file.route.consent = ladder->subject->consent;
-    const bool ok = ladder_work(ladder, &run->rig, "writing the scratch file",
+    const bool ok = ladder_work(ladder, &run->context, "writing the scratch file",
                                 (uint32_t)round_down(FILL_RECORD_BYTES, ladder->alignment_bytes),
                                 fill, &writes, error);
     *length = writes.filled_bytes;
@@ -72,10 +72,10 @@ bool study_fill(struct study *study, uint64_t budget_ns, uint64_t *length, struc
 static bool truncate_scratch(const struct ladder *ladder, uint64_t length, struct error *error)
 {
     const int descriptor = consent_descriptors(ladder->subject->consent)->cached;
-    crew_enter_call(ladder->member, "truncating the scratch file",
-                    clock_now(ladder->member->rig->clock));
+    thread_enter_call(ladder->thread, "truncating the scratch file",
+                      clock_now(ladder->thread->context->clock));
     const int number = ftruncate(descriptor, (off_t)length) == 0 ? 0 : errno;
-    crew_leave_call(ladder->member);
+    thread_leave_call(ladder->thread);
     return number == 0 || fail_errno(error, number, "cannot truncate the scratch file in %s",
                                      ladder->subject->target->path);
 }
@@ -117,19 +117,19 @@ static bool create_next(void *context, struct step *step, struct error *error)
     struct writes *writes = context;
     const struct ladder *ladder = &writes->study->ladder;
     const char *directory = ladder->subject->target->path;
-    struct member *member = ladder->member;
+    struct io_thread *thread = ladder->thread;
     uint8_t bytes[SMALL_RECORD_BYTES];
     data_fill(bytes, writes->key++, 0, sizeof bytes);
 
-    const struct clock *clock = member->rig->clock;
+    const struct clock *clock = thread->context->clock;
     const uint64_t start_ns = clock_now(clock);
     uint64_t end_ns = start_ns;
-    crew_enter_call(member, "creating a small file", start_ns);
+    thread_enter_call(thread, "creating a small file", start_ns);
     const int number = create_flushed(directory, bytes, clock, &end_ns);
-    crew_leave_call(member);
+    thread_leave_call(thread);
     if (number != 0)
         return fail_errno(error, number, "cannot create a small file in %s", directory);
-    crew_count(member, 1, sizeof bytes);
+    thread_count_io(thread, 1, sizeof bytes);
     *step = (struct step){end_ns - start_ns, sizeof bytes};
     return true;
 }
@@ -139,7 +139,7 @@ static bool write_rounds(void *context, struct error *error)
     struct writes *writes = context;
     struct ladder *ladder = &writes->study->ladder;
     struct outcome *outcome = writes->outcome;
-    for (int round = 0; round < ROUNDS && !crew_stopping(ladder->member); round++)
+    for (int round = 0; round < ROUNDS && !thread_stopping(ladder->thread); round++)
         if (!stint_run(&outcome->stints[LEVEL_FILE], ladder, writes->study->share_ns / ROUNDS,
                        outcome->exercise == CREATE ? create_next : write_next, writes, error))
             return false;
@@ -168,7 +168,7 @@ bool study_writes(struct study *study, struct outcome *outcome, struct error *er
     struct writes writes = {study, outcome,
                             cursor_start(ladder, outcome->record_bytes, !outcome->appending, key),
                             .key = key};
-    const bool ok = ladder_work(ladder, &study->run->rig, exercise_name(outcome->exercise),
+    const bool ok = ladder_work(ladder, &study->run->context, exercise_name(outcome->exercise),
                                 outcome->record_bytes, write_rounds, &writes, error);
     outcome->breakdown = infer_counted(&(struct counted_evidence){
         .tallies = &outcome->stints[LEVEL_FILE].tallies,

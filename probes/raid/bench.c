@@ -19,7 +19,7 @@ struct bench {
     struct random random;
 
     /* The leader runs the experiment. */
-    struct member *leader;
+    struct io_thread *leader;
     struct channel *channel;
     struct request **ready;
     uint64_t *index_of_slot;
@@ -38,7 +38,7 @@ struct bench {
 
 bool bench_live(const struct bench *bench)
 {
-    return !bench->failed && !crew_stopping(bench->leader) && !interrupt_signal() &&
+    return !bench->failed && !thread_stopping(bench->leader) && !interrupt_signal() &&
            bench_now(bench) < bench->setup.deadline_ns;
 }
 
@@ -49,12 +49,12 @@ uint32_t bench_depth(const struct bench *bench)
 
 uint64_t bench_now(const struct bench *bench)
 {
-    return clock_now(bench->setup.rig->clock);
+    return clock_now(bench->setup.context->clock);
 }
 
 void bench_rest(struct bench *bench, uint64_t duration_ns)
 {
-    const struct clock *clock = bench->setup.rig->clock;
+    const struct clock *clock = bench->setup.context->clock;
     const uint64_t wake_ns = bench_now(bench) + duration_ns;
     while (bench_live(bench) && bench_now(bench) < wake_ns)
         clock->sleep_until(clock, min_u64(wake_ns, bench_now(bench) + REST_STEP_NS));
@@ -176,10 +176,10 @@ static void serve_blocking(struct bench *bench, struct channel *channel, uint32_
 static void serve_threaded(struct bench *bench, uint32_t depth)
 {
     if (depth > 1)
-        crew_meet(bench->leader, NULL);
+        thread_barrier(bench->leader, NULL);
     serve_blocking(bench, bench->channel, 0);
     if (depth > 1)
-        crew_meet(bench->leader, NULL);
+        thread_barrier(bench->leader, NULL);
 }
 
 uint64_t bench_batch(struct bench *bench, const struct batch *batch)
@@ -212,15 +212,16 @@ uint64_t bench_flush(struct bench *bench)
     return bench_batch(bench, &(struct batch){.op = OP_FLUSH, .depth = 1, .count = 1});
 }
 
-static void follow(struct bench *bench, struct member *member, struct channel *channel)
+static void follow(struct bench *bench, struct io_thread *thread, struct channel *channel)
 {
-    for (crew_meet(member, NULL); !bench->over && !crew_stopping(member); crew_meet(member, NULL)) {
-        serve_blocking(bench, channel, member->index);
-        crew_meet(member, NULL);
+    for (thread_barrier(thread, NULL); !bench->over && !thread_stopping(thread);
+         thread_barrier(thread, NULL)) {
+        serve_blocking(bench, channel, thread->index);
+        thread_barrier(thread, NULL);
     }
 }
 
-static bool work(struct member *member, void *context, struct error *error)
+static bool work(struct io_thread *thread, void *context, struct error *error)
 {
     struct bench *bench = context;
     const struct channel_setup setup = {
@@ -229,22 +230,22 @@ static bool work(struct member *member, void *context, struct error *error)
         .record_bytes = bench->setup.record_bytes,
         .random_access = true,
     };
-    struct channel *channel = channel_open(member, &setup, error);
+    struct channel *channel = channel_open(thread, &setup, error);
     if (!channel)
         return false;
-    if (member->index == 0)
-        bench->leader = member;
-    crew_meet(member, NULL);
-    if (member->index == 0) {
+    if (thread->index == 0)
+        bench->leader = thread;
+    thread_barrier(thread, NULL);
+    if (thread->index == 0) {
         bench->channel = channel;
         bench->experiment(bench, bench->context);
         bench->over = true;
-        crew_meet(member, NULL);
+        thread_barrier(thread, NULL);
     } else {
-        follow(bench, member, channel);
+        follow(bench, thread, channel);
     }
     channel_close(channel);
-    if (member->index != 0 || !bench->failed)
+    if (thread->index != 0 || !bench->failed)
         return true;
     *error = bench->error;
     return false;
@@ -267,13 +268,13 @@ bool bench_run(const struct bench_setup *setup, bench_experiment *experiment, vo
     bench.index_of_slot = must_allocate(bench.setup.depth, sizeof(*bench.index_of_slot));
     pthread_mutex_init(&bench.lock, NULL);
 
-    const struct crew_task task = {
+    const struct thread_task task = {
         .activity = setup->activity,
-        .members = bench.threaded ? bench.setup.depth : 1,
+        .threads = bench.threaded ? bench.setup.depth : 1,
         .context = &bench,
         .work = work,
     };
-    const bool ok = crew_run(setup->rig, &task, error);
+    const bool ok = thread_group_run(setup->context, &task, error);
 
     pthread_mutex_destroy(&bench.lock);
     free(bench.ready);

@@ -9,13 +9,13 @@
 #define STRATA_PROBES_RAID_BENCH_H
 
 #include "core/base/random.h"
-#include "core/engine/rig.h"
+#include "core/engine/run_context.h"
 #include "core/engine/workload.h"
 
 struct bench;
 
 struct bench_setup {
-    const struct rig *rig;
+    const struct run_context *context;
     const struct job *job;
     const char *activity;
     uint32_t depth; /* the bench may offer less: see bench_depth */

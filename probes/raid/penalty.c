@@ -65,7 +65,7 @@ static void time_run(struct bench *bench, const struct penalty_setup *setup, str
         .write_bytes = count * pattern.length,
     };
     struct meter meter;
-    meter_start(&meter, setup->rig, setup->job->route.target);
+    meter_start(&meter, setup->context, setup->job->route.target);
     pattern_write(bench, setup->cache, pattern, count, &run->latency);
     meter_stop(&meter, run);
     run->achieved_depth = (double)run->latency.sum / (double)run->elapsed_ns;

@@ -27,7 +27,7 @@ struct penalty {
 };
 
 struct penalty_setup {
-    const struct rig *rig;
+    const struct run_context *context;
     const struct job *job;
     const struct declared *declared;
     const struct cache *cache;

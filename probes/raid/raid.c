@@ -75,7 +75,7 @@ static bool run_raid(struct run *run, struct error *error)
     struct study *study = run->state;
     if (!make_job(run, &study->job, error))
         return false;
-    study->rig = &run->rig;
+    study->context = &run->context;
     study->seed = run->seed;
     study->limit_ns = number_or(run->settings.time, 0);
     declared_read(study->job.route.target, &study->declared);

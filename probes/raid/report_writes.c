@@ -145,9 +145,9 @@ static void record_case(const struct study *study, const struct measurement *mea
     const struct workload workload = {
         .load = LOAD_WRITE, .depth = measurement->depth, .threads = 1};
     const struct route *route = &study->job.route;
-    const uint32_t doubts = doubts_about(measurement, &workload, route);
+    const uint32_t doubts = quality_flags_of(measurement, &workload, route);
     json_t *object = record_measurement(result, measurement, route,
-                                        doubts & (DOUBT_CACHED | DOUBT_BUSY | DOUBT_NOISY));
+                                        doubts & (QUALITY_CACHED | QUALITY_BUSY | QUALITY_NOISY));
     json_put(object, "seed", json_seed(study->seed));
 }
 

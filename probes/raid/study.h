@@ -13,7 +13,7 @@
 
 /* Start from zero and set the first part. It takes 800 KiB. */
 struct study {
-    const struct rig *rig;
+    const struct run_context *context;
     struct job job;
     uint64_t seed;
     uint64_t limit_ns;      /* for the reads, and again for the writes; 0 for the limits above */

@@ -14,15 +14,15 @@
 
 bool raid_may_go_on(struct study *study)
 {
-    study->out_of_time |= clock_now(study->rig->clock) >= study->deadline_ns;
-    return !interrupt_signal() && clock_now(study->rig->clock) < study->deadline_ns;
+    study->out_of_time |= clock_now(study->context->clock) >= study->deadline_ns;
+    return !interrupt_signal() && clock_now(study->context->clock) < study->deadline_ns;
 }
 
 bool raid_stage(struct study *study, const char *activity, uint32_t depth, uint64_t record_bytes,
                 bench_experiment *experiment, struct error *error)
 {
     const struct bench_setup setup = {
-        .rig = study->rig,
+        .context = study->context,
         .job = &study->job,
         .activity = activity,
         .depth = depth,
@@ -61,9 +61,9 @@ static bool measure_scaling(struct study *study, struct error *error)
         workload.salt = i + 1;
         workload.stop.time_ns = scaling_ns(study, i);
         workload.stop.count = study->reads_a_depth;
-        const bool ok = measure(study->rig, &workload, &study->job, 1, measurement, error);
+        const bool ok = measure(study->context, &workload, &study->job, 1, measurement, error);
         if (measurement->ios > 0) {
-            study->scaling_doubts[i] = doubts_about(measurement, &workload, &study->job.route);
+            study->scaling_doubts[i] = quality_flags_of(measurement, &workload, &study->job.route);
             study->scaling_count++;
         }
         if (!ok || measurement->ios == 0)
@@ -150,14 +150,14 @@ static void conclude_members(struct study *study)
 
 bool raid_reads(struct study *study, struct error *error)
 {
-    const uint64_t start_ns = clock_now(study->rig->clock);
+    const uint64_t start_ns = clock_now(study->context->clock);
     study->deadline_ns = start_ns + (study->limit_ns ? study->limit_ns : READ_LIMIT_NS);
     study->why_no_chunk = STUDY_CUT_SHORT;
     if (!measure_scaling(study, error))
         return false;
     if (study->scaling_count < SCALING_DEPTHS || interrupt_signal())
         return true;
-    if (study->scaling_doubts[0] & DOUBT_CACHED) {
+    if (study->scaling_doubts[0] & QUALITY_CACHED) {
         study->why_no_chunk =
             "Reads are served from memory, so their timing says nothing of an array.";
         return true;

@@ -222,7 +222,7 @@ static void fall_back_on_declared(struct study *study)
 
 static struct penalty_setup penalty_setup_of(const struct study *study)
 {
-    return (struct penalty_setup){study->rig, &study->job, &study->declared, &study->cache,
+    return (struct penalty_setup){study->context, &study->job, &study->declared, &study->cache,
                                   study->stripe};
 }
 
@@ -245,7 +245,7 @@ static void price_stripes(struct bench *bench, void *context)
 
 bool raid_writes(struct study *study, struct error *error)
 {
-    const uint64_t start_ns = clock_now(study->rig->clock);
+    const uint64_t start_ns = clock_now(study->context->clock);
     const uint32_t record_bytes = small_record_bytes(&study->job);
     if (study->scaling_count == 0)
         return true;

@@ -33,7 +33,7 @@ static void relay_progress(void *observer, const struct progress *progress)
     struct progress whole = *progress;
     whole.fraction =
         ((double)relay->cell + fmin(1, fmax(by_time, by_work))) / (double)matrix->count;
-    rig_report(&relay->run->rig, &whole);
+    report_progress(&relay->run->context, &whole);
 }
 
 static void keep(struct transfer *transfer, struct reading reading)
@@ -105,7 +105,7 @@ static void record_cell(struct run *run, const struct cell *cell, const struct j
     for (size_t i = 0; i < run->subject_count; i++) {
         const struct measurement *m = &measurements[i];
         const struct route *route = &jobs[i].route;
-        record_measurement(&run->result, m, route, doubts_about(m, &cell->workload, route));
+        record_measurement(&run->result, m, route, quality_flags_of(m, &cell->workload, route));
         if (m->ios > 0)
             keep(run->state, reading_of(cell, m, !route->traits.uncounted && !route->traits.no_io));
         if (m->split_bytes)
@@ -133,9 +133,9 @@ bool transfer_measure(struct run *run, struct error *error)
     struct measurement *measurements = must_allocate(run->subject_count, sizeof *measurements);
     uint64_t resume_bytes[TARGETS_LIMIT] = {0};
     struct relay relay = {run, 0};
-    struct rig rig = run->rig;
-    rig.observe = relay_progress;
-    rig.observer = &relay;
+    struct run_context context = run->context;
+    context.observe = relay_progress;
+    context.observer = &relay;
     bool ok = true;
     for (; ok && relay.cell < matrix->count && !interrupt_signal(); relay.cell++) {
         const struct cell *cell = &matrix->cells[relay.cell];
@@ -143,7 +143,7 @@ bool transfer_measure(struct run *run, struct error *error)
             break;
         for (size_t i = 0; i < run->subject_count; i++)
             jobs[i].resume_bytes = resume_bytes[i];
-        ok = measure(&rig, &cell->workload, jobs, run->subject_count, measurements, error);
+        ok = measure(&context, &cell->workload, jobs, run->subject_count, measurements, error);
         record_cell(run, cell, jobs, measurements);
         for (size_t i = 0; i < run->subject_count; i++)
             resume_bytes[i] += bytes_passed(&cell->workload, &measurements[i]);

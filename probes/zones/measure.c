@@ -107,7 +107,7 @@ static void submit_read(struct channel *channel, struct request *request, uint64
 }
 
 /* Streams from `offset` into work->visit. The first record is not timed: it includes a seek. */
-static bool stream(struct member *member, struct work *work, struct channel *channel,
+static bool stream(struct io_thread *thread, struct work *work, struct channel *channel,
                    uint64_t offset, struct error *error)
 {
     struct profile *profile = work->profile;
@@ -119,7 +119,7 @@ static bool stream(struct member *member, struct work *work, struct channel *cha
     count_read(&profile->whole, record, latency_ns);
     offset += record;
 
-    const uint64_t start_ns = clock_now(member->rig->clock);
+    const uint64_t start_ns = clock_now(thread->context->clock);
     for (uint32_t slot = 0; slot < work->depth && offset < end; slot++, offset += record)
         submit_read(channel, channel_request(channel, slot), offset, record);
     while (channel_in_flight(channel)) {
@@ -134,7 +134,7 @@ static bool stream(struct member *member, struct work *work, struct channel *cha
             count_read(&work->visit, record, now_ns - done[i]->start_ns);
             count_read(&profile->whole, record, now_ns - done[i]->start_ns);
             work->visit.elapsed_ns = now_ns - start_ns;
-            if (offset < end && !crew_stopping(member) &&
+            if (offset < end && !thread_stopping(thread) &&
                 work->visit.elapsed_ns < profile->point_ns / ZONE_VISITS) {
                 submit_read(channel, done[i], offset, record);
                 offset += record;
@@ -145,15 +145,15 @@ static bool stream(struct member *member, struct work *work, struct channel *cha
 }
 
 /* Each sweep takes the part of a zone before the last one's, where no read-ahead has been. */
-static bool sweep_zones(struct member *member, struct work *work, struct channel *channel,
+static bool sweep_zones(struct io_thread *thread, struct work *work, struct channel *channel,
                         struct error *error)
 {
     struct profile *profile = work->profile;
     for (uint32_t part = ZONE_VISITS; part-- > 0;) {
-        for (size_t i = 0; i < profile->zone_count && !crew_stopping(member); i++) {
+        for (size_t i = 0; i < profile->zone_count && !thread_stopping(thread); i++) {
             struct zone *zone = &profile->zones[i];
             work->visit = (struct measurement){0};
-            if (!stream(member, work, channel, zone->offset + part * profile->visit_bytes, error))
+            if (!stream(thread, work, channel, zone->offset + part * profile->visit_bytes, error))
                 return false;
             work->visit.achieved_depth =
                 (double)work->visit.latency.sum / (double)max_u64(1, work->visit.elapsed_ns);
@@ -189,7 +189,7 @@ static bool seek_once(struct work *work, struct channel *channel, struct stroke 
 }
 
 /* Landings work outwards through the window, always ahead of what the drive has read. */
-static bool sweep_strokes(struct member *member, struct work *work, struct channel *channel,
+static bool sweep_strokes(struct io_thread *thread, struct work *work, struct channel *channel,
                           struct error *error)
 {
     struct profile *profile = work->profile;
@@ -197,7 +197,7 @@ static bool sweep_strokes(struct member *member, struct work *work, struct chann
     uint64_t landings_left = (uint64_t)profile->seeks * profile->stroke_count;
     const uint64_t stride = max_u64(1, window_bytes(work->job) / landings_left);
     for (uint32_t round = 0; round < profile->seeks; round++) {
-        for (size_t i = 0; i < profile->stroke_count && !crew_stopping(member); i++) {
+        for (size_t i = 0; i < profile->stroke_count && !thread_stopping(thread); i++) {
             struct stroke *stroke = &profile->strokes[i];
             const uint64_t landing = round_down(--landings_left * stride, sector_bytes(work->job));
             if (stroke->measurement.elapsed_ns < profile->point_ns &&
@@ -209,7 +209,7 @@ static bool sweep_strokes(struct member *member, struct work *work, struct chann
     return true;
 }
 
-static bool read_profile(struct member *member, void *context, struct error *error)
+static bool read_profile(struct io_thread *thread, void *context, struct error *error)
 {
     struct work *work = context;
     const struct channel_setup setup = {
@@ -217,9 +217,9 @@ static bool read_profile(struct member *member, void *context, struct error *err
         .depth = work->depth,
         .record_bytes = work->profile->record_bytes,
     };
-    struct channel *channel = channel_open(member, &setup, error);
-    const bool done = channel && sweep_strokes(member, work, channel, error) &&
-                      sweep_zones(member, work, channel, error);
+    struct channel *channel = channel_open(thread, &setup, error);
+    const bool done = channel && sweep_strokes(thread, work, channel, error) &&
+                      sweep_zones(thread, work, channel, error);
     channel_close(channel);
     return done;
 }
@@ -245,22 +245,22 @@ static void label(struct measurement *measurement, const struct work *work, uint
     measurement->seed = work->profile->seed;
 }
 
-bool profile_measure(struct profile *profile, const struct rig *rig, const struct job *job,
-                     struct error *error)
+bool profile_measure(struct profile *profile, const struct run_context *context,
+                     const struct job *job, struct error *error)
 {
     struct work *work = must_allocate(1, sizeof *work);
     work->profile = profile;
     work->job = job;
     work->depth = (uint32_t)min_u64(STREAM_DEPTH, job->route.traits.max_depth);
-    const struct crew_task task = {.activity = "zones",
-                                   .members = 1,
-                                   .context = work,
-                                   .work = read_profile,
-                                   .fraction = fraction_done};
+    const struct thread_task task = {.activity = "zones",
+                                     .threads = 1,
+                                     .context = work,
+                                     .work = read_profile,
+                                     .fraction = fraction_done};
 
     struct meter meter;
-    meter_start(&meter, rig, job->route.target);
-    const bool done = crew_run(rig, &task, error);
+    meter_start(&meter, context, job->route.target);
+    const bool done = thread_group_run(context, &task, error);
     meter_stop(&meter, &profile->whole);
 
     label(&profile->whole, work, profile->record_bytes, work->depth);

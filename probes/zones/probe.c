@@ -109,14 +109,14 @@ static bool run_zones(struct run *run, struct error *error)
     struct job job;
     if (!run_job(run, 0, state->backend, &job, error))
         return false;
-    const bool done = profile_measure(profile, &run->rig, &job, error);
+    const bool done = profile_measure(profile, &run->context, &job, error);
     if (!profile->whole.ios)
         return done;
 
     const struct workload reading = {
         .name = "zones", .record_bytes = profile->record_bytes, .depth = 1, .threads = 1};
-    const uint32_t doubts = doubts_about(&profile->whole, &reading, &job.route);
-    profile_report(profile, &job, doubts & (DOUBT_CACHED | DOUBT_BUSY), &run->result);
+    const uint32_t doubts = quality_flags_of(&profile->whole, &reading, &job.route);
+    profile_report(profile, &job, doubts & (QUALITY_CACHED | QUALITY_BUSY), &run->result);
     return done;
 }
 

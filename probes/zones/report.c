@@ -130,7 +130,7 @@ static void conclude_rates(const struct profile *profile, struct result *result)
 void profile_report(struct profile *profile, const struct job *job, uint32_t doubts,
                     struct result *result)
 {
-    const bool from_memory = doubts & DOUBT_CACHED || job->route.traits.no_io;
+    const bool from_memory = doubts & QUALITY_CACHED || job->route.traits.no_io;
     struct mechanics mechanics =
         infer_mechanics(profile->strokes, from_memory ? 0 : profile->stroke_count);
     if (from_memory)

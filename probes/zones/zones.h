@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_ZONES_ZONES_H
 #define STRATA_PROBES_ZONES_ZONES_H
 
-#include "core/engine/rig.h"
+#include "core/engine/run_context.h"
 #include "core/engine/workload.h"
 #include "core/result/result.h"
 
@@ -49,8 +49,8 @@ uint64_t profile_record_most_bytes(size_t zone_count, const struct job *job);
 
 /* Chooses the places and distances in a range of at least ZONES_LEAST_BYTES. */
 void profile_lay_out(struct profile *profile, const struct job *job);
-bool profile_measure(struct profile *profile, const struct rig *rig, const struct job *job,
-                     struct error *error);
+bool profile_measure(struct profile *profile, const struct run_context *context,
+                     const struct job *job, struct error *error);
 void profile_free(struct profile *profile);
 
 /* infer.c */

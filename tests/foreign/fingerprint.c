@@ -48,7 +48,8 @@ static bool print_requests(uint64_t seed, enum load load, bool random)
     sim.job.offset = 4 * GIB - 32 * KIB;
     sim.job.length -= sim.job.offset;
     measurement = (struct measurement){0};
-    return measure(&sim.rig, &workload, &sim.job, 1, &measurement, &error) && measurement.ios == 64;
+    return measure(&sim.context, &workload, &sim.job, 1, &measurement, &error) &&
+           measurement.ios == 64;
 }
 
 static void print_stamps(uint64_t seed)

@@ -120,7 +120,7 @@ void sim_init(struct sim *sim, uint64_t size_bytes, sim_serve *serve, void *mode
     sim->counters.known = true;
     sim->serve = serve;
     sim->model = model;
-    sim->rig = (struct rig){.clock = &sim->clock, .timeout_ns = UINT64_MAX};
+    sim->context = (struct run_context){.clock = &sim->clock, .timeout_ns = UINT64_MAX};
     sim->job = (struct job){.route = {.target = &sim->target, .backend = &sim_backend},
                             .length = size_bytes};
     sim_check(&sim->job.route, &sim->job.route.traits, NULL);

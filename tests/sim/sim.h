@@ -6,7 +6,7 @@
 #ifndef STRATA_TESTS_SIM_SIM_H
 #define STRATA_TESTS_SIM_SIM_H
 
-#include "core/engine/rig.h"
+#include "core/engine/run_context.h"
 #include "core/engine/workload.h"
 
 /*
@@ -23,7 +23,7 @@ struct sim {
     sim_serve *serve;
     void *model;
 
-    struct rig rig;
+    struct run_context context;
     struct job job; /* the whole device; it takes writes without consent */
 };
 

@@ -13,7 +13,7 @@
 #define RECORD 4096
 #define RECORDS 64
 
-/* Members cannot assert, so a case returns the line of the first check that fails. */
+/* Threads cannot assert, so a case returns the line of the first check that fails. */
 #define CHECK(condition)                                                                           \
     if (!(condition))                                                                              \
     return __LINE__
@@ -131,14 +131,14 @@ static const struct lesson lessons[] = {
     {"drains when it closes", drains, true, true},
 };
 
-static bool work(struct member *member, void *context, struct error *error)
+static bool work(struct io_thread *thread, void *context, struct error *error)
 {
     struct trial *trial = context;
     const struct channel_setup setup = {.route = &trial->route,
                                         .depth = trial->depth,
                                         .record_bytes = 2 * RECORD,
                                         .random_access = true};
-    struct channel *channel = channel_open(member, &setup, error);
+    struct channel *channel = channel_open(thread, &setup, error);
     if (channel)
         trial->failed_line = trial->lesson->run(trial, channel);
     channel_close(channel);
@@ -173,9 +173,9 @@ static void conforms(void **state)
     trial->route = (struct route){.target = target, .consent = consent};
     const bool available = route_through(&trial->route, trial->backend, &trial->error);
     trial->depth = (uint32_t)min_u64(32, trial->route.traits.max_depth);
-    const struct rig rig = {.clock = clock_real(), .timeout_ns = 120 * NS_PER_S};
-    const struct crew_task task = {.activity = "", .members = 1, .context = trial, .work = work};
-    const bool ran = available && crew_run(&rig, &task, &trial->error);
+    const struct run_context context = {.clock = clock_real(), .timeout_ns = 120 * NS_PER_S};
+    const struct thread_task task = {.activity = "", .threads = 1, .context = trial, .work = work};
+    const bool ran = available && thread_group_run(&context, &task, &trial->error);
     uint8_t first = 0;
     assert_int_equal(pread(trial->witness, &first, 1, 0), 1);
     close(trial->witness);

@@ -32,7 +32,7 @@ static void begin(uint64_t size_bytes, uint64_t capacity_bytes, uint32_t record_
 {
     put_away(NULL);
     flawed_init(&disk, size_bytes, capacity_bytes, seed);
-    const struct exercise_setup setup = {&disk.sim.rig, disk.sim.job, record_bytes, depth,
+    const struct exercise_setup setup = {&disk.sim.context, disk.sim.job, record_bytes, depth,
                                          .threads = 1};
     exercise = exercise_create(&setup);
 }

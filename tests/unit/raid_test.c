@@ -21,7 +21,7 @@ static void prepare(const struct array_shape *shape, uint64_t seed)
 {
     array_init(&array, shape, seed, &sim);
     memset(&study, 0, sizeof study);
-    study.rig = &sim.rig;
+    study.context = &sim.context;
     study.job = sim.job;
     study.seed = seed;
     study.reads_a_depth = 1500; /* half a second of flash would take long to simulate */

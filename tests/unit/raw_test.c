@@ -370,10 +370,10 @@ TEST(a_disk_of_odd_sectors_tells_its_own_size)
 #define ODD_OFFSET (3 * ODD_SECTOR)
 #define ODD_RECORD (1000 * ODD_SECTOR)
 
-static bool write_and_read(struct member *member, void *route, struct error *failure)
+static bool write_and_read(struct io_thread *thread, void *route, struct error *failure)
 {
     const struct channel_setup setup = {.route = route, .depth = 1, .record_bytes = ODD_RECORD};
-    struct channel *channel = channel_open(member, &setup, failure);
+    struct channel *channel = channel_open(thread, &setup, failure);
     uint8_t *data = channel_request(channel, 0)->buffer;
     memcpy(data, buffer, ODD_RECORD);
     bool ok = channel_transfer(channel, OP_WRITE, ODD_OFFSET, ODD_RECORD, NULL, failure);
@@ -395,9 +395,9 @@ TEST(records_of_odd_sectors_are_split_and_arrive_whole)
         buffer[i] = (uint8_t)mix64(i);
 
     disk.attentions = 3;
-    const struct rig rig = {.clock = clock_real(), .timeout_ns = 60 * NS_PER_S};
-    const struct crew_task task = {.members = 1, .context = &route, .work = write_and_read};
-    assert_true(crew_run(&rig, &task, &error));
+    const struct run_context context = {.clock = clock_real(), .timeout_ns = 60 * NS_PER_S};
+    const struct thread_task task = {.threads = 1, .context = &route, .work = write_and_read};
+    assert_true(thread_group_run(&context, &task, &error));
     assert_memory_equal(disk.medium + ODD_OFFSET, buffer, ODD_RECORD);
     assert_memory_equal(buffer + MIB, buffer, ODD_RECORD);
     assert_int_equal(disk.longest_bytes, 124 * ODD_SECTOR);

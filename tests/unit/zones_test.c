@@ -27,7 +27,7 @@ static void run_on(struct sim *sim, uint64_t seed, uint32_t doubts, struct outco
     profile->point_ns = 3 * NS_PER_S;
     profile->seed = seed;
     profile_lay_out(profile, &sim->job);
-    outcome->done = profile_measure(profile, &sim->rig, &sim->job, &outcome->error);
+    outcome->done = profile_measure(profile, &sim->context, &sim->job, &outcome->error);
     result_init(&outcome->result, "zones", 0, NULL);
     profile_report(profile, &sim->job, doubts, &outcome->result);
     outcome->findings = result_part(&outcome->result, "findings");
@@ -137,7 +137,7 @@ TEST(cached_reads_prove_nothing)
     struct sim sim;
     struct outcome outcome;
     sim_init(&sim, GIB, sim_ssd_serve, &ssd);
-    run_on(&sim, 1, DOUBT_CACHED, &outcome);
+    run_on(&sim, 1, QUALITY_CACHED, &outcome);
     assert_media(outcome, "inconclusive");
 }
 

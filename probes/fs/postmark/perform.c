@@ -237,7 +237,7 @@ bool postmark_perform(struct performance *performance, struct error *error)
                           show_bytes(settings->read_bytes).text);
     performance->stdio_buffer = must_allocate(1, STDIO_LIMIT_BYTES);
     const bool done = suite_repeat(&performance->suite, run_trial, error);
-    if (!crew_any_abandoned()) { /* or a stuck call may yet use them */
+    if (!any_thread_abandoned()) { /* or a stuck call may yet use them */
         sequence_free(&performance->sequence);
         free(performance->read_buffer);
         free(performance->stdio_buffer);

@@ -1,6 +1,6 @@
 /* What all timed work of one run shares: the clock, the hang limit, and who is watching. */
-#ifndef STRATA_CORE_ENGINE_RIG_H
-#define STRATA_CORE_ENGINE_RIG_H
+#ifndef STRATA_CORE_ENGINE_RUN_CONTEXT_H
+#define STRATA_CORE_ENGINE_RUN_CONTEXT_H
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
@@ -15,7 +15,7 @@ struct progress {
 
 struct request_log;
 
-struct rig {
+struct run_context {
     const struct clock *clock;
     uint64_t timeout_ns;
 
@@ -28,11 +28,13 @@ struct rig {
     void *observer;
 };
 
-/* Feeds the progress line and --stream. Cheap, but for the main thread only; crews call it. */
-static inline void rig_report(const struct rig *rig, const struct progress *progress)
+/* Feeds the progress line and --stream. Cheap, but for the main thread only; thread groups call it.
+ */
+static inline void report_progress(const struct run_context *context,
+                                   const struct progress *progress)
 {
-    if (rig->observe)
-        rig->observe(rig->observer, progress);
+    if (context->observe)
+        context->observe(context->observer, progress);
 }
 
 #endif

@@ -3,16 +3,16 @@
 #include <unistd.h>
 
 #include "core/base/interrupt.h"
-#include "core/engine/crew.h"
 #include "core/engine/measure.h"
+#include "core/engine/thread_group.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"
 
 static struct error error;
 
-static struct rig real_rig(uint64_t timeout_ns)
+static struct run_context real_context(uint64_t timeout_ns)
 {
-    return (struct rig){.clock = clock_real(), .timeout_ns = timeout_ns};
+    return (struct run_context){.clock = clock_real(), .timeout_ns = timeout_ns};
 }
 
 /* Serves ten requests, then never returns. */
@@ -28,17 +28,17 @@ TEST(a_hang_is_reported_with_its_place_and_what_came_before)
 {
     static struct sim sim;
     static struct measurement m;
-    static struct rig rig;
+    static struct run_context context;
     static const struct workload workload = {
         .name = "seq", .record_bytes = 4096, .depth = 1, .threads = 1, .stop.count = 100};
     sim_init(&sim, GIB, serve_then_stall, NULL);
     sim.target.read_counters = NULL;
-    rig = real_rig(200 * NS_PER_MS);
-    assert_false(measure(&rig, &workload, &sim.job, 1, &m, &error));
+    context = real_context(200 * NS_PER_MS);
+    assert_false(measure(&context, &workload, &sim.job, 1, &m, &error));
     assert_string_equal(error.code, "hang");
     assert_true(error.offset == 40960 && error.status == STATUS_FAILED);
     assert_int_equal(m.ios, 10);
-    assert_true(m.elapsed_ns >= 200 * NS_PER_MS && crew_any_abandoned());
+    assert_true(m.elapsed_ns >= 200 * NS_PER_MS && any_thread_abandoned());
 }
 
 static void count_meeting(void *context)
@@ -46,47 +46,47 @@ static void count_meeting(void *context)
     ++*(int *)context;
 }
 
-static bool meet_or_fail(struct member *member, void *context, struct error *failure)
+static bool meet_or_fail(struct io_thread *thread, void *context, struct error *failure)
 {
     (void)context;
     for (uint32_t i = 0; i < 50; i++) {
-        if (member->index == 3 && i == 20) {
+        if (thread->index == 3 && i == 20) {
             error_set(failure, STATUS_FAILED, "io", "the third died");
             return false;
         }
-        crew_meet(member, count_meeting);
+        thread_barrier(thread, count_meeting);
     }
     return true;
 }
 
-TEST(a_member_that_fails_holds_up_nobody_and_fails_the_crew)
+TEST(a_thread_that_fails_holds_up_nobody_and_fails_the_group)
 {
     int meetings = 0;
-    const struct rig rig = real_rig(60 * NS_PER_S);
-    const struct crew_task task = {
-        .activity = "", .members = 8, .context = &meetings, .work = meet_or_fail};
-    assert_false(crew_run(&rig, &task, &error));
+    const struct run_context context = real_context(60 * NS_PER_S);
+    const struct thread_task task = {
+        .activity = "", .threads = 8, .context = &meetings, .work = meet_or_fail};
+    assert_false(thread_group_run(&context, &task, &error));
     assert_string_equal(error.message, "the third died");
     assert_int_equal(meetings, 50);
 }
 
-static bool work_until_told(struct member *member, void *context, struct error *failure)
+static bool work_until_told(struct io_thread *thread, void *context, struct error *failure)
 {
     (void)failure;
     interrupt_raise(SIGINT);
-    while (!crew_stopping(member))
+    while (!thread_stopping(thread))
         usleep(1000);
     atomic_fetch_add((atomic_int *)context, 1);
     return true;
 }
 
-TEST(an_interrupt_stops_every_member_and_is_no_failure)
+TEST(an_interrupt_stops_every_thread_and_is_no_failure)
 {
     atomic_int stopped = 0;
-    const struct rig rig = real_rig(60 * NS_PER_S);
-    const struct crew_task task = {
-        .activity = "", .members = 4, .context = &stopped, .work = work_until_told};
-    assert_true(crew_run(&rig, &task, &error));
+    const struct run_context context = real_context(60 * NS_PER_S);
+    const struct thread_task task = {
+        .activity = "", .threads = 4, .context = &stopped, .work = work_until_told};
+    assert_true(thread_group_run(&context, &task, &error));
     assert_int_equal(stopped, 4);
     interrupt_raise(0);
 }
@@ -95,8 +95,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hang_is_reported_with_its_place_and_what_came_before),
-        cmocka_unit_test(a_member_that_fails_holds_up_nobody_and_fails_the_crew),
-        cmocka_unit_test(an_interrupt_stops_every_member_and_is_no_failure),
+        cmocka_unit_test(a_thread_that_fails_holds_up_nobody_and_fails_the_group),
+        cmocka_unit_test(an_interrupt_stops_every_thread_and_is_no_failure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

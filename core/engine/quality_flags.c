@@ -54,28 +54,28 @@ static bool is_busy(const struct measurement *m, const struct route *route)
     return m->device.known && (double)foreign_bytes(m, route) > fmax(allowed, 128 * KIB);
 }
 
-uint32_t doubts_about(const struct measurement *measurement, const struct workload *workload,
-                      const struct route *route)
+uint32_t quality_flags_of(const struct measurement *measurement, const struct workload *workload,
+                          const struct route *route)
 {
     const struct measurement *m = measurement;
     if (m->ios == 0)
         return 0;
-    uint32_t doubts = measurement_margin(m) > NOISY_MARGIN ? DOUBT_NOISY : 0;
+    uint32_t flags = measurement_margin(m) > NOISY_MARGIN ? QUALITY_NOISY : 0;
     if (workload->rate && measurement_iops(m) < RATE_SHARE * (double)workload->rate)
-        doubts |= DOUBT_RATE;
+        flags |= QUALITY_RATE;
     if (route->traits.no_io)
-        return doubts;
+        return flags;
     if (served_from_memory(m, route) || (m->bytes > 0 && route->target->cache_reason[0]))
-        doubts |= DOUBT_CACHED;
+        flags |= QUALITY_CACHED;
     if (is_busy(m, route))
-        doubts |= DOUBT_BUSY;
+        flags |= QUALITY_BUSY;
     if (workload->rate) /* a paced run is meant to idle, and spins to keep time */
-        return doubts;
+        return flags;
     if (m->busiest_thread > CPU_BOUND_SHARE)
-        doubts |= DOUBT_CPU_BOUND;
+        flags |= QUALITY_CPU_BOUND;
     if (m->depth > 1 && m->achieved_depth < DEPTH_SHARE * m->depth * m->threads)
-        doubts |= DOUBT_DEPTH;
-    return doubts;
+        flags |= QUALITY_DEPTH;
+    return flags;
 }
 
 static void explain_cached(struct text *text, const struct measurement *m,
@@ -95,24 +95,24 @@ static void explain_cached(struct text *text, const struct measurement *m,
         text_add(text, ". An uncached backend, such as direct, avoids the page cache");
 }
 
-static void explain(struct text *text, enum doubt doubt, const struct measurement *m,
+static void explain(struct text *text, enum quality_flag flag, const struct measurement *m,
                     const struct route *route)
 {
-    if (doubt == DOUBT_CACHED)
+    if (flag == QUALITY_CACHED)
         explain_cached(text, m, route);
-    else if (doubt == DOUBT_BUSY)
+    else if (flag == QUALITY_BUSY)
         text_add(text,
                  "the disk moved %s more than strata asked for: something else is using it, or "
                  "requests were retried",
                  show_bytes(foreign_bytes(m, route)).text);
-    else if (doubt == DOUBT_CPU_BOUND)
+    else if (flag == QUALITY_CPU_BOUND)
         text_add(text, "a thread was on the processor %s of the time; more --threads may go faster",
                  show(UNIT_FRACTION, fmin(1, m->busiest_thread)).text);
-    else if (doubt == DOUBT_DEPTH)
+    else if (flag == QUALITY_DEPTH)
         text_add(text, "%.1f requests were in flight on average, not %u%s", m->achieved_depth,
                  m->depth * m->threads,
                  served_from_memory(m, route) ? "; the cache serves one at a time" : "");
-    else if (doubt == DOUBT_NOISY)
+    else if (flag == QUALITY_NOISY)
         text_add(text, "the rate is known only to within %s; a longer --time narrows that",
                  show(UNIT_FRACTION, measurement_margin(m)).text);
     else
@@ -135,20 +135,20 @@ static bool flagged_before(const struct result *result, size_t target, const cha
 }
 
 json_t *record_measurement(struct result *result, const struct measurement *measurement,
-                           const struct route *route, uint32_t doubts)
+                           const struct route *route, uint32_t flags)
 {
     static const char *const codes[] = {"cached", "busy", "cpu-bound", "depth", "noisy", "rate"};
     json_t *object = result_add_measurement(result, measurement);
     if (route->traits.uncounted || route->traits.no_io)
         json_put(object, "device", json_null());
     for (uint32_t i = 0; i < COUNT_OF(codes); i++) {
-        if (!(doubts >> i & 1))
+        if (!(flags >> i & 1))
             continue;
         json_push(json_object_get(object, "flags"), json_text(codes[i]));
         if (flagged_before(result, measurement->target, codes[i]))
             continue;
         struct text text = {0};
-        explain(&text, (enum doubt)(1U << i), measurement, route);
+        explain(&text, (enum quality_flag)(1U << i), measurement, route);
         result_warn(result, codes[i], "%s: %s", route->target->path, text_string(&text));
         text_free(&text);
     }

@@ -1,0 +1,92 @@
+/*
+ * Worker threads under a watchdog. All I/O to a target runs in a thread group, even with one
+ * thread, so that the main thread stays free to show progress, notice a hang and save the result.
+ *
+ * A thread stuck in the kernel cannot be cancelled. thread_group_run gives up on it and returns;
+ * should its call ever come back, the thread is parked before it touches the caller's memory. So
+ * keep findings in `context` as they are made, not on the thread's stack.
+ */
+#ifndef STRATA_CORE_ENGINE_THREAD_GROUP_H
+#define STRATA_CORE_ENGINE_THREAD_GROUP_H
+
+#include <stdatomic.h>
+
+#include "core/engine/run_context.h"
+
+struct thread_group;
+struct channel;
+
+struct io_thread {
+    uint32_t index;
+    const struct run_context *context;
+
+    /* The rest is the thread group's own. */
+    struct thread_group *group;
+    struct channel *channels;
+    atomic_bool stopping;
+    atomic_bool abandoned;
+    _Atomic uint64_t ios, bytes;
+    _Atomic uint64_t call_start_ns;
+    _Atomic(const char *) call;
+};
+
+struct thread_task {
+    const char *activity;
+    uint32_t threads;
+    void *context;
+
+    /* A failure stops the other threads, and the first one is thread_group_run's error. */
+    bool (*work)(struct io_thread *thread, void *context, struct error *error);
+
+    /* Optional; on the main thread while threads run. How much of the whole run is done? */
+    double (*fraction)(void *context, const struct progress *progress);
+
+    /* Optional; asked when a call outside any channel is overdue. True restarts its age. */
+    bool (*advancing)(void *context);
+};
+
+/* False on a failure or a hang. An interrupt only stops the threads: see interrupt_signal. */
+bool thread_group_run(const struct run_context *context, const struct thread_task *task,
+                      struct error *error);
+
+/* Whether any thread group has left a thread stuck in the kernel. Closing its target may then
+ * block. */
+bool any_thread_abandoned(void);
+
+/* Threads poll this: it is set by an interrupt, a failure, a hang or thread_stop_group. */
+static inline bool thread_stopping(const struct io_thread *thread)
+{
+    return atomic_load_explicit(&thread->stopping, memory_order_relaxed);
+}
+
+void thread_stop_group(struct io_thread *thread);
+
+/* Waits for all threads that still work; the last to arrive runs `action`, which may be NULL. */
+void thread_barrier(struct io_thread *thread, void (*action)(void *context));
+
+/* Adds to the progress figures. Only for work that goes through no channel. */
+static inline void thread_count_io(struct io_thread *thread, uint64_t ios, uint64_t bytes)
+{
+    const memory_order relaxed = memory_order_relaxed;
+    atomic_store_explicit(&thread->ios, atomic_load_explicit(&thread->ios, relaxed) + ios, relaxed);
+    atomic_store_explicit(&thread->bytes, atomic_load_explicit(&thread->bytes, relaxed) + bytes,
+                          relaxed);
+}
+
+_Noreturn void thread_park(void);
+
+/* Puts a blocking call that goes through no channel under the watchdog. `call` is a literal. */
+static inline void thread_enter_call(struct io_thread *thread, const char *call, uint64_t now_ns)
+{
+    atomic_store_explicit(&thread->call, call, memory_order_relaxed);
+    atomic_store_explicit(&thread->call_start_ns, now_ns, memory_order_release);
+}
+
+static inline void thread_leave_call(struct io_thread *thread)
+{
+    if (atomic_load_explicit(&thread->abandoned, memory_order_relaxed))
+        thread_park();
+    atomic_store_explicit(&thread->call_start_ns, 0, memory_order_release);
+}
+
+#endif
