@@ -1,5 +1,7 @@
 #include "core/result/view.h"
 
+#include <math.h>
+
 static json_t *add_view(struct result *result, const char *kind, const char *title)
 {
     return json_push(result_part(result, "views"),
@@ -10,12 +12,18 @@ json_t *view_table(struct result *result, const char *title, const struct column
                    size_t count)
 {
     json_t *table = add_view(result, "table", title);
-    json_t *array = json_put(table, "columns", json_array());
+    json_put(table, "columns", json_array());
     for (size_t i = 0; i < count; i++)
-        json_push(array, json_pack("{so ss sb}", "title", json_text(columns[i].title), "unit",
-                                   unit_name(columns[i].unit), "bar", columns[i].bar));
+        view_add_column(table, columns[i]);
     json_put(table, "rows", json_array());
     return table;
+}
+
+void view_add_column(json_t *table, struct column column)
+{
+    json_push(json_object_get(table, "columns"),
+              json_pack("{so ss sb}", "title", json_text(column.title), "unit",
+                        unit_name(column.unit), "bar", column.bar));
 }
 
 void view_add_row(json_t *table, json_t *const *cells, size_t count)
@@ -57,6 +65,11 @@ void view_add_point(json_t *line, double x, struct interval y)
     json_push(json_object_get(line, "points"),
               json_pack("[oooo]", json_quantity(x), json_quantity(y.value), json_quantity(y.low),
                         json_quantity(y.high)));
+}
+
+void view_add_value(json_t *line, double x, double y)
+{
+    view_add_point(line, x, (struct interval){y, NAN, NAN});
 }
 
 void view_mark_tabulated(json_t *series)

@@ -13,6 +13,7 @@
 /*
  * {"kind": "table", "title", "columns": [{"title", "unit", "bar"}], "rows": [[cell]]}
  * A cell is text, null, a number in the column's unit, or {"value", "unit"}.
+ * field.h makes a table and its findings in one go.
  */
 struct column {
     const char *title; /* a table whose titles are all "" has no heading line */
@@ -21,6 +22,7 @@ struct column {
 };
 json_t *view_table(struct result *result, const char *title, const struct column *columns,
                    size_t count);
+void view_add_column(json_t *table, struct column column);
 void view_add_row(json_t *table, json_t *const *cells, size_t count);
 json_t *view_cell(enum unit unit, double value);
 #define VIEW_ROW(table, ...)                                                                       \
@@ -40,6 +42,7 @@ struct axis {
 json_t *view_series(struct result *result, const char *title, struct axis x, struct axis y);
 json_t *view_add_line(json_t *series, const char *name);
 void view_add_point(json_t *line, double x, struct interval y); /* low and high may be NAN */
+void view_add_value(json_t *line, double x, double y);          /* a point with no interval */
 
 /* A table already shows these figures: text reports leave the series out. */
 void view_mark_tabulated(json_t *series);
