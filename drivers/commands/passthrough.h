@@ -25,7 +25,8 @@ struct passthrough {
     /* Set by the command set. */
     uint32_t timeout_ms;
     uint32_t namespace_id;
-    bool write_through;        /* the system knows of no write cache */
+    bool write_through;              /* the system knows of no write cache */
+    bool long_transfers, long_flush; /* SCSI: only the 16-byte forms will do */
     char queue_node[PATH_MAX]; /* the sysfs directory of the sg or ng twin; "" if there is none */
 };
 

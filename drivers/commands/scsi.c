@@ -14,6 +14,7 @@
 
 enum opcode {
     TEST_UNIT_READY = 0x00,
+    INQUIRY = 0x12,
     READ_CAPACITY_10 = 0x25,
     READ_10 = 0x28,
     WRITE_10 = 0x2a,
@@ -21,12 +22,15 @@ enum opcode {
     ATA_PASS_THROUGH_16 = 0x85,
     READ_16 = 0x88,
     WRITE_16 = 0x8a,
+    SYNCHRONIZE_CACHE_16 = 0x91,
     READ_CAPACITY_16 = 0x9e,
 };
 
 #define CODE_INVALID_OPCODE 0x20
 #define CODE_INVALID_FIELD 0x24
 #define TIMEOUT_LIMIT_S 86400
+#define VPD_HEADER_BYTES 4
+#define VPD_PAGE_LIST 0
 
 bool scsi_is_disk(const struct target *target)
 {
@@ -82,18 +86,72 @@ bool scsi_measure(struct target *target)
     return true;
 }
 
-/* The disk's own limit, from the kernel's copy of its Block Limits page. 0 if it states none. */
-static uint64_t stated_limit_blocks(const char *disk)
+/* The length of the kernel's copy of a page, or 0. */
+static size_t read_kept_page(const char *disk, uint8_t code, uint8_t *page, uint8_t size)
 {
     char name[PATH_MAX];
-    uint8_t page[12];
-    text_format(name, sizeof name, "%s/device/vpd_pgb0", disk);
+    text_format(name, sizeof name, "%s/device/vpd_pg%x", disk, code);
     const int descriptor = open(name, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return 0;
-    const bool whole = read(descriptor, page, sizeof page) == (ssize_t)sizeof page;
+    const ssize_t length = read(descriptor, page, size);
     close(descriptor);
-    return whole && page[1] == 0xb0 ? get_big_endian(page + 8, 4) : 0;
+    return length >= VPD_HEADER_BYTES && page[1] == code ? (size_t)length : 0;
+}
+
+static size_t ask_page(const struct target *target, uint8_t code, uint8_t *page, uint8_t size)
+{
+    struct reply reply;
+    char detail[DETAIL_BYTES];
+    struct command command = scsi_query(INQUIRY, 6, page, size);
+    command.scsi.cdb[1] = 1; /* vital product data */
+    command.scsi.cdb[2] = code;
+    command.scsi.cdb[4] = size;
+    const int64_t length = scsi_ask(target->read_only.cached, &command, &reply, detail);
+    if (length < VPD_HEADER_BYTES || page[1] != code)
+        return 0;
+    return (size_t)min_u64((uint64_t)length, VPD_HEADER_BYTES + get_big_endian(page + 2, 2));
+}
+
+/*
+ * Some USB bridges lock up when asked for a page. So a disk is asked only if the kernel has dared
+ * to, as its copy of page 83h shows, and only for a page that it lists.
+ */
+size_t scsi_vpd_page(const struct target *target, uint8_t code, uint8_t *page, uint8_t size)
+{
+    const char *disk = target->device->disk_sysfs;
+    size_t length = read_kept_page(disk, code, page, size);
+    if (length > 0 || !sysfs_has(disk, "device/vpd_pg83"))
+        return length;
+    uint8_t listed[UINT8_MAX - 3];
+    length = read_kept_page(disk, VPD_PAGE_LIST, listed, sizeof listed);
+    if (length == 0)
+        length = ask_page(target, VPD_PAGE_LIST, listed, sizeof listed);
+    if (length == 0 || !memchr(listed + VPD_HEADER_BYTES, code, length - VPD_HEADER_BYTES))
+        return 0;
+    return ask_page(target, code, page, size);
+}
+
+/* The disk's own limit for one transfer. 0 if it states none. */
+static uint64_t stated_limit_blocks(const struct target *target)
+{
+    uint8_t page[64];
+    return scsi_vpd_page(target, VPD_BLOCK_LIMITS, page, sizeof page) >= 12
+               ? get_big_endian(page + 8, 4)
+               : 0;
+}
+
+/* As the kernel chooses: a large disk in a USB enclosure may reject the short form anywhere. */
+static void choose_forms(struct passthrough *path)
+{
+    const struct target *target = path->target;
+    const char *disk = target->device->disk_sysfs;
+    char zoned[32];
+    sysfs_text(disk, "queue/zoned", zoned, sizeof zoned);
+    const uint64_t disk_bytes =
+        max_u64(sysfs_number(disk, "size", 0) * SYSFS_SECTOR_BYTES, target->size_bytes);
+    path->long_flush = strcmp(zoned, "host-managed") == 0;
+    path->long_transfers = path->long_flush || disk_bytes / path->block_bytes > UINT32_MAX;
 }
 
 static bool prepare(struct passthrough *path, struct error *error)
@@ -104,9 +162,10 @@ static bool prepare(struct passthrough *path, struct error *error)
                     "%s takes no SCSI commands, so raw cannot reach it. Use --backend direct",
                     path->target->path);
 
-    const uint64_t limit_blocks = stated_limit_blocks(disk);
+    const uint64_t limit_blocks = stated_limit_blocks(path->target);
     if (limit_blocks)
         passthrough_limit_blocks(path, limit_blocks);
+    choose_forms(path);
 
     /* The kernel resets a disk when a command times out: be just as patient as it is. */
     const uint64_t timeout_s = sysfs_number(disk, "device/timeout", 30);
@@ -124,10 +183,11 @@ static bool prepare(struct passthrough *path, struct error *error)
 }
 
 /* The short form wherever it serves: old disks and USB bridges know no other. */
-static void encode_transfer(bool writes, struct extent extent, struct command *command)
+static void encode_transfer(const struct passthrough *path, bool writes, struct extent extent,
+                            struct command *command)
 {
     uint8_t *cdb = command->scsi.cdb;
-    if (extent.block + extent.blocks - 1 <= UINT32_MAX && extent.blocks <= UINT16_MAX) {
+    if (!path->long_transfers && extent.blocks <= UINT16_MAX) {
         command->scsi.cdb_bytes = 10;
         cdb[0] = writes ? WRITE_10 : READ_10;
         put_big_endian(cdb + 2, 4, extent.block);
@@ -144,11 +204,12 @@ static void encode_scsi(const struct passthrough *path, enum operation op, struc
                         struct command *command)
 {
     if (op == OP_FLUSH)
-        *command = scsi_query(SYNCHRONIZE_CACHE_10, 10, NULL, 0);
+        *command = path->long_flush ? scsi_query(SYNCHRONIZE_CACHE_16, 16, NULL, 0)
+                                    : scsi_query(SYNCHRONIZE_CACHE_10, 10, NULL, 0);
     else if (op == OP_PING)
         *command = scsi_query(TEST_UNIT_READY, 6, NULL, 0);
     else
-        encode_transfer(op == OP_WRITE, extent, command);
+        encode_transfer(path, op == OP_WRITE, extent, command);
     command->timeout_ms = op == OP_FLUSH ? 2 * path->timeout_ms : path->timeout_ms;
 }
 
@@ -167,8 +228,10 @@ static bool is_needless_flush(const struct passthrough *path, const struct comma
                               const struct reply *reply)
 {
     const struct sense sense = sense_of(reply);
-    return command->scsi.cdb[0] == SYNCHRONIZE_CACHE_10 && path->write_through && !reply->refusal &&
-           !reply->host_status && !sense.deferred && sense.key == SENSE_ILLEGAL_REQUEST &&
+    const uint8_t opcode = command->scsi.cdb[0];
+    return (opcode == SYNCHRONIZE_CACHE_10 || opcode == SYNCHRONIZE_CACHE_16) &&
+           path->write_through && !reply->refusal && !reply->host_status && !sense.deferred &&
+           sense.key == SENSE_ILLEGAL_REQUEST &&
            (sense.code == CODE_INVALID_OPCODE || sense.code == CODE_INVALID_FIELD);
 }
 

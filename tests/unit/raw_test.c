@@ -41,6 +41,7 @@ static struct {
     uint64_t last_block;
     uint32_t longest_bytes, commands, attentions;
     uint8_t nvme_format[4];
+    uint8_t listed_page, inquiries;
 } disk;
 
 static struct reply with_sense(uint8_t key, uint8_t code, uint8_t qualifier)
@@ -81,6 +82,12 @@ static void fixture_disk(int descriptor, const struct command *sent, struct repl
     } else if (sent->scsi.cdb[0] == 0x9e) {
         put_big_endian(sent->data, 8, disk.last_block);
         put_big_endian(sent->data + 8, 4, ODD_SECTOR);
+    } else if (sent->scsi.cdb[0] == 0x12) {
+        const uint8_t list[12] = {0, 0, 0, 2, 0x83, disk.listed_page};
+        const uint8_t limits[12] = {0, 0xb0, 0, 60, [11] = 40};
+        assert_int_equal(sent->scsi.cdb[1], 1);
+        memcpy(sent->data, sent->scsi.cdb[2] == 0xb0 ? limits : list, sizeof list);
+        disk.inquiries++;
     } else {
         transfer(sent);
     }
@@ -115,7 +122,7 @@ static int set_up(void **state)
     tree_put(NVME, "nsid=7;queue/max_hw_sectors_kb=2097152;queue/max_segments=65535");
     become(SDA, &scsi_driver, 512);
     target->device->start_bytes = 0;
-    target->size_bytes = 16 * TIB;
+    target->size_bytes = 2 * TIB - 512;
     command_transport_set(fixture_disk);
     return 0;
 }
@@ -175,12 +182,52 @@ TEST(the_long_form_begins_where_the_short_one_ends)
 {
     tree_put(SDA, "queue/max_hw_sectors_kb=65536;queue/max_segments=65535");
     prepare();
-    encode(OP_READ, 2 * TIB - 512, 512);
-    assert_cdb(0x28, 0, 0xff, 0xff, 0xff, 0xff, 0, 0, 1, 0);
-    encode(OP_READ, 2 * TIB - 512, 1024);
-    assert_cdb(0x88, 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 0, 0, 0, 2, 0, 0);
+    encode(OP_READ, 2 * TIB - 1024, 512);
+    assert_cdb(0x28, 0, 0xff, 0xff, 0xff, 0xfe, 0, 0, 1, 0);
     encode(OP_READ, 0, 32 * MIB);
     assert_cdb(0x88, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0);
+
+    target->size_bytes = 16 * TIB;
+    prepare();
+    encode(OP_READ, 2 * TIB - 512, 1024);
+    assert_cdb(0x88, 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 0, 0, 0, 2, 0, 0);
+}
+
+TEST(large_and_host_managed_disks_get_only_the_long_form)
+{
+    target->size_bytes = MIB; /* a small partition of it */
+    tree_put(SDA, "size=4294967296");
+    prepare();
+    encode(OP_WRITE, 512, 512);
+    assert_cdb(0x8a, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0);
+    become(SDA, &scsi_driver, 4096);
+    prepare();
+    encode(OP_READ, 4096, 4096);
+    assert_cdb(0x28, 0, 0, 0, 0, 1, 0, 0, 1, 0);
+
+    tree_put(SDA, "queue/zoned=host-managed");
+    prepare();
+    encode(OP_READ, 4096, 4096);
+    assert_cdb(0x88, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0);
+    encode(OP_FLUSH, 0, 0);
+    assert_cdb(0x91, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+}
+
+TEST(the_disk_is_asked_for_a_limit_that_an_older_kernel_does_not_keep)
+{
+    disk.listed_page = 0xb0;
+    prepare();
+    assert_int_equal(disk.inquiries, 0); /* the kernel asks it for no pages either */
+
+    tree_put(UNIT_DIRECTORY, "vpd_pg83=x");
+    prepare();
+    assert_int_equal(path.split_bytes, 40 * 512);
+
+    disk.inquiries = 0;
+    tree_put_bytes(UNIT_DIRECTORY, "vpd_pg0", (uint8_t[]){0, 0, 0, 2, 0, 0x83}, 6);
+    prepare();
+    assert_int_equal(disk.inquiries, 0);
+    assert_int_equal(path.split_bytes, 64 * KIB);
 }
 
 TEST(a_partition_is_shifted_and_bounded)
@@ -410,6 +457,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(scsi_commands_have_their_exact_length),
         CASE(the_long_form_begins_where_the_short_one_ends),
+        CASE(large_and_host_managed_disks_get_only_the_long_form),
+        CASE(the_disk_is_asked_for_a_limit_that_an_older_kernel_does_not_keep),
         CASE(a_partition_is_shifted_and_bounded),
         CASE(no_write_is_built_without_consent),
         CASE(the_lowest_limit_splits),
