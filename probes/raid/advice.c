@@ -8,9 +8,9 @@
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/_.:-"
 
 /* The declared width is used only where timing contradicts nothing that is declared. */
-static struct geometry geometry_to_advise(const struct study *study, const char **basis)
+static struct geometry geometry_to_advise(const struct raid_state *raid, const char **basis)
 {
-    const struct geometry *measured = &study->measured, *declared = &study->declared.geometry;
+    const struct geometry *measured = &raid->measured, *declared = &raid->declared.geometry;
     *basis = "measured";
     if (measured->chunk_bytes && measured->data_members)
         return *measured;
@@ -22,39 +22,39 @@ static struct geometry geometry_to_advise(const struct study *study, const char 
 }
 
 /* A command to paste names only a whole disk, and only by a path that needs no quoting. */
-static const char *device_word(const struct study *study)
+static const char *device_word(const struct raid_state *raid)
 {
-    const struct target *target = study->job.route.target;
+    const struct target *target = raid->job.route.target;
     const bool plain =
         target->path[0] == '/' && !target->path[strspn(target->path, PLAIN_CHARACTERS)];
-    const bool whole = study->job.length == target->size_bytes;
+    const bool whole = raid->job.length == target->size_bytes;
     return target->kind == TARGET_DISK && plain && whole ? target->path : "DEVICE";
 }
 
 /* With parity, the stripe must line up; without, the chunk is enough. */
-static void warn_if_misaligned(const struct study *study, struct result *result)
+static void warn_if_misaligned(const struct raid_state *raid, struct result *result)
 {
-    const struct stripe *stripe = &study->stripe;
-    const bool parity = stripe->origin_known && !study->stripe_is_declared &&
-                        stripe->data_chunks < study->layout.columns;
-    const uint64_t unit = parity ? stripe_bytes(stripe) : study->measured.chunk_bytes;
+    const struct stripe *stripe = &raid->stripe;
+    const bool parity = stripe->origin_known && !raid->stripe_is_declared &&
+                        stripe->data_chunks < raid->layout.columns;
+    const uint64_t unit = parity ? stripe_bytes(stripe) : raid->measured.chunk_bytes;
     if (unit == 0)
         return;
     const uint64_t offset =
-        (study->job.offset + (parity ? stripe->origin : study->layout.origin)) % unit;
+        (raid->job.offset + (parity ? stripe->origin : raid->layout.origin)) % unit;
     if (offset > 0)
         result_warn(result, "misaligned",
                     "%s: its first whole %s starts at byte %" PRIu64 ", so requests that look "
                     "aligned straddle two. Start the partition or volume that much later",
-                    study->job.route.target->path, parity ? "stripe" : "chunk", offset);
+                    raid->job.route.target->path, parity ? "stripe" : "chunk", offset);
 }
 
-void raid_advise(const struct study *study, struct result *result)
+void raid_advise(const struct raid_state *raid, struct result *result)
 {
     const char *basis;
-    const struct geometry geometry = geometry_to_advise(study, &basis);
+    const struct geometry geometry = geometry_to_advise(raid, &basis);
     const uint64_t chunk = geometry.chunk_bytes, stripe = chunk * geometry.data_members;
-    warn_if_misaligned(study, result);
+    warn_if_misaligned(raid, result);
     if (stripe == 0 || chunk % EXT4_BLOCK_BYTES != 0) {
         result_find(result, "advice", json_null());
         return;
@@ -65,10 +65,10 @@ void raid_advise(const struct study *study, struct result *result)
     json_put(advice, "alignment_bytes", json_count(stripe));
     json_put(advice, "mkfs_ext4",
              json_textf("mkfs.ext4 -b 4096 -E stride=%" PRIu64 ",stripe_width=%" PRIu64 " %s",
-                        chunk / EXT4_BLOCK_BYTES, stripe / EXT4_BLOCK_BYTES, device_word(study)));
+                        chunk / EXT4_BLOCK_BYTES, stripe / EXT4_BLOCK_BYTES, device_word(raid)));
     json_put(advice, "mkfs_xfs",
              json_textf("mkfs.xfs -d su=%" PRIu64 "k,sw=%u %s", chunk / KIB, geometry.data_members,
-                        device_word(study)));
+                        device_word(raid)));
 
     char title[80];
     text_format(title, sizeof title, "For a new filesystem, by the %s geometry", basis);

@@ -11,40 +11,41 @@
 #define COLUMN_PREDICTIONS 4
 
 struct search {
-    struct collider collider;
+    struct collision_test test;
     struct layout layout;
-    struct place near, far; /* on two different members, both present */
+    struct stripe_position near, far; /* on two different members, both present */
 };
 
 static uint64_t pick(struct search *search, uint64_t bound)
 {
-    return random_below(bench_random(search->collider.bench), bound);
+    return random_below(bench_random(search->test.bench), bound);
 }
 
-static struct place point(uint64_t offset)
+static struct stripe_position point(uint64_t offset)
 {
-    return (struct place){offset, 0};
+    return (struct stripe_position){offset, 0};
 }
 
-static struct place cell_place(const struct layout *layout, uint64_t cell)
+static struct stripe_position cell_position(const struct layout *layout, uint64_t cell)
 {
-    return (struct place){layout->origin + cell * layout->chunk_bytes, layout->chunk_bytes};
+    return (struct stripe_position){layout->origin + cell * layout->chunk_bytes,
+                                    layout->chunk_bytes};
 }
 
 static uint64_t cells_in_period(const struct search *search)
 {
-    return search->collider.period_bytes / search->layout.chunk_bytes;
+    return search->test.period_bytes / search->layout.chunk_bytes;
 }
 
 static bool find_two_members(struct search *search)
 {
-    struct collider *collider = &search->collider;
+    struct collision_test *test = &search->test;
     for (uint32_t i = 0; i < 2 * SEARCH_TRIES; i++) {
-        search->near = point(random_block(collider->bench, collider->period_bytes));
-        search->far = point(random_block(collider->bench, collider->period_bytes));
-        if (collide(collider, search->near, search->far))
+        search->near = point(random_block(test->bench, test->period_bytes));
+        search->far = point(random_block(test->bench, test->period_bytes));
+        if (collide(test, search->near, search->far))
             continue;
-        if (!collide(collider, search->far, search->near)) /* all that follows rests on it */
+        if (!collide(test, search->far, search->near)) /* all that follows rests on it */
             return true;
     }
     return false;
@@ -53,14 +54,14 @@ static bool find_two_members(struct search *search)
 /* Bisects for a block at which collisions with `near` end. */
 static uint64_t find_boundary(struct search *search)
 {
-    struct collider *collider = &search->collider;
-    const uint32_t block = bench_block(collider->bench);
+    struct collision_test *test = &search->test;
+    const uint32_t block = bench_block(test->bench);
     uint64_t low = search->near.offset, high = search->far.offset;
     if (high < low)
-        high += collider->period_bytes;
+        high += test->period_bytes;
     while (high - low > block) {
         const uint64_t middle = low + round_down((high - low) / 2, block);
-        if (collide(collider, search->near, point(middle)))
+        if (collide(test, search->near, point(middle)))
             low = middle;
         else
             high = middle;
@@ -71,12 +72,12 @@ static uint64_t find_boundary(struct search *search)
 /* Whether pieces of this size, laid from the boundary on, each lie on one member. */
 static bool pieces_are_whole(struct search *search, uint64_t boundary, uint64_t bytes)
 {
-    struct collider *collider = &search->collider;
-    const uint64_t pieces = collider->period_bytes / bytes, first = pick(search, pieces);
+    struct collision_test *test = &search->test;
+    const uint64_t pieces = test->period_bytes / bytes, first = pick(search, pieces);
     for (uint32_t i = 0; i < CHUNK_PREDICTIONS; i++) {
         const uint64_t start = boundary + (first + i) % pieces * bytes;
-        if (!collide_as_expected(collider, (struct place){start, bytes / 2},
-                                 (struct place){start + bytes / 2, bytes / 2}, true))
+        if (!collide_as_expected(test, (struct stripe_position){start, bytes / 2},
+                                 (struct stripe_position){start + bytes / 2, bytes / 2}, true))
             return false;
     }
     return true;
@@ -84,8 +85,8 @@ static bool pieces_are_whole(struct search *search, uint64_t boundary, uint64_t 
 
 static bool find_chunk(struct search *search)
 {
-    const uint64_t period = search->collider.period_bytes, boundary = find_boundary(search);
-    const uint64_t least = max_u64(CHUNK_MIN_BYTES, bench_block(search->collider.bench));
+    const uint64_t period = search->test.period_bytes, boundary = find_boundary(search);
+    const uint64_t least = max_u64(CHUNK_MIN_BYTES, bench_block(search->test.bench));
     for (uint64_t bytes = period & -period; bytes >= least; bytes /= 2) {
         if (bytes == least || pieces_are_whole(search, boundary, bytes)) {
             search->layout.chunk_bytes = bytes;
@@ -102,45 +103,46 @@ static bool find_chunk(struct search *search)
  */
 static double confirm_chunk(struct search *search)
 {
-    struct collider *collider = &search->collider;
+    struct collision_test *test = &search->test;
     const struct layout *layout = &search->layout;
-    const uint32_t block = bench_block(collider->bench);
+    const uint32_t block = bench_block(test->bench);
     const uint64_t first_cell = pick(search, cells_in_period(search));
     uint32_t edges = 0;
     for (uint32_t i = 0; i < CHUNK_PREDICTIONS; i++) {
-        const uint64_t start = cell_place(layout, first_cell + i).offset;
+        const uint64_t start = cell_position(layout, first_cell + i).offset;
         const uint64_t end = start + layout->chunk_bytes;
-        if (!collide_as_expected(collider, point(start), point(end - block), true))
+        if (!collide_as_expected(test, point(start), point(end - block), true))
             return 0;
-        edges += collide_as_expected(collider, point(end - block), point(end), false);
+        edges += collide_as_expected(test, point(end - block), point(end), false);
     }
     return (double)edges / CHUNK_PREDICTIONS;
 }
 
-static struct place cell_around(const struct search *search, struct place place)
+static struct stripe_position cell_around(const struct search *search,
+                                          struct stripe_position position)
 {
     const struct layout *layout = &search->layout;
-    const uint64_t offset = place.offset + search->collider.period_bytes - layout->origin;
-    return cell_place(layout, offset / layout->chunk_bytes);
+    const uint64_t offset = position.offset + search->test.period_bytes - layout->origin;
+    return cell_position(layout, offset / layout->chunk_bytes);
 }
 
 /* Collisions are few and each one counts, so they are checked again later, past any stall. */
 static void map_cells(struct search *search)
 {
-    struct collider *collider = &search->collider;
+    struct collision_test *test = &search->test;
     struct layout *layout = &search->layout;
-    const struct place near = cell_around(search, search->near);
-    const struct place far = cell_around(search, search->far);
+    const struct stripe_position near = cell_around(search, search->near);
+    const struct stripe_position far = cell_around(search, search->far);
     layout->cell_count = (uint32_t)cells_in_period(search);
     for (uint32_t i = 0; i < layout->cell_count; i++)
         layout->cells[i] =
-            collide(collider, near, cell_place(layout, i)) ? CELL_COLLIDES : CELL_APART;
+            collide(test, near, cell_position(layout, i)) ? CELL_COLLIDES : CELL_APART;
     for (uint32_t i = 0; i < layout->cell_count; i++) {
         if (layout->cells[i] == CELL_APART)
             continue;
-        if (!collide_as_expected(collider, near, cell_place(layout, i), true))
+        if (!collide_as_expected(test, near, cell_position(layout, i), true))
             layout->cells[i] = CELL_APART;
-        else if (collide(collider, far, cell_place(layout, i)))
+        else if (collide(test, far, cell_position(layout, i)))
             layout->cells[i] = CELL_REBUILT;
     }
 }
@@ -208,8 +210,8 @@ static uint32_t count_collisions(struct search *search, uint32_t cell, uint32_t 
     uint32_t collisions = 0;
     for (uint32_t i = 0; i < columns && collisions < most; i++)
         collisions += !layout_column_missing(layout, i) &&
-                      !collide_as_expected(&search->collider, cell_place(layout, cell),
-                                           cell_place(layout, layout->first_cell[i]), false);
+                      !collide_as_expected(&search->test, cell_position(layout, cell),
+                                           cell_position(layout, layout->first_cell[i]), false);
     return collisions;
 }
 
@@ -245,7 +247,7 @@ static bool confirm_columns(struct search *search)
 static bool confirm_period(struct search *search)
 {
     const struct layout *layout = &search->layout;
-    struct bench *bench = search->collider.bench;
+    struct bench *bench = search->test.bench;
     uint32_t column = layout->columns / 2;
     while (layout_column_missing(layout, column))
         column = (column + 1) % layout->columns;
@@ -254,24 +256,24 @@ static bool confirm_period(struct search *search)
 
     /* Where a longer period might not have fitted, one chunk alone stands for every multiple. */
     if (repeats < SHORT_RANGE_REPEATS &&
-        period_is_part(&search->collider, places, (uint32_t)repeats + 1))
+        period_is_part(&search->test, places, (uint32_t)repeats + 1))
         return false;
-    return layout->parity > 0 || (!period_is_part(&search->collider, places, layout->columns + 1) &&
-                                  !period_is_part(&search->collider, places, layout->columns + 2));
+    return layout->parity > 0 || (!period_is_part(&search->test, places, layout->columns + 1) &&
+                                  !period_is_part(&search->test, places, layout->columns + 2));
 }
 
 static enum layout_outcome attempt(struct search *search)
 {
-    struct collider *collider = &search->collider;
+    struct collision_test *test = &search->test;
     struct layout *layout = &search->layout;
-    const uint64_t stride = period_slowest_stride(collider);
+    const uint64_t stride = period_slowest_stride(test);
     if (stride == 0)
         return LAYOUT_NO_STRIDE;
-    collider_set_period(collider, stride);
-    if (!collider_calibrate(collider))
+    collision_set_period(test, stride);
+    if (!collision_calibrate(test))
         return LAYOUT_UNCONFIRMED;
-    period_reduce(collider);
-    if (collider->period_bytes <= CHUNK_MIN_BYTES)
+    period_reduce(test);
+    if (test->period_bytes <= CHUNK_MIN_BYTES)
         return LAYOUT_NO_STRIDE; /* everything collides: the stride was a fluke */
     if (!find_two_members(search) || !find_chunk(search))
         return LAYOUT_UNCONFIRMED;
@@ -283,8 +285,8 @@ static enum layout_outcome attempt(struct search *search)
         const bool counted = count_columns(layout);
         if (counted && confirm_columns(search) && confirm_period(search))
             return LAYOUT_FOUND;
-        collider->evidence++;
-        if (!collider_calibrate(collider)) /* the machine's load may have changed */
+        test->evidence++;
+        if (!collision_calibrate(test)) /* the machine's load may have changed */
             return LAYOUT_UNCONFIRMED;
         if (counted && confirm_columns(search) && confirm_period(search))
             return LAYOUT_FOUND;
@@ -295,17 +297,17 @@ static enum layout_outcome attempt(struct search *search)
     return edges >= 0.7 ? LAYOUT_CHUNK_ONLY : LAYOUT_UNCONFIRMED;
 }
 
-static void take_profile(struct collider *collider, struct layout *layout)
+static void take_profile(struct collision_test *test, struct layout *layout)
 {
     uint32_t column = 0;
     while (layout_column_missing(layout, column))
         column++;
     const uint64_t start = layout_column_offset(layout, column), half = layout->chunk_bytes / 2;
     for (uint32_t i = 0; i < 2 * layout->columns + 2; i++) {
-        const uint64_t distance = round_down(i * half, bench_block(collider->bench));
-        layout->profile_ns[i] = collision_ns(collider, (struct place){start, half},
-                                             (struct place){start + distance, half});
-        layout->profile_count += bench_live(collider->bench);
+        const uint64_t distance = round_down(i * half, bench_block(test->bench));
+        layout->profile_ns[i] = collision_ns(test, (struct stripe_position){start, half},
+                                             (struct stripe_position){start + distance, half});
+        layout->profile_count += bench_live(test->bench);
     }
 }
 
@@ -322,10 +324,10 @@ void layout_find(struct bench *bench, double read_ns, double parallelism, struct
             if (bursts[i] > bench_depth(bench) || (bursts[i] > 8 && bursts[i] > 8 * parallelism))
                 continue;
             struct search search = {
-                .collider = {.bench = bench, .burst = bursts[i], .evidence = EVIDENCE + round},
+                .test = {.bench = bench, .burst = bursts[i], .evidence = EVIDENCE + round},
                 .layout = {.burst = bursts[i]},
             };
-            collider_set_patience(&search.collider, read_ns);
+            collision_set_stall_limit(&search.test, read_ns);
             search.layout.outcome = attempt(&search);
             if (!bench_live(bench)) {
                 if (layout->outcome == LAYOUT_NO_STRIDE)
@@ -335,7 +337,7 @@ void layout_find(struct bench *bench, double read_ns, double parallelism, struct
             if (search.layout.outcome > layout->outcome)
                 *layout = search.layout;
             if (layout->outcome == LAYOUT_FOUND) {
-                take_profile(&search.collider, layout);
+                take_profile(&search.test, layout);
                 return;
             }
             if (search.layout.outcome == LAYOUT_CHUNK_ONLY)

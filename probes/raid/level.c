@@ -6,9 +6,9 @@
 
 #define ROUNDS 3
 #define TIMED_WRITES 15
-#define DIP_ROUNDS 12
-#define DIP_REACH_BYTES (16 * GIB) /* short seeks, yet far more than a cache holds */
-#define DIP_RATIO 1.2
+#define STRIPE_ROUNDS 12
+#define STRIPE_REACH_BYTES (16 * GIB) /* short seeks, yet far more than a cache holds */
+#define STRIPE_RATIO 1.2
 #define QUEUE_RATIO 1.3
 #define NEIGHBOUR_RATIO 1.1
 
@@ -96,7 +96,7 @@ uint32_t stripe_depth(uint64_t bytes)
     return (uint32_t)max_u64(1, min_u64(SMALL_WRITE_DEPTH, 4 * MIB / bytes));
 }
 
-struct dip {
+struct stripe_search {
     struct bench *bench;
     const struct cache *cache;
     const struct stripe *stripe;
@@ -109,46 +109,46 @@ struct dip {
  * Writes so many chunks, starting `shift` chunks after the origin. Returns a figure that is lowest
  * at a stripe's start: the time or, for scattered writes, the rate.
  */
-static double cost_of(const struct dip *dip, uint32_t shift, uint32_t chunks)
+static double cost_of(const struct stripe_search *search, uint32_t shift, uint32_t chunks)
 {
-    const struct stripe *stripe = dip->stripe;
+    const struct stripe *stripe = search->stripe;
     const uint64_t bytes = stripe_bytes(stripe);
     const uint64_t first = stripe->origin + shift % stripe->data_chunks * stripe->chunk_bytes;
     struct pattern pattern = {lattice_of_records(first, bytes),
                               (uint32_t)(chunks * stripe->chunk_bytes), stripe_depth(bytes), NULL};
-    pattern.places.reach = DIP_REACH_BYTES;
-    if (dip->test != TEST_WHOLE) {
-        pattern.length = pattern.places.block = bench_small_record(dip->bench);
+    pattern.places.reach = STRIPE_REACH_BYTES;
+    if (search->test != TEST_WHOLE) {
+        pattern.length = pattern.places.block = bench_small_record(search->bench);
         pattern.places.group = chunks;
         pattern.places.step = pattern.places.spread = stripe->chunk_bytes;
     }
-    if (dip->test == TEST_SCATTERED) {
+    if (search->test == TEST_SCATTERED) {
         pattern.places.scattered = true;
-        pattern.places.stride *= dip->columns;
+        pattern.places.stride *= search->columns;
         pattern.depth = SMALL_WRITE_DEPTH;
-        return pattern_iops(dip->bench, dip->cache, pattern, 2 * SMALL_WRITE_DEPTH);
+        return pattern_iops(search->bench, search->cache, pattern, 2 * SMALL_WRITE_DEPTH);
     }
-    if (dip->cache->kind == CACHE_UNFLUSHABLE)
-        return 1e9 / pattern_iops(dip->bench, dip->cache, pattern, 16);
-    return time_alone(dip->bench, dip->cache, pattern, dip->writes);
+    if (search->cache->kind == CACHE_UNFLUSHABLE)
+        return 1e9 / pattern_iops(search->bench, search->cache, pattern, 16);
+    return time_alone(search->bench, search->cache, pattern, search->writes);
 }
 
-static double cost_at(const struct dip *dip, uint32_t shift)
+static double cost_at(const struct stripe_search *search, uint32_t shift)
 {
-    return cost_of(dip, shift, dip->stripe->data_chunks);
+    return cost_of(search, shift, search->stripe->data_chunks);
 }
 
 /* The origin is tried first, and is taken at once if it beats both its neighbours. */
-static uint32_t cheapest_shift(const struct dip *dip)
+static uint32_t cheapest_shift(const struct stripe_search *search)
 {
-    const uint32_t width = dip->stripe->data_chunks;
+    const uint32_t width = search->stripe->data_chunks;
     double cost[MEMBERS_MAX] = {0};
     uint32_t best = 0;
-    cost[width - 1] = cost_at(dip, width - 1);
+    cost[width - 1] = cost_at(search, width - 1);
     for (uint32_t shift = 0; shift < width; shift++) {
         if (shift < width - 1)
-            cost[shift] = cost_at(dip, shift);
-        if (shift == 1 && DIP_RATIO * cost[0] < fmin(cost[1], cost[width - 1]))
+            cost[shift] = cost_at(search, shift);
+        if (shift == 1 && STRIPE_RATIO * cost[0] < fmin(cost[1], cost[width - 1]))
             return 0;
         best = cost[shift] < cost[best] ? shift : best;
     }
@@ -156,13 +156,13 @@ static uint32_t cheapest_shift(const struct dip *dip)
 }
 
 /* The queue for parity eases by degrees, and is slow to measure: four starts have to do. */
-static uint32_t cheapest_quarter(const struct dip *dip)
+static uint32_t cheapest_quarter(const struct stripe_search *search)
 {
     uint32_t best = 0;
     double least = INFINITY;
     for (uint32_t quarter = 0; quarter < 4; quarter++) {
-        const uint32_t shift = quarter * dip->stripe->data_chunks / 4;
-        const double cost = cost_at(dip, shift);
+        const uint32_t shift = quarter * search->stripe->data_chunks / 4;
+        const double cost = cost_at(search, shift);
         best = cost < least ? shift : best;
         least = fmin(least, cost);
     }
@@ -170,38 +170,41 @@ static uint32_t cheapest_quarter(const struct dip *dip)
 }
 
 /* In fresh, alternating rounds: by `ratio` in the middle one, and at all in nearly every one. */
-static bool cheaper_than(const struct dip *dip, uint32_t shift, uint32_t other_shift,
+static bool cheaper_than(const struct stripe_search *search, uint32_t shift, uint32_t other_shift,
                          uint32_t other_chunks, double ratio)
 {
-    const size_t rounds =
-        dip->cache->kind == CACHE_UNFLUSHABLE || dip->test == TEST_SCATTERED ? ROUNDS : DIP_ROUNDS;
-    double ratios[DIP_ROUNDS];
+    const size_t rounds = search->cache->kind == CACHE_UNFLUSHABLE || search->test == TEST_SCATTERED
+                              ? ROUNDS
+                              : STRIPE_ROUNDS;
+    double ratios[STRIPE_ROUNDS];
     size_t lost = 0;
     for (size_t i = 0; i < rounds; i++) {
-        const double cost = cost_at(dip, shift);
-        ratios[i] = cost_of(dip, other_shift, other_chunks) / cost;
+        const double cost = cost_at(search, shift);
+        ratios[i] = cost_of(search, other_shift, other_chunks) / cost;
         if (!(ratios[i] > sqrt(ratio)) && ++lost > rounds / 6)
             return false;
     }
-    return sample_median(ratios, rounds) >= ratio && bench_live(dip->bench);
+    return sample_median(ratios, rounds) >= ratio && bench_live(search->bench);
 }
 
 bool level_find_stripe(struct bench *bench, const struct cache *cache, enum stripe_test test,
                        uint32_t columns, struct stripe *stripe)
 {
     const bool sliced = test == TEST_SLICED, scattered = test == TEST_SCATTERED;
-    struct dip dip = {bench, cache, stripe, test, columns, sliced ? 5 : 9};
+    struct stripe_search search = {bench, cache, stripe, test, columns, sliced ? 5 : 9};
     const uint32_t width = stripe->data_chunks;
-    const uint32_t shift = scattered ? cheapest_quarter(&dip) : cheapest_shift(&dip);
-    dip.writes = 3;
+    const uint32_t shift = scattered ? cheapest_quarter(&search) : cheapest_shift(&search);
+    search.writes = 3;
 
     /* Slices that are not joined are cheapest astride two stripes, but fewer then cost less. */
-    if ((sliced && !cheaper_than(&dip, shift, shift, width - 1, DIP_RATIO)) ||
-        !cheaper_than(&dip, shift, shift + width / 2, width, scattered ? QUEUE_RATIO : DIP_RATIO))
+    if ((sliced && !cheaper_than(&search, shift, shift, width - 1, STRIPE_RATIO)) ||
+        !cheaper_than(&search, shift, shift + width / 2, width,
+                      scattered ? QUEUE_RATIO : STRIPE_RATIO))
         return false;
     stripe->origin_known =
-        !scattered && (width < 4 || cheaper_than(&dip, shift, shift + 1, width, NEIGHBOUR_RATIO)) &&
-        (width < 3 || cheaper_than(&dip, shift, shift + width - 1, width, NEIGHBOUR_RATIO));
+        !scattered &&
+        (width < 4 || cheaper_than(&search, shift, shift + 1, width, NEIGHBOUR_RATIO)) &&
+        (width < 3 || cheaper_than(&search, shift, shift + width - 1, width, NEIGHBOUR_RATIO));
     stripe->origin = (stripe->origin + shift * stripe->chunk_bytes) % stripe_bytes(stripe);
     return true;
 }

@@ -6,7 +6,7 @@
 #include "core/base/memory.h"
 
 #define STRIDES_MAX (3 * MEMBERS_MAX)
-#define HEAT_BURSTS_MAX 16
+#define RANKING_BURSTS_MAX 16
 #define FINAL_BURSTS 20
 #define LEAST_SLOWDOWN 1.12
 #define PART_BURSTS 11
@@ -46,17 +46,17 @@ static size_t list_strides(uint64_t longest_bytes, struct stride *strides)
 }
 
 /* A burst at whole strides from `anchor`. The anchor itself, which others share, is not read. */
-static double time_stride(const struct collider *collider, uint64_t stride, uint64_t anchor)
+static double time_stride(const struct collision_test *test, uint64_t stride, uint64_t anchor)
 {
-    const uint64_t slots = bench_length(collider->bench) / stride;
+    const uint64_t slots = bench_length(test->bench) / stride;
     uint64_t offsets[BURST_MAX] = {0};
     struct permutation order;
-    permutation_init(&order, slots - 1, random_next(bench_random(collider->bench)));
-    for (uint32_t i = 0; i < collider->burst; i++) {
+    permutation_init(&order, slots - 1, random_next(bench_random(test->bench)));
+    for (uint32_t i = 0; i < test->burst; i++) {
         const uint64_t slot = (anchor / stride + 1 + permutation_at(&order, i)) % slots;
         offsets[i] = slot * stride + anchor % stride;
     }
-    return log((double)read_burst(collider, offsets, collider->burst, NULL));
+    return log((double)read_burst(test, offsets, test->burst, NULL));
 }
 
 static int slowest_first(const void *left, const void *right)
@@ -69,14 +69,14 @@ static int slowest_first(const void *left, const void *right)
 
 /* All strides share each anchor, so a slow member burdens them alike. The worst stall is dropped.
  */
-static void run_heat(const struct collider *collider, struct stride *strides, size_t count,
-                     size_t bursts)
+static void rank_strides(const struct collision_test *test, struct stride *strides, size_t count,
+                         size_t bursts)
 {
-    double times[STRIDES_MAX][HEAT_BURSTS_MAX] = {{0}};
+    double times[STRIDES_MAX][RANKING_BURSTS_MAX] = {{0}};
     for (size_t turn = 0; turn < bursts; turn++) {
-        const uint64_t anchor = random_block(collider->bench, bench_length(collider->bench));
+        const uint64_t anchor = random_block(test->bench, bench_length(test->bench));
         for (size_t i = 0; i < count; i++)
-            times[i][turn] = time_stride(collider, strides[i].bytes, anchor);
+            times[i][turn] = time_stride(test, strides[i].bytes, anchor);
     }
     for (size_t i = 0; i < count; i++) {
         const double ceiling = sample_quantile(times[i], bursts, 0.7);
@@ -86,75 +86,75 @@ static void run_heat(const struct collider *collider, struct stride *strides, si
     qsort(strides, count, sizeof(*strides), slowest_first);
 }
 
-/* Fresh bursts, since the winner of a race is lucky as well as slow. */
-static bool slower_than_random(const struct collider *collider, uint64_t stride)
+/* Fresh bursts, since the slowest of many is unlucky as well as slow. */
+static bool slower_than_random(const struct collision_test *test, uint64_t stride)
 {
     double excess[FINAL_BURSTS];
     for (size_t i = 0; i < FINAL_BURSTS; i++) {
-        const uint64_t anchor = random_block(collider->bench, bench_length(collider->bench));
-        excess[i] = time_stride(collider, stride, anchor) -
-                    time_stride(collider, bench_block(collider->bench), anchor);
+        const uint64_t anchor = random_block(test->bench, bench_length(test->bench));
+        excess[i] =
+            time_stride(test, stride, anchor) - time_stride(test, bench_block(test->bench), anchor);
     }
     return sample_median(excess, FINAL_BURSTS) >= log(LEAST_SLOWDOWN);
 }
 
-uint64_t period_slowest_stride(const struct collider *collider)
+uint64_t period_slowest_stride(const struct collision_test *test)
 {
     struct stride strides[STRIDES_MAX];
-    const size_t count =
-        list_strides(bench_length(collider->bench) / (collider->burst + 1), strides);
+    const size_t count = list_strides(bench_length(test->bench) / (test->burst + 1), strides);
     if (count == 0)
         return 0;
-    run_heat(collider, strides, count, 4);
-    run_heat(collider, strides, (size_t)min_u64(count, 8), 6);
-    run_heat(collider, strides, (size_t)min_u64(count, 3), HEAT_BURSTS_MAX);
+    rank_strides(test, strides, count, 4);
+    rank_strides(test, strides, (size_t)min_u64(count, 8), 6);
+    rank_strides(test, strides, (size_t)min_u64(count, 3), RANKING_BURSTS_MAX);
     const uint64_t slowest = strides[0].bytes;
-    return slower_than_random(collider, slowest) && bench_live(collider->bench) ? slowest : 0;
+    return slower_than_random(test, slowest) && bench_live(test->bench) ? slowest : 0;
 }
 
-static bool repeats_within(struct collider *collider, uint64_t parts)
+static bool repeats_within(struct collision_test *test, uint64_t parts)
 {
-    const uint64_t part_bytes = collider->period_bytes / parts;
-    if (collider->period_bytes % parts != 0 || part_bytes % CHUNK_MIN_BYTES != 0)
+    const uint64_t part_bytes = test->period_bytes / parts;
+    if (test->period_bytes % parts != 0 || part_bytes % CHUNK_MIN_BYTES != 0)
         return false;
     for (uint32_t i = 0; i < PERIOD_PREDICTIONS; i++) {
         /* An odd multiple is one that no longer period of the same factors would pass. */
-        const uint64_t multiple = random_below(bench_random(collider->bench), parts / 2) * 2 + 1;
-        if (!collide_at_distance(collider, multiple * part_bytes))
+        const uint64_t multiple = random_below(bench_random(test->bench), parts / 2) * 2 + 1;
+        if (!collide_at_distance(test, multiple * part_bytes))
             return false;
     }
     return true;
 }
 
-void period_reduce(struct collider *collider)
+void period_reduce(struct collision_test *test)
 {
     /* Largest divisors first: a wrong one is refuted at once, and a right one takes long. */
-    for (uint64_t parts = collider->period_bytes & -collider->period_bytes; parts > 1; parts /= 2) {
-        if (repeats_within(collider, parts)) {
-            collider_set_period(collider, collider->period_bytes / parts);
+    for (uint64_t parts = test->period_bytes & -test->period_bytes; parts > 1; parts /= 2) {
+        if (repeats_within(test, parts)) {
+            collision_set_period(test, test->period_bytes / parts);
             break;
         }
     }
     static const uint64_t primes[] = {3, 5, 7, 11, 13};
     for (size_t i = 0; i < COUNT_OF(primes); i++)
-        while (repeats_within(collider, primes[i]))
-            collider_set_period(collider, collider->period_bytes / primes[i]);
+        while (repeats_within(test, primes[i]))
+            collision_set_period(test, test->period_bytes / primes[i]);
 }
 
-static double time_lattice(const struct collider *collider, struct lattice places)
+static double time_lattice(const struct collision_test *test, struct lattice places)
 {
     uint64_t offsets[BURST_MAX] = {0};
-    if (!lattice_shuffle(&places, collider->bench))
+    if (!lattice_shuffle(&places, test->bench))
         return NAN;
-    for (uint32_t i = 0; i < collider->burst; i++)
+    for (uint32_t i = 0; i < test->burst; i++)
         offsets[i] = lattice_offset(&places, i);
-    return (double)read_burst(collider, offsets, collider->burst, NULL);
+    return (double)read_burst(test, offsets, test->burst, NULL);
 }
 
-bool period_is_part(const struct collider *collider, struct lattice places, uint32_t multiple)
+bool period_is_part(const struct collision_test *test, struct lattice places, uint32_t multiple)
 {
-    struct collider deeper = *collider; /* the difference is small: a longer burst evens luck out */
-    deeper.burst = (uint32_t)min_u64(2 * (uint64_t)collider->burst, bench_depth(collider->bench));
+    struct collision_test deeper =
+        *test; /* the difference is small: a longer burst evens luck out */
+    deeper.burst = (uint32_t)min_u64(2 * (uint64_t)test->burst, bench_depth(test->bench));
     struct lattice wider = places;
     double ratios[PART_BURSTS];
     wider.stride *= multiple;

@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_RAID_PERIOD_H
 #define STRATA_PROBES_RAID_PERIOD_H
 
-#include "probes/raid/collide.h"
+#include "probes/raid/collision.h"
 
 #define MEMBERS_MAX 16
 #define CHUNK_MIN_BYTES (4 * KIB)
@@ -12,12 +12,12 @@
  * The stride at which a burst is slowest, which should be a multiple of the period.
  * 0 if none is clearly slower than a burst at random places.
  */
-uint64_t period_slowest_stride(const struct collider *collider);
+uint64_t period_slowest_stride(const struct collision_test *test);
 
-/* Divides a calibrated collider's period by every factor that it can do without. */
-void period_reduce(struct collider *collider);
+/* Divides a calibrated test's period by every factor that it can do without. */
+void period_reduce(struct collision_test *test);
 
 /* Whether a burst at `places` is slower if their stride is multiplied: then that is no period. */
-bool period_is_part(const struct collider *collider, struct lattice places, uint32_t multiple);
+bool period_is_part(const struct collision_test *test, struct lattice places, uint32_t multiple);
 
 #endif

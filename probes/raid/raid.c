@@ -72,16 +72,15 @@ static bool plan(struct run *run, struct error *error)
 
 static bool run_raid(struct run *run, struct error *error)
 {
-    struct study *study = run->state;
-    if (!make_job(run, &study->job, error))
+    struct raid_state *raid = run->state;
+    if (!make_job(run, &raid->job, error))
         return false;
-    study->context = &run->context;
-    study->seed = run->seed;
-    study->limit_ns = number_or(run->settings.time, 0);
-    declared_read(study->job.route.target, &study->declared);
-    const bool ok =
-        raid_reads(study, error) && (!run->settings.destroy || raid_writes(study, error));
-    raid_report(study, &run->result);
+    raid->context = &run->context;
+    raid->seed = run->seed;
+    raid->limit_ns = number_or(run->settings.time, 0);
+    declared_read(raid->job.route.target, &raid->declared);
+    const bool ok = raid_reads(raid, error) && (!run->settings.destroy || raid_writes(raid, error));
+    raid_report(raid, &run->result);
     return ok;
 }
 
@@ -106,7 +105,7 @@ const struct probe raid_probe = {
     .most_operands = 1,
     .shared = TAKES_BACKEND | TAKES_RANGE | TAKES_SIZE | TAKES_TIME | TAKES_SEED | TAKES_DESTROY |
               TAKES_RUN | TAKES_OUTPUT,
-    .state_bytes = sizeof(struct study),
+    .state_bytes = sizeof(struct raid_state),
     .plan = plan,
     .run = run_raid,
 };

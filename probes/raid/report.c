@@ -21,9 +21,9 @@ static json_t *bytes_cell(uint64_t bytes)
     return bytes ? view_cell(UNIT_BYTES, (double)bytes) : json_null();
 }
 
-static void show_geometry(const struct study *study, struct result *result)
+static void show_geometry(const struct raid_state *raid, struct result *result)
 {
-    const struct geometry *measured = &study->measured, *declared = &study->declared.geometry;
+    const struct geometry *measured = &raid->measured, *declared = &raid->declared.geometry;
     const struct column columns[] = {
         {"", UNIT_TEXT, false}, {"measured", UNIT_COUNT, false}, {"declared", UNIT_COUNT, false}};
     json_t *table = view_table(result, "Geometry", columns, COUNT_OF(columns));
@@ -37,11 +37,11 @@ static void show_geometry(const struct study *study, struct result *result)
              text_or_null(declared->level));
 }
 
-static void disagree(const struct study *study, struct result *result, const char *what,
+static void disagree(const struct raid_state *raid, struct result *result, const char *what,
                      const char *measured, const char *declared)
 {
     result_warn(result, "disagreement", "%s: timing gives %s as %s, against %s declared by %s",
-                study->job.route.target->path, what, measured, declared, study->declared.source);
+                raid->job.route.target->path, what, measured, declared, raid->declared.source);
 }
 
 static bool differ(uint64_t measured, uint64_t declared)
@@ -49,33 +49,33 @@ static bool differ(uint64_t measured, uint64_t declared)
     return measured && declared && measured != declared;
 }
 
-static void point_out_disagreements(const struct study *study, struct result *result)
+static void point_out_disagreements(const struct raid_state *raid, struct result *result)
 {
-    const struct geometry *measured = &study->measured, *declared = &study->declared.geometry;
+    const struct geometry *measured = &raid->measured, *declared = &raid->declared.geometry;
     if (differ(measured->chunk_bytes, declared->chunk_bytes))
-        disagree(study, result, "the chunk", show_bytes(measured->chunk_bytes).text,
+        disagree(raid, result, "the chunk", show_bytes(measured->chunk_bytes).text,
                  show_bytes(declared->chunk_bytes).text);
     if (differ(measured->members, declared->members))
-        disagree(study, result, "the number of members", show_count(measured->members).text,
+        disagree(raid, result, "the number of members", show_count(measured->members).text,
                  show_count(declared->members).text);
     else if (differ(measured->data_members, declared->data_members))
-        disagree(study, result, "the data chunks a stripe", show_count(measured->data_members).text,
+        disagree(raid, result, "the data chunks a stripe", show_count(measured->data_members).text,
                  show_count(declared->data_members).text);
     if (measured->level[0] && declared->level[0] && strcmp(measured->level, declared->level) != 0)
-        disagree(study, result, "the level", measured->level, declared->level);
+        disagree(raid, result, "the level", measured->level, declared->level);
 }
 
-static void conclude_geometry(const struct study *study, struct result *result)
+static void conclude_geometry(const struct raid_state *raid, struct result *result)
 {
-    const struct geometry *measured = &study->measured;
+    const struct geometry *measured = &raid->measured;
     struct text text = {0};
     text_add(&text, "Timing shows %s", measured->level[0] ? "" : "an array");
     if (measured->level[0])
         text_add(&text, "RAID%s", measured->level + strlen("raid"));
     if (measured->members)
         text_add(&text, " of %u members", measured->members);
-    else if (study->layout.outcome == LAYOUT_FOUND)
-        text_add(&text, " of %u columns", study->layout.columns);
+    else if (raid->layout.outcome == LAYOUT_FOUND)
+        text_add(&text, " of %u columns", raid->layout.columns);
     if (measured->chunk_bytes)
         text_add(&text, " with chunks of %s", show_bytes(measured->chunk_bytes).text);
     if (measured->chunk_bytes || measured->members)
@@ -83,7 +83,7 @@ static void conclude_geometry(const struct study *study, struct result *result)
     text_free(&text);
 
     json_t *reasons = result_find(result, "inconclusive", json_array());
-    const char *whys[] = {study->why_no_chunk, study->why_no_members, study->why_no_level};
+    const char *whys[] = {raid->why_no_chunk, raid->why_no_members, raid->why_no_level};
     for (size_t i = 0; i < COUNT_OF(whys); i++) {
         if (!whys[i] || (i > 0 && whys[i - 1] && strcmp(whys[i], whys[i - 1]) == 0))
             continue;
@@ -92,12 +92,12 @@ static void conclude_geometry(const struct study *study, struct result *result)
     }
 }
 
-static void record_state(const struct study *study, struct result *result)
+static void record_state(const struct raid_state *raid, struct result *result)
 {
-    const struct declared *declared = &study->declared;
-    const char *path = study->job.route.target->path, *action = declared->sync_action;
-    const bool mapped = study->layout.outcome == LAYOUT_FOUND;
-    const uint32_t missing = mapped ? study->layout.missing : 0;
+    const struct declared *declared = &raid->declared;
+    const char *path = raid->job.route.target->path, *action = declared->sync_action;
+    const bool mapped = raid->layout.outcome == LAYOUT_FOUND;
+    const uint32_t missing = mapped ? raid->layout.missing : 0;
     const bool syncing = action[0] && strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0;
 
     json_t *state = result_find(result, "state", json_object());
@@ -113,29 +113,29 @@ static void record_state(const struct study *study, struct result *result)
         result_warn(result, "degraded",
                     "%s seems degraded: the chunks of %u of its %u members are read from all the "
                     "others. Check the controller",
-                    path, missing, study->layout.columns);
+                    path, missing, raid->layout.columns);
     if (syncing)
         result_warn(result, "rebuilding",
                     "%s is busy with its own work (md says \"%s\"), which slows every figure here",
                     path, action);
 }
 
-void raid_report(const struct study *study, struct result *result)
+void raid_report(const struct raid_state *raid, struct result *result)
 {
-    result_find(result, "measured", geometry_to_json(&study->measured));
-    json_put(result_find(result, "declared", geometry_to_json(&study->declared.geometry)), "source",
-             json_text(study->declared.source));
-    show_geometry(study, result);
-    conclude_geometry(study, result);
-    point_out_disagreements(study, result);
-    record_state(study, result);
-    raid_report_reads(study, result);
-    raid_report_writes(study, result);
-    raid_advise(study, result);
-    if (study->out_of_time)
+    result_find(result, "measured", geometry_to_json(&raid->measured));
+    json_put(result_find(result, "declared", geometry_to_json(&raid->declared.geometry)), "source",
+             json_text(raid->declared.source));
+    show_geometry(raid, result);
+    conclude_geometry(raid, result);
+    point_out_disagreements(raid, result);
+    record_state(raid, result);
+    raid_report_reads(raid, result);
+    raid_report_writes(raid, result);
+    raid_advise(raid, result);
+    if (raid->out_of_time)
         result_warn(result, "skipped", "%s: time ran out before every test was done. Raise --time",
-                    study->job.route.target->path);
-    if (!study->wrote && study->layout.outcome == LAYOUT_FOUND)
+                    raid->job.route.target->path);
+    if (!raid->wrote && raid->layout.outcome == LAYOUT_FOUND)
         result_conclude(result, "The level, the write penalty and the cache need --destroy, which "
                                 "overwrites the target.");
 }

@@ -1,16 +1,16 @@
-/* A study as findings, views and a verdict. */
+/* A raid_state as findings, views and a verdict. */
 #ifndef STRATA_PROBES_RAID_REPORT_H
 #define STRATA_PROBES_RAID_REPORT_H
 
 #include "core/result/view.h"
-#include "probes/raid/study.h"
+#include "probes/raid/state.h"
 
-void raid_report(const struct study *study, struct result *result);
+void raid_report(const struct raid_state *raid, struct result *result);
 
 /* Its parts. */
-void raid_report_reads(const struct study *study, struct result *result);
-void raid_report_writes(const struct study *study, struct result *result);
-void raid_advise(const struct study *study, struct result *result);
+void raid_report_reads(const struct raid_state *raid, struct result *result);
+void raid_report_writes(const struct raid_state *raid, struct result *result);
+void raid_advise(const struct raid_state *raid, struct result *result);
 
 static inline json_t *count_or_null(uint64_t count)
 {

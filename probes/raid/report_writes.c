@@ -21,9 +21,9 @@ static void show_fill(const struct cache *cache, struct result *result)
                        (struct interval){fill_iops(fill, i - 1, i) * record, NAN, NAN});
 }
 
-static void conclude_cache(const struct study *study, struct result *result)
+static void conclude_cache(const struct raid_state *raid, struct result *result)
 {
-    const struct cache *cache = &study->cache;
+    const struct cache *cache = &raid->cache;
     const struct fill *fill = &cache->stream;
     const double record = cache->stream_record_bytes;
     if (fill->cliff_writes)
@@ -43,14 +43,14 @@ static void conclude_cache(const struct study *study, struct result *result)
                     "%s: a write and its flush take %s, where the media need %s for a read. "
                     "Flushed data is still in a cache, which is safe only if a battery or "
                     "capacitor protects it",
-                    study->job.route.target->path,
+                    raid->job.route.target->path,
                     show(UNIT_NS, cache->write_ns + cache->flush_ns).text,
                     show(UNIT_NS, cache->read_ns).text);
 }
 
-static void report_cache(const struct study *study, struct result *result)
+static void report_cache(const struct raid_state *raid, struct result *result)
 {
-    const struct cache *cache = &study->cache;
+    const struct cache *cache = &raid->cache;
     const struct fill *fill = &cache->stream;
     const double record = fill->windows > 1 ? (double)cache->stream_record_bytes : NAN;
     const double cliff_bytes = fill->cliff_writes ? (double)fill->cliff_writes * record : NAN;
@@ -82,17 +82,17 @@ static void report_cache(const struct study *study, struct result *result)
     }
     if (fill->cliff_writes)
         show_fill(cache, result);
-    conclude_cache(study, result);
+    conclude_cache(raid, result);
 }
 
 /* Small writes against like reads; the others, byte for byte, against a full stripe. */
-static double penalty_of(const struct study *study, enum write_case which)
+static double penalty_of(const struct raid_state *raid, enum write_case which)
 {
-    const struct measurement *own = &study->penalty.cases[which].measurement;
+    const struct measurement *own = &raid->penalty.cases[which].measurement;
     if (which != CASE_SMALL)
-        return measurement_bytes_per_s(&study->penalty.cases[CASE_FULL].measurement) /
+        return measurement_bytes_per_s(&raid->penalty.cases[CASE_FULL].measurement) /
                measurement_bytes_per_s(own);
-    return study->penalty.small_read_iops / measurement_iops(own);
+    return raid->penalty.small_read_iops / measurement_iops(own);
 }
 
 static json_t *for_each_write(const struct write_cost *cost, bool known, uint64_t total)
@@ -100,15 +100,15 @@ static json_t *for_each_write(const struct write_cost *cost, bool known, uint64_
     return json_decimal(known ? (double)total / (double)cost->measurement.ios : NAN);
 }
 
-static json_t *case_to_json(const struct study *study, enum write_case which)
+static json_t *case_to_json(const struct raid_state *raid, enum write_case which)
 {
-    const struct write_cost *cost = &study->penalty.cases[which];
+    const struct write_cost *cost = &raid->penalty.cases[which];
     const struct md_work *md = &cost->md;
     json_t *object = json_object();
     json_put(object, "name", json_text(cost->measurement.name));
     json_put(object, "record_bytes", json_count(cost->measurement.record_bytes));
     json_put(object, "bytes_per_s", json_decimal(measurement_bytes_per_s(&cost->measurement)));
-    json_put(object, "penalty", json_decimal(penalty_of(study, which)));
+    json_put(object, "penalty", json_decimal(penalty_of(raid, which)));
     json_put(object, "member_reads", for_each_write(cost, md->members_known, md->reads));
     json_put(object, "member_writes", for_each_write(cost, md->members_known, md->writes));
     json_put(object, "member_read_bytes", for_each_write(cost, md->members_known, md->read_bytes));
@@ -118,7 +118,7 @@ static json_t *case_to_json(const struct study *study, enum write_case which)
     return object;
 }
 
-static void show_md_work(const struct study *study, const json_t *cases, struct result *result)
+static void show_md_work(const struct raid_state *raid, const json_t *cases, struct result *result)
 {
     static const char *const keys[] = {"member_reads", "member_read_bytes", "member_writes",
                                        "member_write_bytes", "raid_thread_ns"};
@@ -129,7 +129,7 @@ static void show_md_work(const struct study *study, const json_t *cases, struct 
     json_t *table =
         view_table(result, "What one write costs md's members", columns, COUNT_OF(columns));
     for (size_t which = 0, row = 0; which < CASE_COUNT; which++) {
-        if (study->penalty.cases[which].measurement.ios == 0)
+        if (raid->penalty.cases[which].measurement.ios == 0)
             continue;
         const json_t *object = json_array_get(cases, row++);
         json_t *cells[COUNT_OF(columns)] = {json_text(case_titles[which])};
@@ -139,19 +139,19 @@ static void show_md_work(const struct study *study, const json_t *cases, struct 
     }
 }
 
-static void record_case(const struct study *study, const struct measurement *measurement,
+static void record_case(const struct raid_state *raid, const struct measurement *measurement,
                         struct result *result)
 {
     const struct workload workload = {
         .load = LOAD_WRITE, .depth = measurement->depth, .threads = 1};
-    const struct route *route = &study->job.route;
-    const uint32_t doubts = quality_flags_of(measurement, &workload, route);
+    const struct route *route = &raid->job.route;
+    const uint32_t flags = quality_flags_of(measurement, &workload, route);
     json_t *object = record_measurement(result, measurement, route,
-                                        doubts & (QUALITY_CACHED | QUALITY_BUSY | QUALITY_NOISY));
-    json_put(object, "seed", json_seed(study->seed));
+                                        flags & (QUALITY_CACHED | QUALITY_BUSY | QUALITY_NOISY));
+    json_put(object, "seed", json_seed(raid->seed));
 }
 
-static void report_cases(const struct study *study, struct result *result)
+static void report_cases(const struct raid_state *raid, struct result *result)
 {
     const struct column columns[] = {
         {"write", UNIT_TEXT, false},       {"size", UNIT_BYTES, false},
@@ -160,23 +160,23 @@ static void report_cases(const struct study *study, struct result *result)
     json_t *table = view_table(result, "Write penalty", columns, COUNT_OF(columns));
     json_t *cases = result_find(result, "penalty", json_array());
     for (enum write_case which = 0; which < CASE_COUNT; which++) {
-        const struct measurement *measurement = &study->penalty.cases[which].measurement;
+        const struct measurement *measurement = &raid->penalty.cases[which].measurement;
         if (measurement->ios == 0)
             continue;
-        record_case(study, measurement, result);
-        json_push(cases, case_to_json(study, which));
+        record_case(raid, measurement, result);
+        json_push(cases, case_to_json(raid, which));
         VIEW_ROW(table, json_text(case_titles[which]), json_count(measurement->record_bytes),
                  json_count(measurement->depth), json_decimal(measurement_iops(measurement)),
                  json_decimal(measurement_bytes_per_s(measurement)),
-                 json_decimal(penalty_of(study, which)));
+                 json_decimal(penalty_of(raid, which)));
     }
     view_note(result, "Small writes are held against small reads%s.",
               json_array_size(cases) == 1 ? ""
-              : study->stripe_is_declared
+              : raid->stripe_is_declared
                   ? ", the others against a full stripe as declared, byte for byte"
                   : ", the others against a full stripe, byte for byte");
-    if (study->declared.is_md)
-        show_md_work(study, cases, result);
+    if (raid->declared.is_md)
+        show_md_work(raid, cases, result);
 }
 
 static void show_curve(const struct penalty *penalty, struct result *result)
@@ -195,19 +195,19 @@ static void show_curve(const struct penalty *penalty, struct result *result)
     }
 }
 
-void raid_report_writes(const struct study *study, struct result *result)
+void raid_report_writes(const struct raid_state *raid, struct result *result)
 {
     result_find(result, "cache", json_null());
     result_find(result, "penalty", json_null());
-    if (study->cache.kind != CACHE_UNKNOWN)
-        report_cache(study, result);
-    if (study->penalty.cases[CASE_SMALL].measurement.ios > 0)
-        report_cases(study, result);
-    if (study->penalty.points > 1)
-        show_curve(&study->penalty, result);
+    if (raid->cache.kind != CACHE_UNKNOWN)
+        report_cache(raid, result);
+    if (raid->penalty.cases[CASE_SMALL].measurement.ios > 0)
+        report_cases(raid, result);
+    if (raid->penalty.points > 1)
+        show_curve(&raid->penalty, result);
 
-    const double small = penalty_of(study, CASE_SMALL);
-    const double misaligned = penalty_of(study, CASE_MISALIGNED);
+    const double small = penalty_of(raid, CASE_SMALL);
+    const double misaligned = penalty_of(raid, CASE_MISALIGNED);
     if (isfinite(small))
         result_conclude(result, "A small random write costs %s as much as a read.",
                         show(UNIT_RATIO, small).text);

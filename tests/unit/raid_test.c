@@ -15,25 +15,25 @@
 
 static struct sim sim;
 static struct array array;
-static struct study study;
+static struct raid_state raid;
 
 static void prepare(const struct array_shape *shape, uint64_t seed)
 {
     array_init(&array, shape, seed, &sim);
-    memset(&study, 0, sizeof study);
-    study.context = &sim.context;
-    study.job = sim.job;
-    study.seed = seed;
-    study.reads_a_depth = 1500; /* half a second of flash would take long to simulate */
-    study.declared.start_bytes = shape->start_bytes;
+    memset(&raid, 0, sizeof raid);
+    raid.context = &sim.context;
+    raid.job = sim.job;
+    raid.seed = seed;
+    raid.reads_a_depth = 1500; /* half a second of flash would take long to simulate */
+    raid.declared.start_bytes = shape->start_bytes;
 }
 
 /* Returns the virtual time taken. */
-static uint64_t perform(bool (*half)(struct study *, struct error *))
+static uint64_t perform(bool (*half)(struct raid_state *, struct error *))
 {
     struct error error;
     const uint64_t start_ns = sim.now_ns;
-    if (!half(&study, &error))
+    if (!half(&raid, &error))
         fail_msg("%s", error.message);
     return sim.now_ns - start_ns;
 }
@@ -76,10 +76,10 @@ static enum grade grade_one(uint64_t measured, uint64_t truth)
     return measured == truth ? RIGHT : measured == 0 ? INCONCLUSIVE : WRONG;
 }
 
-/* The worst of all that the study claims. Without writes, columns stand in for members. */
+/* The worst of all that the raid claims. Without writes, columns stand in for members. */
 static enum grade grade(const struct array_shape *shape)
 {
-    const struct geometry *measured = &study.measured;
+    const struct geometry *measured = &raid.measured;
     const uint32_t columns = shape->members / (shape->level == 10 ? 2 : 1);
     const uint64_t stripe = shape->chunk_bytes * array_data_members(shape);
     const bool parity = shape->level == 5 || shape->level == 6;
@@ -87,20 +87,18 @@ static enum grade grade(const struct array_shape *shape)
     char level[16];
     text_format(level, sizeof level, "raid%u", shape->level);
 
-    if (study.wrote || measured->members || !study.members.known)
+    if (raid.wrote || measured->members || !raid.members.known)
         worst = max_u64(worst, grade_one(measured->members, shape->members));
     else
-        worst = max_u64(worst, grade_one(study.layout.columns, columns));
-    if (study.wrote && strcmp(measured->level, level) != 0)
+        worst = max_u64(worst, grade_one(raid.layout.columns, columns));
+    if (raid.wrote && strcmp(measured->level, level) != 0)
         worst = max_u64(worst, measured->level[0] ? WRONG : INCONCLUSIVE);
     if (grade_one(measured->data_members, array_data_members(shape)) == WRONG ||
-        (measured->chunk_bytes &&
-         (shape->start_bytes + study.layout.origin) % shape->chunk_bytes) ||
-        (parity && study.stripe.origin_known &&
-         (shape->start_bytes + study.stripe.origin) % stripe))
+        (measured->chunk_bytes && (shape->start_bytes + raid.layout.origin) % shape->chunk_bytes) ||
+        (parity && raid.stripe.origin_known && (shape->start_bytes + raid.stripe.origin) % stripe))
         worst = WRONG;
-    for (uint32_t i = 0; study.members.known && i < study.layout.columns; i++)
-        if (study.members.slow[i] && !shape->slow && !shape->missing)
+    for (uint32_t i = 0; raid.members.known && i < raid.layout.columns; i++)
+        if (raid.members.slow[i] && !shape->slow && !shape->missing)
             worst = WRONG;
     return worst;
 }
@@ -112,12 +110,11 @@ static void describe(uint64_t seed, const struct array_shape *shape, enum grade 
                   outcome == WRONG ? "WRONG" : "inconclusive", (unsigned long long)seed,
                   shape->level, shape->members, show_bytes(shape->chunk_bytes).text, shape->layout,
                   shape->rpm, shape->flash_units, shape->noise, show_bytes(shape->cache_bytes).text,
-                  shape->battery ? " with battery" : "", study.measured.level,
-                  study.measured.members, show_bytes(study.measured.chunk_bytes).text,
-                  study.layout.columns,
-                  study.why_no_chunk   ? study.why_no_chunk
-                  : study.why_no_level ? study.why_no_level
-                                       : study.why_no_members);
+                  shape->battery ? " with battery" : "", raid.measured.level, raid.measured.members,
+                  show_bytes(raid.measured.chunk_bytes).text, raid.layout.columns,
+                  raid.why_no_chunk   ? raid.why_no_chunk
+                  : raid.why_no_level ? raid.why_no_level
+                                      : raid.why_no_members);
 }
 
 static void assert_not_wrong(uint64_t seed, const struct array_shape *shape)
@@ -147,7 +144,7 @@ TEST(seeded_arrays_are_found_and_none_wrongly)
         assert_int_equal(sim.counters.write_ios + sim.counters.flushes, 0);
         const enum grade by_reads = grade(&shape);
         reading[by_reads]++;
-        counted += study.measured.members > 0;
+        counted += raid.measured.members > 0;
         if (by_reads == WRONG)
             describe(seed, &shape, by_reads);
 
@@ -157,7 +154,7 @@ TEST(seeded_arrays_are_found_and_none_wrongly)
         if (outcome == WRONG || (outcome != RIGHT && getenv("RAID_SEED")))
             describe(seed, &shape, outcome);
         if (outcome == INCONCLUSIVE)
-            assert_true(study.why_no_chunk || study.why_no_members || study.why_no_level);
+            assert_true(raid.why_no_chunk || raid.why_no_members || raid.why_no_level);
     }
     print_message("reads: %u right, %u inconclusive, %u wrong; members of %u; at most %s on 5 ms "
                   "disks\nwrites: %u right, %u inconclusive, %u wrong\n",
@@ -182,7 +179,7 @@ static void report(void)
     if (result.document)
         result_free(&result);
     result_init(&result, "raid", 0, NULL);
-    raid_report(&study, &result);
+    raid_report(&raid, &result);
 }
 
 static void examine(bool destroy)
@@ -273,7 +270,7 @@ TEST(a_degraded_array_is_seen_through)
         prepare(&shape, seed);
         examine(true);
         assert_not_wrong(seed, &shape);
-        if (study.measured.members) {
+        if (raid.measured.members) {
             assert_int_equal(json_get_number(part("state"), "measured_missing"),
                              __builtin_popcount(shape.missing));
             assert_true(warned("degraded"));
@@ -326,7 +323,7 @@ TEST(a_part_of_the_period_is_not_taken_for_it_in_a_short_range)
         faulty_shape(seed, &shape);
         shape.layout = seed % 3 ? shape.layout : RIGHT_ASYMMETRIC;
         prepare(&shape, seed);
-        study.job.length = (4 + seed % 20) * array_data_members(&shape) * shape.chunk_bytes;
+        raid.job.length = (4 + seed % 20) * array_data_members(&shape) * shape.chunk_bytes;
         examine(false);
         assert_not_wrong(seed, &shape);
     }
@@ -340,8 +337,8 @@ TEST(dedicated_parity_is_not_taken_for_raid5_or_6)
         shape.members = members;
         prepare(&shape, members);
         examine(true);
-        assert_string_equal(study.measured.level, "");
-        assert_int_equal(study.measured.members, 0);
+        assert_string_equal(raid.measured.level, "");
+        assert_int_equal(raid.measured.members, 0);
     }
 }
 
@@ -352,7 +349,7 @@ TEST(chunks_in_pairs_take_writes_to_tell)
     shape.layout = RIGHT_SYMMETRIC;
     prepare(&shape, 1);
     perform(raid_reads);
-    assert_int_equal(study.measured.chunk_bytes, 0);
+    assert_int_equal(raid.measured.chunk_bytes, 0);
     perform(raid_writes);
     assert_int_equal(grade(&shape), RIGHT);
 }
@@ -402,8 +399,8 @@ TEST(advice_follows_timing_and_a_false_declaration_is_pointed_out)
     struct array_shape shape = usual;
     shape.start_bytes = 63 * 512;
     prepare(&shape, 1);
-    study.declared = (struct declared){.source = "queue limits",
-                                       .geometry = {.chunk_bytes = MIB, .data_members = 2}};
+    raid.declared = (struct declared){.source = "queue limits",
+                                      .geometry = {.chunk_bytes = MIB, .data_members = 2}};
     examine(true);
     assert_true(warned("disagreement"));
     assert_true(warned("misaligned"));
@@ -425,8 +422,8 @@ static struct {
 static uint64_t tapped(void *model, struct request *request, uint64_t now_ns)
 {
     if (request->length > 0 &&
-        (request->offset < study.job.offset ||
-         request->offset + request->length > study.job.offset + study.job.length))
+        (request->offset < raid.job.offset ||
+         request->offset + request->length > raid.job.offset + raid.job.length))
         request->outcome = -ERANGE;
     if (--tap.countdown == 0 && tap.interrupts)
         interrupt_raise(SIGINT);
@@ -447,10 +444,10 @@ static void prepare_tapped(uint64_t countdown, bool interrupts)
 TEST(nothing_outside_the_range_is_touched)
 {
     prepare_tapped(0, false);
-    study.job.offset = GIB + 4608;
-    study.job.length = 100 * MIB + 512;
+    raid.job.offset = GIB + 4608;
+    raid.job.length = 100 * MIB + 512;
     examine(true);
-    assert_string_equal(study.measured.level, "raid5");
+    assert_string_equal(raid.measured.level, "raid5");
     assert_false(warned("misaligned"));
 }
 
@@ -463,14 +460,14 @@ TEST(a_run_that_is_cut_short_anywhere_claims_nothing_false)
         struct error error;
         const bool interrupts = step % 3 == 0, fails = step % 3 == 1;
         prepare_tapped(interrupts || fails ? requests * step / 40 : 0, interrupts);
-        study.limit_ns = interrupts || fails ? 0 : step * NS_PER_S / 2;
-        const bool ok = raid_reads(&study, &error) && raid_writes(&study, &error);
+        raid.limit_ns = interrupts || fails ? 0 : step * NS_PER_S / 2;
+        const bool ok = raid_reads(&raid, &error) && raid_writes(&raid, &error);
         interrupt_raise(0);
         assert_int_equal(ok, !fails);
         if (fails)
             assert_string_equal(error.code, "io");
         assert_not_wrong(step, &usual);
-        if (study.layout.outcome == LAYOUT_FOUND && (interrupts || fails))
+        if (raid.layout.outcome == LAYOUT_FOUND && (interrupts || fails))
             assert_true(-tap.countdown < 300);
         report();
     }

@@ -1,6 +1,6 @@
 /* The experiments in their order, and what may be concluded from them. */
-#ifndef STRATA_PROBES_RAID_STUDY_H
-#define STRATA_PROBES_RAID_STUDY_H
+#ifndef STRATA_PROBES_RAID_STATE_H
+#define STRATA_PROBES_RAID_STATE_H
 
 #include "probes/raid/penalty.h"
 
@@ -9,10 +9,10 @@
 #define WRITE_LIMIT_NS (180 * NS_PER_S)
 #define UNFLUSHABLE_LIMIT_NS (1800 * NS_PER_S)
 
-#define STUDY_CUT_SHORT "The run ended before the rest was settled."
+#define RAID_CUT_SHORT "The run ended before the rest was settled."
 
 /* Start from zero and set the first part. It takes 800 KiB. */
-struct study {
+struct raid_state {
     const struct run_context *context;
     struct job job;
     uint64_t seed;
@@ -26,7 +26,7 @@ struct study {
 
     size_t scaling_count;
     struct measurement scaling[SCALING_DEPTHS];
-    uint32_t scaling_doubts[SCALING_DEPTHS];
+    uint32_t scaling_flags[SCALING_DEPTHS];
     double read_ns;     /* the median, of one at a time */
     double parallelism; /* the best rate over the rate of one at a time */
     struct layout layout;
@@ -47,23 +47,23 @@ struct study {
 };
 
 /* Both keep what they have after a failure or an interrupt. */
-bool raid_reads(struct study *study, struct error *error);
-bool raid_writes(struct study *study, struct error *error);
+bool raid_reads(struct raid_state *raid, struct error *error);
+bool raid_writes(struct raid_state *raid, struct error *error);
 
 /* False after an interrupt or the deadline. */
-bool raid_may_go_on(struct study *study);
+bool raid_may_go_on(struct raid_state *raid);
 
-/* Runs one experiment, unless time is up. Its context is the study. */
-bool raid_stage(struct study *study, const char *activity, uint32_t depth, uint64_t record_bytes,
-                bench_experiment *experiment, struct error *error);
+/* Runs one experiment, unless time is up. Its context is the raid_state. */
+bool raid_stage(struct raid_state *raid, const char *activity, uint32_t depth,
+                uint64_t record_bytes, bench_experiment *experiment, struct error *error);
 
 /* Where the range starts on the array, as far as is known. */
-static inline uint64_t raid_start_bytes(const struct study *study)
+static inline uint64_t raid_start_bytes(const struct raid_state *raid)
 {
-    return study->declared.start_bytes + study->job.offset;
+    return raid->declared.start_bytes + raid->job.offset;
 }
 
 /* Whether the chunks found may each be two, of a layout that puts them on one member. */
-bool raid_may_be_pairs(const struct study *study);
+bool raid_may_be_pairs(const struct raid_state *raid);
 
 #endif

@@ -3,20 +3,20 @@
  * burst divided between the two takes twice as long if they do. Each read goes to a different
  * repeat of the layout, which keeps caches and the merging of neighbours out of it.
  */
-#ifndef STRATA_PROBES_RAID_COLLIDE_H
-#define STRATA_PROBES_RAID_COLLIDE_H
+#ifndef STRATA_PROBES_RAID_COLLISION_H
+#define STRATA_PROBES_RAID_COLLISION_H
 
 #include "probes/raid/bench.h"
 
 #define BURST_MAX 128
 
 /* An offset within the period, from which reads may stray forward by `spread` bytes. */
-struct place {
+struct stripe_position {
     uint64_t offset;
     uint64_t spread;
 };
 
-struct collider {
+struct collision_test {
     struct bench *bench;
     uint32_t burst;      /* reads sent together; even */
     uint64_t gap_max_ns; /* a longer silence is taken for a stall of the machine, and cut */
@@ -33,23 +33,25 @@ struct collider {
  * Sets gap_max_ns, given the time of one read. Silences in most bursts are no stalls but the
  * array's way: degraded md returns no read while its thread waits to submit another.
  */
-void collider_set_patience(struct collider *collider, double read_ns);
+void collision_set_stall_limit(struct collision_test *test, double read_ns);
 
-void collider_set_period(struct collider *collider, uint64_t period_bytes);
+void collision_set_period(struct collision_test *test, uint64_t period_bytes);
 
 /* Learns what a collision looks like. False if it cannot be told from none. */
-bool collider_calibrate(struct collider *collider);
+bool collision_calibrate(struct collision_test *test);
 
-bool collide(struct collider *collider, struct place a, struct place b);
+bool collide(struct collision_test *test, struct stripe_position a, struct stripe_position b);
 
 /* Tests a prediction. One burst that agrees will do; only firm evidence refutes it. */
-bool collide_as_expected(struct collider *collider, struct place a, struct place b, bool together);
+bool collide_as_expected(struct collision_test *test, struct stripe_position a,
+                         struct stripe_position b, bool together);
 
 /* Tests, at one random place, the prediction that any two places so far apart collide. */
-bool collide_at_distance(struct collider *collider, uint64_t distance_bytes);
+bool collide_at_distance(struct collision_test *test, uint64_t distance_bytes);
 
 /* What a verdict rests on, for showing: the median time of a few bursts. */
-double collision_ns(struct collider *collider, struct place a, struct place b);
+double collision_ns(struct collision_test *test, struct stripe_position a,
+                    struct stripe_position b);
 
 /* A block at a random offset below `bytes`. */
 uint64_t random_block(struct bench *bench, uint64_t bytes);
@@ -58,7 +60,7 @@ uint64_t random_block(struct bench *bench, uint64_t bytes);
  * Reads one block at each of `count` offsets at once. Returns the time until the last ended, less
  * stalls. `finish_ns` may be NULL.
  */
-uint64_t read_burst(const struct collider *collider, const uint64_t *offsets, uint32_t count,
+uint64_t read_burst(const struct collision_test *test, const uint64_t *offsets, uint32_t count,
                     uint64_t *finish_ns);
 
 #endif

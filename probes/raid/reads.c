@@ -1,0 +1,182 @@
+/* The part of `strata raid` that only reads: scaling, then the layout, then each member. */
+#include "probes/raid/state.h"
+
+#include <math.h>
+
+#include "core/base/interrupt.h"
+#include "core/base/memory.h"
+#include "core/engine/measure.h"
+
+#define SCALING_SHARE 128 /* each depth gets at least this part of the time */
+#define USUAL_READ_NS 6e6
+#define LEAST_PARALLELISM 1.15
+#define FLASH_DIE_NS 2.5e5
+
+bool raid_may_go_on(struct raid_state *raid)
+{
+    raid->out_of_time |= clock_now(raid->context->clock) >= raid->deadline_ns;
+    return !interrupt_signal() && clock_now(raid->context->clock) < raid->deadline_ns;
+}
+
+bool raid_stage(struct raid_state *raid, const char *activity, uint32_t depth,
+                uint64_t record_bytes, bench_experiment *experiment, struct error *error)
+{
+    const struct bench_setup setup = {
+        .context = raid->context,
+        .job = &raid->job,
+        .activity = activity,
+        .depth = depth,
+        .record_bytes = (uint32_t)record_bytes,
+        .seed = derive_key(raid->seed, ++raid->stages),
+        .deadline_ns = raid->deadline_ns,
+    };
+    const bool ok = !raid_may_go_on(raid) || bench_run(&setup, experiment, raid, error);
+    raid_may_go_on(raid);
+    return ok;
+}
+
+/* Long enough for each request of a deep queue to come round several times. */
+static uint64_t scaling_ns(const struct raid_state *raid, size_t step)
+{
+    const uint64_t least_ns = (raid->limit_ns ? raid->limit_ns : READ_LIMIT_NS) / SCALING_SHARE + 1;
+    const uint64_t latency_ns =
+        step > 0 ? 2 * histogram_quantile(&raid->scaling[step - 1].latency, 0.5) : 0;
+    return min_u64(max_u64(least_ns, 8 * latency_ns), 3 * least_ns);
+}
+
+static bool measure_scaling(struct raid_state *raid, struct error *error)
+{
+    struct workload workload = {
+        .name = "random-read",
+        .load = LOAD_READ,
+        .random = true,
+        .record_bytes = small_record_bytes(&raid->job),
+        .threads = 1,
+        .seed = raid->seed,
+    };
+    for (size_t i = 0; i < SCALING_DEPTHS && raid_may_go_on(raid); i++) {
+        struct measurement *measurement = &raid->scaling[i];
+        workload.depth = 1U << i;
+        workload.salt = i + 1;
+        workload.stop.time_ns = scaling_ns(raid, i);
+        workload.stop.count = raid->reads_a_depth;
+        const bool ok = measure(raid->context, &workload, &raid->job, 1, measurement, error);
+        if (measurement->ios > 0) {
+            raid->scaling_flags[i] = quality_flags_of(measurement, &workload, &raid->job.route);
+            raid->scaling_count++;
+        }
+        if (!ok || measurement->ios == 0)
+            return ok;
+        raid->read_ns = (double)histogram_quantile(&raid->scaling[0].latency, 0.5);
+        raid->parallelism = fmax(raid->parallelism, measurement_iops(measurement) /
+                                                        measurement_iops(&raid->scaling[0]));
+    }
+    return true;
+}
+
+static void find_layout(struct bench *bench, void *context)
+{
+    struct raid_state *raid = context;
+    layout_find(bench, raid->read_ns, raid->parallelism, &raid->layout);
+    if (raid->layout.outcome != LAYOUT_UNKNOWN)
+        raid->why_no_chunk = NULL;
+}
+
+static void time_members(struct bench *bench, void *context)
+{
+    struct raid_state *raid = context;
+    members_measure(bench, &raid->layout, &raid->members);
+}
+
+/*
+ * Right-symmetric RAID5 of 3 members, and RAID6 of 4, put two chunks in a row on each member.
+ * Reads see chunks of twice the size, and only their start, half a chunk in, gives them away.
+ */
+bool raid_may_be_pairs(const struct raid_state *raid)
+{
+    const struct layout *layout = &raid->layout;
+    return layout->outcome == LAYOUT_FOUND && layout->parity == 0 &&
+           (layout->columns == 3 || layout->columns == 4) &&
+           layout->chunk_bytes >= 2 * CHUNK_MIN_BYTES;
+}
+
+static void conclude_chunk(struct raid_state *raid)
+{
+    const struct layout *layout = &raid->layout;
+    const struct service *service = &raid->members.service;
+    if (layout->outcome == LAYOUT_NO_STRIDE) {
+        raid->why_no_chunk = "No array found: at no stride do reads collide more than at random. "
+                             "That fits a single drive, a mirror, or members hidden by a cache "
+                             "or by a range too short.";
+    } else if (layout->outcome == LAYOUT_UNCONFIRMED) {
+        raid->why_no_chunk = "Some strides are slower than others, but no layout passed its "
+                             "tests: the signal is too weak, or the target is busy.";
+    } else if (raid->read_ns < FLASH_DIE_NS &&
+               (!raid->members.known || service_is_serial(service))) {
+        raid->why_no_chunk = "Reads collide in a pattern, but between parts so quick and so "
+                             "narrow that they may be the flash dies of a single drive.";
+        raid->layout.outcome = LAYOUT_UNCONFIRMED;
+        raid->members.known = false;
+    } else if (raid_may_be_pairs(raid) &&
+               (raid_start_bytes(raid) + layout->origin) % layout->chunk_bytes ==
+                   layout->chunk_bytes / 2) {
+        raid->why_no_chunk = "The chunk size is in doubt: the stretches on each member start "
+                             "halfway, so they may each be two chunks. Writes would tell.";
+    } else {
+        raid->measured.chunk_bytes = layout->chunk_bytes;
+    }
+}
+
+static void conclude_members(struct raid_state *raid)
+{
+    const struct layout *layout = &raid->layout;
+    if (layout->outcome < LAYOUT_CHUNK_ONLY)
+        return;
+    if (layout->outcome == LAYOUT_CHUNK_ONLY)
+        raid->why_no_members = "The collisions fit no layout of 2 to 16 members that strata knows.";
+    else if (layout->parity > 0 || layout->missing > 0 ||
+             (raid->members.known && service_is_serial(&raid->members.service)))
+        raid->measured.members = layout->columns;
+    else if (raid->members.known)
+        raid->why_no_members = "Each column serves several reads at once, so reads cannot tell "
+                               "whether it is one drive or a mirrored pair.";
+    else
+        raid->why_no_members = RAID_CUT_SHORT;
+    if (layout->outcome == LAYOUT_FOUND && layout->parity > 0)
+        raid->measured.data_members = layout->columns - layout->parity;
+}
+
+bool raid_reads(struct raid_state *raid, struct error *error)
+{
+    const uint64_t start_ns = clock_now(raid->context->clock);
+    raid->deadline_ns = start_ns + (raid->limit_ns ? raid->limit_ns : READ_LIMIT_NS);
+    raid->why_no_chunk = RAID_CUT_SHORT;
+    if (!measure_scaling(raid, error))
+        return false;
+    if (raid->scaling_count < SCALING_DEPTHS || interrupt_signal())
+        return true;
+    if (raid->scaling_flags[0] & QUALITY_CACHED) {
+        raid->why_no_chunk =
+            "Reads are served from memory, so their timing says nothing of an array.";
+        return true;
+    }
+    if (raid->parallelism < LEAST_PARALLELISM) {
+        raid->why_no_chunk = "No array found: the target serves one read at a time, however "
+                             "many wait, as a single disk does.";
+        return true;
+    }
+    if (!raid->limit_ns && raid->read_ns > USUAL_READ_NS)
+        raid->deadline_ns = start_ns + (uint64_t)(READ_LIMIT_NS * raid->read_ns / USUAL_READ_NS);
+
+    const uint32_t record_bytes = small_record_bytes(&raid->job);
+    if (!raid_stage(raid, "finding the layout", BURST_MAX, record_bytes, find_layout, error))
+        return false;
+    const bool ok =
+        raid->layout.outcome != LAYOUT_FOUND ||
+        raid_stage(raid, "timing each member", COLUMN_DEPTH_MAX, record_bytes, time_members, error);
+    if (!raid->why_no_chunk) {
+        conclude_chunk(raid);
+        conclude_members(raid);
+    }
+    return ok;
+}
