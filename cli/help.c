@@ -87,6 +87,10 @@ void help_command(const struct probe *command, struct text *out)
     text_add(out, "\nOptions:\n");
     for (size_t i = 0; command_option_at(command, i); i++)
         add_option(out, command_option_at(command, i));
+    if (command->figures) {
+        text_add(out, "\nFindings that --fail-if takes by name:\n");
+        add_wrapped(out, "  ", 2, command->figures);
+    }
     if (command->shared & TAKES_LOAD)
         add_description(out,
                         "--backend, --op, --record, --depth and --threads take lists (4K,64K), "

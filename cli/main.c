@@ -13,6 +13,7 @@
 #include "core/base/random.h"
 #include "core/engine/request_log.h"
 #include "core/engine/thread_group.h"
+#include "core/result/condition.h"
 #include "core/result/load.h"
 #include "drivers/os/os.h"
 
@@ -103,6 +104,8 @@ static bool execute_watched(const struct probe *probe, struct run *run, struct e
         result_add_error(&run->result, error);
     }
     close_log(run);
+    if (!run->settings.dry_run)
+        conditions_apply(&run->settings.fail_if, probe->figures, &run->result);
     return !run->settings.dry_run;
 }
 
@@ -141,7 +144,9 @@ static int run_command(int argc, char **argv, const struct intent *intent,
     struct error error = {0};
     const bool parsed = parse_arguments(argc, argv, intent, command, run, &error);
     run->settings.json = intent->json;
-    if (check_redirections(run, &error) && parsed && check_outputs(command, run, &error)) {
+    if (check_redirections(run, &error) && parsed &&
+        conditions_check(&run->settings.fail_if, command->figures, &error) &&
+        check_outputs(command, run, &error)) {
         if (command != &report_command)
             return run_probe(command, run);
         if (report_saved(run, &error))

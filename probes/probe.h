@@ -17,6 +17,9 @@ struct probe {
     struct example examples[5];
     size_t least_operands, most_operands;
 
+    /* Numeric keys of its findings that --fail-if takes by name: "rpm cache.flush_ns". */
+    const char *figures;
+
     uint32_t shared;                   /* enum option_group */
     const struct option_spec *options; /* its own, or NULL; they fill run->state */
     size_t state_bytes;                /* run->state starts as so many zero bytes */

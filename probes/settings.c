@@ -97,6 +97,9 @@ const struct option_spec shared_options[] = {
     {"start-at", OPTION_TEXT, FIELD(start_at), "TIME",
      "Get ready, then wait until this moment: 2026-01-31T12:00:00Z or @SECONDS",
      .group = TAKES_RUN},
+    {"fail-if", OPTION_TEXT_LIST, FIELD(fail_if), "TEST",
+     "Exit with 1 if this is true of any measurement, as in 'iops<5000' or 'write.p99>10ms'; "
+     "'warning' is true of any warning. May be repeated", .group = TAKES_RESULT},
     {"json", OPTION_FLAG, FIELD(json), NULL, "Print the result as JSON", .group = TAKES_RESULT},
     {"output", OPTION_OUTPUT, FIELD(output_path), "FILE", "Save the result as JSON",
      .letter = 'o', .group = TAKES_RESULT},

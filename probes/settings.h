@@ -17,7 +17,7 @@ enum option_group {
     TAKES_DESTROY = 1 << 8, /* --destroy --force */
     TAKES_LOG = 1 << 9,     /* --log */
     TAKES_RUN = 1 << 10,    /* --timeout --dry-run --stream --health --start-at */
-    TAKES_RESULT = 1 << 11, /* --json -o */
+    TAKES_RESULT = 1 << 11, /* --json -o --fail-if */
     TAKES_REPORT = 1 << 12, /* --html --csv */
 };
 #define TAKES_OUTPUT (TAKES_RESULT | TAKES_REPORT)
@@ -37,6 +37,7 @@ struct settings {
     struct number zeros; /* --data: 0 random, 1 zeros */
     struct number seed, timeout;
     bool buffered, destroy, force, dry_run, health, json;
+    struct text_list fail_if;
     const char *start_at;
     const char *output_path, *html_path, *csv_path, *stream_path, *log_path;
 };

@@ -32,6 +32,7 @@ const struct probe sweep_probe = {
              "Two curves of a scratch file, with charts"},
         },
     TRANSFER_PROBE,
+    .figures = "per_request_ns stream_bytes_per_s",
     .plan = sweep_plan,
     .run = sweep_run,
 };

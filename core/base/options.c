@@ -110,6 +110,16 @@ static bool parse_list(const struct option_spec *option, struct number_list *lis
     return ok;
 }
 
+static bool add_text(const struct option_spec *option, struct text_list *list, const char *text,
+                     struct error *error)
+{
+    if (list->count == TEXT_LIST_MAX)
+        return fail_limit(error, "--%s is given more often than the limit of %d", option->name,
+                          TEXT_LIST_MAX);
+    list->values[list->count++] = text;
+    return true;
+}
+
 bool option_set(const struct option_spec *option, void *settings, const char *value,
                 struct error *error)
 {
@@ -125,6 +135,8 @@ bool option_set(const struct option_spec *option, void *settings, const char *va
             return fail_usage(error, "--%s needs a file name, not an empty word", option->name);
         *(const char **)field = value;
         return true;
+    case OPTION_TEXT_LIST:
+        return add_text(option, field, value, error);
     case OPTION_SIZE_LIST:
     case OPTION_COUNT_LIST:
     case OPTION_CHOICE_LIST:

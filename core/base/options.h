@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 
 #define LIST_MAX 64
+#define TEXT_LIST_MAX 256
 
 struct number {
     bool given;
@@ -16,6 +17,11 @@ struct number {
 struct number_list {
     size_t count; /* 0 if not given */
     uint64_t values[LIST_MAX];
+};
+
+struct text_list {
+    size_t count;
+    const char *values[TEXT_LIST_MAX];
 };
 
 /* Each type names the C type of the field that it sets. */
@@ -30,6 +36,7 @@ enum option_type {
     OPTION_COUNT_LIST,  /* struct number_list */
     OPTION_CHOICE_LIST, /* struct number_list of indexes */
     OPTION_TEXT,        /* const char * */
+    OPTION_TEXT_LIST,   /* struct text_list: the option may be repeated */
     OPTION_INPUT,       /* const char *: a file to read */
     OPTION_OUTPUT,      /* const char *: a file to write, which the guard vets before the run */
 };

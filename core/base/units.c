@@ -10,6 +10,8 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 
+#define DECIMALS_MAX 9
+
 struct suffix {
     const char *name;
     uint64_t factor;
@@ -115,7 +117,7 @@ bool parse_percent(const char *text, uint64_t *parts)
 }
 
 static const char *const unit_names[] = {"text",        "count", "number",   "bytes", "ns",
-                                         "bytes_per_s", "per_s", "fraction", "ratio"};
+                                         "bytes_per_s", "per_s", "fraction", "ratio", "unknown"};
 
 const char *unit_name(enum unit unit)
 {
@@ -127,7 +129,7 @@ enum unit unit_named(const char *name)
     for (size_t i = 0; i < COUNT_OF(unit_names); i++)
         if (strcmp(name, unit_names[i]) == 0)
             return (enum unit)i;
-    return UNIT_NUMBER;
+    return *name ? UNIT_UNKNOWN : UNIT_NUMBER;
 }
 
 /* Three significant digits; with `terse`, a whole number has no decimals. */
@@ -137,8 +139,10 @@ static struct shown digits(double value, bool terse, const char *suffix)
     int decimals = size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
     if (size == 0 || (terse && value == floor(value)))
         decimals = 0;
+    else if (size < 0.00995) /* two digits, and never an exponent */
+        decimals = (int)fmin(DECIMALS_MAX, 1 - floor(log10(size)));
     struct shown shown;
-    if (size >= 1e15 || (size != 0 && size < 0.00995))
+    if (size >= 1e20)
         text_format(shown.text, sizeof shown.text, "%.2g%s", value, suffix);
     else
         text_format(shown.text, sizeof shown.text, "%.*f%s", decimals, value, suffix);
@@ -195,6 +199,8 @@ struct shown show(enum unit unit, double value)
         return show_fraction(value);
     case UNIT_RATIO:
         return digits(value, false, "x");
+    case UNIT_UNKNOWN:
+        return digits(value, true, " [?]");
     default:
         return digits(value, true, "");
     }

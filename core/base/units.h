@@ -25,10 +25,11 @@ enum unit {
     UNIT_PER_S,       /* 153, 12.3k, 1.25M */
     UNIT_FRACTION,    /* 0.83 reads 83% */
     UNIT_RATIO,       /* 1.25x */
+    UNIT_UNKNOWN,     /* 1.25 [?]: of a saved result, from a later version */
 };
 
 const char *unit_name(enum unit unit);
-enum unit unit_named(const char *name); /* UNIT_NUMBER if unknown */
+enum unit unit_named(const char *name); /* UNIT_NUMBER for "" */
 
 /* Returned by value, for use as an argument: printf("%s", show_bytes(size).text). */
 struct shown {

@@ -4,7 +4,9 @@
 
 #include "core/base/file.h"
 #include "core/base/memory.h"
+#include "core/base/units.h"
 
+#define WARNINGS_MAX 1000 /* each new one is compared with all before it */
 #define BLANKS " \t\r\n"
 #define fail_result(error, ...) fail(error, STATUS_INVALID, "result", __VA_ARGS__)
 
@@ -177,6 +179,37 @@ static enum status status_named(const char *name)
     return STATUS_FAILED;
 }
 
+static void check_unit(const json_t *owner, const char *name, struct result *result)
+{
+    const char *unit = json_get_text(owner, "unit");
+    if (unit_named(unit) == UNIT_UNKNOWN &&
+        json_array_size(result_part(result, "warnings")) < WARNINGS_MAX)
+        result_warn(result, "unit",
+                    "%s has figures in the unit \"%.40s\", which this strata does not know. They "
+                    "are marked [?]; a newer strata can show them",
+                    name, unit);
+}
+
+static void check_units_in(const json_t *list, const char *name, struct result *result)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        check_unit(json_array_get(list, i), name, result);
+}
+
+static void check_units(const char *name, struct result *result)
+{
+    const json_t *views = result_part(result, "views");
+    check_units_in(views, name, result);
+    for (size_t i = 0; i < json_array_size(views); i++) {
+        const json_t *view = json_array_get(views, i), *rows = json_object_get(view, "rows");
+        check_unit(json_object_get(view, "x"), name, result);
+        check_unit(json_object_get(view, "y"), name, result);
+        check_units_in(json_object_get(view, "columns"), name, result);
+        for (size_t row = 0; row < json_array_size(rows); row++)
+            check_units_in(json_array_get(rows, row), name, result);
+    }
+}
+
 bool result_parse(const struct text *content, const char *name, const char *const *unwanted,
                   struct result *result, struct error *error)
 {
@@ -192,6 +225,7 @@ bool result_parse(const struct text *content, const char *name, const char *cons
         return false;
     }
     *result = (struct result){document, status_named(json_get_text(document, "status"))};
+    check_units(name, result);
     return true;
 }
 

@@ -199,6 +199,7 @@ const struct probe health_probe = {
                  {"strata health --load disk.smart", "A dump from another machine"}},
     .least_operands = 0,
     .most_operands = 1,
+    .figures = "temperature_c power_on_hours bad_sectors",
     .shared = TAKES_OUTPUT,
     .options = options,
     .state_bytes = sizeof(struct state),

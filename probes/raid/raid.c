@@ -103,6 +103,9 @@ const struct probe raid_probe = {
                  {"strata raid /dev/md0 -o healthy.json", "Save it, to compare when degraded"}},
     .least_operands = 1,
     .most_operands = 1,
+    .figures =
+        "measured.chunk_bytes measured.members state.degraded members.iops members.slow "
+        "scaling.share_of_members penalty.penalty cache.write_back cache.flush_returns_early",
     .shared = TAKES_BACKEND | TAKES_RANGE | TAKES_SIZE | TAKES_TIME | TAKES_SEED | TAKES_DESTROY |
               TAKES_RUN | TAKES_OUTPUT,
     .state_bytes = sizeof(struct raid_state),

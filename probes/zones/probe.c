@@ -140,6 +140,8 @@ const struct probe zones_probe = {
                  {"strata zones /dev/sdb --seeks 256", "A closer figure for the rotation speed"}},
     .least_operands = 1,
     .most_operands = 1,
+    .figures = "rpm track_seek_ns full_stroke_ns outer_bytes_per_s inner_bytes_per_s "
+               "outer_to_inner zones.bytes_per_s",
     .shared = TAKES_BACKEND | TAKES_RECORD | TAKES_RANGE | TAKES_SIZE | TAKES_TIME | TAKES_SEED |
               TAKES_LOG | TAKES_RUN | TAKES_OUTPUT,
     .options = options,

@@ -126,3 +126,15 @@ occurs() { [ "$(grep -oF -- "$2" "$1" | wc -l)" -eq "$3" ] || show_run "not $3 t
     sed '/<figure/,$d' page.html >out
     says 'Status: failed.*sector 7 is unreadable.*These figures'
 }
+
+@test "a unit that this version does not know is named, and its figures are marked" {
+    variant later.json 'del(.classic) | .views = [{kind: "table", title: "T",
+        rows: [[1.25, {value: 7, unit: "kelvin"}]],
+        columns: [{title: "a", unit: "joules"}, {title: "b", unit: "count"}]}]'
+    strata report later.json
+    exits 0
+    says '1.25 \[\?\] 7 \[\?\].*warning \(unit\).*"joules".*"kelvin"'
+    strata report later.json --html later.html
+    has later.html '1.25 [?]'
+    has later.html joules
+}

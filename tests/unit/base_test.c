@@ -70,6 +70,9 @@ TEST(figures_are_shown_in_sensible_units)
     assert_string_equal(show_ns(45100).text, "45.1 us");
     assert_string_equal(show_ns(999700).text, "1.00 ms");
     assert_string_equal(show_count(1234567).text, "1,234,567");
+    assert_string_equal(show(UNIT_NUMBER, 6.4e-05).text, "0.000064");
+    assert_string_equal(show(UNIT_RATIO, -0.0042).text, "-0.0042x");
+    assert_string_equal(show(UNIT_NUMBER, 1e-300).text, "0.000000000");
     assert_string_equal(show(UNIT_PER_S, 12345).text, "12.3k");
     assert_string_equal(show(UNIT_NS, -1500).text, "-1.50 us");
     assert_string_equal(show(UNIT_BYTES_PER_S, NAN).text, "-");

@@ -1,0 +1,64 @@
+#!/usr/bin/env bats
+# --fail-if. Bounds lie far from anything that a file could give.
+load helpers
+
+seek() { strata seek data --backend readwrite --count 200 "$@"; }
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    make_file data 8
+}
+
+@test "a true condition fails the run, and a false one passes it, each with its figure" {
+    seek --fail-if 'iops<5' --fail-if 'p99>1h' --fail-if 'rate < 1 KiB/s'
+    exits 0
+    says "Passed --fail-if 'iops<5': iops is [0-9]"
+    fits_80_columns
+    seek --depth 1,2 --fail-if 'iops<5' --fail-if 'MAX>=1ns' --json
+    fails_with 1 condition
+    holds '.status == "failed" and [.conditions[].met] == [false, true] and (.errors | length) == 1'
+    holds '.conditions[0].value == ([.measurements[].iops] | min)'
+    holds '.conditions[1].value == ([.measurements[].latency_ns.max] | max)'
+}
+
+@test "each figure reads its own key" {
+    local figures=(mean p50 p90 p99 p999 max read.p50 response.p99) options=() figure
+    for figure in "${figures[@]}"; do options+=(--fail-if "$figure>1h"); done
+    seek --rate 2000 "${options[@]}" --fail-if 'rate>1T' --fail-if 'read.iops>1.5M' --json
+    exits 0
+    holds '[.conditions[].value] == (.measurements[0] | [(.latency_ns | .mean, .p50, .p90, .p99,
+           .p999, .max, .p50), .response_ns.p99, .bytes_per_s, .iops])'
+}
+
+@test "a figure that was not measured does not pass" {
+    seek --fail-if 'write.p99>1h' --fail-if 'findings.nothing>1' --json
+    fails_with 1 condition
+    holds '[.conditions[].met] == [null, null]'
+    says 'did not measure write.p99'
+}
+
+@test "findings go by their keys, through lists too" {
+    strata zones data --time 5ms --json --fail-if 'outer_bytes_per_s<1' \
+        --fail-if 'findings.zones.offset>1M'
+    fails_with 1 condition
+    holds '[.conditions[].met] == [false, true] and .conditions[1].value == .findings.zones[-1].offset'
+}
+
+@test "warning is true of any warning" {
+    seek --fail-if warning --json
+    fails_with 1 condition
+    says 'warned of.* cached'
+}
+
+@test "a slip is refused before anything is written" {
+    local before condition
+    before=$(cksum <data)
+    for condition in '' iops 'iosp<5' 'iops<' 'iops<<5' 'iops=>5' 'iops<5ms' 'iops<nan' 'p99>10' 'p99>' \
+        'p99>10M/s' 'rate<fast' 'reed.p99>1s' 'response.iops<1' 'findings.<1' 'warning>0' 'rpm<1' '<5'; do
+        seek --op write --destroy --fail-if "$condition" --json
+        fails_with 2 usage
+    done
+    [ "$(cksum <data)" = "$before" ]
+    seek --fail-if 'iops>0' --dry-run
+    exits 0
+}
