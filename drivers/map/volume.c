@@ -181,25 +181,25 @@ static int compare_with_segment(const void *key, const void *element)
     return offset - segment->start_bytes >= segment->length_bytes;
 }
 
-struct place volume_locate(const struct volume *top, uint64_t offset, uint32_t copy)
+struct disk_address volume_locate(const struct volume *top, uint64_t offset, uint32_t copy)
 {
-    struct place place = {top, offset, UINT64_MAX, 1};
-    while (place.volume->segment_count > 0) {
+    struct disk_address at = {top, offset, UINT64_MAX, 1};
+    while (at.volume->segment_count > 0) {
         const struct segment *segment =
-            bsearch(&place.offset, place.volume->segments, place.volume->segment_count,
-                    sizeof *segment, compare_with_segment);
+            bsearch(&at.offset, at.volume->segments, at.volume->segment_count, sizeof *segment,
+                    compare_with_segment);
         if (!segment)
-            return (struct place){0};
-        const uint64_t within = place.offset - segment->start_bytes;
+            return (struct disk_address){0};
+        const uint64_t within = at.offset - segment->start_bytes;
         const struct leg_address address = layout_locate(&segment->layout, within, copy);
         const struct leg *leg = &segment->legs[address.leg];
-        place.volume = leg->member;
-        place.offset = leg->start_bytes + address.offset;
-        place.run_bytes =
-            min_u64(place.run_bytes, min_u64(address.run_bytes, segment->length_bytes - within));
-        place.copies = (uint32_t)max_u64(place.copies, layout_copies(&segment->layout));
+        at.volume = leg->member;
+        at.offset = leg->start_bytes + address.offset;
+        at.run_bytes =
+            min_u64(at.run_bytes, min_u64(address.run_bytes, segment->length_bytes - within));
+        at.copies = (uint32_t)max_u64(at.copies, layout_copies(&segment->layout));
     }
-    return place;
+    return at;
 }
 
 uint64_t volume_chunk_bytes(const struct volume *volume)

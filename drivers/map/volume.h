@@ -43,13 +43,13 @@ void volume_free(struct volume *volume); /* takes NULL */
 void volume_unmap(struct volume *volume, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Where the addresses of a volume end. */
-struct place {
+struct disk_address {
     const struct volume *volume; /* NULL if the offset is in no segment */
     uint64_t offset;
     uint64_t run_bytes; /* that follow it there */
     uint32_t copies;    /* values of `copy` worth trying */
 };
-struct place volume_locate(const struct volume *top, uint64_t offset, uint32_t copy);
+struct disk_address volume_locate(const struct volume *top, uint64_t offset, uint32_t copy);
 
 /* The smallest chunk of any stripe on the way down; UINT64_MAX if there is none. */
 uint64_t volume_chunk_bytes(const struct volume *volume);

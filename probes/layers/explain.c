@@ -4,21 +4,21 @@
 
 #include "core/base/memory.h"
 #include "drivers/sysfs.h"
-#include "probes/layers/study.h"
+#include "probes/layers/layers.h"
 
 #define SLOW_MEMBER_RATIO 2
 
-const char *exercise_name(size_t exercise)
+const char *workload_name(size_t kind)
 {
     static const char *const names[] = {"random-read", "sequential-read", "write", "create"};
-    return exercise < COUNT_OF(names) ? names[exercise] : NULL;
+    return kind < COUNT_OF(names) ? names[kind] : NULL;
 }
 
 const char *outcome_title(const struct outcome *outcome)
 {
     static const char *const titles[] = {"Random reads", "Sequential reads", "Overwrites",
                                          "Small flushed files"};
-    return outcome->appending ? "Appending writes" : titles[outcome->exercise];
+    return outcome->appending ? "Appending writes" : titles[outcome->kind];
 }
 
 const char *layer_name(enum layer layer)
@@ -58,12 +58,12 @@ static struct shown show_time(double ns)
 }
 
 /* The smallest max_sectors_kb under the record that the hardware does not call for; 0 if none. */
-static uint64_t lowered_limit_kib(const struct ladder *ladder, uint32_t record_bytes)
+static uint64_t lowered_limit_kib(const struct stack_levels *levels, uint32_t record_bytes)
 {
     uint64_t lowest = record_bytes / KIB;
-    for (size_t i = 0; i < ladder->foot_count; i++) {
+    for (size_t i = 0; i < levels->bottom_count; i++) {
         char disk[PATH_MAX];
-        sysfs_whole_disk(ladder->feet[i]->sysfs, disk);
+        sysfs_whole_disk(levels->bottom_devices[i]->sysfs, disk);
         const uint64_t limit = sysfs_number(disk, "queue/max_sectors_kb", UINT64_MAX);
         if (limit < sysfs_number(disk, "queue/max_hw_sectors_kb", 0))
             lowest = min_u64(lowest, limit);
@@ -71,38 +71,41 @@ static uint64_t lowered_limit_kib(const struct ladder *ladder, uint32_t record_b
     return lowest < record_bytes / KIB ? lowest : 0;
 }
 
-static bool is_fragmented(const struct ladder *ladder, const struct outcome *outcome)
+static bool is_fragmented(const struct stack_levels *levels, const struct outcome *outcome)
 {
-    return ladder->extents.count > 1 &&
-           ladder_bytes(ladder) / ladder->extents.count <= outcome->record_bytes / 2;
+    return levels->extents.count > 1 &&
+           levels_bytes(levels) / levels->extents.count <= outcome->record_bytes / 2;
 }
 
-bool known_to_split(const struct ladder *ladder, const struct outcome *outcome)
+bool known_to_split(const struct stack_levels *levels, const struct outcome *outcome)
 {
-    return stint_request_bytes(&outcome->stints[LEVEL_FILE], false) < outcome->record_bytes / 1.5 &&
-           (is_fragmented(ladder, outcome) || lowered_limit_kib(ladder, outcome->record_bytes));
+    return sampled_request_bytes(&outcome->by_level[LEVEL_FILE], false) <
+               outcome->record_bytes / 1.5 &&
+           (is_fragmented(levels, outcome) || lowered_limit_kib(levels, outcome->record_bytes));
 }
 
-static bool say_fragments(const struct ladder *ladder, const struct outcome *outcome,
+static bool say_fragments(const struct stack_levels *levels, const struct outcome *outcome,
                           struct text *clue)
 {
-    const double file_bytes = stint_request_bytes(&outcome->stints[LEVEL_FILE], false);
-    const double raw_bytes = stint_request_bytes(&outcome->stints[LEVEL_DISK], false);
-    if (!is_fragmented(ladder, outcome) || file_bytes > raw_bytes / 1.5)
+    const double file_bytes = sampled_request_bytes(&outcome->by_level[LEVEL_FILE], false);
+    const double raw_bytes = sampled_request_bytes(&outcome->by_level[LEVEL_DISK], false);
+    if (!is_fragmented(levels, outcome) || file_bytes > raw_bytes / 1.5)
         return false;
     text_add(clue, " The file is fragmented: %s in %s extents.",
-             show_bytes(ladder_bytes(ladder)).text, show_count(ladder->extents.count).text);
+             show_bytes(levels_bytes(levels)).text, show_count(levels->extents.count).text);
     if (isfinite(file_bytes) && isfinite(raw_bytes))
         text_add(clue, " Its reads reach the device in pieces of %s, against %s for raw reads.",
                  show(UNIT_BYTES, file_bytes).text, show(UNIT_BYTES, raw_bytes).text);
     return true;
 }
 
-static bool say_split(const struct ladder *ladder, const struct outcome *outcome, struct text *clue)
+static bool say_split(const struct stack_levels *levels, const struct outcome *outcome,
+                      struct text *clue)
 {
-    const struct stint *stint = &outcome->stints[outcome->paired ? LEVEL_DISK : LEVEL_FILE];
-    const uint64_t limit_kib = lowered_limit_kib(ladder, outcome->record_bytes);
-    const double ways = outcome->record_bytes / stint_request_bytes(stint, false);
+    const struct level_samples *sampled =
+        &outcome->by_level[outcome->paired ? LEVEL_DISK : LEVEL_FILE];
+    const uint64_t limit_kib = lowered_limit_kib(levels, outcome->record_bytes);
+    const double ways = outcome->record_bytes / sampled_request_bytes(sampled, false);
     if (limit_kib == 0 || !(ways > 1.5))
         return false;
     text_add(clue, " %s requests are split %.0f ways (max_sectors_kb=%llu).",
@@ -110,12 +113,12 @@ static bool say_split(const struct ladder *ladder, const struct outcome *outcome
     return true;
 }
 
-static void say_slow_member(const struct ladder *ladder, struct text *clue)
+static void say_slow_member(const struct stack_levels *levels, struct text *clue)
 {
     const struct disk *slowest = NULL;
     double slowest_ns = 0, fastest_ns = INFINITY;
-    for (size_t i = 0; i < ladder->disk_count; i++) {
-        const struct disk *disk = &ladder->disks[i];
+    for (size_t i = 0; i < levels->disk_count; i++) {
+        const struct disk *disk = &levels->disks[i];
         if (disk->reads < ROUNDS)
             continue;
         const double mean_ns = (double)disk->read_ns / (double)disk->reads;
@@ -138,68 +141,68 @@ static void say_conditions(const struct volume *volume, struct text *clue)
         say_conditions(volume->members[i], clue);
 }
 
-static void say_bottom(const struct ladder *ladder, const struct outcome *outcome,
+static void say_bottom(const struct stack_levels *levels, const struct outcome *outcome,
                        struct text *clue)
 {
     const struct breakdown *breakdown = &outcome->breakdown;
-    const struct target *disk = ladder->disks[0].block.route.target;
-    const double read_ns = stint_mean_ns(&outcome->stints[ladder_bottom(ladder)]);
+    const struct target *disk = levels->disks[0].block.route.target;
+    const double read_ns = sampled_mean_ns(&outcome->by_level[levels_bottom(levels)]);
     if (isfinite(breakdown->ping_ns))
         text_add(clue, " A passthrough read takes %s, and a command that moves no data %s.",
                  show_time(read_ns).text, show_time(breakdown->ping_ns).text);
     else
         text_add(clue, " A read of %s itself takes %s.",
-                 ladder->disk_count > 1 ? "a member" : disk->path, show_time(read_ns).text);
+                 levels->disk_count > 1 ? "a member" : disk->path, show_time(read_ns).text);
     if (breakdown->verdict == LAYER_CONTROLLER && breakdown->drive_caches)
         text_add(clue, " Even from the drive's cache, a read takes %s.",
                  show_time(breakdown->cost_ns[LAYER_CONTROLLER].value).text);
     if (breakdown->verdict == LAYER_CONTROLLER && disk->device->controller_driver[0])
         text_add(clue, " The driver is %s.", disk->device->controller_driver);
-    if (!ladder->has[LEVEL_RAW])
-        say_split(ladder, outcome, clue);
-    say_slow_member(ladder, clue);
+    if (!levels->has[LEVEL_RAW])
+        say_split(levels, outcome, clue);
+    say_slow_member(levels, clue);
 }
 
 static void say_two_levels(const struct outcome *outcome, enum level upper, enum level lower,
                            const char *upper_name, const char *lower_name, struct text *clue)
 {
     text_add(clue, " A read takes %s through %s, and %s %s.",
-             show_time(stint_mean_ns(&outcome->stints[upper])).text, upper_name,
-             show_time(stint_mean_ns(&outcome->stints[lower])).text, lower_name);
+             show_time(sampled_mean_ns(&outcome->by_level[upper])).text, upper_name,
+             show_time(sampled_mean_ns(&outcome->by_level[lower])).text, lower_name);
 }
 
-static void say_paired(const struct ladder *ladder, const struct outcome *outcome,
+static void say_paired(const struct stack_levels *levels, const struct outcome *outcome,
                        struct text *clue)
 {
     const enum layer verdict = outcome->breakdown.verdict;
     char volume[PATH_MAX];
-    text_format(volume, sizeof volume, "%s (%s)", ladder->stack->path, ladder->stack->kind);
+    text_format(volume, sizeof volume, "%s (%s)", levels->stack->path, levels->stack->kind);
     if (verdict == LAYER_NONE) {
-        say_fragments(ladder, outcome, clue);
-        say_split(ladder, outcome, clue);
+        say_fragments(levels, outcome, clue);
+        say_split(levels, outcome, clue);
     } else if (verdict == LAYER_FILESYSTEM) {
-        if (!say_fragments(ladder, outcome, clue))
+        if (!say_fragments(levels, outcome, clue))
             say_two_levels(outcome, LEVEL_FILE,
-                           ladder->has[LEVEL_VOLUME] ? LEVEL_VOLUME : LEVEL_DISK, "the file",
+                           levels->has[LEVEL_VOLUME] ? LEVEL_VOLUME : LEVEL_DISK, "the file",
                            "from its device", clue);
     } else if (verdict == LAYER_VOLUME) {
         say_two_levels(outcome, LEVEL_VOLUME, LEVEL_DISK, volume, "from under it", clue);
     } else if (verdict != LAYER_BLOCK) {
-        say_bottom(ladder, outcome, clue);
-    } else if (!outcome->breakdown.throttled && !say_split(ladder, outcome, clue)) {
+        say_bottom(levels, outcome, clue);
+    } else if (!outcome->breakdown.throttled && !say_split(levels, outcome, clue)) {
         say_two_levels(outcome, LEVEL_DISK, LEVEL_RAW, "the block layer", "by passthrough", clue);
     }
 }
 
-static void say_counted(const struct ladder *ladder, const struct outcome *outcome,
+static void say_counted(const struct stack_levels *levels, const struct outcome *outcome,
                         struct text *clue)
 {
-    const struct tally sum = tallies_sum(&outcome->stints[LEVEL_FILE].tallies);
+    const struct round_counts sum = rounds_sum(&outcome->by_level[LEVEL_FILE].counts);
     const double operations = (double)sum.operations;
     if (!isfinite(outcome->breakdown.device_share))
         return;
-    if (!exercise_writes(outcome->exercise)) {
-        if (!say_fragments(ladder, outcome, clue) && !say_split(ladder, outcome, clue))
+    if (!workload_writes(outcome->kind)) {
+        if (!say_fragments(levels, outcome, clue) && !say_split(levels, outcome, clue))
             text_add(clue, " By its counters, the device explains %.0f%% of the time.",
                      100 * outcome->breakdown.device_share);
         return;
@@ -210,15 +213,16 @@ static void say_counted(const struct ladder *ladder, const struct outcome *outco
              (double)sum.bottom.flushes / operations);
     if (outcome->breakdown.verdict != LAYER_FILESYSTEM)
         return;
-    if (mounted_sync(ladder->subject->target))
+    if (mounted_sync(levels->subject->target))
         text_add(clue, " The filesystem is mounted with -o sync.");
-    else if (outcome->exercise == CREATE)
+    else if (outcome->kind == CREATE)
         text_add(clue, " Some of that is the usual price of recording a new file.");
 }
 
-void explain_clue(const struct study *study, const struct outcome *outcome, struct text *clue)
+void explain_clue(const struct layers_state *state, const struct outcome *outcome,
+                  struct text *clue)
 {
-    const struct ladder *ladder = &study->ladder;
+    const struct stack_levels *levels = &state->levels;
     const struct breakdown *breakdown = &outcome->breakdown;
     if (breakdown->obstacle == OBSTACLE_TOO_FEW)
         return;
@@ -228,9 +232,9 @@ void explain_clue(const struct study *study, const struct outcome *outcome, stru
         (outcome->throttle.floor_ns > 0 && breakdown->verdict == LAYER_NONE))
         text_add(clue, " A cgroup sets %s.", outcome->throttle.setting);
     if (outcome->paired)
-        say_paired(ladder, outcome, clue);
+        say_paired(levels, outcome, clue);
     else
-        say_counted(ladder, outcome, clue);
-    if (ladder->stack && breakdown->verdict != LAYER_FILESYSTEM)
-        say_conditions(ladder->stack, clue);
+        say_counted(levels, outcome, clue);
+    if (levels->stack && breakdown->verdict != LAYER_FILESYSTEM)
+        say_conditions(levels->stack, clue);
 }

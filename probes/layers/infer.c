@@ -27,11 +27,11 @@ void samples_free(struct samples *samples)
     *samples = (struct samples){0};
 }
 
-struct tally tallies_sum(const struct tallies *tallies)
+struct round_counts rounds_sum(const struct counted_rounds *counts)
 {
-    struct tally sum = {.top.known = tallies->count > 0, .bottom.known = tallies->count > 0};
-    for (size_t i = 0; i < tallies->count; i++) {
-        const struct tally *round = &tallies->rounds[i];
+    struct round_counts sum = {.top.known = counts->count > 0, .bottom.known = counts->count > 0};
+    for (size_t i = 0; i < counts->count; i++) {
+        const struct round_counts *round = &counts->rounds[i];
         sum.operations += round->operations;
         sum.bytes += round->bytes;
         sum.elapsed_ns += round->elapsed_ns;
@@ -115,15 +115,15 @@ static void decide(struct breakdown *breakdown)
 }
 
 /* By most rounds, so that one burst of write-back does not hide a cache. */
-static bool mostly_cached(const struct tallies *tallies, bool writing)
+static bool mostly_cached(const struct counted_rounds *counts, bool writing)
 {
     size_t cached = 0;
-    for (size_t i = 0; i < tallies->count; i++) {
-        const struct tally *round = &tallies->rounds[i];
+    for (size_t i = 0; i < counts->count; i++) {
+        const struct round_counts *round = &counts->rounds[i];
         const uint64_t seen_bytes = writing ? round->top.write_bytes : round->top.read_bytes;
         cached += round->top.known && per(seen_bytes, round->bytes) < CACHED_BELOW;
     }
-    return 2 * cached > tallies->count;
+    return 2 * cached > counts->count;
 }
 
 /* Requests that take about as long as a limit allows are held back by it. */
@@ -197,15 +197,15 @@ static void split_device(const struct paired_evidence *evidence, struct breakdow
 }
 
 /* The time for each request across rounds: all of it, or the part that the disks counted. */
-static struct interval time_by_rounds(const struct tallies *tallies, bool at_disks)
+static struct interval time_by_rounds(const struct counted_rounds *counts, bool at_disks)
 {
     double ns[ROUNDS];
-    for (size_t i = 0; i < tallies->count; i++) {
-        const struct tally *round = &tallies->rounds[i];
+    for (size_t i = 0; i < counts->count; i++) {
+        const struct round_counts *round = &counts->rounds[i];
         ns[i] = per(min_u64(at_disks ? round->bottom.read_ns : UINT64_MAX, round->elapsed_ns),
                     round->operations);
     }
-    return median_interval(ns, tallies->count, CONFIDENCE);
+    return median_interval(ns, counts->count, CONFIDENCE);
 }
 
 /*
@@ -222,7 +222,7 @@ static void place_throttle(const struct paired_evidence *evidence, struct breakd
     if (evidence->limit.on_volume && breakdown->has[LAYER_VOLUME]) {
         breakdown->has[LAYER_VOLUME] = false;
     } else if (!evidence->has[LEVEL_RAW]) {
-        if (!tallies_sum(evidence->sustained).bottom.known)
+        if (!rounds_sum(evidence->sustained).bottom.known)
             return;
         set_cost(breakdown, LAYER_DEVICE, time_by_rounds(evidence->sustained, true));
         breakdown->stalls[LAYER_BLOCK] = breakdown->stalls[LAYER_DEVICE];
@@ -258,7 +258,7 @@ struct breakdown infer_paired(const struct paired_evidence *evidence)
     if ((double)evidence->mismatches > MISMATCHES_ABOVE * (double)pairs)
         breakdown.obstacle = OBSTACLE_CHANGING;
     else if (evidence->bottom_alone->count < LEAST_ROUNDS ||
-             evidence->disk_tallies->count < LEAST_ROUNDS ||
+             evidence->disk_counts->count < LEAST_ROUNDS ||
              (pairs < LEAST_ROUNDS && evidence->top_alone != evidence->bottom_alone))
         breakdown.obstacle = OBSTACLE_TOO_FEW;
     if (breakdown.obstacle != OBSTACLE_NONE)
@@ -267,7 +267,7 @@ struct breakdown infer_paired(const struct paired_evidence *evidence)
     if (pairs > 0)
         subtract_levels(evidence, top, &breakdown);
     split_device(evidence, &breakdown);
-    if (top == LEVEL_FILE && (evidence->buffered || mostly_cached(evidence->top_tallies, false))) {
+    if (top == LEVEL_FILE && (evidence->buffered || mostly_cached(evidence->top_counts, false))) {
         breakdown.obstacle = OBSTACLE_CACHED;
         breakdown.has[LAYER_FILESYSTEM] = false;
     }
@@ -281,8 +281,8 @@ struct breakdown infer_paired(const struct paired_evidence *evidence)
 }
 
 /* What the device takes over the I/O that one operation asks for, and no more than that. */
-static double requested_ns(const struct counted_evidence *evidence, const struct tally *round,
-                           const struct device_counters *counters)
+static double requested_ns(const struct counted_evidence *evidence,
+                           const struct round_counts *round, const struct device_counters *counters)
 {
     if (!evidence->writing)
         return per(counters->read_ns, round->operations);
@@ -296,10 +296,10 @@ static double requested_ns(const struct counted_evidence *evidence, const struct
 
 static void share_out_rounds(const struct counted_evidence *evidence, struct breakdown *breakdown)
 {
-    const size_t count = evidence->tallies->count;
+    const size_t count = evidence->counts->count;
     double above[ROUNDS], volume[ROUNDS], device[ROUNDS];
     for (size_t i = 0; i < count; i++) {
-        const struct tally *round = &evidence->tallies->rounds[i];
+        const struct round_counts *round = &evidence->counts->rounds[i];
         const double whole_ns = per(round->elapsed_ns, round->operations);
         device[i] = fmin(requested_ns(evidence, round, &round->bottom), whole_ns);
         volume[i] = fmax(fmin(requested_ns(evidence, round, &round->top), whole_ns) - device[i], 0);
@@ -313,7 +313,7 @@ static void share_out_rounds(const struct counted_evidence *evidence, struct bre
 }
 
 /* Requests that overlap count twice in the sum of their times; busy time is only sampled. */
-static double device_share(const struct tally *sum)
+static double device_share(const struct round_counts *sum)
 {
     const uint64_t summed_ns = sum->top.read_ns + sum->top.write_ns;
     return fmin(per(summed_ns ? summed_ns : sum->top.busy_ns, sum->elapsed_ns), 1);
@@ -322,13 +322,13 @@ static double device_share(const struct tally *sum)
 struct breakdown infer_counted(const struct counted_evidence *evidence)
 {
     struct breakdown breakdown = {.verdict = LAYER_NONE, .ping_ns = NAN, .device_share = NAN};
-    const struct tally sum = tallies_sum(evidence->tallies);
-    if (evidence->tallies->count < LEAST_ROUNDS)
+    const struct round_counts sum = rounds_sum(evidence->counts);
+    if (evidence->counts->count < LEAST_ROUNDS)
         breakdown.obstacle = OBSTACLE_TOO_FEW;
     else if (!sum.top.known || !sum.bottom.known)
         breakdown.obstacle = OBSTACLE_NO_DEVICE;
     else if ((evidence->buffered && !evidence->flushing) ||
-             mostly_cached(evidence->tallies, evidence->writing))
+             mostly_cached(evidence->counts, evidence->writing))
         breakdown.obstacle = OBSTACLE_CACHED;
     if (breakdown.obstacle != OBSTACLE_NONE)
         return breakdown;

@@ -56,17 +56,17 @@ void samples_add(struct samples *samples, double ns);
 void samples_free(struct samples *samples);
 
 /* One round of requests back to back, with what the system counted meanwhile. */
-struct tally {
+struct round_counts {
     uint64_t operations, bytes, elapsed_ns;
     struct device_counters top;    /* the filesystem's device */
-    struct device_counters bottom; /* the disks at the foot of the stack, together */
+    struct device_counters bottom; /* the disks at the bottom of the stack, together */
 };
 
-struct tallies {
+struct counted_rounds {
     size_t count;
-    struct tally rounds[ROUNDS];
+    struct round_counts rounds[ROUNDS];
 };
-struct tally tallies_sum(const struct tallies *tallies);
+struct round_counts rounds_sum(const struct counted_rounds *counts);
 
 struct limit {
     double floor_ns; /* for each request; 0 if no cgroup limits them */
@@ -79,7 +79,7 @@ struct paired_evidence {
     size_t mismatches;                  /* pairs left out because their bytes differed */
 
     const struct samples *top_alone, *bottom_alone; /* first reads, back to back */
-    const struct tallies *top_tallies, *disk_tallies;
+    const struct counted_rounds *top_counts, *disk_counts;
 
     /* By passthrough: a command with no data, and one small record read twice. */
     struct samples ping, first_read, second_read;
@@ -87,12 +87,12 @@ struct paired_evidence {
     bool buffered; /* the file is known to go through the page cache */
 
     /* Where a throttle is suspected: rounds at the top device with no pause. Else NULL. */
-    const struct tallies *sustained;
+    const struct counted_rounds *sustained;
 };
 struct breakdown infer_paired(const struct paired_evidence *evidence);
 
 struct counted_evidence {
-    const struct tallies *tallies;
+    const struct counted_rounds *counts;
     bool writing;
     bool flushing; /* each operation asks for a flush too */
     bool buffered; /* the file is known to go through the page cache */

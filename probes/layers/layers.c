@@ -4,7 +4,7 @@
 
 #include "core/base/interrupt.h"
 #include "core/result/view.h"
-#include "probes/layers/study.h"
+#include "probes/layers/layers.h"
 #include "probes/probe.h"
 
 #define DEFAULT_SHARE_NS (6 * NS_PER_S)
@@ -14,8 +14,8 @@
 #define DRIVE_CACHE_BYTES (256 * MIB)
 
 static const struct option_spec options[] = {
-    {"workload", OPTION_CHOICE_LIST, offsetof(struct study, chosen), "W",
-     "Measure only these workloads; default all that the target allows", .choice = exercise_name},
+    {"workload", OPTION_CHOICE_LIST, offsetof(struct layers_state, chosen), "W",
+     "Measure only these workloads; default all that the target allows", .choice = workload_name},
     {0},
 };
 
@@ -32,29 +32,29 @@ static void choose_scratch_size(struct run *run)
                                                    max_u64(round_down(bytes, MIB), MIB)};
 }
 
-static bool choose_workloads(struct study *study, const struct target *target, struct error *error)
+static bool choose_workloads(struct layers_state *state, const struct target *target,
+                             struct error *error)
 {
     const bool may_write = target->kind == TARGET_DIRECTORY;
-    for (enum exercise exercise = 0; exercise < EXERCISE_COUNT; exercise++)
-        study->wanted[exercise] =
-            study->chosen.count == 0 && (may_write || !exercise_writes(exercise));
-    for (size_t i = 0; i < study->chosen.count; i++) {
-        const enum exercise exercise = (enum exercise)study->chosen.values[i];
-        if (exercise_writes(exercise) && !may_write)
+    for (enum workload_kind kind = 0; kind < WORKLOAD_COUNT; kind++)
+        state->wanted[kind] = state->chosen.count == 0 && (may_write || !workload_writes(kind));
+    for (size_t i = 0; i < state->chosen.count; i++) {
+        const enum workload_kind kind = (enum workload_kind)state->chosen.values[i];
+        if (workload_writes(kind) && !may_write)
             return fail_usage(error,
                               "the %s workload needs a directory, for a scratch file: layers "
                               "never writes to an existing file or a device",
-                              exercise_name(exercise));
-        study->wanted[exercise] = true;
+                              workload_name(kind));
+        state->wanted[kind] = true;
     }
     return true;
 }
 
-static bool check_sizes(const struct study *study, struct error *error)
+static bool check_sizes(const struct layers_state *state, struct error *error)
 {
-    const struct subject *subject = study->ladder.subject;
-    const struct number_list *records = &study->run->settings.records;
-    if (subject->length < max_u64(LEAST_RANGE_BYTES, 2 * study->ladder.alignment_bytes))
+    const struct subject *subject = state->levels.subject;
+    const struct number_list *records = &state->run->settings.records;
+    if (subject->length < max_u64(LEAST_RANGE_BYTES, 2 * state->levels.alignment_bytes))
         return fail_usage(error, "%s gives only %s to read; layers needs at least %s",
                           subject->target->path, show_bytes(subject->length).text,
                           show_bytes(LEAST_RANGE_BYTES).text);
@@ -63,43 +63,43 @@ static bool check_sizes(const struct study *study, struct error *error)
             return fail_limit(error, "layers takes records of at most %s, not %s",
                               show_bytes(LARGEST_RECORD_BYTES).text,
                               show_bytes(records->values[i]).text);
-    if (records->count == 1 && records->values[0] % study->ladder.alignment_bytes != 0)
+    if (records->count == 1 && records->values[0] % state->levels.alignment_bytes != 0)
         return fail_usage(error, "--record must be a multiple of the sector size here, %s",
-                          show_bytes(study->ladder.alignment_bytes).text);
+                          show_bytes(state->levels.alignment_bytes).text);
     return true;
 }
 
 /* Each workload has an equal share of the time; so have the curves, and getting ready. */
-static void share_time(struct study *study)
+static void share_time(struct layers_state *state)
 {
-    struct run *run = study->run;
+    struct run *run = state->run;
     uint64_t shares = 1 + (run->settings.records.count > 1);
-    for (enum exercise exercise = 0; exercise < EXERCISE_COUNT; exercise++)
-        shares += study->wanted[exercise];
+    for (enum workload_kind kind = 0; kind < WORKLOAD_COUNT; kind++)
+        shares += state->wanted[kind];
     run->planned_ns = number_or(run->settings.time, shares * DEFAULT_SHARE_NS);
-    study->share_ns = run->planned_ns / shares;
+    state->share_ns = run->planned_ns / shares;
 }
 
-static void declare(const struct study *study)
+static void declare(const struct layers_state *state)
 {
-    const struct ladder *ladder = &study->ladder;
-    if (ladder->has[LEVEL_FILE] && ladder->has[LEVEL_VOLUME])
-        run_declare(study->run, "Read the same sectors of %s.", ladder->stack->path);
-    for (size_t i = 0; ladder->has[LEVEL_DISK] && i < ladder->disk_count; i++)
-        run_declare(study->run, "Read the same sectors of %s%s.", ladder->disks[i].volume->path,
-                    ladder->has[LEVEL_RAW] ? ", also by passthrough" : "");
-    if (study->wanted[CREATE])
-        run_declare(study->run, "Create, flush and delete nameless files of %s, one at a time.",
+    const struct stack_levels *levels = &state->levels;
+    if (levels->has[LEVEL_FILE] && levels->has[LEVEL_VOLUME])
+        run_declare(state->run, "Read the same sectors of %s.", levels->stack->path);
+    for (size_t i = 0; levels->has[LEVEL_DISK] && i < levels->disk_count; i++)
+        run_declare(state->run, "Read the same sectors of %s%s.", levels->disks[i].volume->path,
+                    levels->has[LEVEL_RAW] ? ", also by passthrough" : "");
+    if (state->wanted[CREATE])
+        run_declare(state->run, "Create, flush and delete nameless files of %s, one at a time.",
                     show_bytes(SMALL_RECORD_BYTES).text);
 }
 
 static bool plan(struct run *run, struct error *error)
 {
-    struct study *study = run->state;
-    study->run = run;
-    study->size_given = run->settings.size.given || run->settings.length.given;
+    struct layers_state *state = run->state;
+    state->run = run;
+    state->size_given = run->settings.size.given || run->settings.length.given;
     struct stat status;
-    if (!study->size_given && stat(run->operands[0], &status) == 0 && S_ISDIR(status.st_mode))
+    if (!state->size_given && stat(run->operands[0], &status) == 0 && S_ISDIR(status.st_mode))
         choose_scratch_size(run);
     struct subject *subject = run_open(run, run->operands[0], error);
     if (!subject)
@@ -108,140 +108,139 @@ static bool plan(struct run *run, struct error *error)
         return fail_usage(error, "%s has no layers: give a directory, a file or a disk",
                           subject->target->path);
     subject->writes = subject->skip_fill = subject->target->kind == TARGET_DIRECTORY;
-    if (!choose_workloads(study, subject->target, error) ||
-        !ladder_open(&study->ladder, subject, error) || !check_sizes(study, error))
+    if (!choose_workloads(state, subject->target, error) ||
+        !levels_open(&state->levels, subject, error) || !check_sizes(state, error))
         return false;
-    share_time(study);
-    declare(study);
+    share_time(state);
+    declare(state);
     return true;
 }
 
 /* Counters cannot tell strata's requests from others', so first see whether there are others. */
-static void listen_for_others(struct study *study)
+static void listen_for_others(struct layers_state *state)
 {
-    const struct clock *clock = study->run->context.clock;
+    const struct clock *clock = state->run->context.clock;
     const uint64_t start_ns = clock_now(clock);
     struct device_counters before, after;
-    ladder_count_feet(&study->ladder, &before);
+    levels_count_bottom(&state->levels, &before);
     if (!before.known)
         return;
-    clock->sleep_until(clock, start_ns + min_u64(study->share_ns / 10, 500 * NS_PER_MS));
-    ladder_count_feet(&study->ladder, &after);
+    clock->sleep_until(clock, start_ns + min_u64(state->share_ns / 10, 500 * NS_PER_MS));
+    levels_count_bottom(&state->levels, &after);
     const struct device_counters seen = counters_since(&before, &after);
     const uint64_t ios = seen.read_ios + seen.write_ios;
     if (ios < ROUNDS) /* a stray journal commit */
         return;
-    study->background_ios_per_s =
+    state->background_ios_per_s =
         (double)ios * (double)NS_PER_S / (double)(clock_now(clock) - start_ns);
-    result_warn(&study->run->result, "busy",
+    result_warn(&state->run->result, "busy",
                 "Other programs are using the device (%s requests a second). Their load is in "
                 "these times, and in the counts and sizes at the device.",
-                show(UNIT_PER_S, study->background_ios_per_s).text);
+                show(UNIT_PER_S, state->background_ios_per_s).text);
 }
 
-static uint32_t record_for(struct study *study, enum exercise exercise)
+static uint32_t record_for(struct layers_state *state, enum workload_kind kind)
 {
-    struct ladder *ladder = &study->ladder;
-    const struct number_list *records = &study->run->settings.records;
+    struct stack_levels *levels = &state->levels;
+    const struct number_list *records = &state->run->settings.records;
     uint64_t bytes = SMALL_RECORD_BYTES;
-    if (exercise == CREATE)
+    if (kind == CREATE)
         return (uint32_t)bytes;
-    if (exercise == SEQUENTIAL_READ) {
+    if (kind == SEQUENTIAL_READ) {
         const uint64_t asked = records->count == 1 ? records->values[0] : SEQUENTIAL_RECORD_BYTES;
-        const uint64_t most = min_u64(ladder_whole_bytes(ladder), ladder_bytes(ladder));
+        const uint64_t most = min_u64(levels_whole_bytes(levels), levels_bytes(levels));
         for (bytes = asked; bytes > most;)
             bytes /= 2;
-        if (asked > ladder_whole_bytes(ladder))
-            ladder_note(ladder,
+        if (asked > levels_whole_bytes(levels))
+            levels_note(levels,
                         "Sequential reads above %s, which would not reach one disk as one "
                         "command.",
                         show_bytes(bytes).text);
     }
-    return (uint32_t)max_u64(round_down(bytes, ladder->alignment_bytes), ladder->alignment_bytes);
+    return (uint32_t)max_u64(round_down(bytes, levels->alignment_bytes), levels->alignment_bytes);
 }
 
-static bool run_exercise(struct study *study, enum exercise exercise, struct error *error)
+static bool run_workload(struct layers_state *state, enum workload_kind kind, struct error *error)
 {
     struct outcome *outcome = must_allocate(1, sizeof *outcome);
-    outcome->exercise = exercise;
-    outcome->record_bytes = record_for(study, exercise);
-    const bool ok = exercise_writes(exercise) ? study_writes(study, outcome, error)
-                                              : study_reads(study, outcome, error);
-    show_outcome(study, outcome);
-    if (outcome->breakdown.obstacle == OBSTACLE_CACHED && !ladder_file_is_buffered(&study->ladder))
-        result_warn(&study->run->result, "cached",
+    outcome->kind = kind;
+    outcome->record_bytes = record_for(state, kind);
+    const bool ok = workload_writes(kind) ? measure_writes(state, outcome, error)
+                                          : measure_reads(state, outcome, error);
+    show_outcome(state, outcome);
+    if (outcome->breakdown.obstacle == OBSTACLE_CACHED && !levels_file_is_buffered(&state->levels))
+        result_warn(&state->run->result, "cached",
                     "%s: the device saw less than half of the bytes, so a cache served the rest.",
                     outcome_title(outcome));
-    if (exercise == SEQUENTIAL_READ && outcome->breakdown.has[LAYER_MEDIA] &&
+    if (kind == SEQUENTIAL_READ && outcome->breakdown.has[LAYER_MEDIA] &&
         !outcome->breakdown.drive_caches)
-        ladder_note(&study->ladder, "The link's speed: a second read is no quicker than the first, "
+        levels_note(&state->levels, "The link's speed: a second read is no quicker than the first, "
                                     "so moving the data counts as \"media\".");
     for (enum level level = 0; level < LEVEL_COUNT; level++)
-        samples_free(&outcome->stints[level].samples);
+        samples_free(&outcome->by_level[level].samples);
     free(outcome);
     return ok;
 }
 
-static bool get_ready(struct study *study, struct error *error)
+static bool get_ready(struct layers_state *state, struct error *error)
 {
-    struct ladder *ladder = &study->ladder;
-    const struct target *target = ladder->subject->target;
-    struct result *result = &study->run->result;
-    uint64_t length = ladder->subject->length;
+    struct stack_levels *levels = &state->levels;
+    const struct target *target = levels->subject->target;
+    struct result *result = &state->run->result;
+    uint64_t length = levels->subject->length;
     if (target->cache_reason[0])
         result_warn(result, "cached", "%s: %s.", target->path, target->cache_reason);
-    else if (ladder->file.route.traits.cached)
+    else if (levels->file.route.traits.cached)
         result_warn(result, "cached", "%s allows no direct I/O, so the page cache was used.",
                     target->path);
-    listen_for_others(study);
+    listen_for_others(state);
     if (target->kind == TARGET_DIRECTORY &&
-        !study_fill(study, study->share_ns * 2 / 3, &length, error))
+        !fill_scratch(state, state->share_ns * 2 / 3, &length, error))
         return false;
-    return interrupt_signal() || ladder_map(ladder, study->run, length, study->share_ns / 2, error);
+    return interrupt_signal() || levels_map(levels, state->run, length, state->share_ns / 2, error);
 }
 
-static void note_untested(struct study *study)
+static void note_untested(struct layers_state *state)
 {
-    struct ladder *ladder = &study->ladder;
-    struct result *result = &study->run->result;
-    if (ladder->has[LEVEL_DISK] && ladder->bytes_before && ladder_bytes(ladder) < DRIVE_CACHE_BYTES)
-        ladder_note(ladder, "A large working set: a drive's cache may hold the %s that was read.",
-                    show_bytes(ladder_bytes(ladder)).text);
-    if (ladder->subject->target->kind != TARGET_DIRECTORY)
-        ladder_note(ladder, "Writes, which need a directory for a scratch file.");
-    ladder_note(ladder, "More than one request at a time.");
+    struct stack_levels *levels = &state->levels;
+    struct result *result = &state->run->result;
+    if (levels->has[LEVEL_DISK] && levels->bytes_before && levels_bytes(levels) < DRIVE_CACHE_BYTES)
+        levels_note(levels, "A large working set: a drive's cache may hold the %s that was read.",
+                    show_bytes(levels_bytes(levels)).text);
+    if (levels->subject->target->kind != TARGET_DIRECTORY)
+        levels_note(levels, "Writes, which need a directory for a scratch file.");
+    levels_note(levels, "More than one request at a time.");
 
     struct text sentences = {0};
-    for (size_t i = 0; i < json_array_size(ladder->untested); i++)
+    for (size_t i = 0; i < json_array_size(levels->untested); i++)
         text_add(&sentences, " (%zu) %s", i + 1,
-                 json_string_value(json_array_get(ladder->untested, i)));
+                 json_string_value(json_array_get(levels->untested, i)));
     result_conclude(result, "Not tested:%s", text_string(&sentences));
-    result_find(result, "untested", json_incref(ladder->untested));
+    result_find(result, "untested", json_incref(levels->untested));
     text_free(&sentences);
 }
 
 static bool run_layers(struct run *run, struct error *error)
 {
-    struct study *study = run->state;
+    struct layers_state *state = run->state;
     result_find(&run->result, "workloads", json_array());
-    bool ok = get_ready(study, error);
-    for (enum exercise exercise = 0; ok && exercise < EXERCISE_COUNT; exercise++) {
-        if (study->wanted[exercise] && !interrupt_signal())
-            ok = run_exercise(study, exercise, error);
-        if (ok && exercise == SEQUENTIAL_READ && run->settings.records.count > 1 &&
-            !interrupt_signal())
-            ok = study_curves(study, error); /* before writes, which may outdate the map */
+    bool ok = get_ready(state, error);
+    for (enum workload_kind kind = 0; ok && kind < WORKLOAD_COUNT; kind++) {
+        if (state->wanted[kind] && !interrupt_signal())
+            ok = run_workload(state, kind, error);
+        if (ok && kind == SEQUENTIAL_READ && run->settings.records.count > 1 && !interrupt_signal())
+            ok = measure_curves(state, error); /* before writes, which may outdate the map */
     }
-    if (!study->ladder.stack)
+    if (!state->levels.stack)
         result_conclude(&run->result, "Inconclusive: there is no device to compare the file with.");
-    note_untested(study);
+    note_untested(state);
     return ok;
 }
 
 static void release(struct run *run)
 {
-    struct study *study = run->state;
-    ladder_close(&study->ladder);
+    struct layers_state *state = run->state;
+    levels_close(&state->levels);
 }
 
 const struct probe layers_probe = {
@@ -265,7 +264,7 @@ const struct probe layers_probe = {
     .shared = TAKES_RECORD | TAKES_RANGE | TAKES_SIZE | TAKES_TIME | TAKES_SEED | TAKES_RUN |
               TAKES_OUTPUT,
     .options = options,
-    .state_bytes = sizeof(struct study),
+    .state_bytes = sizeof(struct layers_state),
     .plan = plan,
     .run = run_layers,
     .release = release,

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "core/result/view.h"
-#include "probes/layers/study.h"
+#include "probes/layers/layers.h"
 
-static double per_operation(const struct tally *sum, uint64_t amount)
+static double per_operation(const struct round_counts *sum, uint64_t amount)
 {
     return sum->bottom.known ? (double)amount / (double)sum->operations : NAN;
 }
@@ -34,10 +34,10 @@ static double reference_ns(struct reference reference)
 
 static void find_details(json_t *finding, const struct outcome *outcome)
 {
-    const struct stint *file = &outcome->stints[LEVEL_FILE];
+    const struct level_samples *file = &outcome->by_level[LEVEL_FILE];
     json_put(finding, "device_share", json_decimal(outcome->breakdown.device_share));
-    if (exercise_writes(outcome->exercise)) {
-        const struct tally sum = tallies_sum(&file->tallies);
+    if (workload_writes(outcome->kind)) {
+        const struct round_counts sum = rounds_sum(&file->counts);
         json_put(finding, "appending", json_boolean(outcome->appending));
         json_put(finding, "device_writes", json_decimal(per_operation(&sum, sum.bottom.write_ios)));
         json_put(finding, "device_bytes",
@@ -47,9 +47,9 @@ static void find_details(json_t *finding, const struct outcome *outcome)
     }
     json_put(finding, "pairs", json_count(outcome->pairs));
     json_put(finding, "mismatches", json_count(outcome->mismatches));
-    json_put(finding, "file_request_bytes", json_decimal(stint_request_bytes(file, false)));
+    json_put(finding, "file_request_bytes", json_decimal(sampled_request_bytes(file, false)));
     json_put(finding, "raw_request_bytes",
-             json_decimal(stint_request_bytes(&outcome->stints[LEVEL_DISK], false)));
+             json_decimal(sampled_request_bytes(&outcome->by_level[LEVEL_DISK], false)));
     json_put(finding, "cached_ns", json_decimal(reference_ns(outcome->cached)));
     json_put(finding, "memory_copy_ns", json_decimal(reference_ns(outcome->copy)));
 }
@@ -102,15 +102,15 @@ static void view_reads(struct result *result, const char *title, const struct ou
     add_reference(table, "memory copy", outcome->copy);
     add_reference(table, "page cache", outcome->cached);
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
-        const struct stint *stint = &outcome->stints[level];
-        const struct measurement *sum = &stint->sum;
+        const struct level_samples *sampled = &outcome->by_level[level];
+        const struct measurement *sum = &sampled->sum;
         if (sum->ios == 0)
             continue;
         const double mean_bytes = (double)sum->bytes / (double)sum->ios;
-        VIEW_ROW(table, json_text(level_name(level)), json_decimal(stint_mean_ns(stint)),
-                 json_decimal(mean_bytes * (double)NS_PER_S / stint_mean_ns(stint)),
+        VIEW_ROW(table, json_text(level_name(level)), json_decimal(sampled_mean_ns(sampled)),
+                 json_decimal(mean_bytes * (double)NS_PER_S / sampled_mean_ns(sampled)),
                  json_decimal(measurement_cpu_ns_per_io(sum)),
-                 json_decimal(level == LEVEL_RAW ? NAN : stint_request_bytes(stint, false)));
+                 json_decimal(level == LEVEL_RAW ? NAN : sampled_request_bytes(sampled, false)));
     }
 }
 
@@ -120,11 +120,11 @@ static void view_writes(struct result *result, const char *title, const struct o
         {"Each takes", UNIT_NS, false},        {"CPU", UNIT_NS, false},
         {"Device writes", UNIT_NUMBER, false}, {"Written", UNIT_BYTES, false},
         {"Flushes", UNIT_NUMBER, false},       {"Device busy", UNIT_FRACTION, false}};
-    const struct stint *stint = &outcome->stints[LEVEL_FILE];
-    const struct tally sum = tallies_sum(&stint->tallies);
+    const struct level_samples *sampled = &outcome->by_level[LEVEL_FILE];
+    const struct round_counts sum = rounds_sum(&sampled->counts);
     VIEW_ROW(view_table(result, title, columns, COUNT_OF(columns)),
-             json_decimal(stint_mean_ns(stint)),
-             json_decimal(measurement_cpu_ns_per_io(&stint->sum)),
+             json_decimal(sampled_mean_ns(sampled)),
+             json_decimal(measurement_cpu_ns_per_io(&sampled->sum)),
              json_decimal(per_operation(&sum, sum.bottom.write_ios)),
              json_decimal(per_operation(&sum, sum.bottom.write_bytes)),
              json_decimal(per_operation(&sum, sum.bottom.flushes)),
@@ -138,29 +138,29 @@ static void view_outcome(struct result *result, const struct outcome *outcome, b
                 show_bytes(outcome->record_bytes).text);
     if (has_layers)
         view_layers(result, title, &outcome->breakdown);
-    if (exercise_writes(outcome->exercise))
+    if (workload_writes(outcome->kind))
         view_writes(result, has_layers ? NULL : title, outcome);
     else
         view_reads(result, has_layers ? NULL : title, outcome);
 }
 
-void show_outcome(struct study *study, struct outcome *outcome)
+void show_outcome(struct layers_state *state, struct outcome *outcome)
 {
     static const char *const operations[] = {"read", "read", "write", "create"};
-    struct result *result = &study->run->result;
+    struct result *result = &state->run->result;
     const struct breakdown *breakdown = &outcome->breakdown;
-    const char *name = exercise_name(outcome->exercise);
-    if (outcome->stints[ladder_top(&study->ladder)].sum.ios == 0)
+    const char *name = workload_name(outcome->kind);
+    if (outcome->by_level[levels_top(&state->levels)].sum.ios == 0)
         return;
     for (enum level level = 0; level < LEVEL_COUNT; level++)
-        stint_record(&outcome->stints[level], study->run, &study->ladder,
-                     outcome->appending ? "append" : name, level, operations[outcome->exercise],
-                     outcome->record_bytes);
+        sampled_record(&outcome->by_level[level], state->run, &state->levels,
+                       outcome->appending ? "append" : name, level, operations[outcome->kind],
+                       outcome->record_bytes);
 
     struct text verdict = {0}, clue = {0};
     explain_verdict(outcome, &verdict);
-    explain_clue(study, outcome, &clue);
-    if (study->ladder.stack)
+    explain_clue(state, outcome, &clue);
+    if (state->levels.stack)
         result_conclude(result, "%s%s", text_string(&verdict), text_string(&clue));
 
     const bool has_layers = breakdown->has[LAYER_DEVICE] || breakdown->has[LAYER_MEDIA];

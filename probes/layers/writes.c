@@ -7,13 +7,13 @@
 #include "core/engine/data.h"
 #include "drivers/guard.h"
 #include "drivers/os/os.h"
-#include "probes/layers/study.h"
+#include "probes/layers/layers.h"
 
 #define FILL_RECORD_BYTES MIB
 #define LEAST_FILL_BYTES (8 * MIB)
 
 struct writes {
-    struct study *study;
+    struct layers_state *state;
     struct outcome *outcome;
     struct cursor cursor;
     uint64_t key;
@@ -23,74 +23,76 @@ struct writes {
 static bool write_scratch(struct writes *writes, uint64_t offset, uint32_t length,
                           uint64_t *latency_ns, struct error *error)
 {
-    struct ladder *ladder = &writes->study->ladder;
-    struct channel *channel = ladder_channel(ladder, &ladder->file, error);
+    struct stack_levels *levels = &writes->state->levels;
+    struct channel *channel = levels_channel(levels, &levels->file, error);
     if (!channel)
         return false;
     data_fill(channel_request(channel, 0)->buffer, writes->key, offset, length);
     return channel_transfer(channel, OP_WRITE, offset, length, latency_ns, error);
 }
 
-static bool flush_scratch(struct ladder *ladder, struct error *error)
+static bool flush_scratch(struct stack_levels *levels, struct error *error)
 {
-    return thread_stopping(ladder->thread) || !ladder->file.channel ||
-           channel_transfer(ladder->file.channel, OP_FLUSH, 0, 0, NULL, error);
+    return thread_stopping(levels->thread) || !levels->file.channel ||
+           channel_transfer(levels->file.channel, OP_FLUSH, 0, 0, NULL, error);
 }
 
 static bool fill(void *context, struct error *error)
 {
     struct writes *writes = context;
-    struct ladder *ladder = &writes->study->ladder;
-    const uint64_t length = round_down(ladder->subject->length, ladder->alignment_bytes);
-    while (writes->filled_bytes < length && !thread_stopping(ladder->thread) &&
+    struct stack_levels *levels = &writes->state->levels;
+    const uint64_t length = round_down(levels->subject->length, levels->alignment_bytes);
+    while (writes->filled_bytes < length && !thread_stopping(levels->thread) &&
            (writes->filled_bytes < LEAST_FILL_BYTES ||
-            clock_now(ladder->thread->context->clock) < writes->deadline_ns)) {
+            clock_now(levels->thread->context->clock) < writes->deadline_ns)) {
         const uint32_t bytes =
-            (uint32_t)min_u64(length - writes->filled_bytes, ladder->buffer_bytes);
-        if (!write_scratch(writes, ladder->subject->offset + writes->filled_bytes, bytes, NULL,
+            (uint32_t)min_u64(length - writes->filled_bytes, levels->buffer_bytes);
+        if (!write_scratch(writes, levels->subject->offset + writes->filled_bytes, bytes, NULL,
                            error))
             return false;
         writes->filled_bytes += bytes;
     }
-    return flush_scratch(ladder, error);
+    return flush_scratch(levels, error);
 }
 
-bool study_fill(struct study *study, uint64_t budget_ns, uint64_t *length, struct error *error)
+bool fill_scratch(struct layers_state *state, uint64_t budget_ns, uint64_t *length,
+                  struct error *error)
 {
-    struct ladder *ladder = &study->ladder;
-    const struct run *run = study->run;
-    struct writes writes = {study, .key = run->seed};
-    writes.deadline_ns = study->size_given ? UINT64_MAX : clock_now(run->context.clock) + budget_ns;
-    ladder->file.route.consent = ladder->subject->consent;
-    const bool ok = ladder_work(ladder, &run->context, "writing the scratch file",
-                                (uint32_t)round_down(FILL_RECORD_BYTES, ladder->alignment_bytes),
+    struct stack_levels *levels = &state->levels;
+    const struct run *run = state->run;
+    struct writes writes = {state, .key = run->seed};
+    writes.deadline_ns = state->size_given ? UINT64_MAX : clock_now(run->context.clock) + budget_ns;
+    levels->file.route.consent = levels->subject->consent;
+    const bool ok = levels_work(levels, &run->context, "writing the scratch file",
+                                (uint32_t)round_down(FILL_RECORD_BYTES, levels->alignment_bytes),
                                 fill, &writes, error);
     *length = writes.filled_bytes;
     return ok;
 }
 
-static bool truncate_scratch(const struct ladder *ladder, uint64_t length, struct error *error)
+static bool truncate_scratch(const struct stack_levels *levels, uint64_t length,
+                             struct error *error)
 {
-    const int descriptor = consent_descriptors(ladder->subject->consent)->cached;
-    thread_enter_call(ladder->thread, "truncating the scratch file",
-                      clock_now(ladder->thread->context->clock));
+    const int descriptor = consent_descriptors(levels->subject->consent)->cached;
+    thread_enter_call(levels->thread, "truncating the scratch file",
+                      clock_now(levels->thread->context->clock));
     const int number = ftruncate(descriptor, (off_t)length) == 0 ? 0 : errno;
-    thread_leave_call(ladder->thread);
+    thread_leave_call(levels->thread);
     return number == 0 || fail_errno(error, number, "cannot truncate the scratch file in %s",
-                                     ladder->subject->target->path);
+                                     levels->subject->target->path);
 }
 
 static bool write_next(void *context, struct step *step, struct error *error)
 {
     struct writes *writes = context;
-    const struct ladder *ladder = &writes->study->ladder;
-    const struct spot spot = cursor_next(&writes->cursor, ladder);
-    if (writes->outcome->appending && spot.file_offset == ladder->extents.items[0].file_offset &&
-        !truncate_scratch(ladder, spot.file_offset, error))
+    const struct stack_levels *levels = &writes->state->levels;
+    const struct io_address address = cursor_next(&writes->cursor, levels);
+    if (writes->outcome->appending && address.file_offset == levels->extents.items[0].file_offset &&
+        !truncate_scratch(levels, address.file_offset, error))
         return false;
     writes->key++;
-    step->bytes = spot.length;
-    return write_scratch(writes, spot.file_offset, spot.length, &step->latency_ns, error);
+    step->bytes = address.length;
+    return write_scratch(writes, address.file_offset, address.length, &step->latency_ns, error);
 }
 
 /* Returns 0 or an errno value. Closing the file deletes it, which is not timed. */
@@ -115,9 +117,9 @@ static int create_flushed(const char *directory, const uint8_t *bytes, const str
 static bool create_next(void *context, struct step *step, struct error *error)
 {
     struct writes *writes = context;
-    const struct ladder *ladder = &writes->study->ladder;
-    const char *directory = ladder->subject->target->path;
-    struct io_thread *thread = ladder->thread;
+    const struct stack_levels *levels = &writes->state->levels;
+    const char *directory = levels->subject->target->path;
+    struct io_thread *thread = levels->thread;
     uint8_t bytes[SMALL_RECORD_BYTES];
     data_fill(bytes, writes->key++, 0, sizeof bytes);
 
@@ -137,13 +139,13 @@ static bool create_next(void *context, struct step *step, struct error *error)
 static bool write_rounds(void *context, struct error *error)
 {
     struct writes *writes = context;
-    struct ladder *ladder = &writes->study->ladder;
+    struct stack_levels *levels = &writes->state->levels;
     struct outcome *outcome = writes->outcome;
-    for (int round = 0; round < ROUNDS && !thread_stopping(ladder->thread); round++)
-        if (!stint_run(&outcome->stints[LEVEL_FILE], ladder, writes->study->share_ns / ROUNDS,
-                       outcome->exercise == CREATE ? create_next : write_next, writes, error))
+    for (int round = 0; round < ROUNDS && !thread_stopping(levels->thread); round++)
+        if (!sample_round(&outcome->by_level[LEVEL_FILE], levels, writes->state->share_ns / ROUNDS,
+                          outcome->kind == CREATE ? create_next : write_next, writes, error))
             return false;
-    return flush_scratch(ladder, error);
+    return flush_scratch(levels, error);
 }
 
 bool mounted_sync(const struct target *target)
@@ -157,26 +159,26 @@ bool mounted_sync(const struct target *target)
  * Under -o sync an overwrite in place is still one request, only with FUA set, so counters would
  * book the mount option's cost to the device. A write that extends the file lays it open.
  */
-bool study_writes(struct study *study, struct outcome *outcome, struct error *error)
+bool measure_writes(struct layers_state *state, struct outcome *outcome, struct error *error)
 {
-    struct ladder *ladder = &study->ladder;
-    const uint64_t key = derive_key(study->run->seed, outcome->exercise);
-    outcome->appending = outcome->exercise == OVERWRITE && mounted_sync(ladder->subject->target);
+    struct stack_levels *levels = &state->levels;
+    const uint64_t key = derive_key(state->run->seed, outcome->kind);
+    outcome->appending = outcome->kind == OVERWRITE && mounted_sync(levels->subject->target);
     if (outcome->appending)
-        ladder_note(ladder, "Overwrites in place: counters cannot see what -o sync adds to those, "
+        levels_note(levels, "Overwrites in place: counters cannot see what -o sync adds to those, "
                             "so the writes extended the file.");
-    struct writes writes = {study, outcome,
-                            cursor_start(ladder, outcome->record_bytes, !outcome->appending, key),
+    struct writes writes = {state, outcome,
+                            cursor_start(levels, outcome->record_bytes, !outcome->appending, key),
                             .key = key};
-    const bool ok = ladder_work(ladder, &study->run->context, exercise_name(outcome->exercise),
+    const bool ok = levels_work(levels, &state->run->context, workload_name(outcome->kind),
                                 outcome->record_bytes, write_rounds, &writes, error);
     outcome->breakdown = infer_counted(&(struct counted_evidence){
-        .tallies = &outcome->stints[LEVEL_FILE].tallies,
+        .counts = &outcome->by_level[LEVEL_FILE].counts,
         .writing = true,
-        .flushing = outcome->exercise == CREATE,
-        .buffered = ladder_file_is_buffered(ladder),
-        .has_volume = ladder_has_volume(ladder),
-        .background_ios_per_s = study->background_ios_per_s,
-        .limit = ladder_limit(ladder, true, outcome->record_bytes, &outcome->throttle)});
+        .flushing = outcome->kind == CREATE,
+        .buffered = levels_file_is_buffered(levels),
+        .has_volume = levels_has_volume(levels),
+        .background_ios_per_s = state->background_ios_per_s,
+        .limit = levels_limit(levels, true, outcome->record_bytes, &outcome->throttle)});
     return ok;
 }

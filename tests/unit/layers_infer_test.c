@@ -54,24 +54,25 @@ static void read_pair(struct model *model, struct paired_evidence *evidence)
     }
 }
 
-static struct tallies tally_reads(const struct model *model, bool cached)
+static struct counted_rounds count_reads(const struct model *model, bool cached)
 {
-    struct tallies tallies = {.count = ROUNDS};
+    struct counted_rounds counts = {.count = ROUNDS};
     const double device_ns = model->ping_ns + model->link_ns + model->media_ns;
     const double whole_ns = device_ns + model->block_ns + model->volume_ns +
                             (model->stall_every ? model->stall_ns / model->stall_every : 0);
     const struct device_counters seen = {true, .read_ios = 100, cached ? 0 : 409600,
                                          (uint64_t)(100 * device_ns)};
     for (size_t i = 0; i < ROUNDS; i++)
-        tallies.rounds[i] = (struct tally){100, 409600, (uint64_t)(100 * whole_ns), seen, seen};
-    return tallies;
+        counts.rounds[i] =
+            (struct round_counts){100, 409600, (uint64_t)(100 * whole_ns), seen, seen};
+    return counts;
 }
 
 static struct breakdown infer_model(struct model model, uint64_t seed)
 {
     struct samples top = {0}, bottom = {0};
-    const struct tallies file = tally_reads(&model, model.file_cached);
-    const struct tallies disk = tally_reads(&model, false);
+    const struct counted_rounds file = count_reads(&model, model.file_cached);
+    const struct counted_rounds disk = count_reads(&model, false);
     struct paired_evidence evidence = {{true, model.volume_ns > 0, true, !model.no_passthrough},
                                        .mismatches = model.mismatches,
                                        &top,
@@ -223,17 +224,17 @@ TEST(media_and_controller_too_close_to_part_are_the_device)
 }
 
 /* Rounds of 100 overwrites, each causing `writes` device writes of 2 ms. */
-static struct counted_evidence counted(struct tallies *tallies, double operation_ns,
+static struct counted_evidence counted(struct counted_rounds *counts, double operation_ns,
                                        uint64_t writes, double volume_ns)
 {
     const uint64_t ios = 100 * writes;
-    struct tally round = {.operations = 100, 409600, (uint64_t)(100 * operation_ns)};
+    struct round_counts round = {.operations = 100, 409600, (uint64_t)(100 * operation_ns)};
     round.bottom = (struct device_counters){true, .write_ios = ios, ios * 4096, ios * 2000000};
     round.top = round.bottom;
     round.top.write_ns += ios * (uint64_t)volume_ns;
-    for (tallies->count = 0; tallies->count < ROUNDS; tallies->count++)
-        tallies->rounds[tallies->count] = round;
-    return (struct counted_evidence){tallies, .writing = true, .has_volume = volume_ns > 0};
+    for (counts->count = 0; counts->count < ROUNDS; counts->count++)
+        counts->rounds[counts->count] = round;
+    return (struct counted_evidence){counts, .writing = true, .has_volume = volume_ns > 0};
 }
 
 static void assert_counted(struct counted_evidence evidence, enum layer layer, double expected_ns)
@@ -245,38 +246,38 @@ static void assert_counted(struct counted_evidence evidence, enum layer layer, d
 
 TEST(writes_that_were_not_asked_for_are_the_filesystems_cost)
 {
-    struct tallies tallies;
-    assert_counted(counted(&tallies, 2.1 * MS, 1, 0), LAYER_DEVICE, 2 * MS);
-    assert_counted(counted(&tallies, 8.1 * MS, 4, 0), LAYER_FILESYSTEM, 6.1 * MS);
-    assert_counted(counted(&tallies, 12.1 * MS, 1, 10 * MS), LAYER_VOLUME, 10 * MS);
-    struct counted_evidence created = counted(&tallies, 56.1 * MS, 3, 0);
+    struct counted_rounds counts;
+    assert_counted(counted(&counts, 2.1 * MS, 1, 0), LAYER_DEVICE, 2 * MS);
+    assert_counted(counted(&counts, 8.1 * MS, 4, 0), LAYER_FILESYSTEM, 6.1 * MS);
+    assert_counted(counted(&counts, 12.1 * MS, 1, 10 * MS), LAYER_VOLUME, 10 * MS);
+    struct counted_evidence created = counted(&counts, 56.1 * MS, 3, 0);
     created.flushing = true;
-    for (struct tally *round = tallies.rounds; round < tallies.rounds + ROUNDS; round++) {
+    for (struct round_counts *round = counts.rounds; round < counts.rounds + ROUNDS; round++) {
         round->bottom.flushes = 100;
         round->bottom.flush_ns = UINT64_C(100) * 50000000;
         round->bottom.write_ns += round->bottom.flush_ns;
         round->top = round->bottom;
     }
     assert_counted(created, LAYER_DEVICE, 52 * MS);
-    struct counted_evidence throttled = counted(&tallies, 10 * MS, 1, 0);
+    struct counted_evidence throttled = counted(&counts, 10 * MS, 1, 0);
     throttled.limit.floor_ns = 10 * MS;
     assert_counted(throttled, LAYER_BLOCK, 8 * MS);
 }
 
 TEST(counters_are_not_trusted_when_cached_busy_or_absent)
 {
-    struct tallies tallies;
-    struct counted_evidence evidence = counted(&tallies, 50 * US, 0, 0);
-    tallies.rounds[3].top.write_bytes = 100 * 409600; /* one burst of write-back */
+    struct counted_rounds counts;
+    struct counted_evidence evidence = counted(&counts, 50 * US, 0, 0);
+    counts.rounds[3].top.write_bytes = 100 * 409600; /* one burst of write-back */
     assert_inconclusive(infer_counted(&evidence), OBSTACLE_CACHED);
-    evidence = counted(&tallies, 2.1 * MS, 1, 0);
+    evidence = counted(&counts, 2.1 * MS, 1, 0);
     evidence.buffered = true;
     assert_inconclusive(infer_counted(&evidence), OBSTACLE_CACHED);
     evidence.buffered = false;
     evidence.background_ios_per_s = 400;
     assert_inconclusive(infer_counted(&evidence), OBSTACLE_BUSY);
     for (size_t i = 0; i < ROUNDS; i++)
-        tallies.rounds[i].top.known = false;
+        counts.rounds[i].top.known = false;
     assert_inconclusive(infer_counted(&evidence), OBSTACLE_NO_DEVICE);
 }
 

@@ -145,14 +145,14 @@ static struct volume *describe(const char *name)
     return volume_describe(sysfs);
 }
 
-static void assert_place(const struct volume *top, uint64_t offset, const char *name,
-                         uint64_t expected_offset, uint64_t run_bytes)
+static void assert_address(const struct volume *top, uint64_t offset, const char *name,
+                           uint64_t expected_offset, uint64_t run_bytes)
 {
-    const struct place place = volume_locate(top, offset, 0);
-    assert_non_null(place.volume);
-    assert_string_equal(sysfs_name(place.volume->path), name);
-    assert_int_equal(place.offset, expected_offset);
-    assert_int_equal(place.run_bytes, run_bytes);
+    const struct disk_address at = volume_locate(top, offset, 0);
+    assert_non_null(at.volume);
+    assert_string_equal(sysfs_name(at.volume->path), name);
+    assert_int_equal(at.offset, expected_offset);
+    assert_int_equal(at.run_bytes, run_bytes);
 }
 
 static void make_md(const char *level, const char *first_state, const char *second_kib)
@@ -178,8 +178,8 @@ TEST(a_partition_of_an_array_adds_its_start_and_the_data_offset)
     put("sys/md0/md0p1", "start", "136");
     put("sys/md0/md0p1", "size", "1000");
     struct volume *volume = describe("sys/md0/md0p1");
-    assert_place(volume, 0, "sdb", 2 * MIB + 4 * KIB, 60 * KIB);
-    assert_place(volume, 60 * KIB, "sda1", MIB + CHUNK, CHUNK);
+    assert_address(volume, 0, "sdb", 2 * MIB + 4 * KIB, 60 * KIB);
+    assert_address(volume, 60 * KIB, "sda1", MIB + CHUNK, CHUNK);
     assert_null(volume_locate(volume, 1000 * SYSFS_SECTOR_BYTES, 0).volume);
     assert_int_equal(volume_chunk_bytes(volume), CHUNK);
     volume_free(volume);
@@ -189,7 +189,7 @@ TEST(a_write_mostly_mirror_is_not_read)
 {
     make_md("raid1", "in_sync,write_mostly", "2048");
     struct volume *volume = describe("sys/md0");
-    assert_place(volume, MIB, "sdb", 3 * MIB, 3 * MIB);
+    assert_address(volume, MIB, "sdb", 3 * MIB, 3 * MIB);
     assert_int_equal(volume_locate(volume, 0, 0).copies, 1);
     volume_free(volume);
 }
@@ -198,8 +198,8 @@ TEST(linear_md_runs_on_into_the_next_member)
 {
     make_md("linear", "in_sync", "2048");
     struct volume *volume = describe("sys/md0");
-    assert_place(volume, 2 * MIB - KIB, "sda1", 3 * MIB - KIB, KIB);
-    assert_place(volume, 2 * MIB, "sdb", 2 * MIB, 2 * MIB);
+    assert_address(volume, 2 * MIB - KIB, "sda1", 3 * MIB - KIB, KIB);
+    assert_address(volume, 2 * MIB, "sdb", 2 * MIB, 2 * MIB);
     volume_free(volume);
 }
 
@@ -228,10 +228,10 @@ TEST(dm_lines_are_followed)
     assert_true(dm_add_line(volume, 0, 2048, "linear", "8:16 4096"));
     assert_true(dm_add_line(volume, 2048, 1024, "delay", "8:1 8 10 8:16 0 20"));
     assert_true(dm_add_line(volume, 3072, 1024, "striped", "2 128 8:1 2048 8:16 0"));
-    assert_place(volume, MIB - KIB, "sdb", 3 * MIB - KIB, KIB);
-    assert_place(volume, MIB, "sda1", 4 * KIB, 512 * KIB);
-    assert_place(volume, 1536 * KIB + 2 * CHUNK, "sda1", MIB + CHUNK, CHUNK);
-    assert_place(volume, 1536 * KIB + 3 * CHUNK, "sdb", CHUNK, CHUNK);
+    assert_address(volume, MIB - KIB, "sdb", 3 * MIB - KIB, KIB);
+    assert_address(volume, MIB, "sda1", 4 * KIB, 512 * KIB);
+    assert_address(volume, 1536 * KIB + 2 * CHUNK, "sda1", MIB + CHUNK, CHUNK);
+    assert_address(volume, 1536 * KIB + 3 * CHUNK, "sdb", CHUNK, CHUNK);
     assert_int_equal(volume->member_count, 2);
     volume_free(volume);
 }

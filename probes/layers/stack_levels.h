@@ -1,6 +1,6 @@
 /* The levels at which a target's sectors can be read, and the way to each. All are read-only. */
-#ifndef STRATA_PROBES_LAYERS_LADDER_H
-#define STRATA_PROBES_LAYERS_LADDER_H
+#ifndef STRATA_PROBES_LAYERS_STACK_LEVELS_H
+#define STRATA_PROBES_LAYERS_STACK_LEVELS_H
 
 #include "core/base/random.h"
 #include "core/engine/channel.h"
@@ -13,7 +13,7 @@
 #define DISKS_LIMIT 128
 #define SMALL_RECORD_BYTES (4 * KIB)
 
-struct way {
+struct level_route {
     struct route route;
     struct channel *channel; /* opened at first use */
 };
@@ -21,26 +21,26 @@ struct way {
 /* Where addresses end: a disk, the file behind a loop device, or a volume with no map. */
 struct disk {
     const struct volume *volume;
-    struct way block, raw;
+    struct level_route block, raw;
     uint64_t reads, read_ns; /* first reads at the bottom level, to tell a slow member */
 };
 
-struct ladder {
+struct stack_levels {
     const struct subject *subject;
     bool has[LEVEL_COUNT];
-    struct way file, volume;
+    struct level_route file, volume;
     struct volume *stack; /* NULL if no block device is under the target */
     size_t disk_count;
     struct disk disks[DISKS_LIMIT];
 
-    /* The devices at the foot of the stack, mapped or not, whose counters are read. */
-    size_t foot_count;
-    const struct volume *feet[DISKS_LIMIT];
+    /* The devices at the bottom of the stack, mapped or not, whose counters are read. */
+    size_t bottom_count;
+    const struct volume *bottom_devices[DISKS_LIMIT];
     bool counted; /* their counters are kept */
 
     /* What is read. For a device, one extent that maps to itself. */
     struct extents extents;
-    uint64_t *bytes_before; /* each extent, and the end; set by ladder_index */
+    uint64_t *bytes_before; /* each extent, and the end; set by levels_index */
     uint32_t alignment_bytes;
 
     json_t *untested; /* sentences */
@@ -51,58 +51,61 @@ struct ladder {
 };
 
 /* One request, as each level sees it. */
-struct spot {
+struct io_address {
     uint64_t file_offset, device_offset;
     uint32_t length;
     uint32_t shared_bytes; /* so many are the same sectors; then the file goes on elsewhere */
     uint32_t copies, copy; /* of mirrors */
 };
 
-/* ladder.c */
+/* stack_levels.c */
 
 /* Opens what it can, and notes why not the rest. It fails only if the target cannot be read. */
-bool ladder_open(struct ladder *ladder, const struct subject *subject, struct error *error);
-void ladder_close(struct ladder *ladder);
+bool levels_open(struct stack_levels *levels, const struct subject *subject, struct error *error);
+void levels_close(struct stack_levels *levels);
 
 /* Gives up this level and those under it. `why` is a clause. */
-void ladder_cut(struct ladder *ladder, enum level level, const char *why);
-void ladder_note(struct ladder *ladder, const char *format, ...) PRINTF_LIKE(2, 3);
+void levels_cut(struct stack_levels *levels, enum level level, const char *why);
+void levels_note(struct stack_levels *levels, const char *format, ...) PRINTF_LIKE(2, 3);
 
-enum level ladder_top(const struct ladder *ladder);
-enum level ladder_bottom(const struct ladder *ladder);
-bool ladder_has_volume(const struct ladder *ladder);       /* mapped or not */
-bool ladder_file_is_buffered(const struct ladder *ladder); /* by the filesystem itself */
+enum level levels_top(const struct stack_levels *levels);
+enum level levels_bottom(const struct stack_levels *levels);
+bool levels_has_volume(const struct stack_levels *levels);       /* mapped or not */
+bool levels_file_is_buffered(const struct stack_levels *levels); /* by the filesystem itself */
 
 /* The longest request that every level takes in one piece, as far as the stack allows. */
-uint64_t ladder_whole_bytes(const struct ladder *ladder);
+uint64_t levels_whole_bytes(const struct stack_levels *levels);
 
-void ladder_count_feet(const struct ladder *ladder, struct device_counters *counters);
-struct limit ladder_limit(const struct ladder *ladder, bool writing, uint64_t request_bytes,
+void levels_count_bottom(const struct stack_levels *levels, struct device_counters *counters);
+struct limit levels_limit(const struct stack_levels *levels, bool writing, uint64_t request_bytes,
                           struct throttle *throttle);
 
-/* travel.c */
+/* level_io.c */
 
 /* Runs `work` in a thread group of one, with buffers of `buffer_bytes`, and closes the channels
  * after. */
-bool ladder_work(struct ladder *ladder, const struct run_context *context, const char *activity,
-                 uint32_t buffer_bytes, bool (*work)(void *context, struct error *error),
-                 void *state, struct error *error);
+bool levels_work(struct stack_levels *levels, const struct run_context *context,
+                 const char *activity, uint32_t buffer_bytes,
+                 bool (*work)(void *context, struct error *error), void *state,
+                 struct error *error);
 
-struct channel *ladder_channel(struct ladder *ladder, struct way *way, struct error *error);
+struct channel *levels_channel(struct stack_levels *levels, struct level_route *via,
+                               struct error *error);
 
-void ladder_index(struct ladder *ladder); /* after the extents have changed */
-uint64_t ladder_bytes(const struct ladder *ladder);
+void levels_index(struct stack_levels *levels); /* after the extents have changed */
+uint64_t levels_bytes(const struct stack_levels *levels);
 
 /* The request at `position` of the extents laid end to end. Its length may be short, even 0. */
-struct spot ladder_spot(const struct ladder *ladder, uint64_t position, uint32_t record_bytes,
-                        bool on_one_disk);
-struct disk *ladder_disk_at(struct ladder *ladder, const struct spot *spot, uint64_t *offset);
+struct io_address levels_address(const struct stack_levels *levels, uint64_t position,
+                                 uint32_t record_bytes, bool on_one_disk);
+struct disk *levels_disk_at(struct stack_levels *levels, const struct io_address *address,
+                            uint64_t *offset);
 
 struct reading {
     uint64_t latency_ns;
     const uint8_t *bytes; /* until the next read at that level */
 };
-bool ladder_read(struct ladder *ladder, enum level level, const struct spot *spot,
+bool levels_read(struct stack_levels *levels, enum level level, const struct io_address *address,
                  struct reading *reading, struct error *error);
 
 /* A stream of requests over the extents. */
@@ -114,17 +117,17 @@ struct cursor {
     struct permutation order;
     uint64_t next; /* an index if random, else a position */
 };
-struct cursor cursor_start(const struct ladder *ladder, uint32_t record_bytes, bool random,
+struct cursor cursor_start(const struct stack_levels *levels, uint32_t record_bytes, bool random,
                            uint64_t key);
-struct spot cursor_next(struct cursor *cursor, const struct ladder *ladder);
+struct io_address cursor_next(struct cursor *cursor, const struct stack_levels *levels);
 
-/* check.c */
+/* map_check.c */
 
 /*
  * Finds the extents of the first `length` bytes of the range, and compares both ends of each at
  * every level. A level that differs is cut. Extents not reached in `budget_ns` are not used.
  */
-bool ladder_map(struct ladder *ladder, struct run *run, uint64_t length, uint64_t budget_ns,
+bool levels_map(struct stack_levels *levels, struct run *run, uint64_t length, uint64_t budget_ns,
                 struct error *error);
 
 #endif

@@ -1,0 +1,69 @@
+/* What the parts of `strata layers` share. */
+#ifndef STRATA_PROBES_LAYERS_LAYERS_H
+#define STRATA_PROBES_LAYERS_LAYERS_H
+
+#include "probes/layers/level_samples.h"
+
+enum workload_kind { RANDOM_READ, SEQUENTIAL_READ, OVERWRITE, CREATE, WORKLOAD_COUNT };
+
+struct layers_state {
+    struct number_list chosen; /* --workload */
+    bool wanted[WORKLOAD_COUNT];
+    bool size_given;   /* so the scratch file is filled however long that takes */
+    uint64_t share_ns; /* of the time, for each workload */
+    double background_ios_per_s;
+    struct run *run;
+    struct stack_levels levels;
+};
+
+struct reference {
+    double ns, cpu_ns;
+    uint32_t bytes; /* 0 if it was not measured */
+};
+
+/* One workload, measured and interpreted. */
+struct outcome {
+    enum workload_kind kind;
+    uint32_t record_bytes;
+    bool appending; /* an OVERWRITE that extends the file instead: see measure_writes */
+    bool paired;    /* or else by the counters */
+    size_t pairs, mismatches;
+    struct level_samples by_level[LEVEL_COUNT];
+    struct throttle throttle;
+    struct breakdown breakdown;
+    struct reference cached, copy; /* of reads: from the page cache, and from /dev/zero */
+};
+
+static inline bool workload_writes(enum workload_kind kind)
+{
+    return kind >= OVERWRITE;
+}
+
+/* Each keeps what it has measured after a failure. */
+bool measure_reads(struct layers_state *state, struct outcome *outcome,
+                   struct error *error); /* reads.c */
+bool measure_writes(struct layers_state *state, struct outcome *outcome,
+                    struct error *error);                             /* writes.c */
+bool measure_curves(struct layers_state *state, struct error *error); /* curves.c */
+
+/* writes.c. Stops after `budget_ns` once there is enough to go on; `*length` is how much. */
+bool fill_scratch(struct layers_state *state, uint64_t budget_ns, uint64_t *length,
+                  struct error *error);
+
+bool mounted_sync(const struct target *target);
+
+/* explain.c */
+const char *workload_name(size_t kind); /* NULL past the last */
+const char *outcome_title(const struct outcome *outcome);
+const char *layer_name(enum layer layer);
+void explain_verdict(const struct outcome *outcome, struct text *sentence);
+void explain_clue(const struct layers_state *state, const struct outcome *outcome,
+                  struct text *clue);
+
+/* Whether fragments or a lowered max_sectors_kb are known to split this workload's requests. */
+bool known_to_split(const struct stack_levels *levels, const struct outcome *outcome);
+
+/* show.c: adds the measurements, findings, views and verdict of one workload. */
+void show_outcome(struct layers_state *state, struct outcome *outcome);
+
+#endif
