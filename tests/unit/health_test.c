@@ -181,6 +181,32 @@ TEST(ata_attributes_outweigh_the_drives_own_optimism)
     assert_int_equal(ask(&ata_driver), HEALTH_FAILING);
 }
 
+TEST(life_left_is_no_temperature)
+{
+    need_libatasmart();
+    put_attribute(3, 231, 99, 99, 99);
+    put_attribute(4, 190, 60, 60, 40);
+    ask(&ata_driver);
+    assert_near(health.temperature_c, 35, 0);
+    put_attribute(2, 12, 100, 100, 1);
+    ask(&ata_driver);
+    assert_near(health.temperature_c, 40, 0);
+    put_attribute(4, 4, 100, 100, 1);
+    ask(&ata_driver);
+    assert_true(isnan(health.temperature_c) && isnan(health.attributes[3].value));
+}
+
+TEST(totals_in_the_makers_own_unit_stay_raw)
+{
+    need_libatasmart();
+    put_attribute(3, 241, 100, 100, 50000);
+    put_attribute(4, 242, 100, 100, 60000);
+    ask(&ata_driver);
+    assert_true(isnan(health.attributes[3].value) && isnan(health.attributes[4].value));
+    assert_int_equal(health.attributes[3].raw, 50000);
+    assert_int_equal(health.attributes[4].raw, 60000);
+}
+
 TEST(smart_that_is_off_or_absent_stays_so)
 {
     drive.identity[170] = 0;
@@ -270,6 +296,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(ata_figures_and_verdicts_in_both_forms_of_sense_data),
         CASE(ata_attributes_outweigh_the_drives_own_optimism),
+        CASE(life_left_is_no_temperature),
+        CASE(totals_in_the_makers_own_unit_stay_raw),
         CASE(smart_that_is_off_or_absent_stays_so),
         CASE(sleeping_disks_are_left_asleep),
         CASE(scsi_log_pages),

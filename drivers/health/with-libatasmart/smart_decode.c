@@ -12,6 +12,9 @@
 
 #define MS_PER_HOUR 3600000.0
 
+enum { AIRFLOW_TEMPERATURE = 190, TEMPERATURE = 194, LIFE_OR_TEMPERATURE = 231 };
+enum { TOTAL_WRITTEN = 241, TOTAL_READ = 242 };
+
 static double celsius(uint64_t millikelvin)
 {
     return ((double)millikelvin - 273150) / 1000;
@@ -47,6 +50,21 @@ static void convert(const SkSmartAttributeParsedData *parsed, struct attribute *
     }
 }
 
+/*
+ * The library takes 231 for a temperature, which on many SSDs is the life left; and the totals for
+ * units of 32 MiB, which on many drives are sectors or GiB.
+ */
+static void drop_guess(struct attribute *attribute)
+{
+    const uint8_t id = attribute->id;
+    if (id == LIFE_OR_TEMPERATURE)
+        text_format(attribute->name, sizeof attribute->name, "attribute-%u", id);
+    if (id == LIFE_OR_TEMPERATURE || id == TOTAL_WRITTEN || id == TOTAL_READ) {
+        attribute->value = NAN;
+        attribute->unit = ATTRIBUTE_COUNT;
+    }
+}
+
 /* Reallocations, pending and uncorrectable sectors, timeouts, and errors on the cable. */
 static bool counts_faults(uint8_t id)
 {
@@ -64,6 +82,7 @@ static void take_attribute(SkDisk *disk, const SkSmartAttributeParsedData *parse
         return;
     convert(parsed, attribute);
     attribute->id = parsed->id;
+    drop_guess(attribute);
     attribute->current = (int16_t)(parsed->current_value_valid ? parsed->current_value : -1);
     attribute->worst = (int16_t)(parsed->worst_value_valid ? parsed->worst_value : -1);
     attribute->threshold = (int16_t)(parsed->threshold_valid ? parsed->threshold : -1);
@@ -73,11 +92,20 @@ static void take_attribute(SkDisk *disk, const SkSmartAttributeParsedData *parse
     attribute->failed_before = parsed->good_in_the_past_valid && !parsed->good_in_the_past;
 }
 
+static double temperature_in(const struct health *health, uint8_t id)
+{
+    for (size_t i = 0; i < health->attribute_count; i++)
+        if (health->attributes[i].id == id && health->attributes[i].unit == ATTRIBUTE_CELSIUS)
+            return health->attributes[i].value;
+    return NAN;
+}
+
 static void take_figures(SkDisk *disk, struct health *health)
 {
     uint64_t value = 0;
-    if (sk_disk_smart_get_temperature(disk, &value) == 0)
-        health->temperature_c = celsius(value);
+    health->temperature_c = temperature_in(health, TEMPERATURE);
+    if (isnan(health->temperature_c))
+        health->temperature_c = temperature_in(health, AIRFLOW_TEMPERATURE);
     if (sk_disk_smart_get_power_on(disk, &value) == 0)
         health->power_on_hours = (double)value / MS_PER_HOUR;
     if (sk_disk_smart_get_bad(disk, &value) == 0)
