@@ -27,6 +27,7 @@ struct target {
     uint32_t physical_block_bytes;
     uint32_t max_transfer_bytes; /* of one command; 0 if unknown */
     bool passthrough_only;       /* the system cannot use its sector size; its own commands can */
+    bool never_cached; /* a BSD's raw node: every descriptor is uncached, and moves whole sectors */
     struct descriptors read_only;
     char cache_reason[200]; /* why even uncached I/O is served from memory here, or "" */
     struct device *device;  /* NULL for a simulated target */

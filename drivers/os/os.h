@@ -66,6 +66,14 @@ bool os_find_signature(const struct target *target, char *found, size_t size, st
 
 json_t *os_describe_host(void); /* name, system, kernel, architecture, cpu, cpus, memory_bytes */
 bool os_machine_cpu_ns(uint64_t *busy_ns);
+
+/* How much more memory this process can use, and what sets that: "the machine", "ulimit -v". */
+struct memory_room {
+    uint64_t bytes; /* UINT64_MAX if nothing is known */
+    const char *limit;
+};
+struct memory_room os_memory_room(void);
+
 void os_prepare_worker(void);
 void os_isolate_worker(void); /* see run context.h; it may do nothing */
 

@@ -52,6 +52,7 @@ static bool measure_disk(struct target *target, struct volume *volume, struct er
         return fail(error, STATUS_FAILED, "vanished", "%s is no longer listed", target->path);
     if (system_measure_disk(target->read_only.cached, volume) != 0 || !volume->sector_bytes)
         return fail_errno(error, errno, "cannot learn the size of %s", target->path);
+    target->never_cached = true;
     target->size_bytes = volume->size_bytes;
     target->logical_block_bytes = volume->sector_bytes;
     target->physical_block_bytes = (uint32_t)max_u64(volume->physical_bytes, volume->sector_bytes);

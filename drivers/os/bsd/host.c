@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/sysctl.h>
 #include <sys/time.h>
 #include <sys/utsname.h>
@@ -60,6 +61,19 @@ json_t *os_describe_host(void)
     free(cpu);
     free(memory);
     return host;
+}
+
+/* These systems do not say what they could reclaim, so only the impossible is ruled out. */
+struct memory_room os_memory_room(void)
+{
+    size_t length = 0;
+    char *memory = sysctl_read(system_memory_sysctl, &length);
+    struct memory_room room = {memory ? unsigned_at(memory, length) : UINT64_MAX, "the machine"};
+    free(memory);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && (uint64_t)limit.rlim_cur < room.bytes)
+        room = (struct memory_room){(uint64_t)limit.rlim_cur, "ulimit -v"};
+    return room;
 }
 
 /* Ticks of the statistics clock in each state, of which the last is idle. macOS lacks them. */

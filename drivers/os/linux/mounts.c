@@ -37,7 +37,7 @@ static struct mount parse_mount(char *line)
     char *rest;
     const uint32_t major_number = (uint32_t)strtoul(next_word(&line), &rest, 10);
     mount.number = makedev(major_number, (uint32_t)strtoul(rest + (*rest == ':'), NULL, 10));
-    next_word(&line); /* the directory within its filesystem */
+    mount.root = next_word(&line);
     mount.point = next_word(&line);
     mount.options = next_word(&line);
     while (line && strcmp(next_word(&line), "-") != 0)

@@ -6,7 +6,8 @@
 #include <sys/types.h>
 
 struct mount {
-    dev_t number; /* made up by the kernel for btrfs, overlay, tmpfs and the like */
+    dev_t number;     /* made up by the kernel for btrfs, overlay, tmpfs and the like */
+    const char *root; /* the directory within its filesystem */
     const char *point, *options, *type, *source, *super_options;
 };
 
