@@ -190,6 +190,7 @@ void target_free(struct target *target)
         return;
     descriptors_close(&target->read_only);
     descriptors_close(&target->device->scratch);
+    lower_devices_free(&target->device->lower);
     json_decref(target->device->stack);
     json_decref(target->device->facts);
     free(target->device);
@@ -213,7 +214,7 @@ json_t *target_to_json(const struct target *target)
     json_put(object, "driver", json_text(device->driver->name));
     json_put(object, "controller_driver", text_or_null(device->controller_driver));
     json_put(object, "model", text_or_null(device->model));
-    json_put(object, "filesystem", text_or_null(device->filesystem));
+    json_put(object, "filesystem", text_or_null(*device->overlay ? "overlay" : device->filesystem));
     json_put(object, "size_bytes", sized ? json_count(target->size_bytes) : json_null());
     json_put(object, "logical_block_bytes", json_count(target->logical_block_bytes));
     json_put(object, "physical_block_bytes", json_count(target->physical_block_bytes));

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "core/engine/target.h"
+#include "drivers/lower.h"
 
 struct driver;
 
@@ -15,14 +15,16 @@ struct device {
     char node[PATH_MAX];  /* what is opened: the path, or the block twin of an sg or ng node */
 
     /* The block device that the target is, or that its filesystem is on. "" if there is none. */
-    char sysfs[PATH_MAX];      /* resolved; of the partition, if it is one */
-    char disk_sysfs[PATH_MAX]; /* of the whole disk */
-    uint64_t start_bytes;      /* of the partition on that disk */
+    char sysfs[PATH_MAX];       /* resolved; of the partition, if it is one */
+    char disk_sysfs[PATH_MAX];  /* of the whole disk */
+    uint64_t start_bytes;       /* of the partition on that disk */
+    struct lower_devices lower; /* that device, its filesystem's others, and all under them */
 
-    /* For files and directories. */
+    /* For files and directories. Under overlayfs, of the filesystem that really holds them. */
     char filesystem[32];
     char mount_point[PATH_MAX];
     char mount_options[512];
+    char overlay[PATH_MAX]; /* the mount point of the overlay that was followed, or "" */
 
     char model[128];
     char controller_driver[64];

@@ -40,54 +40,6 @@ double measurement_margin(const struct measurement *measurement)
     return slices_margin(measurement->trials, measurement->trial_count);
 }
 
-/* a + b, or with `sign` -1 (which wraps as it should), a - b. */
-static struct device_counters combine(const struct device_counters *a,
-                                      const struct device_counters *b, uint64_t sign)
-{
-    return (struct device_counters){
-        .known = a->known && b->known,
-        .read_ios = a->read_ios + sign * b->read_ios,
-        .read_bytes = a->read_bytes + sign * b->read_bytes,
-        .read_ns = a->read_ns + sign * b->read_ns,
-        .write_ios = a->write_ios + sign * b->write_ios,
-        .write_bytes = a->write_bytes + sign * b->write_bytes,
-        .write_ns = a->write_ns + sign * b->write_ns,
-        .flushes = a->flushes + sign * b->flushes,
-        .flush_ns = a->flush_ns + sign * b->flush_ns,
-        .busy_ns = a->busy_ns + sign * b->busy_ns,
-        .neighbour_bytes = a->neighbour_bytes + sign * b->neighbour_bytes,
-    };
-}
-
-struct device_counters counters_sum(const struct device_counters *a,
-                                    const struct device_counters *b)
-{
-    return combine(a, b, 1);
-}
-
-/* The kernel keeps times as 32 bits of milliseconds. */
-static void unwrap_time(uint64_t *ns)
-{
-    if (*ns > INT64_MAX)
-        *ns += (UINT64_C(1) << 32) * 1000000;
-}
-
-struct device_counters counters_since(const struct device_counters *before,
-                                      const struct device_counters *after)
-{
-    struct device_counters change = combine(after, before, UINT64_MAX);
-    /* Counts run backwards when a device was replaced under its name. */
-    if (!change.known || change.read_bytes > INT64_MAX || change.write_bytes > INT64_MAX)
-        return (struct device_counters){0};
-    unwrap_time(&change.read_ns);
-    unwrap_time(&change.write_ns);
-    unwrap_time(&change.flush_ns);
-    unwrap_time(&change.busy_ns);
-    if (change.neighbour_bytes > INT64_MAX)
-        change.neighbour_bytes = 0;
-    return change;
-}
-
 void measurement_add_trial(struct measurement *sum, const struct measurement *round)
 {
     const struct slice trial = {round->elapsed_ns, (double)round->ios, (double)round->bytes};
@@ -114,20 +66,6 @@ void measurement_add_trial(struct measurement *sum, const struct measurement *ro
     }
     if (sum->trial_count < TRIALS_MAX)
         sum->trials[sum->trial_count++] = trial;
-}
-
-json_t *counters_to_json(const struct device_counters *counters)
-{
-    if (!counters->known)
-        return json_null();
-    json_t *object = json_object();
-    json_put(object, "read_ios", json_count(counters->read_ios));
-    json_put(object, "read_bytes", json_count(counters->read_bytes));
-    json_put(object, "write_ios", json_count(counters->write_ios));
-    json_put(object, "write_bytes", json_count(counters->write_bytes));
-    json_put(object, "flushes", json_count(counters->flushes));
-    json_put(object, "busy_ns", json_count(counters->busy_ns));
-    return object;
 }
 
 static json_t *latency_to_json(const struct histogram *histogram)

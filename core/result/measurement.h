@@ -2,22 +2,12 @@
 #ifndef STRATA_CORE_RESULT_MEASUREMENT_H
 #define STRATA_CORE_RESULT_MEASUREMENT_H
 
-#include "core/result/json.h"
+#include "core/result/counters.h"
 #include "core/stats/histogram.h"
 #include "core/stats/interval.h"
 
 #define TRIALS_MAX 64
 #define TIMELINE_MAX 128
-
-/* What the system counted at a device: totals since boot, or the difference of two readings. */
-struct device_counters {
-    bool known;
-    uint64_t read_ios, read_bytes, read_ns;
-    uint64_t write_ios, write_bytes, write_ns;
-    uint64_t flushes, flush_ns;
-    uint64_t busy_ns;         /* with any request in flight; coarse */
-    uint64_t neighbour_bytes; /* moved on the disk's other partitions */
-};
 
 struct cpu_use {
     uint64_t user_ns, system_ns; /* this process */
@@ -71,11 +61,6 @@ double slices_margin(const struct slice *slices, size_t count);
 /* Adds `round` to `sum` as one more trial: for workloads that are repeated or interleaved. */
 void measurement_add_trial(struct measurement *sum, const struct measurement *round);
 
-struct device_counters counters_since(const struct device_counters *before,
-                                      const struct device_counters *after);
-struct device_counters counters_sum(const struct device_counters *a,
-                                    const struct device_counters *b);
-json_t *counters_to_json(const struct device_counters *counters);
 json_t *measurement_to_json(const struct measurement *measurement);
 
 #endif

@@ -30,6 +30,14 @@ static bool has_option(const char *options, const char *option)
     return false;
 }
 
+static json_t *add_mount(struct walk *walk, uint32_t depth, const char *type, const char *point)
+{
+    json_t *entry = entry_add(walk, depth, "filesystem", type);
+    json_put(entry, "mount_point", json_text(point));
+    entry_say(entry, "on %s", point);
+    return entry;
+}
+
 static void add_filesystem(struct walk *walk, uint32_t depth, const struct device *device)
 {
     static const struct {
@@ -39,10 +47,10 @@ static void add_filesystem(struct walk *walk, uint32_t depth, const struct devic
         {"dirsync", "every change to a directory waits for the disk"},
         {"data=journal", "data is written twice, and direct I/O goes through the cache"},
     };
-    json_t *entry = entry_add(walk, depth, "filesystem", device->filesystem);
-    json_put(entry, "mount_point", json_text(device->mount_point));
+    json_t *entry = add_mount(walk, depth, device->filesystem, device->mount_point);
     json_put(entry, "mount_options", json_text(device->mount_options));
-    entry_say(entry, "on %s", device->mount_point);
+    if (strcmp(device->filesystem, "overlay") == 0)
+        entry_say(entry, "the filesystem under it is hidden from here");
     entry_say(entry, "%s", has_option(device->mount_options, "ro") ? "read-only" : "");
     for (size_t i = 0; i < COUNT_OF(costly); i++) {
         if (!has_option(device->mount_options, costly[i].option))
@@ -53,33 +61,13 @@ static void add_filesystem(struct walk *walk, uint32_t depth, const struct devic
     }
 }
 
-static void add_devices_in(struct walk *walk, uint32_t depth, const char *directory,
-                           const char *name, const struct trail *above)
+/* Frees the list. */
+static void add_devices(struct walk *walk, uint32_t depth, struct sysfs_list *devices,
+                        const struct trail *above)
 {
-    struct sysfs_list devices = {0};
-    sysfs_list(directory, name, &devices);
-    for (size_t i = 0; i < devices.count; i++)
-        add_device(walk, depth, devices.paths[i], above);
-    sysfs_list_free(&devices);
-}
-
-/* btrfs spans devices with no volume in between. False unless `member` is one of them. */
-static bool add_btrfs_members(struct walk *walk, uint32_t depth, const char *member,
-                              const struct trail *above)
-{
-    char sys[PATH_MAX], link[WORD_BYTES];
-    text_format(sys, sizeof sys, "%s/sys", system_root());
-    text_format(link, sizeof link, "devices/%s", sysfs_name(member));
-    struct sysfs_list filesystems = {0};
-    sysfs_list(sys, "fs/btrfs", &filesystems);
-    bool found = false;
-    for (size_t i = 0; i < filesystems.count && !found; i++) {
-        found = sysfs_has(filesystems.paths[i], link);
-        if (found)
-            add_devices_in(walk, depth, filesystems.paths[i], "devices", above);
-    }
-    sysfs_list_free(&filesystems);
-    return found;
+    for (size_t i = 0; i < devices->count; i++)
+        add_device(walk, depth, devices->paths[i], above);
+    sysfs_list_free(devices);
 }
 
 static void add_backing_file(struct walk *walk, uint32_t depth, const char *loop_directory,
@@ -96,6 +84,7 @@ static void add_backing_file(struct walk *walk, uint32_t depth, const char *loop
         os_locate(&backing);
         add_located(walk, depth, &backing, above);
     }
+    lower_devices_free(&device->lower);
     json_decref(device->facts);
     free(device);
 }
@@ -148,7 +137,9 @@ static void add_device(struct walk *walk, uint32_t depth, const char *directory,
         describe_disk(walk, entry, directory);
         add_controller(walk, depth + 1, directory);
     }
-    add_devices_in(walk, depth + 1, directory, "slaves", &here);
+    struct sysfs_list members = {0};
+    sysfs_list(directory, "slaves", &members);
+    add_devices(walk, depth + 1, &members, &here);
 }
 
 /* A system with no sysfs names the disk among the facts. */
@@ -166,6 +157,8 @@ static void add_located(struct walk *walk, uint32_t depth, const struct target *
 {
     const struct device *device = target->device;
     const bool in_filesystem = target->kind == TARGET_FILE || target->kind == TARGET_DIRECTORY;
+    if (*device->overlay)
+        add_mount(walk, depth++, "overlay", device->overlay);
     if (in_filesystem && *device->filesystem)
         add_filesystem(walk, depth++, device);
     if (!*device->sysfs) {
@@ -173,7 +166,10 @@ static void add_located(struct walk *walk, uint32_t depth, const struct target *
         return;
     }
     const bool btrfs = in_filesystem && strcmp(device->filesystem, "btrfs") == 0;
-    if (!btrfs || !add_btrfs_members(walk, depth, device->sysfs, above))
+    struct sysfs_list members; /* btrfs spans devices with no volume in between */
+    if (btrfs && btrfs_members(device->sysfs, &members))
+        add_devices(walk, depth, &members, above);
+    else
         add_device(walk, depth, device->sysfs, above);
 }
 

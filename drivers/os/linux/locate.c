@@ -7,12 +7,12 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "drivers/os/linux/mounts.h"
+#include "drivers/os/linux/overlay.h"
 #include "drivers/sysfs.h"
-
-#define STACK_DEPTH_LIMIT 16
 
 void os_name_number(dev_t number, char *name, size_t size)
 {
@@ -79,6 +79,7 @@ struct mount_search {
     struct device *device;
     char path[PATH_MAX];
     dev_t number;
+    char *super_options; /* whole: those of an overlay can be very long */
 };
 
 /* The longest mount point above the path wins, and of equals the later, which covers the other. */
@@ -96,14 +97,74 @@ static void consider_mount(const struct mount *mount, void *context)
     text_format(device->mount_options, sizeof device->mount_options, "%s%s", mount->options,
                 further ? further : "");
     search->number = mount_device(mount);
+    free(search->super_options);
+    search->super_options = must_copy(mount->super_options);
 }
 
-static dev_t locate_filesystem(struct device *device)
+/* Sets the device's filesystem to that of `path`. The caller frees super_options. */
+static void find_mount(struct device *device, const char *path, struct mount_search *search)
 {
-    struct mount_search search = {.device = device};
-    if (realpath(device->node, search.path))
-        each_mount(consider_mount, &search);
-    return major(device->identity.st_dev) != 0 ? device->identity.st_dev : search.number;
+    struct stat identity;
+    *search = (struct mount_search){.device = device};
+    device->mount_point[0] = '\0';
+    if (realpath(path, search->path))
+        each_mount(consider_mount, search);
+    if (stat(path, &identity) == 0 && major(identity.st_dev) != 0)
+        search->number = identity.st_dev;
+}
+
+static void add_top(struct device *device, dev_t number)
+{
+    char sysfs[PATH_MAX];
+    struct sysfs_list members = {0};
+    if (number == 0 || !sysfs_of_number("block", number, sysfs))
+        return;
+    lower_devices_add(&device->lower, sysfs);
+    if (strcmp(device->filesystem, "btrfs") == 0)
+        btrfs_members(sysfs, &members);
+    for (size_t i = 0; i < members.count; i++)
+        lower_devices_add(&device->lower, members.paths[i]);
+    sysfs_list_free(&members);
+}
+
+static dev_t move_to(struct device *device, const char *path)
+{
+    struct mount_search search;
+    find_mount(device, path, &search);
+    free(search.super_options);
+    add_top(device, search.number);
+    return search.number;
+}
+
+/* A file is read from its own layer, but written in the upper one: both count as the top. */
+static dev_t follow_overlay(struct device *device, const struct mount_search *overlay,
+                            char real[PATH_MAX])
+{
+    char point[PATH_MAX], upper[PATH_MAX], file[PATH_MAX];
+    text_format(point, sizeof point, "%s", device->mount_point);
+    const bool has_upper = overlay_find_upper(point, overlay->super_options, upper);
+    const bool has_file =
+        S_ISREG(device->identity.st_mode) &&
+        overlay_find_file(overlay->super_options, overlay->path + strlen(point), file);
+    if (!has_upper && !has_file)
+        return 0;
+    text_format(device->overlay, sizeof device->overlay, "%s", point);
+    text_format(real, PATH_MAX, "%s", has_file ? file : upper);
+    if (has_upper && has_file)
+        move_to(device, upper);
+    return move_to(device, real);
+}
+
+/* `real` becomes a path on the filesystem that holds the data. */
+static dev_t locate_filesystem(struct device *device, char real[PATH_MAX])
+{
+    struct mount_search search;
+    text_format(real, PATH_MAX, "%s", device->node);
+    find_mount(device, device->node, &search);
+    if (search.super_options && strcmp(device->filesystem, "overlay") == 0)
+        search.number = follow_overlay(device, &search, real);
+    free(search.super_options);
+    return search.number;
 }
 
 static bool lives_in_memory(const char *path)
@@ -114,34 +175,29 @@ static bool lives_in_memory(const char *path)
 }
 
 /* O_DIRECT skips only the topmost cache: a loop device further down may have another. */
-static void find_cache_below(struct target *target, const char *directory, uint32_t depth)
+static void find_cache_in(struct target *target, const struct lower_device *level)
 {
-    char disk[PATH_MAX], backing[PATH_MAX];
-    sysfs_whole_disk(directory, disk);
-    if (sysfs_text(disk, "loop/backing_file", backing, sizeof backing)) {
-        struct stat file;
-        if (stat(backing, &file) == 0 && S_ISREG(file.st_mode) && lives_in_memory(backing))
-            text_format(target->cache_reason, sizeof target->cache_reason,
-                        "the file behind %s lives in memory", sysfs_name(disk));
-        else if (sysfs_number(disk, "loop/dio", 0) == 0)
-            text_format(target->cache_reason, sizeof target->cache_reason,
-                        "%s goes through the page cache of its backing file (see losetup "
-                        "--direct-io)",
-                        sysfs_name(disk));
-    }
-    struct sysfs_list members;
-    sysfs_list(disk, "slaves", &members);
-    for (size_t i = 0; i < members.count && depth < STACK_DEPTH_LIMIT; i++)
-        find_cache_below(target, members.paths[i], depth + 1);
-    sysfs_list_free(&members);
+    const char *disk = level->disk_sysfs;
+    char backing[PATH_MAX];
+    struct stat file;
+    if (level->metadata || !sysfs_text(disk, "loop/backing_file", backing, sizeof backing))
+        return;
+    if (stat(backing, &file) == 0 && S_ISREG(file.st_mode) && lives_in_memory(backing))
+        text_format(target->cache_reason, sizeof target->cache_reason,
+                    "the file behind %s lives in memory", sysfs_name(disk));
+    else if (sysfs_number(disk, "loop/dio", 0) == 0)
+        text_format(target->cache_reason, sizeof target->cache_reason,
+                    "%s goes through the page cache of its backing file (see losetup --direct-io)",
+                    sysfs_name(disk));
 }
 
 void os_locate(struct target *target)
 {
     struct device *device = target->device;
     const bool disk = target->kind == TARGET_DISK;
-    const dev_t number = disk ? device->identity.st_rdev : locate_filesystem(device);
-    if (!disk && lives_in_memory(device->node))
+    char real[PATH_MAX];
+    const dev_t number = disk ? device->identity.st_rdev : locate_filesystem(device, real);
+    if (!disk && lives_in_memory(real))
         text_format(target->cache_reason, sizeof target->cache_reason, "%s has no disk under it",
                     *device->filesystem ? device->filesystem : "its filesystem");
     if (number == 0 || !sysfs_of_number("block", number, device->sysfs))
@@ -155,5 +211,7 @@ void os_locate(struct target *target)
     target->physical_block_bytes = (uint32_t)sysfs_number(whole, "queue/physical_block_size", 512);
     const uint64_t max_kib = sysfs_number(whole, "queue/max_hw_sectors_kb", 0);
     target->max_transfer_bytes = (uint32_t)(max_kib < GIB / KIB ? max_kib * KIB : GIB);
-    find_cache_below(target, device->sysfs, 0);
+    add_top(device, number);
+    for (size_t i = 0; i < device->lower.count; i++)
+        find_cache_in(target, &device->lower.at[i]);
 }
