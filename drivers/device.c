@@ -8,12 +8,14 @@
 #include <unistd.h>
 
 #include "core/base/file.h"
+#include "core/base/leftover.h"
 #include "core/base/memory.h"
 #include "core/base/units.h"
 #include "drivers/driver.h"
 #include "drivers/os/os.h"
 #include "drivers/stack.h"
 #include "drivers/sysfs.h"
+#include "drivers/zoned.h"
 
 static bool is_dev_zero(const struct stat *identity)
 {
@@ -95,6 +97,8 @@ struct target *target_describe(const char *path, struct error *error)
         text_format(target->cache_reason, sizeof target->cache_reason, "it stores nothing");
     else
         os_locate(target);
+    lower_devices_describe(&device->lower, target);
+    zoning_describe(target);
     stack_describe(target);
     device->driver = driver_for(target);
     if (device->driver->describe)
@@ -104,10 +108,11 @@ struct target *target_describe(const char *path, struct error *error)
 
 void descriptors_close(struct descriptors *descriptors)
 {
-    if (descriptors->cached >= 0)
-        close(descriptors->cached);
     if (descriptors->direct >= 0)
         close(descriptors->direct);
+    leftover_remove(descriptors->cached);
+    if (descriptors->cached >= 0)
+        close(descriptors->cached);
     *descriptors = (struct descriptors){-1, -1};
 }
 
@@ -218,6 +223,7 @@ json_t *target_to_json(const struct target *target)
     json_put(object, "size_bytes", sized ? json_count(target->size_bytes) : json_null());
     json_put(object, "logical_block_bytes", json_count(target->logical_block_bytes));
     json_put(object, "physical_block_bytes", json_count(target->physical_block_bytes));
+    json_put(object, "zoned", zoning_to_json(&target->zoning));
     json_put(object, "stack", device->stack ? json_incref(device->stack) : json_array());
     json_object_update(object, device->facts);
     return object;

@@ -10,6 +10,7 @@
 
 #define DEPTH_LIMIT 16
 #define NAME_BYTES 160
+#define FLUSH_FIELDS 17 /* of stat, since Linux 5.5 */
 
 static struct lower_device *find_level(const struct lower_devices *lower, const char *sysfs)
 {
@@ -154,6 +155,32 @@ void lower_devices_free(struct lower_devices *lower)
     free(lower->neighbours);
     free(lower->at);
     *lower = (struct lower_devices){0};
+}
+
+/* Only a device with a queue of requests counts the flushes that it gets. */
+static bool counts_flushes(const char *disk)
+{
+    char cache[NAME_BYTES], stat[2 * NAME_BYTES];
+    sysfs_text(disk, "queue/write_cache", cache, sizeof cache);
+    sysfs_text(disk, "stat", stat, sizeof stat);
+    size_t fields = 0;
+    for (const char *at = stat; *at; at += strspn(at, " "), fields++)
+        at += strcspn(at, " ");
+    return strcmp(cache, "write back") == 0 && sysfs_has(disk, "mq") && fields >= FLUSH_FIELDS;
+}
+
+void lower_devices_describe(const struct lower_devices *lower, struct target *target)
+{
+    target->write_back = lower->count > 0;
+    for (const struct lower_device *at = lower->at; at < lower->at + lower->count; at++) {
+        const char *disk = at->disk_sysfs;
+        const bool mapped = sysfs_has(disk, "dm");
+        target->on_volume = target->on_volume || mapped || sysfs_has(disk, "md");
+        target->thin = target->thin || at->metadata;
+        /* Multipath makes flushes of its own, which its paths then count as writes. */
+        if (at->bottom ? !at->metadata && !counts_flushes(disk) : mapped && sysfs_has(disk, "mq"))
+            target->write_back = false;
+    }
 }
 
 bool btrfs_members(const char *member, struct sysfs_list *members)

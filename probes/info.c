@@ -26,6 +26,11 @@ static const struct fact {
     {"physical_block_bytes", "physical sector", AS_BYTES, ""},
     {"rotational", "rotational", AS_YES_OR_NO, ""},
     {"read_only", "read-only", AS_YES_OR_NO, ""},
+    {"zoned", "zoned", AS_IS, ""},
+    {"zones", "zones", AS_IS, ""},
+    {"zone_bytes", "zone size", AS_BYTES, ""},
+    {"max_open_zones", "open zones", AS_IS, " at most"},
+    {"max_active_zones", "active zones", AS_IS, " at most"},
     {"write_cache", "write cache", AS_IS, ""},
     {"queue_depth", "queue depth", AS_IS, ""},
     {"scheduler", "scheduler", AS_IS, ""},
@@ -174,7 +179,11 @@ static bool run_info(struct run *run, struct error *error)
     }
     for (size_t i = 0; i < json_array_size(slowdowns); i++)
         result_conclude(result, "%s", json_string_value(json_array_get(slowdowns, i)));
-    if (!*device->sysfs)
+    if (strcmp(device->filesystem, "overlay") == 0)
+        result_conclude(result, "This is overlayfs, and the filesystem that takes its writes is "
+                                "hidden from here, as in a container. To see a disk, name a "
+                                "directory that is mounted from the host.");
+    else if (!*device->sysfs)
         result_conclude(result, "The system tells nothing more of what lies under this.");
     else if (!json_array_size(slowdowns))
         result_conclude(result, "No setting or link in this stack is known to cost speed.");

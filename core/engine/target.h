@@ -7,7 +7,7 @@
 enum target_kind {
     TARGET_DISK,      /* a disk or partition, by its block or character node */
     TARGET_FILE,      /* an existing file */
-    TARGET_DIRECTORY, /* once attached, a nameless scratch file in it */
+    TARGET_DIRECTORY, /* once attached, a scratch file in it */
     TARGET_MEMORY,    /* /dev/zero: the memory-copy ceiling */
 };
 
@@ -19,6 +19,30 @@ struct descriptors {
 struct device;  /* drivers/device.h */
 struct consent; /* drivers/guard.h */
 
+struct target;
+
+struct disk_zone {
+    uint64_t start,
+        capacity;     /* the rest of the zone holds nothing; capacity is 0 if it is offline */
+    uint64_t written; /* up to the write pointer; the capacity where there is none */
+    bool sequential;  /* has a write pointer */
+    bool active;      /* partly written, or held open */
+    bool held_open, read_only;
+};
+
+struct zoning {
+    uint64_t count; /* 0: the target is not zoned */
+    uint64_t zone_bytes;
+    bool host_managed;                 /* writes anywhere but at the write pointer fail */
+    uint32_t write_bytes;              /* writes come in multiples */
+    uint32_t open_limit, active_limit; /* of zones being written, and partly written; 0: none */
+
+    /* For an attached target: fills all `count` zones; empties one that the consent covers. */
+    bool (*report)(const struct target *target, struct disk_zone *zones, struct error *error);
+    bool (*reset)(const struct target *target, const struct consent *consent, uint64_t offset,
+                  struct error *error);
+};
+
 struct target {
     char *path; /* as typed */
     enum target_kind kind;
@@ -28,6 +52,10 @@ struct target {
     uint32_t max_transfer_bytes; /* of one command; 0 if unknown */
     bool passthrough_only;       /* the system cannot use its sector size; its own commands can */
     bool never_cached; /* a BSD's raw node: every descriptor is uncached, and moves whole sectors */
+    bool on_volume;    /* md or device-mapper lies under it */
+    bool thin;         /* a thin pool lies under it, which reads nothing for unwritten blocks */
+    bool write_back;   /* every disk under it has a volatile cache, so flushes must reach them */
+    struct zoning zoning;
     struct descriptors read_only;
     char cache_reason[200]; /* why even uncached I/O is served from memory here, or "" */
     struct device *device;  /* NULL for a simulated target */

@@ -28,7 +28,10 @@ bool os_measure_geometry(struct target *target, struct error *error);
 int os_open_cached(const char *path, int access);
 int os_open_direct(const char *path, int access);
 
-/* A file in `directory` that has no name, so that no ending can leave it behind. */
+/*
+ * A file in `directory` that behaves as a user's file does. It has a name only where that takes
+ * one, which descriptors_close(writable) or the end of the process removes.
+ */
 int os_create_scratch(const char *directory, struct descriptors *writable,
                       struct descriptors *read_only);
 
@@ -43,6 +46,10 @@ void os_advise(int descriptor, bool random_access);
 
 /* Bytes of a file's range that are holes or were never written, and so read without I/O. */
 uint64_t os_unwritten_bytes(int descriptor, uint64_t offset, uint64_t length);
+
+/* Of an attached, zoned disk. Only drivers/zoned.c resets a zone, as it asks the guard first. */
+int os_report_zones(const struct target *target, struct disk_zone *zones);
+int os_reset_zone(int descriptor, uint64_t offset, uint64_t length);
 
 /* The file behind a vnode disk, and where in it the target starts. False if none is known. */
 bool os_backing_file(const struct target *target, char path[PATH_MAX], uint64_t *start_bytes);

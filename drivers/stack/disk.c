@@ -34,6 +34,22 @@ static void check_request_limit(struct walk *walk, const json_t *entry)
                       entry_name(entry), show_bytes(limit_kib * KIB).text);
 }
 
+static void describe_zones(json_t *entry, const char *directory)
+{
+    char model[WORD_BYTES];
+    sysfs_text(directory, "queue/zoned", model, sizeof model);
+    if (!text_starts_with(model, "host-"))
+        return;
+    json_put(entry, "zoned", json_text(model));
+    entry_say(entry, "zoned");
+    entry_copy_number(entry, "zones", directory, "queue/nr_zones", 1);
+    entry_copy_number(entry, "zone_bytes", directory, "queue/chunk_sectors", SYSFS_SECTOR_BYTES);
+    if (sysfs_number(directory, "queue/max_open_zones", 0))
+        entry_copy_number(entry, "max_open_zones", directory, "queue/max_open_zones", 1);
+    if (sysfs_number(directory, "queue/max_active_zones", 0))
+        entry_copy_number(entry, "max_active_zones", directory, "queue/max_active_zones", 1);
+}
+
 void describe_queue(struct walk *walk, json_t *entry, const char *directory)
 {
     entry_copy_number(entry, "logical_block_bytes", directory, "queue/logical_block_size", 1);
@@ -48,6 +64,7 @@ void describe_queue(struct walk *walk, json_t *entry, const char *directory)
     entry_copy_text(entry, "write_cache", directory, "queue/write_cache");
     if (sysfs_number(directory, "ro", 0))
         json_put(entry, "read_only", json_true());
+    describe_zones(entry, directory);
     check_request_limit(walk, entry);
 }
 

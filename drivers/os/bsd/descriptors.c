@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/base/leftover.h"
 #include "core/base/memory.h"
 #include "core/base/text.h"
 
@@ -27,22 +28,18 @@ int os_open_direct(const char *path, int access)
     return node ? os_open_cached(path, access) : system_open_uncached_file(path, access);
 }
 
-/* There are no nameless files: the name lasts for a few system calls. */
+/* It keeps its name, since ZFS skips the fsync of a file that has none. */
 int os_create_scratch(const char *directory, struct descriptors *writable,
                       struct descriptors *read_only)
 {
     char path[PATH_MAX];
-    text_format(path, sizeof path, "%s/.strata-XXXXXX", directory);
     *read_only = (struct descriptors){-1, -1};
-    *writable = (struct descriptors){mkostemp(path, O_CLOEXEC), -1};
+    *writable = (struct descriptors){leftover_create(directory, path, sizeof path), -1};
     if (writable->cached < 0)
         return -1;
     writable->direct = os_open_direct(path, O_RDWR);
     read_only->direct = os_open_direct(path, O_RDONLY);
     read_only->cached = os_open_cached(path, O_RDONLY);
-    const int number = errno;
-    unlink(path);
-    errno = number;
     return read_only->cached < 0 ? -1 : 0;
 }
 

@@ -5,12 +5,15 @@
 #include <fcntl.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "core/base/leftover.h"
 #include "core/base/memory.h"
 #include "core/base/text.h"
 
@@ -42,25 +45,34 @@ static int open_others(const char *path, struct descriptors *writable,
     return 0;
 }
 
+/*
+ * btrfs and ZFS skip the fsync of a file that has no name, so only filesystems known to treat one
+ * like any other get it. An overlay shows its upper filesystem's inodes, of which btrfs has none.
+ */
+static bool takes_nameless_files(const char *directory)
+{
+    struct statfs filesystem;
+    if (statfs(directory, &filesystem) != 0)
+        return false;
+    const uint32_t type = (uint32_t)filesystem.f_type;
+    return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == TMPFS_MAGIC ||
+           type == RAMFS_MAGIC || (type == OVERLAYFS_SUPER_MAGIC && filesystem.f_files > 0);
+}
+
 int os_create_scratch(const char *directory, struct descriptors *writable,
                       struct descriptors *read_only)
 {
     char path[PATH_MAX];
     *writable = *read_only = (struct descriptors){-1, -1};
-    writable->cached = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC | O_NOATIME, 0600);
+    if (takes_nameless_files(directory))
+        writable->cached =
+            open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC | O_NOATIME, 0600);
     text_format(path, sizeof path, "/proc/self/fd/%d", writable->cached);
     if (writable->cached >= 0 && open_others(path, writable, read_only) == 0)
         return 0;
-    /* NFS and FUSE have no nameless files: there the name lasts for a few system calls. */
     descriptors_close(writable);
-    text_format(path, sizeof path, "%s/.strata-XXXXXX", directory);
-    writable->cached = mkostemp(path, O_CLOEXEC);
-    if (writable->cached < 0)
-        return -1;
-    const int outcome = open_others(path, writable, read_only), number = errno;
-    unlink(path);
-    errno = number;
-    return outcome;
+    writable->cached = leftover_create(directory, path, sizeof path);
+    return writable->cached < 0 ? -1 : open_others(path, writable, read_only);
 }
 
 /* statx by hand, since headers before Linux 6.1 lack these fields. */
