@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/base/text.h"
 #include "drivers/guard.h"
 #include "drivers/os/os.h"
 
