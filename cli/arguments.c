@@ -159,6 +159,10 @@ static bool take_option(int argc, char **argv, int *place, const struct probe *c
                               option->value_name);
         value = argv[++*place];
     }
+    if (option->type == OPTION_OPERANDS) {
+        run->operands[run->operand_count] = argv[*place] + (value - argv[*place]);
+        return option_mark_operand(option, option_home(option, run), run->operand_count++, error);
+    }
     if (option->type == OPTION_OUTPUT && strcmp(value, "-") == 0)
         value = "/dev/stdout";
     return option_set(option, option_home(option, run), value, error);

@@ -9,13 +9,14 @@
 #include "cli/monitor.h"
 #include "cli/outputs.h"
 #include "cli/process.h"
+#include "cli/report_saved.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "core/engine/request_log.h"
 #include "core/engine/thread_group.h"
 #include "core/result/condition.h"
-#include "core/result/load.h"
 #include "drivers/os/os.h"
+#include "probes/runs.h"
 
 #define DEFAULT_TIMEOUT_NS (30 * NS_PER_S)
 
@@ -31,33 +32,6 @@ static int show_help(const struct intent *intent)
     const bool asked = intent->help || intent->version;
     print_text(asked ? STDOUT_FILENO : STDERR_FILENO, &text);
     return asked ? STATUS_OK : STATUS_INVALID;
-}
-
-static bool report_saved(struct run *run, struct error *error)
-{
-    const size_t count = run->operand_count;
-    struct result *results = must_allocate(count, sizeof *results);
-    size_t loaded = 0;
-    while (loaded < count && result_load(run->operands[loaded], &results[loaded], error))
-        loaded++;
-    const bool as_text = !run->settings.html_path && !run->settings.csv_path;
-    bool ok = loaded == count && save_reports(&run->settings, results,
-                                              (const char *const *)run->operands, count, error);
-    for (size_t i = 0; ok && as_text && i < count; i++) {
-        struct text heading = {0};
-        if (count > 1) {
-            text_add(&heading, "%s== ", i ? "\n" : "");
-            text_add_printable(&heading, run->operands[i]);
-            text_add(&heading, "\n");
-        }
-        print_text(STDOUT_FILENO, &heading);
-        ok = print_result(&results[i]) ||
-             fail(error, STATUS_FAILED, "io", "the report is incomplete");
-    }
-    for (size_t i = 0; i < loaded; i++)
-        result_free(&results[i]);
-    free(results);
-    return ok;
 }
 
 static bool open_log(struct run *run, struct error *error)
@@ -97,7 +71,7 @@ static bool execute_watched(const struct probe *probe, struct run *run, struct e
     monitor_open(&monitor, stream, run->planned_ns);
     run->context.observe = monitor_observe;
     run->context.observer = &monitor;
-    if (!probe_execute(probe, run, error))
+    if (!runs_execute(probe, run, error))
         result_add_error(&run->result, error);
     if (!monitor_close(&monitor)) {
         error_set_errno(error, errno, "the stream %s is incomplete", stream_path);

@@ -13,6 +13,7 @@
 #include "drivers/guard.h"
 #include "drivers/os/os.h"
 #include "probes/health/watch.h"
+#include "probes/runs.h"
 #include "probes/start_time.h"
 
 #define FILL_SALT UINT64_MAX
@@ -56,7 +57,14 @@ static bool pass_guard(struct run *run, struct error *error)
 
 bool probe_prepare(const struct probe *probe, struct run *run, struct error *error)
 {
-    return start_time_check(run, error) && probe->plan(run, error) && pass_guard(run, error);
+    const struct settings *settings = &run->settings;
+    if (settings->title)
+        json_put(run->result.document, "title", json_text(settings->title));
+    return start_time_check(run, error) && runs_prepare(probe, run, error) &&
+           probe->plan(run, error) &&
+           (run->subject_count == 0 ||
+            labels_check(&settings->labels, run->subject_count, error)) &&
+           pass_guard(run, error);
 }
 
 static void describe_access(struct result *result, const struct subject *subject)

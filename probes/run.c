@@ -1,11 +1,21 @@
 #include "probes/run.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "backends/route.h"
 #include "core/base/memory.h"
 #include "core/engine/thread_group.h"
 #include "drivers/guard.h"
+
+_Static_assert(TARGETS_LIMIT <= TEXT_LIST_MAX, "each target may have a label");
+
+static json_t *subject_to_json(const struct subject *subject)
+{
+    json_t *object = target_to_json(subject->target);
+    json_put(object, "label", json_text(subject->label));
+    return object;
+}
 
 struct subject *run_describe(struct run *run, const char *path, struct error *error)
 {
@@ -17,9 +27,11 @@ struct subject *run_describe(struct run *run, const char *path, struct error *er
     struct target *target = target_describe(path, error);
     if (!target)
         return NULL;
+    const char *label = run->settings.labels.values[run->subject_count];
     struct subject *subject = &run->subjects[run->subject_count++];
-    *subject = (struct subject){.target = target, .length = target->size_bytes};
-    json_push(result_part(&run->result, "targets"), target_to_json(target));
+    *subject = (struct subject){
+        .target = target, .label = label && *label ? label : NULL, .length = target->size_bytes};
+    json_push(result_part(&run->result, "targets"), subject_to_json(subject));
     return subject;
 }
 
@@ -62,7 +74,7 @@ struct subject *run_open(struct run *run, const char *path, struct error *error)
         !target_attach(subject->target, bytes, error))
         return NULL;
     json_array_set_new(result_part(&run->result, "targets"), run->subject_count - 1,
-                       target_to_json(subject->target));
+                       subject_to_json(subject));
     subject->reads = true;
     return set_range(&run->settings, subject, error) ? subject : NULL;
 }
@@ -124,7 +136,7 @@ bool run_job(struct run *run, size_t subject, uint64_t backend, struct job *job,
     return routed && align_range(run, job, error);
 }
 
-void run_close(struct run *run)
+void run_close_subjects(struct run *run)
 {
     /* A stuck thread still uses its target, and closing a hung disk could block us too. */
     for (size_t i = 0; i < run->subject_count && !any_thread_abandoned(); i++) {
@@ -132,6 +144,14 @@ void run_close(struct run *run)
         target_free(run->subjects[i].target);
     }
     run->subject_count = 0;
+    run->planned_ns = 0;
     json_decref(run->declared);
+    run->declared = NULL;
+}
+
+void run_close(struct run *run)
+{
+    run_close_subjects(run);
+    free(run->first_state);
     result_free(&run->result);
 }

@@ -13,6 +13,7 @@
 /* A target with what the plan does to it. */
 struct subject {
     struct target *target;
+    const char *label;       /* from --label, or NULL */
     uint64_t offset, length; /* the range, from --offset and --length */
 
     /* Declared by the probe's plan. */
@@ -25,7 +26,8 @@ struct subject {
 
 struct run {
     struct settings settings;
-    void *state; /* the probe's own options and working data */
+    void *state;       /* the probe's own options and working data */
+    void *first_state; /* under --runs: a copy of that from before `plan` */
     char **operands;
     size_t operand_count;
 
@@ -38,6 +40,12 @@ struct run {
     uint64_t planned_ns; /* declared by the plan: at most about this long; 0 if it cannot tell */
     json_t *declared;    /* run_declare's sentences */
 };
+
+/* What tables and sentences call it. */
+static inline const char *subject_name(const struct subject *subject)
+{
+    return subject->label ? subject->label : subject->target->path;
+}
 
 /* For `plan`: describes a path and adds it to the result, but opens nothing. */
 struct subject *run_describe(struct run *run, const char *path, struct error *error);
@@ -57,7 +65,10 @@ void run_declare(struct run *run, const char *format, ...) PRINTF_LIKE(2, 3);
 bool run_job(struct run *run, size_t subject, uint64_t backend, struct job *job,
              struct error *error);
 
-/* Frees the targets, the consents and the result. */
+/* Frees the targets, the consents and what the plan declared. */
+void run_close_subjects(struct run *run);
+
+/* Frees those and the result. */
 void run_close(struct run *run);
 
 #endif

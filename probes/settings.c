@@ -7,6 +7,7 @@
 
 #define TIME_LIMIT_NS (365 * 86400 * NS_PER_S)
 #define OFFSET_LIMIT_BYTES (UINT64_C(1) << 62)
+#define RUNS_LIMIT 100
 #define RATE_LIMIT 1000000000
 
 static const char *backend_choice(size_t index)
@@ -97,6 +98,9 @@ const struct option_spec shared_options[] = {
     {"start-at", OPTION_TEXT, FIELD(start_at), "TIME",
      "Get ready, then wait until this moment: 2026-01-31T12:00:00Z or @SECONDS",
      .group = TAKES_RUN},
+    {"runs", OPTION_COUNT, FIELD(runs), "N",
+     "Do it all N times; saved with -o, that is a baseline for compare (default 1)",
+     .least = 1, .most = RUNS_LIMIT, .group = TAKES_RUN},
     {"fail-if", OPTION_TEXT_LIST, FIELD(fail_if), "TEST",
      "Exit with 1 if this is true of any measurement, as in 'iops<5000' or 'write.p99>10ms'; "
      "'warning' is true of any warning. May be repeated", .group = TAKES_RESULT},
@@ -107,6 +111,10 @@ const struct option_spec shared_options[] = {
      .group = TAKES_REPORT},
     {"csv", OPTION_OUTPUT, FIELD(csv_path), "FILE", "Save one row for each measurement",
      .group = TAKES_REPORT},
+    {"label", OPTION_TEXT_LIST, FIELD(labels), "NAME",
+     "What the report calls a target or a saved result; give one for each, in order",
+     .group = TAKES_REPORT},
+    {"title", OPTION_TEXT, FIELD(title), "TEXT", "The report's heading", .group = TAKES_REPORT},
     {"stream", OPTION_OUTPUT, FIELD(stream_path), "FILE",
      "Write one JSON line a second while it runs", .group = TAKES_RUN},
     {"log", OPTION_OUTPUT, FIELD(log_path), "FILE", "Write every timed request as CSV",
@@ -121,4 +129,11 @@ bool settings_single(const struct number_list *list, const char *option, uint64_
     *value = list->count ? list->values[0] : otherwise;
     return list->count <= 1 || fail_usage(error, "this command takes one value of --%s, not a list",
                                           option + (text_starts_with(option, "--") ? 2 : 0));
+}
+
+bool labels_check(const struct text_list *labels, size_t count, struct error *error)
+{
+    return labels->count == 0 || labels->count == count ||
+           fail_usage(error, "there %s %zu to name, but %zu --label: give one for each, in order",
+                      count == 1 ? "is" : "are", count, labels->count);
 }

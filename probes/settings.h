@@ -16,9 +16,9 @@ enum option_group {
     TAKES_SEED = 1 << 7,    /* --seed */
     TAKES_DESTROY = 1 << 8, /* --destroy --force */
     TAKES_LOG = 1 << 9,     /* --log */
-    TAKES_RUN = 1 << 10,    /* --timeout --dry-run --stream --health --start-at */
+    TAKES_RUN = 1 << 10,    /* --timeout --dry-run --stream --health --start-at --runs */
     TAKES_RESULT = 1 << 11, /* --json -o --fail-if */
-    TAKES_REPORT = 1 << 12, /* --html --csv */
+    TAKES_REPORT = 1 << 12, /* --html --csv --label --title */
 };
 #define TAKES_OUTPUT (TAKES_RESULT | TAKES_REPORT)
 #define TAKES_EVERYTHING 0x1fff
@@ -35,9 +35,10 @@ struct settings {
     struct number time, bytes, count, warmup, rate;
     struct number sync;  /* enum sync_mode */
     struct number zeros; /* --data: 0 random, 1 zeros */
-    struct number seed, timeout;
+    struct number seed, timeout, runs;
     bool buffered, destroy, force, dry_run, health, json;
-    struct text_list fail_if;
+    struct text_list fail_if, labels;
+    const char *title;
     const char *start_at;
     const char *output_path, *html_path, *csv_path, *stream_path, *log_path;
 };
@@ -47,5 +48,8 @@ extern const struct option_spec shared_options[];
 /* For probes that take one value where others take a list. `option` is its name, for the error. */
 bool settings_single(const struct number_list *list, const char *option, uint64_t otherwise,
                      uint64_t *value, struct error *error);
+
+/* There is no --label, or one for each of `count` things. */
+bool labels_check(const struct text_list *labels, size_t count, struct error *error);
 
 #endif

@@ -61,6 +61,8 @@ static const struct field fields[] = {
     {"device_write_ios", FROM_MEASUREMENT, "device", "write_ios"},
     {"device_write_bytes", FROM_MEASUREMENT, "device", "write_bytes"},
     {"device_flushes", FROM_MEASUREMENT, "device", "flushes"},
+    {"label", FROM_TARGET, "label", NULL},
+    {"run", FROM_MEASUREMENT, "run", NULL},
 };
 
 static bool starts_formula(const char *text)

@@ -6,6 +6,8 @@
 
 #include "cli/report/html/chart.h"
 #include "cli/report/html/sections.h"
+#include "core/result/failure.h"
+#include "core/result/names.h"
 
 #define NAMED_TARGETS_MAX 3
 
@@ -21,21 +23,30 @@ static void describe_targets(const json_t *targets, struct text *phrase)
         text_add(phrase, "%zu targets", count);
         return;
     }
-    for (size_t i = 0; i < count; i++) {
-        const json_t *const target = json_array_get(targets, i);
-        phrase_add(phrase, ", ", json_get_text(target, "path"));
-        if (count == 1 && json_get_text(target, "model")[0] != '\0')
-            text_add(phrase, " (%s)", json_get_text(target, "model"));
-    }
+    json_t *const names = names_choose(targets, NULL);
+    for (size_t i = 0; i < count; i++)
+        phrase_add(phrase, ", ", json_as_text(json_array_get(names, i)));
+    const char *const model = json_get_text(json_array_get(targets, 0), "model");
+    if (count == 1 && model[0] != '\0')
+        text_add(phrase, " (%s)", model);
+    json_decref(names);
+}
+
+static bool all_agree(const struct html_page *page, const char *key)
+{
+    for (size_t i = 1; i < page->count; i++)
+        if (strcmp(text_of(page, i, key), text_of(page, 0, key)) != 0)
+            return false;
+    return page->count > 0 && text_of(page, 0, key)[0] != '\0';
 }
 
 static void describe_page(const struct html_page *page, struct text *title)
 {
-    bool one_probe = page->count > 0;
-    for (size_t i = 1; i < page->count; i++)
-        one_probe &= strcmp(text_of(page, i, "probe"), text_of(page, 0, "probe")) == 0;
-    text_add(title, "strata");
-    phrase_add(title, " ", one_probe ? text_of(page, 0, "probe") : "report");
+    if (all_agree(page, "title")) {
+        text_add(title, "%s", text_of(page, 0, "title"));
+        return;
+    }
+    text_add(title, "strata %s", all_agree(page, "probe") ? text_of(page, 0, "probe") : "report");
 
     struct text subject = {0};
     if (page->count == 1)
@@ -153,9 +164,14 @@ void report_html(const struct result *results, const char *const *labels, size_t
                  struct text *out)
 {
     const char **const names = must_allocate(count + 1, sizeof *names);
-    for (size_t i = 0; i < count; i++)
-        names[i] = count > 1 && labels != NULL && labels[i] != NULL ? labels[i] : "";
-    const struct html_page page = {results, names, count, out};
+    struct result *const ordered = must_allocate(count + 1, sizeof *ordered);
+    size_t *const order = failed_first(results, count);
+    json_t *const chosen = names_of_results(results, labels, count);
+    for (size_t i = 0; i < count; i++) {
+        ordered[i] = results[order[i]];
+        names[i] = count > 1 ? json_as_text(json_array_get(chosen, order[i])) : "";
+    }
+    const struct html_page page = {ordered, names, count, out};
 
     open_page(&page);
     for (size_t i = 0; i < count; i++)
@@ -166,5 +182,8 @@ void report_html(const struct result *results, const char *const *labels, size_t
     for (size_t i = 0; i < count; i++)
         add_section(&page, "Set-up", i, html_record);
     text_add(out, "</main></body></html>\n");
+    json_decref(chosen);
+    free(order);
+    free(ordered);
     free(names);
 }

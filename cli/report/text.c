@@ -18,7 +18,8 @@ static void describe_target(struct text *line, const json_t *target)
     const char *kind = json_get_text(target, "kind"), *driver = json_get_text(target, "driver");
     const double size_bytes = json_get_number(target, "size_bytes");
     const bool disk = strcmp(kind, "disk") == 0, sized = isfinite(size_bytes);
-    text_add(line, "%s:", json_get_text(target, "path"));
+    const char *label = json_get_text(target, "label");
+    text_add(line, *label ? "%s (%s):" : "%s%s:", label, json_get_text(target, "path"));
     if (sized)
         text_add(line, " %s", show(UNIT_BYTES, size_bytes).text);
     if (disk && strcmp(driver, "disk") != 0)
@@ -128,6 +129,10 @@ void report_text(const struct result *result, const struct page *out, const stru
         draw_lines(out, classic);
         report_notices(result, err);
         return;
+    }
+    if (*json_get_text(result->document, "title")) {
+        page_heading(out, json_get_text(result->document, "title"));
+        text_add(out->out, "\n");
     }
     draw_targets(out, result);
     for (size_t i = 0; i < json_array_size(views); i++)

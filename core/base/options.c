@@ -110,6 +110,12 @@ static bool parse_list(const struct option_spec *option, struct number_list *lis
     return ok;
 }
 
+bool option_mark_operand(const struct option_spec *option, void *settings, size_t index,
+                         struct error *error)
+{
+    return add_value(option, (void *)((char *)settings + option->field), index, error);
+}
+
 static bool add_text(const struct option_spec *option, struct text_list *list, const char *text,
                      struct error *error)
 {

@@ -37,6 +37,7 @@ enum option_type {
     OPTION_CHOICE_LIST, /* struct number_list of indexes */
     OPTION_TEXT,        /* const char * */
     OPTION_TEXT_LIST,   /* struct text_list: the option may be repeated */
+    OPTION_OPERANDS,    /* struct number_list: its value is an operand, and this takes its index */
     OPTION_INPUT,       /* const char *: a file to read */
     OPTION_OUTPUT,      /* const char *: a file to write, which the guard vets before the run */
 };
@@ -58,6 +59,10 @@ struct option_spec {
 /* Parses `value` (NULL for a flag) into the option's field of `settings`. */
 bool option_set(const struct option_spec *option, void *settings, const char *value,
                 struct error *error);
+
+/* In place of option_set, for OPTION_OPERANDS. */
+bool option_mark_operand(const struct option_spec *option, void *settings, size_t index,
+                         struct error *error);
 
 static inline uint64_t number_or(struct number number, uint64_t otherwise)
 {

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/result/names.h"
+
 #define TABLED_MOST 4        /* more contenders are ranked, and not shown pair by pair */
 #define TABLED_PAIRS_MOST 64 /* but for a before and an after */
 
@@ -13,14 +15,74 @@ static void *with_room(void *array, size_t count, size_t size)
     return (count & (count - 1)) == 0 ? must_resize(array, count ? 2 * count : 1, size) : array;
 }
 
-struct contender *comparison_add_contender(struct comparison *comparison, const char *name,
+struct contender *comparison_add_contender(struct comparison *comparison, const char *source,
                                            json_t *about)
 {
     comparison->contenders =
         with_room(comparison->contenders, comparison->contender_count, sizeof(struct contender));
     struct contender *contender = &comparison->contenders[comparison->contender_count++];
-    *contender = (struct contender){.name = must_copy(name), .baseline = NOBODY, .about = about};
+    *contender =
+        (struct contender){.source = must_copy(source), .baseline = NOBODY, .about = about};
     return contender;
+}
+
+void comparison_add_targets(struct comparison *comparison, const struct result *result,
+                            size_t first, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        json_t *target = json_array_get(result_part(result, "targets"), first + i);
+        comparison_add_contender(comparison, json_get_text(target, "path"),
+                                 json_pack("{sO}", "target", target))
+            ->input = i;
+    }
+}
+
+void contender_fail(struct contender *contender, const char *code, const char *message)
+{
+    if (contender->failure)
+        return;
+    contender->failure_code = must_copy(code);
+    contender->failure = must_copy(message);
+}
+
+static void choose_names(struct comparison *comparison)
+{
+    json_t *targets = json_array(), *sources = json_array();
+    for (size_t i = 0; i < comparison->contender_count; i++) {
+        json_t *target = json_object_get(comparison->contenders[i].about, "target");
+        json_array_append(targets, target ? target : json_null());
+        json_push(sources, json_text(comparison->contenders[i].source));
+    }
+    json_t *names = names_choose(targets, sources);
+    for (size_t i = 0; i < comparison->contender_count; i++)
+        comparison->contenders[i].name = must_copy(json_as_text(json_array_get(names, i)));
+    json_decref(names);
+    json_decref(sources);
+    json_decref(targets);
+}
+
+void comparison_settle(struct comparison *comparison)
+{
+    choose_names(comparison);
+    for (size_t i = 0; i < comparison->row_count; i++) {
+        struct row *row = &comparison->rows[i];
+        size_t kept = 0;
+        for (size_t k = 0; k < row->reading_count; k++) {
+            if (comparison->contenders[row->readings[k].contender].failure)
+                free(row->readings[k].rounds);
+            else
+                row->readings[kept++] = row->readings[k];
+        }
+        row->reading_count = kept;
+    }
+}
+
+size_t comparison_sound_count(const struct comparison *comparison)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->contender_count; i++)
+        count += !comparison->contenders[i].failure;
+    return count;
 }
 
 struct row *comparison_add_row(struct comparison *comparison, const char *workload,
@@ -45,7 +107,10 @@ static void row_free(struct row *row)
 void comparison_free(struct comparison *comparison)
 {
     for (size_t i = 0; i < comparison->contender_count; i++) {
+        free(comparison->contenders[i].source);
         free(comparison->contenders[i].name);
+        free(comparison->contenders[i].failure_code);
+        free(comparison->contenders[i].failure);
         json_decref(comparison->contenders[i].about);
     }
     for (size_t i = 0; i < comparison->row_count; i++)
@@ -69,6 +134,15 @@ bool comparison_is_tabled(const struct comparison *comparison)
     return comparison->contender_count <= (inputs == 2 ? TABLED_PAIRS_MOST * 2 : TABLED_MOST);
 }
 
+json_t *contender_record(const struct contender *contender, json_t *list)
+{
+    return json_push(list,
+                     json_pack("{so so so so so}", "name", json_text(contender->source), "label",
+                               json_text(contender->name), "input", json_count(contender->input),
+                               "target", json_count(contender->target), "path",
+                               json_text(contender_fact(contender, "path"))));
+}
+
 const char *contender_fact(const struct contender *contender, const char *key)
 {
     return json_get_text(json_object_get(contender->about, "target"), key);
@@ -78,6 +152,19 @@ json_t *finding_list(struct result *result, const char *key)
 {
     json_t *list = json_object_get(result_part(result, "findings"), key);
     return list ? list : result_find(result, key, json_array());
+}
+
+struct table finding_table(struct result *result, const char *key, const char *title)
+{
+    struct table table = table_open(result, NULL, title);
+    table.list = finding_list(result, key);
+    return table;
+}
+
+void row_add_rounds(struct row *row, size_t contender, const double *rounds, size_t count)
+{
+    double *copy = memcpy(must_allocate(count, sizeof *copy), rounds, count * sizeof *copy);
+    row_add_reading(row, (struct reading){contender, estimate_of(rounds, count), copy});
 }
 
 void row_add_reading(struct row *row, struct reading reading)
@@ -96,7 +183,7 @@ static int by_contender(const void *key, const void *element)
     return (wanted > found) - (wanted < found);
 }
 
-const struct reading *row_reading(const struct row *row, size_t contender)
+struct reading *row_reading(const struct row *row, size_t contender)
 {
     if (row->reading_count == 0)
         return NULL;
@@ -135,7 +222,7 @@ static void add_record(struct text *out, double bytes)
 
 static void add_word(struct text *out, const char *word)
 {
-    if (*word)
+    if (word && *word)
         text_add(out, " %s", word);
 }
 
@@ -149,6 +236,7 @@ void likeness_describe(const struct likeness *likeness, struct text *out)
         text_add(out, " depth %.0f", likeness->depth);
     if (likeness->threads > 0)
         text_add(out, " threads %.0f", likeness->threads);
+    add_word(out, likeness->variant);
     if (likeness->repeat > 0)
         text_add(out, " #%zu", likeness->repeat + 1);
 }
@@ -165,6 +253,7 @@ void likeness_label(const struct likeness *likeness, bool with_backend, struct t
         text_add(out, " q%.0f", likeness->depth);
     if (likeness->threads > 1)
         text_add(out, " t%.0f", likeness->threads);
+    add_word(out, likeness->variant);
     if (likeness->repeat > 0)
         text_add(out, " #%zu", likeness->repeat + 1);
 }

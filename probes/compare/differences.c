@@ -144,29 +144,28 @@ static void note_the_disks(struct result *result, const struct contender *baseli
     if (strcmp(contender_fact(baseline, "model"), contender_fact(other, "model")) != 0)
         view_note(result, "The disks themselves differ, so a difference in speed need not be the "
                           "controller's. To be sure, move one disk between the two.");
-    else if (strcmp(contender_fact(baseline, "path"), contender_fact(other, "path")) != 0)
+    else if (strcmp(contender_fact(baseline, "kind"), "disk") == 0 &&
+             strcmp(contender_fact(baseline, "path"), contender_fact(other, "path")) != 0)
         view_note(result, "Unless both paths lead to one disk, the disks themselves differ: two "
                           "of one model can be several percent apart.");
 }
 
 /* Returns whether anything differs. */
-static bool tabulate(struct result *result, const char *title, const struct column columns[3],
+static bool tabulate(struct result *result, const char *title, const char *const headings[2],
                      const struct contender *baseline, const struct contender *other)
 {
     json_t *const facts[2] = {gather_facts(baseline->about), gather_facts(other->about)};
     const char **names =
         must_allocate(json_object_size(facts[0]) + json_object_size(facts[1]) + 1, sizeof *names);
     const size_t count = list_differing(facts, names);
-    json_t *table = count ? view_table(result, title, columns, 3) : NULL;
-    for (size_t i = 0; i < count; i++) {
-        json_t *found = json_push(finding_list(result, "differences"), json_object());
-        json_put(found, "what", json_text(names[i]));
-        json_put(found, "baseline", json_count(baseline->input));
-        json_put(found, "other", json_count(other->input));
-        json_t *before = json_put(found, "baseline_value", join_fact(facts[0], names[i]));
-        json_t *after = json_put(found, "other_value", join_fact(facts[1], names[i]));
-        VIEW_ROW(table, json_text(names[i]), json_incref(before), json_incref(after));
-    }
+    struct table table = finding_table(result, "differences", title);
+    for (size_t i = 0; i < count; i++)
+        TABLE_ROW(
+            &table, field_text("what", "", names[i]),
+            field_count("baseline", NULL, UNIT_COUNT, baseline->input),
+            field_count("other", NULL, UNIT_COUNT, other->input),
+            field_json("baseline_value", headings[0], UNIT_TEXT, join_fact(facts[0], names[i])),
+            field_json("other_value", headings[1], UNIT_TEXT, join_fact(facts[1], names[i])));
     free(names);
     json_decref(facts[0]);
     json_decref(facts[1]);
@@ -176,8 +175,7 @@ static bool tabulate(struct result *result, const char *title, const struct colu
 void report_differences_of_pair(struct result *result, const struct contender *baseline,
                                 const struct contender *other)
 {
-    static const struct column columns[] = {{.title = ""}, {.title = "A"}, {.title = "B"}};
-    if (!tabulate(result, "What else differs", columns, baseline, other))
+    if (!tabulate(result, "What else differs", (const char *[]){"A", "B"}, baseline, other))
         view_note(result, "Nothing differs in the recorded stacks and settings.");
     note_the_disks(result, baseline, other);
 }
@@ -185,10 +183,8 @@ void report_differences_of_pair(struct result *result, const struct contender *b
 void report_differences_of_outlier(struct result *result, const struct contender *typical,
                                    const struct contender *outlier)
 {
-    static const struct column columns[] = {
-        {.title = ""}, {.title = "typical"}, {.title = "outlier"}};
     struct text title = {0};
     text_add(&title, "How %s differs from %s", outlier->name, typical->name);
-    tabulate(result, text_string(&title), columns, typical, outlier);
+    tabulate(result, text_string(&title), (const char *[]){"typical", "outlier"}, typical, outlier);
     text_free(&title);
 }

@@ -5,8 +5,18 @@
 #include "core/base/options.h"
 #include "probes/compare/comparison.h"
 
-/* False if nothing is alike, or on a loss past `allowed_loss` (parts per million), if given. */
-bool comparison_judge(const struct comparison *comparison, struct number allowed_loss,
+/*
+ * Takes a settled comparison. False if a contender failed, if nothing is alike, or on a loss past
+ * `allowed_loss` (parts per million), if that is given.
+ */
+bool comparison_judge(struct comparison *comparison, struct number allowed_loss,
                       struct result *result, struct error *error);
+
+/*
+ * Settles and judges the rounds of a live comparison. Unless `measured`, `error` is what stopped
+ * it. That, and a contender's own failure, matter more than how little is left to judge.
+ */
+bool comparison_finish_live(struct comparison *comparison, bool measured,
+                            struct number allowed_loss, struct result *result, struct error *error);
 
 #endif

@@ -1,7 +1,5 @@
 #include "probes/compare/match.h"
 
-#include <stdlib.h>
-
 #define NAMES_LISTED 4
 #define UNMATCHED_WARNINGS_MOST 10
 
@@ -18,86 +16,99 @@ const char *name_list_end(struct name_list *list)
     return text_string(&list->text);
 }
 
-static size_t end_of_input(const struct comparison *comparison, size_t start)
+struct span {
+    size_t start, end;
+};
+
+/* The contenders of the input that `member` belongs to. */
+static struct span span_of_input(const struct comparison *comparison, size_t member)
 {
-    size_t end = start;
-    while (end < comparison->contender_count &&
-           comparison->contenders[end].input == comparison->contenders[start].input)
-        end++;
-    return end;
+    const struct contender *contenders = comparison->contenders;
+    struct span span = {member, member};
+    while (span.start > 0 && contenders[span.start - 1].input == contenders[member].input)
+        span.start--;
+    while (span.end < comparison->contender_count &&
+           contenders[span.end].input == contenders[member].input)
+        span.end++;
+    return span;
 }
 
-/* By path if the two inputs share any, since disks may be given in another order; else by place. */
-static void match_input(struct contender *contenders, size_t start, size_t end,
-                        size_t baseline_count, const json_t *baseline_by_path)
+/* By `key` of the two sides' `about`. Returns whether any has a match. */
+static bool match_by(const char *key, struct contender *contenders, struct span baselines,
+                     struct span others)
 {
-    bool by_path = false;
-    for (size_t i = start; i < end && baseline_count > 1; i++) {
-        const json_t *same =
-            json_object_get(baseline_by_path, contender_fact(&contenders[i], "path"));
-        by_path |= same != NULL;
+    json_t *known = json_object();
+    bool any = false;
+    for (size_t i = baselines.start; i < baselines.end; i++)
+        json_put(known, json_get_text(contenders[i].about, key), json_count(i));
+    json_object_del(known, "");
+    for (size_t i = others.start; i < others.end; i++) {
+        const json_t *same = json_object_get(known, json_get_text(contenders[i].about, key));
+        any |= same != NULL;
         if (same)
             contenders[i].baseline = (size_t)json_integer_value(same);
     }
-    for (size_t i = start; i < end && !by_path; i++) {
-        if (baseline_count == 1)
-            contenders[i].baseline = 0;
-        else if (i - start < baseline_count)
-            contenders[i].baseline = i - start;
-    }
+    json_decref(known);
+    return any;
+}
+
+/* Disks may be given in another order, and a restart may swap their paths. */
+static void match_input(struct contender *contenders, struct span baselines, struct span others)
+{
+    const size_t count = baselines.end - baselines.start;
+    if (count > 1 && (match_by("serial", contenders, baselines, others) ||
+                      match_by("path", contenders, baselines, others)))
+        return;
+    for (size_t i = 0; others.start + i < others.end && (count == 1 || i < count); i++)
+        contenders[others.start + i].baseline = baselines.start + (count == 1 ? 0 : i);
 }
 
 /* In a ranking everyone has a place; only among a few inputs can a target be left out. */
-static void warn_of_lone_targets(const struct comparison *comparison, size_t baseline_count,
-                                 struct result *result)
+static void warn_of_lone_targets(const struct comparison *comparison, struct result *result)
 {
-    bool *paired = must_allocate(baseline_count, sizeof *paired);
+    const struct contender *contenders = comparison->contenders;
     struct name_list lone = {0};
-    for (size_t i = baseline_count; i < comparison->contender_count; i++) {
-        if (comparison->contenders[i].baseline == NOBODY)
-            name_list_add(&lone, comparison->contenders[i].name);
-        else
-            paired[comparison->contenders[i].baseline] = true;
+    for (size_t i = 0; i < comparison->contender_count; i++) {
+        bool paired = contenders[i].baseline != NOBODY || contenders[i].failure;
+        for (size_t other = i; other < comparison->contender_count; other++)
+            paired |= contenders[other].baseline == i;
+        if (!paired)
+            name_list_add(&lone, contenders[i].name);
     }
-    for (size_t i = 0; i < baseline_count; i++)
-        if (!paired[i])
-            name_list_add(&lone, comparison->contenders[i].name);
     if (lone.count > 0)
         result_warn(result, "unmatched", "No matching target to hold against: %s.",
                     name_list_end(&lone));
     text_free(&lone.text);
-    free(paired);
 }
 
 void match_baselines(struct comparison *comparison, struct result *result)
 {
     struct contender *contenders = comparison->contenders;
-    const size_t count = comparison->contender_count, baseline_count = end_of_input(comparison, 0);
-    if (baseline_count == count) {
-        for (size_t i = 1; i < count; i++)
-            contenders[i].baseline = 0;
+    const size_t count = comparison->contender_count;
+    if (comparison_sound_count(comparison) < 2)
         return;
+    size_t first = 0;
+    while (contenders[first].failure)
+        first++;
+    const struct span baselines = span_of_input(comparison, first);
+    for (size_t i = first + 1; i < count && baselines.end == count; i++)
+        contenders[i].baseline = first;
+    for (struct span others = baselines; others.end < count;) {
+        others = span_of_input(comparison, others.end);
+        match_input(contenders, baselines, others);
     }
-    json_t *baseline_by_path = json_object();
-    for (size_t i = 0; i < baseline_count; i++)
-        json_put(baseline_by_path, contender_fact(&contenders[i], "path"), json_count(i));
-    for (size_t start = baseline_count, end; start < count; start = end) {
-        end = end_of_input(comparison, start);
-        match_input(contenders, start, end, baseline_count, baseline_by_path);
-    }
-    json_decref(baseline_by_path);
     if (comparison_is_tabled(comparison))
-        warn_of_lone_targets(comparison, baseline_count, result);
+        warn_of_lone_targets(comparison, result);
 }
 
 /* Names those that have the row or those that lack it, whichever are fewer. */
 static void warn_of_row(const struct comparison *comparison, const struct row *row,
                         struct result *result)
 {
-    const bool rare = 2 * row->reading_count <= comparison->contender_count;
+    const bool rare = 2 * row->reading_count <= comparison_sound_count(comparison);
     struct name_list list = {0};
     for (size_t i = 0; i < comparison->contender_count; i++)
-        if ((row_reading(row, i) != NULL) == rare)
+        if (!comparison->contenders[i].failure && (row_reading(row, i) != NULL) == rare)
             name_list_add(&list, comparison->contenders[i].name);
     result_warn(result, "unmatched", "No match for %s: it is %s in %s.", row->workload,
                 rare ? "only" : "not", name_list_end(&list));
@@ -122,9 +133,10 @@ static void record_row(const struct comparison *comparison, const struct row *ro
 void report_unmatched(const struct comparison *comparison, struct result *result)
 {
     json_t *unmatched = finding_list(result, "unmatched");
+    const size_t sound = comparison_sound_count(comparison);
     for (size_t i = 0; i < comparison->row_count; i++) {
         const struct row *row = &comparison->rows[i];
-        if (row->reading_count == comparison->contender_count)
+        if (row->reading_count == sound || row->reading_count == 0 || row_is_tail(row))
             continue;
         record_row(comparison, row, unmatched);
         if (json_array_size(unmatched) <= UNMATCHED_WARNINGS_MOST)

@@ -1,10 +1,11 @@
-/* Saved results need not hold the same targets or workloads: pairing them, and naming the rest. */
+/* Inputs need not hold the same targets or workloads: pairing them, and naming the rest. */
 #ifndef STRATA_PROBES_COMPARE_MATCH_H
 #define STRATA_PROBES_COMPARE_MATCH_H
 
 #include "probes/compare/comparison.h"
 
-/* Gives each contender its baseline in the first input, or in a lone input its first target. */
+/* Gives each its baseline in the first input that did not fail; in a lone input, its first target.
+ */
 void match_baselines(struct comparison *comparison, struct result *result);
 
 /* The finding "unmatched", and warnings: the workloads that not every contender has. */

@@ -97,3 +97,69 @@ bool operands_classify(char *const *paths, size_t count, bool *saved, struct err
     }
     return true;
 }
+
+/* How much of every path is the same leading directories, which names can do without. */
+static size_t shared_directory_length(char *const *paths, size_t count)
+{
+    size_t length = strlen(paths[0]);
+    for (size_t i = 1; i < count; i++)
+        while (strncmp(paths[0], paths[i], length) != 0)
+            length--;
+    while (length > 0 && paths[0][length - 1] != '/')
+        length--;
+    return text_starts_with(paths[0], "/dev/fd/") ? 0 : length;
+}
+
+/* One more than the last of `marks` that stands at or before the operand; 0 if none does. */
+static uint64_t last_mark(const struct number_list *marks, size_t operand)
+{
+    uint64_t last = 0;
+    for (size_t i = 0; i < marks->count && marks->values[i] <= operand; i++)
+        last = marks->values[i] + 1;
+    return last;
+}
+
+/* A file that counted twice would pass for two runs that agree. */
+static bool check_distinct(const struct run *run, struct error *error)
+{
+    json_t *seen = json_object();
+    const char *twice = NULL;
+    for (size_t i = 0; i < run->operand_count && !twice; i++) {
+        struct stat status = {0};
+        char key[48];
+        stat(run->operands[i], &status);
+        text_format(key, sizeof key, "%ju %ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+        twice = json_object_get(seen, key) ? run->operands[i] : NULL;
+        json_put(seen, key, json_null());
+    }
+    json_decref(seen);
+    return !twice ||
+           fail_usage(error, "%s is given twice: each run counts once, on one side", twice);
+}
+
+bool operands_group(const struct run *run, const struct number_list *before,
+                    const struct number_list *after, struct saved_input *inputs,
+                    struct error *error)
+{
+    static const char *const sides[] = {"before", "after"};
+    const struct text_list *labels = &run->settings.labels;
+    const bool sided = before->count + after->count > 0;
+    if (sided && (before->count == 0 || after->count == 0 ||
+                  last_mark(before, 0) + last_mark(after, 0) == 0))
+        return fail_usage(error, "give the results as --before RESULT... --after RESULT...");
+    if (!labels_check(labels, sided ? 2 : run->operand_count, error) ||
+        (sided && !check_distinct(run, error)))
+        return false;
+    const size_t skipped = shared_directory_length(run->operands, run->operand_count);
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t i = 0; i < run->operand_count; i++) {
+            if ((last_mark(after, i) > last_mark(before, i)) != side)
+                continue;
+            const size_t index = sided ? side : i;
+            *inputs++ = (struct saved_input){index, run->operands[i], run->operands[i] + skipped,
+                                             sided ? sides[side] : NULL,
+                                             labels->count ? labels->values[index] : NULL};
+        }
+    }
+    return true;
+}

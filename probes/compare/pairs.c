@@ -6,14 +6,19 @@
 
 #define TELLING_RATIO_MOST 10.0 /* an interval past this on both sides is not worth its digits */
 
-static void judge(struct pair *pair, double confidence)
+static void judge(const struct comparison *comparison, struct pair *pair, double confidence)
 {
     const struct reading *baseline = pair->baseline, *other = pair->other;
+    const bool at_once = comparison->contenders[baseline->contender].input ==
+                         comparison->contenders[other->contender].input;
+    const double drift = comparison->drift * (row_is_tail(pair->row) ? TAIL_DRIFT_FACTOR : 1);
     if (baseline->rounds && other->rounds)
         pair->ratio =
             paired_ratio(baseline->rounds, other->rounds, other->estimate.samples, confidence);
-    else
+    else if (at_once && other->runs.count == 1 && !row_is_tail(pair->row))
         pair->ratio = independent_ratio(baseline->estimate, other->estimate, confidence);
+    else
+        pair->ratio = ratio_between_runs(&baseline->runs, &other->runs, drift, confidence);
     pair->speed = pair->row->metric == METRIC_IOPS ? pair->ratio : ratio_inverted(pair->ratio);
     pair->verdict = verdict_on(pair->speed);
 }
@@ -36,7 +41,7 @@ struct pairs pairs_judge(const struct comparison *comparison)
         }
     }
     for (size_t i = 0; i < pairs.count; i++)
-        judge(&pairs.each[i], row_confidence(pairs.count));
+        judge(comparison, &pairs.each[i], row_confidence(pairs.count));
     return pairs;
 }
 
@@ -48,19 +53,21 @@ void pairs_record(const struct comparison *comparison, const struct pairs *pairs
         const struct pair *pair = &pairs->each[i];
         const struct contender *baseline = &comparison->contenders[pair->baseline->contender];
         const struct contender *other = &comparison->contenders[pair->other->contender];
-        json_t *found = json_push(list, json_object());
-        json_put(found, "workload", json_text(pair->row->workload));
-        json_put(found, "metric", json_text(metric_name(pair->row->metric)));
-        json_put(found, "baseline", json_count(baseline->input));
-        json_put(found, "other", json_count(other->input));
-        json_put(found, "baseline_target", json_count(baseline->target));
-        json_put(found, "other_target", json_count(other->target));
-        json_put(found, "baseline_value", json_decimal(pair->baseline->estimate.value));
-        json_put(found, "other_value", json_decimal(pair->other->estimate.value));
-        json_put(found, "ratio", json_decimal(pair->ratio.value));
-        json_put(found, "low", json_decimal(pair->ratio.low));
-        json_put(found, "high", json_decimal(pair->ratio.high));
-        json_put(found, "verdict", json_text(verdict_name(pair->verdict)));
+        FIELDS_SAVE(
+            json_push(list, json_object()), field_text("workload", NULL, pair->row->workload),
+            field_text("metric", NULL, metric_name(pair->row->metric)),
+            field_count("baseline", NULL, UNIT_COUNT, baseline->input),
+            field_count("other", NULL, UNIT_COUNT, other->input),
+            field_count("baseline_target", NULL, UNIT_COUNT, baseline->target),
+            field_count("other_target", NULL, UNIT_COUNT, other->target),
+            field_count("baseline_runs", NULL, UNIT_COUNT, max_u64(1, pair->baseline->runs.count)),
+            field_count("other_runs", NULL, UNIT_COUNT, max_u64(1, pair->other->runs.count)),
+            field_number("baseline_value", NULL, UNIT_NUMBER, pair->baseline->estimate.value),
+            field_number("other_value", NULL, UNIT_NUMBER, pair->other->estimate.value),
+            field_number("ratio", NULL, UNIT_RATIO, pair->ratio.value),
+            field_number("low", NULL, UNIT_RATIO, pair->ratio.low),
+            field_number("high", NULL, UNIT_RATIO, pair->ratio.high),
+            field_text("verdict", NULL, verdict_name(pair->verdict)));
     }
 }
 
@@ -70,13 +77,11 @@ static bool is_speed(const struct pair *pair)
     return pair->row->metric != METRIC_CPU;
 }
 
-static json_t *verdict_cell(const struct pair *pair)
+static const char *verdict_words(const struct pair *pair)
 {
-    if (!is_speed(pair) && pair->verdict == VERDICT_FASTER)
-        return json_text("less CPU");
-    if (!is_speed(pair) && pair->verdict == VERDICT_SLOWER)
-        return json_text("more CPU");
-    return json_text(verdict_name(pair->verdict));
+    if (!is_speed(pair) && pair->verdict <= VERDICT_SLOWER)
+        return pair->verdict == VERDICT_FASTER ? "less CPU" : "more CPU";
+    return verdict_name(pair->verdict);
 }
 
 static int decimals_for(double ratio)
@@ -94,85 +99,114 @@ static json_t *interval_cell(struct interval ratio)
                       ratio.high);
 }
 
-struct tally {
-    size_t speeds;
+/* The verdicts on one contender's rates, or on its latency tails. */
+struct outcome {
+    size_t count;
     size_t verdicts[VERDICT_COUNT];
     const struct pair *best, *worst; /* of those that are faster, and slower */
+    double low, high;                /* the ends of all their speeds' intervals */
 };
 
-static void tally_add(struct tally *tally, const struct pair *pair)
+static void outcome_add(struct outcome *outcome, const struct pair *pair)
 {
-    if (!is_speed(pair))
-        return;
-    tally->speeds++;
-    tally->verdicts[pair->verdict]++;
-    if (pair->verdict == VERDICT_FASTER &&
-        (!tally->best || pair->speed.value > tally->best->speed.value))
-        tally->best = pair;
-    if (pair->verdict == VERDICT_SLOWER &&
-        (!tally->worst || pair->speed.value < tally->worst->speed.value))
-        tally->worst = pair;
+    const double speed = pair->speed.value;
+    outcome->low = outcome->count ? fmin(outcome->low, pair->speed.low) : pair->speed.low;
+    outcome->high = outcome->count ? fmax(outcome->high, pair->speed.high) : pair->speed.high;
+    outcome->count++;
+    outcome->verdicts[pair->verdict]++;
+    if (pair->verdict == VERDICT_FASTER && (!outcome->best || speed > outcome->best->speed.value))
+        outcome->best = pair;
+    if (pair->verdict == VERDICT_SLOWER && (!outcome->worst || speed < outcome->worst->speed.value))
+        outcome->worst = pair;
 }
 
 /* " in 3 of 6 measures (up to 1.25x the speed, in sequential)" */
-static void add_extent(struct text *out, const struct tally *tally, const struct pair *extreme)
+static void add_extent(struct text *out, const struct outcome *outcome, const struct pair *extreme)
 {
-    const size_t count = tally->verdicts[extreme->verdict];
-    const char *bound = extreme->verdict == VERDICT_FASTER ? "up to " : "down to ";
-    if (tally->best && extreme == tally->worst)
+    const size_t count = outcome->verdicts[extreme->verdict];
+    const bool tail = row_is_tail(extreme->row);
+    const double ratio = tail ? extreme->ratio.value : extreme->speed.value;
+    if (outcome->best && extreme == outcome->worst)
         text_add(out, " in %zu", count);
-    else if (tally->speeds > 1)
-        text_add(out, " in %zu of %zu measures", count, tally->speeds);
-    text_add(out, " (%s%s the speed, in %s)", count > 1 ? bound : "",
-             show(UNIT_RATIO, extreme->speed.value).text, extreme->row->label);
+    else if (outcome->count > 1)
+        text_add(out, " in %zu of %zu measures", count, outcome->count);
+    text_add(out, " (%s%s the %s, in %s)",
+             count == 1  ? ""
+             : ratio > 1 ? "up to "
+                         : "down to ",
+             show(UNIT_RATIO, ratio).text, tail ? "time" : "speed", extreme->row->label);
 }
 
-static void conclude(struct result *result, const struct tally *tally, const char *baseline,
-                     const char *other)
+static void add_verdicts(struct text *out, const struct outcome *outcome, const char *baseline)
+{
+    const struct pair *first = outcome->best ? outcome->best : outcome->worst;
+    text_add(out, "%s than %s", verdict_name(first->verdict), baseline);
+    add_extent(out, outcome, first);
+    if (outcome->best && outcome->worst) {
+        text_add(out, ", but slower");
+        add_extent(out, outcome, outcome->worst);
+    }
+}
+
+static void add_no_verdict(struct text *out, const struct outcome *rates, const char *baseline,
+                           const char *other)
+{
+    const size_t same = rates->verdicts[VERDICT_SAME];
+    if (same == rates->count)
+        text_add(out, "%s and %s are equally fast, to within %.0f%%", baseline, other,
+                 100 * SAME_WITHIN);
+    else if (same > 0)
+        text_add(
+            out,
+            "%s and %s are equally fast in %zu of %zu measures; the rest are too noisy to tell",
+            baseline, other, same, rates->count);
+    else if (isnan(rates->low))
+        text_add(out, "There are too few trials to say whether %s and %s differ", baseline, other);
+    else
+        text_add(out,
+                 "No difference in speed between %s and %s shows through the noise, which could "
+                 "hide anything from %s to %s; more or longer runs would narrow that",
+                 baseline, other, show(UNIT_RATIO, rates->low).text,
+                 show(UNIT_RATIO, rates->high).text);
+}
+
+static void conclude(struct result *result, const struct outcome *rates,
+                     const struct outcome *tails, const char *baseline, const char *other)
 {
     struct text out = {0};
-    const size_t same = tally->verdicts[VERDICT_SAME];
-    const struct pair *first = tally->best ? tally->best : tally->worst;
-    if (first) {
-        text_add(&out, "%s is %s than %s", other, verdict_name(first->verdict), baseline);
-        add_extent(&out, tally, first);
-    } else if (same == tally->speeds) {
-        text_add(&out, "%s and %s are equally fast, to within %.0f%%", baseline, other,
-                 100 * SAME_WITHIN);
-    } else if (same > 0) {
-        text_add(&out,
-                 "%s and %s are equally fast in %zu of %zu measures; the rest are too noisy "
-                 "to tell",
-                 baseline, other, same, tally->speeds);
+    if (rates->best || rates->worst) {
+        text_add(&out, "%s is ", other);
+        add_verdicts(&out, rates, baseline);
     } else {
-        text_add(&out,
-                 "No difference between %s and %s shows through the noise; longer runs may "
-                 "tell",
-                 baseline, other);
+        add_no_verdict(&out, rates, baseline, other);
     }
-    if (tally->best && tally->worst) {
-        text_add(&out, ", but slower");
-        add_extent(&out, tally, tally->worst);
+    if (tails->best || tails->worst) {
+        text_add(&out, ". In its slowest requests, %s is ", other);
+        add_verdicts(&out, tails, baseline);
     }
     result_conclude(result, "%s.", text_string(&out));
     text_free(&out);
 }
 
-static json_t *open_table(struct result *result, const char *baseline, const char *other)
+static void add_side(struct text *title, const char *letter, const struct contender *contender,
+                     const struct reading *reading)
 {
-    static const struct column columns[] = {
-        {.title = ""},
-        {.title = "A", .unit = UNIT_NUMBER},
-        {.title = "B", .unit = UNIT_NUMBER},
-        {.title = "B/A", .unit = UNIT_RATIO},
-        {.title = "95% interval"},
-        {.title = "B is"},
-    };
-    struct text title = {0};
-    text_add(&title, "A: %s   B: %s", baseline, other);
-    json_t *table = view_table(result, text_string(&title), columns, COUNT_OF(columns));
-    text_free(&title);
-    return table;
+    text_add(title, "%s: %s", letter, contender->name);
+    if (reading->runs.count > 1)
+        text_add(title, ", %zu runs", reading->runs.count);
+}
+
+static void warn_of_drift(const struct comparison *comparison, const struct pair *pair,
+                          struct result *result)
+{
+    if (pair->baseline->runs.count + pair->other->runs.count == 2 &&
+        comparison_input_count(comparison) > 1)
+        result_warn(result, "drift",
+                    "One run a side cannot show how much runs differ by themselves, so the "
+                    "intervals allow for a drift of %g%% in each, and only a large change gets a "
+                    "verdict. To settle a smaller one, save each side with --runs 5, or compare "
+                    "the targets live.",
+                    100 * comparison->drift);
 }
 
 static void show_contender(const struct comparison *comparison, const struct pairs *pairs,
@@ -180,24 +214,33 @@ static void show_contender(const struct comparison *comparison, const struct pai
 {
     const struct contender *other = &comparison->contenders[index];
     const struct contender *baseline = &comparison->contenders[other->baseline];
-    struct tally tally = {0};
-    json_t *table = NULL;
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct pair *pair = &pairs->each[i];
+    struct outcome rates = {0}, tails = {0};
+    struct text title = {0};
+    struct table table = {0};
+    for (const struct pair *pair = pairs->each; pair < pairs->each + pairs->count; pair++) {
         if (pair->other->contender != index)
             continue;
-        if (!table)
-            table = open_table(result, baseline->name, other->name);
-        VIEW_ROW(table, json_text(pair->row->label),
-                 row_cell(pair->row, pair->baseline->estimate.value),
-                 row_cell(pair->row, pair->other->estimate.value), json_decimal(pair->ratio.value),
-                 interval_cell(pair->ratio), verdict_cell(pair));
-        tally_add(&tally, pair);
+        if (title.length == 0) {
+            add_side(&title, "A", baseline, pair->baseline);
+            add_side(&title, "   B", other, pair->other);
+            table = table_open(result, NULL, text_string(&title));
+            warn_of_drift(comparison, pair, result);
+        }
+        TABLE_ROW(
+            &table, field_text(NULL, "", pair->row->label),
+            field_json(NULL, "A", UNIT_NUMBER, row_cell(pair->row, pair->baseline->estimate.value)),
+            field_json(NULL, "B", UNIT_NUMBER, row_cell(pair->row, pair->other->estimate.value)),
+            field_number(NULL, "B/A", UNIT_RATIO, pair->ratio.value),
+            field_json(NULL, "95% interval", UNIT_TEXT, interval_cell(pair->ratio)),
+            field_text(NULL, "B is", verdict_words(pair)));
+        if (is_speed(pair))
+            outcome_add(row_is_tail(pair->row) ? &tails : &rates, pair);
     }
-    if (!table)
-        return;
-    report_differences_of_pair(result, baseline, other);
-    conclude(result, &tally, baseline->name, other->name);
+    if (title.length > 0) {
+        report_differences_of_pair(result, baseline, other);
+        conclude(result, &rates, &tails, baseline->name, other->name);
+    }
+    text_free(&title);
 }
 
 void pairs_show(const struct comparison *comparison, const struct pairs *pairs,
@@ -208,21 +251,32 @@ void pairs_show(const struct comparison *comparison, const struct pairs *pairs,
             show_contender(comparison, pairs, i, result);
 }
 
-bool pairs_check_losses(const struct comparison *comparison, const struct pairs *pairs,
-                        double allowed, struct error *error)
+static void keep_worst(const struct pair **worst, const struct pair *pair)
 {
-    const struct pair *worst = NULL;
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct pair *pair = &pairs->each[i];
-        if (is_speed(pair) && loses_more_than(pair->speed, allowed) &&
-            (!worst || pair->speed.value < worst->speed.value))
-            worst = pair;
+    if (!*worst || pair->speed.value < (*worst)->speed.value)
+        *worst = pair;
+}
+
+bool pairs_check_losses(const struct comparison *comparison, const struct pairs *pairs,
+                        double allowed, struct result *result, struct error *error)
+{
+    const struct pair *worst = NULL, *unproven = NULL;
+    for (const struct pair *pair = pairs->each; pair < pairs->each + pairs->count; pair++) {
+        if (is_speed(pair) && loses_more_than(pair->speed, allowed))
+            keep_worst(&worst, pair);
+        else if (pair->row->metric == METRIC_IOPS && pair->speed.value < 1 - allowed)
+            keep_worst(&unproven, pair);
     }
-    if (!worst)
-        return true;
-    return fail(
-        error, STATUS_FAILED, "slower",
-        "%s is %.1f%% slower than %s in %s, and --fail-if-slower allows %g%%",
-        comparison->contenders[worst->other->contender].name, 100 * (1 - worst->speed.value),
-        comparison->contenders[worst->baseline->contender].name, worst->row->label, 100 * allowed);
+    if (!worst && unproven)
+        result_warn(result, "undecided",
+                    "--fail-if-slower passed, but %s measured %.1f%% slower in %s. Noise could "
+                    "explain that; more runs would tell.",
+                    comparison->contenders[unproven->other->contender].name,
+                    100 * (1 - unproven->speed.value), unproven->row->label);
+    return !worst || fail(error, STATUS_FAILED, "slower",
+                          "%s is %.1f%% slower than %s in %s, and --fail-if-slower allows %g%%",
+                          comparison->contenders[worst->other->contender].name,
+                          100 * (1 - worst->speed.value),
+                          comparison->contenders[worst->baseline->contender].name,
+                          worst->row->label, 100 * allowed);
 }

@@ -29,6 +29,6 @@ void pairs_show(const struct comparison *comparison, const struct pairs *pairs,
 
 /* --fail-if-slower. False, naming the worst, if any speed certainly fell by more than `allowed`. */
 bool pairs_check_losses(const struct comparison *comparison, const struct pairs *pairs,
-                        double allowed, struct error *error);
+                        double allowed, struct result *result, struct error *error);
 
 #endif

@@ -11,8 +11,9 @@
 #define TAKES_MEASURING (TAKES_EVERYTHING & ~(TAKES_OUTPUT | TAKES_RUN))
 
 struct compare_state {
-    struct number allowed_loss, rounds, access;
-    bool saved;
+    struct number allowed_loss, drift, rounds, access;
+    struct number_list before, after; /* the operands at which these options stand */
+    struct saved_input *inputs;       /* NULL unless the operands are saved results */
     struct programme programme;
     struct comparison comparison;
 };
@@ -28,6 +29,13 @@ static const char *access_choice(size_t index)
 static const struct option_spec options[] = {
     {"fail-if-slower", OPTION_PERCENT, FIELD(allowed_loss), "N%",
      "Exit 1 if any input is certainly slower than the first, and by more than this",
+     .most = 1000000},
+    {"before", OPTION_OPERANDS, FIELD(before), "RESULT...",
+     "Saved runs of the same command, from before a change"},
+    {"after", OPTION_OPERANDS, FIELD(after), "RESULT...", "Those from after it"},
+    {"drift", OPTION_PERCENT, FIELD(drift), "N%",
+     "How much saved runs are taken to differ by themselves, until there are enough to show it "
+     "(default 10%)",
      .most = 1000000},
     {"rounds", OPTION_COUNT, FIELD(rounds), "N",
      "How many turns each target takes at each workload (default 20)", .least = SAMPLES_LEAST,
@@ -47,6 +55,8 @@ static bool is_given(const struct option_spec *option, const void *settings)
     case OPTION_COUNT_LIST:
     case OPTION_CHOICE_LIST:
         return ((const struct number_list *)field)->count > 0;
+    case OPTION_TEXT_LIST:
+        return ((const struct text_list *)field)->count > 0;
     case OPTION_TEXT:
     case OPTION_INPUT:
     case OPTION_OUTPUT:
@@ -58,23 +68,32 @@ static bool is_given(const struct option_spec *option, const void *settings)
 
 static bool plan_saved(struct run *run, struct error *error)
 {
-    const struct compare_state *state = run->state;
+    struct compare_state *state = run->state;
     const char *idle = state->rounds.given ? "rounds" : state->access.given ? "pattern" : NULL;
+    idle = run->settings.runs.given ? "runs" : idle;
     for (const struct option_spec *option = shared_options; option->name; option++)
         if (option->group & TAKES_MEASURING && is_given(option, &run->settings))
             idle = option->name;
     run_declare(run, "It would read %zu saved results, and time nothing.", run->operand_count);
-    return !idle || fail_usage(error, "--%s is for timing targets, but %s is a saved result", idle,
-                               run->operands[0]);
+    if (idle)
+        return fail_usage(error, "--%s is for timing targets, but %s is a saved result", idle,
+                          run->operands[0]);
+    state->inputs = must_allocate(run->operand_count, sizeof *state->inputs);
+    return operands_group(run, &state->before, &state->after, state->inputs, error);
 }
 
 static bool plan_compare(struct run *run, struct error *error)
 {
     struct compare_state *state = run->state;
-    if (!operands_classify(run->operands, run->operand_count, &state->saved, error))
+    const bool sided = state->before.count + state->after.count > 0;
+    bool saved = false;
+    if (!operands_classify(run->operands, run->operand_count, &saved, error))
         return false;
-    if (state->saved)
+    if (saved)
         return plan_saved(run, error);
+    if (sided || state->drift.given)
+        return fail_usage(error, "--%s is for saved results, and %s is none. -o FILE saves one",
+                          sided ? "before" : "drift", run->operands[0]);
     if (run->operand_count < 2)
         return fail_usage(error, "compare needs a second target to hold against %s",
                           run->operands[0]);
@@ -87,21 +106,20 @@ static bool run_compare(struct run *run, struct error *error)
 {
     struct compare_state *state = run->state;
     struct comparison *comparison = &state->comparison;
-    const bool ok = state->saved ? saved_gather(run->operands, run->operand_count, comparison,
-                                                &run->result, error)
-                                 : programme_run(run, &state->programme, comparison, error);
-    if (ok && !interrupt_signal())
-        return comparison_judge(comparison, state->allowed_loss, &run->result, error);
-    struct error ignored; /* what stopped the run matters more than how little it left */
-    if (!state->saved)
-        comparison_judge(comparison, (struct number){0}, &run->result, &ignored);
-    return ok;
+    comparison->drift = state->drift.given ? (double)state->drift.value / 1e6 : DRIFT_DEFAULT;
+    if (state->inputs)
+        return saved_gather(state->inputs, run->operand_count, comparison, &run->result, error) &&
+               (interrupt_signal() ||
+                comparison_judge(comparison, state->allowed_loss, &run->result, error));
+    const bool ok = programme_run(run, &state->programme, comparison, error);
+    return comparison_finish_live(comparison, ok, state->allowed_loss, &run->result, error);
 }
 
 static void release_compare(struct run *run)
 {
     struct compare_state *state = run->state;
     free(state->programme.events);
+    free(state->inputs);
     comparison_free(&state->comparison);
 }
 
@@ -114,14 +132,18 @@ const struct probe compare_probe = {
         "command, cached and sequential transfer, random reads, tail latency and CPU. --op, "
         "--record, --depth, --threads, --rate, --bytes or --pattern replace that set. --time, "
         "--count and --bytes are for each workload on each target, all rounds together.\n"
-        "Given saved results, it matches their measurements like with like.\n"
+        "Given saved results, it matches their measurements like with like, and judges rates and "
+        "latency tails by the spread between runs. Save each side with --runs 5, or give several "
+        "files after --before and --after: one run a side can show only a large change.\n"
         "Each is held against the first, with an interval that allows for the number of rows. "
-        "Three or more are also ranked, and those that stand out are named.",
+        "Three or more are also ranked, and those that stand out are named. Whatever failed "
+        "comes first, is not ranked, and makes the exit code 1.",
     .examples = {{"strata compare /dev/sda /dev/sdb", "one controller against another"},
                  {"strata compare /dev/sda /dev/sdb --record 4K --depth 1,8,64",
                   "workloads of your own"},
                  {"strata compare before.json after.json --fail-if-slower 5%",
                   "a check for CI or git bisect run"},
+                 {"strata compare --before old/*.json --after new/*.json", "several runs a side"},
                  {"strata compare shelf/*.json", "find the slow disks"}},
     .least_operands = 1,
     .most_operands = SAVED_INPUTS_LIMIT,

@@ -6,6 +6,8 @@
 
 /* Under the promised 5%, because trials are never quite normal or quite independent. */
 #define FALSE_VERDICT_BUDGET 0.03
+#define ASSUMED_FREEDOM 50 /* an assumed variance counts as one known from so many runs */
+#define SHARED_DRIFT 0.1   /* of the variance between runs */
 
 struct estimate estimate_of(const double *samples, size_t count)
 {
@@ -57,6 +59,53 @@ struct interval independent_ratio(struct estimate baseline, struct estimate othe
     const double spread = a * a / a_freedom + b * b / b_freedom;
     const double freedom = spread > 0 ? (a + b) * (a + b) / spread : a_freedom + b_freedom;
     return ratio_within(other.value / baseline.value, sqrt(a + b), freedom, confidence);
+}
+
+void series_add(struct run_series *series, double value, double scatter)
+{
+    const double distance = log(value) - series->log_mean;
+    series->log_mean += distance / (double)++series->count;
+    series->log_squares += distance * (log(value) - series->log_mean);
+    if (isfinite(scatter)) {
+        series->scattered++;
+        series->scatter_squares += scatter * scatter;
+    }
+}
+
+double series_deviation(const struct run_series *series)
+{
+    return sqrt(series->log_squares / ((double)series->count - 1));
+}
+
+struct estimate series_estimate(const struct run_series *series)
+{
+    return (struct estimate){exp(series->log_mean),
+                             series_deviation(series) / sqrt((double)series->count), series->count};
+}
+
+/*
+ * The variance between runs has a part that they show, pooled over both sides, and an assumed part
+ * that fades as runs are added. A machine that is unsteady within a run is so between runs too, so
+ * the assumed part grows with the scatter of the trials. Runs in a row share some of their drift,
+ * which no number of them averages out.
+ */
+struct interval ratio_between_runs(const struct run_series *baseline,
+                                   const struct run_series *other, double drift, double confidence)
+{
+    const double ratio = exp(other->log_mean - baseline->log_mean);
+    const double freedom = (double)(baseline->count + other->count) - 2;
+    const size_t scattered = baseline->scattered + other->scattered;
+    if (freedom == 0 && scattered < 2)
+        return ratio_within(ratio, NAN, 0, confidence);
+    const double scatter =
+        (baseline->scatter_squares + other->scatter_squares) / fmax(1, (double)scattered);
+    const double shown = (baseline->log_squares + other->log_squares) / fmax(1, freedom);
+    const double assumed = (drift * drift + scatter) / pow(1 + freedom, 1.5);
+    const double variance = shown + assumed;
+    const double doubt = shown * shown / fmax(1, freedom) + assumed * assumed / ASSUMED_FREEDOM;
+    const double share = 1 / (double)baseline->count + 1 / (double)other->count;
+    const double error = sqrt(variance * (2 * SHARED_DRIFT + (1 - SHARED_DRIFT) * share));
+    return ratio_within(ratio, error, doubt > 0 ? variance * variance / doubt : 1, confidence);
 }
 
 struct interval ratio_inverted(struct interval ratio)

@@ -9,8 +9,10 @@
 
 #define SAMPLES_LEAST 3
 #define ROUNDS_DEFAULT 20
-#define NEGLIGIBLE 0.02  /* a difference under this wins nothing, however certain */
-#define SAME_WITHIN 0.05 /* "same" claims that the whole interval is this near to 1 */
+#define DRIFT_DEFAULT 0.10
+#define TAIL_DRIFT_FACTOR 2.5 /* a latency tail moves so much more than a rate */
+#define NEGLIGIBLE 0.02       /* a difference under this wins nothing, however certain */
+#define SAME_WITHIN 0.05      /* "same" claims that the whole interval is this near to 1 */
 
 /* A mean, and how well it is known. */
 struct estimate {
@@ -28,9 +30,31 @@ double row_confidence(size_t rows);
 struct interval paired_ratio(const double *baseline, const double *other, size_t rounds,
                              double confidence);
 
-/* Other over baseline, from separate runs. */
+/* Other over baseline, from the trials of one run that measured both at once. */
 struct interval independent_ratio(struct estimate baseline, struct estimate other,
                                   double confidence);
+
+/* One figure of whole runs, which are summed up as logarithms. Start from {0}. */
+struct run_series {
+    size_t count;
+    double log_mean, log_squares; /* the squares are of distances from the mean */
+    size_t scattered;             /* the runs with enough trials to show their scatter */
+    double scatter_squares;
+};
+
+/* `scatter` is the deviation of the run's trials as a fraction of their mean, or NAN. */
+void series_add(struct run_series *series, double value, double scatter);
+struct estimate series_estimate(const struct run_series *series);
+
+/* The deviation from run to run, as a fraction. */
+double series_deviation(const struct run_series *series);
+
+/*
+ * Other over baseline, from runs taken at different times. `drift` is the deviation from run to
+ * run that is assumed until the runs show their own.
+ */
+struct interval ratio_between_runs(const struct run_series *baseline,
+                                   const struct run_series *other, double drift, double confidence);
 
 /* The ratio of two times as a ratio of speeds. */
 struct interval ratio_inverted(struct interval ratio);

@@ -175,15 +175,7 @@ static bool run_event(struct run *run, const struct event *event, struct compari
 bool programme_run(struct run *run, const struct programme *programme,
                    struct comparison *comparison, struct error *error)
 {
-    comparison->live = true;
-    for (size_t i = 0; i < run->subject_count; i++) {
-        json_t *about =
-            json_pack("{sO}", "target", json_array_get(result_part(&run->result, "targets"), i));
-        struct contender *contender =
-            comparison_add_contender(comparison, run->subjects[i].target->path, about);
-        contender->input = i;
-        contender->baseline = i > 0 ? 0 : NOBODY;
-    }
+    comparison_add_targets(comparison, &run->result, 0, run->subject_count);
     for (size_t i = 0; i < programme->count && !interrupt_signal(); i++)
         if (!run_event(run, &programme->events[i], comparison, error))
             return false;

@@ -24,7 +24,8 @@ enum { PUTC, REWRITE, WRITE, GETC, READ, SEEK, PHASES };
 
 struct bonnie {
     struct suite suite;
-    const char *directory, *size, *label;
+    const char *directory, *size;
+    struct text_list labels;
     struct stream stream;
     _Atomic uint32_t seeks_taken;
 };
@@ -207,7 +208,7 @@ static void add_classic(const struct bonnie *bonnie, struct result *result)
     static const size_t order[] = {PUTC, WRITE, REWRITE, GETC, READ};
     const struct phase *phases = bonnie->suite.phases;
     struct text row = {0};
-    add_label(&row, bonnie->label);
+    add_label(&row, bonnie->labels.values[0]);
     text_add(&row, " %4" PRIu64, bonnie->stream.file_bytes / MIB);
     for (size_t i = 0; i < COUNT_OF(order); i++)
         text_add(&row, " %5.0f %4.1f", measurement_bytes_per_s(&phases[order[i]].sum) / KIB,
@@ -244,7 +245,7 @@ static bool run_bonnie(struct run *run, struct error *error)
     name_phases(suite);
     const bool done = stream_prepare(&bonnie->stream, suite, CHUNK_BYTES, error) &&
                       suite_repeat(suite, run_trial, error);
-    result_find(&run->result, "label", json_text(bonnie->label));
+    result_find(&run->result, "label", json_text(bonnie->labels.values[0]));
     result_find(&run->result, "file_bytes", json_count(bonnie->stream.file_bytes));
     view_note(&run->result, "One file of %s, in chunks of 8 KiB.",
               show_bytes(bonnie->stream.file_bytes).text);
@@ -264,6 +265,7 @@ static bool plan_bonnie(struct run *run, struct error *error)
     if (bonnie->size && !parse_megabytes(bonnie->size, &bytes, error))
         return false;
     bonnie->stream.file_bytes = bytes;
+    run->settings.labels = bonnie->labels; /* the shared option, with the original's letter */
     const char *path = bonnie->directory ? bonnie->directory : run->operands[0];
     if (!suite_plan(&bonnie->suite, run, path, bytes, error))
         return false;
@@ -294,10 +296,10 @@ static const struct option_spec options[] = {
      .help = "The file's size in megabytes, or with a unit such as 2G (default 100)"},
     {.name = "label",
      .letter = 'm',
-     .type = OPTION_TEXT,
-     .field = offsetof(struct bonnie, label),
-     .value_name = "LABEL",
-     .help = "The machine's name in the classic table (default none)"},
+     .type = OPTION_TEXT_LIST,
+     .field = offsetof(struct bonnie, labels),
+     .value_name = "NAME",
+     .help = "What the report and the classic table call a directory; give one for each"},
     SUITE_OPTIONS("Flush and evict nothing, and print Bonnie's table"),
     {0},
 };

@@ -4,6 +4,7 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 FIXTURE=$ROOT/tests/fixtures/result-format-1.json
+RATES='.findings.comparisons[] | select(.metric == "iops")'
 QUICK=(--time 40ms --rounds 4)
 
 # saved FILE SPEED [NOISE [JQ_FILTER]]: the fixture at that speed, its trials alternately off by NOISE.
@@ -14,16 +15,16 @@ saved() {
         "$FIXTURE" >"$1"
 }
 
-verdicts_are() { holds '[.findings.comparisons[].verdict] | unique == [$v]' --arg v "$1"; }
+verdicts_are() { holds "[$RATES | .verdict] | unique == [\$v]" --arg v "$1"; }
 
 @test "saved: a loss is found, with its ratio, its interval and a word on drift" {
     saved before.json 1
-    saved after.json 0.8
+    saved after.json 0.5
     strata compare before.json after.json --json
     exits 0
     verdicts_are slower
-    holds 'all(.findings.comparisons[]; .metric == "iops" and .baseline == 0 and .other == 1 and
-           (.ratio - 0.8 | fabs) < 1e-4 and .low > 0.78 and .low < 0.8 and .high > 0.8)'
+    holds "all($RATES;"' .baseline == 0 and .other == 1 and
+           (.ratio - 0.5 | fabs) < 1e-4 and .low > 0.3 and .low < 0.4 and .high > 0.6)'
     holds '.measurements == [] and .targets == []'
     strata compare before.json after.json
     says "after.json is slower than before.json"
@@ -34,9 +35,9 @@ verdicts_are() { holds '[.findings.comparisons[].verdict] | unique == [$v]' --ar
 @test "saved: equals tie, and noise is inconclusive" {
     saved a.json 1
     saved b.json 0.9 0.3
-    strata compare a.json a.json --json
+    strata compare a.json a.json --drift 0 --json
     verdicts_are same
-    strata compare a.json b.json --json
+    strata compare a.json b.json --drift 0 --json
     verdicts_are inconclusive
 }
 
@@ -45,18 +46,18 @@ verdicts_are() { holds '[.findings.comparisons[].verdict] | unique == [$v]' --ar
     for case in "0.9 0.01 1" "0.97 0.001 0" "0.9 0.3 0" "1.5 0.01 0"; do
         read -r speed noise code <<<"$case"
         saved after.json "$speed" "$noise"
-        strata compare before.json after.json --fail-if-slower 5%
+        strata compare before.json after.json --fail-if-slower 5% --drift 0
         exits "$code"
     done
     saved after.json 0.97 0.001
-    strata compare before.json after.json --fail-if-slower 1% --json
+    strata compare before.json after.json --fail-if-slower 1% --drift 0 --json
     fails_with 1 slower
 }
 
 @test "saved: like is matched with like in any order, and the rest is named" {
     saved a.json 1
     saved b.json 1 0.01 '.measurements |= reverse | .measurements[0].depth = 77'
-    strata compare a.json b.json --json
+    strata compare a.json b.json --drift 0 --json
     verdicts_are same
     holds '[.findings.unmatched[].inputs] == [[0], [1]]'
     says "depth 77 threads 1: it is only in b.json"
@@ -70,7 +71,7 @@ verdicts_are() { holds '[.findings.comparisons[].verdict] | unique == [$v]' --ar
                .measurements += [.measurements[] | .target = 1 | .iops *= 3]'
     saved a.json 1 0.01 "$two"
     saved b.json 1 0.01 "$two"' | .targets |= reverse | .measurements[].target |= 1 - .'
-    strata compare a.json b.json --json
+    strata compare a.json b.json --drift 0 --json
     verdicts_are same
     holds 'all(.findings.comparisons[]; .baseline_target + .other_target == 1)'
     strata compare a.json --json
@@ -97,7 +98,7 @@ verdicts_are() { holds '[.findings.comparisons[].verdict] | unique == [$v]' --ar
     strata compare disk?.json
     says "None of the 8 stands out"
     saved disk5.json 0.5 0.01 '(.targets[0].stack[] | select(.kind == "disk")).queue_depth = 1'
-    saved disk0.json 1 0.01 '.measurements = [] | .status = "failed"'
+    saved disk0.json 1 0.01 '.measurements = [] | .status = "refused"'
     strata compare disk?.json --json
     holds '.findings.outliers == [5] and .findings.ranking[-1].input == 5'
     holds '[.findings.ranking[].speed] | length == 7 and . == (sort | reverse)'
@@ -110,7 +111,7 @@ verdicts_are() { holds '[.findings.comparisons[].verdict] | unique == [$v]' --ar
 
 @test "saved: a BOM, CRLF, UTF-16, key order and unknown keys change nothing" {
     saved a.json 1
-    saved clean 0.8 0.01 '.targets[0].stack[0] += {scheduler: "bfq", nr_requests: 2}'
+    saved clean 0.5 0.01 '.targets[0].stack[0] += {scheduler: "bfq", nr_requests: 2}'
     cp clean b.json
     strata compare a.json b.json
     mv out expected

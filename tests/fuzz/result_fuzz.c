@@ -43,7 +43,7 @@ static void compare(const struct result *input, size_t copies)
 {
     struct result result;
     struct error error;
-    struct comparison comparison = {0};
+    struct comparison comparison = {.drift = DRIFT_DEFAULT};
     struct saved saved = {.comparison = &comparison, .result = &result};
     result_init(&result, "compare", 0, NULL);
     for (size_t i = 0; i < copies; i++) {
@@ -52,7 +52,11 @@ static void compare(const struct result *input, size_t copies)
             json_put(first, "iops", json_decimal(json_get_number(first, "iops") / 2));
             json_put(json_array_get(result_part(input, "targets"), 0), "model", json_text(MARKUP));
         }
-        saved_add(&saved, i, "a.json", input);
+        const bool sided = copies == 4;
+        saved_add(&saved,
+                  &(struct saved_input){sided ? i / 2 : i, .file = "a.json",
+                                        .side = sided ? "side" : NULL},
+                  input);
     }
     saved_finish(&saved);
     if (!comparison_judge(&comparison, (struct number){true, 50000}, &result, &error))

@@ -1,23 +1,23 @@
 /* The statistics of `strata compare`, on simulated noise whose truth is known. */
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "probes/compare/crowd.h"
+#include "probes/compare/outlier.h"
 #include "tests/unit/unit.h"
 
 #define COMPARISONS 1000
 #define ROWS 7 /* of the standard live table */
 #define NOISE 0.05
 
-enum weather { CALM, RAMP, WANDER, WAVE, STEP, STALLS, FIRST_IS_FAVOURED, WEATHER_COUNT };
+enum drift { CALM, RAMP, WANDER, WAVE, STEP, STALLS, FIRST_IS_FAVOURED, DRIFT_KINDS };
 
-static const char *const weather_names[] = {"calm", "ramp",   "wander",           "wave",
-                                            "step", "stalls", "first is favoured"};
+static const char *const drift_names[] = {"calm", "ramp",   "wander",           "wave",
+                                          "step", "stalls", "first is favoured"};
 
 /* What the machine does to whoever is measured in a slot. `walk` persists between slots. */
-static double drift(enum weather weather, size_t slot, double *walk, struct random *random)
+static double drift_factor(enum drift kind, size_t slot, double *walk, struct random *random)
 {
     const double progress = (double)slot / (2 * ROUNDS_DEFAULT);
-    switch (weather) {
+    switch (kind) {
     case RAMP:
         return 1 - 0.3 * progress;
     case WANDER:
@@ -35,38 +35,37 @@ static double drift(enum weather weather, size_t slot, double *walk, struct rand
     }
 }
 
-static struct interval race(enum weather weather, double truth, size_t rows, struct random *random)
+static struct interval interleave(enum drift kind, double truth, size_t rows, struct random *random)
 {
     const uint64_t seed = random_next(random);
     double rates[2][ROUNDS_DEFAULT], walk = 0;
     for (size_t slot = 0; slot < 2 * ROUNDS_DEFAULT; slot++) {
         const size_t who = round_order(seed, slot / 2, slot % 2, 2);
-        rates[who][slot / 2] = (who ? truth : 1) * drift(weather, slot, &walk, random) *
+        rates[who][slot / 2] = (who ? truth : 1) * drift_factor(kind, slot, &walk, random) *
                                (1 + NOISE * random_normal(random));
     }
     return paired_ratio(rates[0], rates[1], ROUNDS_DEFAULT, row_confidence(rows));
 }
 
 /* Tables in which any row names a winner between equals. */
-static int false_tables(enum weather weather, size_t rows)
+static int false_tables(enum drift kind, size_t rows)
 {
-    struct random random = {derive_key(weather, rows)};
+    struct random random = {derive_key(kind, rows)};
     int count = 0;
     for (int i = 0; i < COMPARISONS; i++) {
         bool any = false;
         for (size_t row = 0; row < rows; row++)
-            any |= verdict_on(race(weather, 1, rows, &random)) <= VERDICT_SLOWER;
+            any |= verdict_on(interleave(kind, 1, rows, &random)) <= VERDICT_SLOWER;
         count += any;
     }
-    print_message("# %s, %zu rows: %d false of %d\n", weather_names[weather], rows, count,
-                  COMPARISONS);
+    print_message("# %s, %zu rows: %d false of %d\n", drift_names[kind], rows, count, COMPARISONS);
     return count;
 }
 
 TEST(equals_get_a_false_winner_in_at_most_5_percent_of_tables)
 {
-    for (enum weather weather = CALM; weather < WEATHER_COUNT; weather++)
-        assert_in_range(false_tables(weather, ROWS), 0, 50);
+    for (enum drift kind = CALM; kind < DRIFT_KINDS; kind++)
+        assert_in_range(false_tables(kind, ROWS), 0, 50);
 }
 
 TEST(neither_a_short_table_nor_a_long_one_breeds_false_winners)
@@ -77,16 +76,16 @@ TEST(neither_a_short_table_nor_a_long_one_breeds_false_winners)
 
 TEST(a_true_10_percent_is_found_in_90_percent)
 {
-    for (enum weather weather = CALM; weather <= STEP; weather++) {
-        struct random random = {derive_key(weather, 99)};
+    for (enum drift kind = CALM; kind <= STEP; kind++) {
+        struct random random = {derive_key(kind, 99)};
         int gains = 0, losses = 0, covered = 0;
         for (int i = 0; i < COMPARISONS; i++) {
-            const struct interval gain = race(weather, 1.1, ROWS, &random);
+            const struct interval gain = interleave(kind, 1.1, ROWS, &random);
             gains += verdict_on(gain) == VERDICT_FASTER;
             covered += gain.low <= 1.1 && 1.1 <= gain.high;
-            losses += verdict_on(race(weather, 0.9, ROWS, &random)) == VERDICT_SLOWER;
+            losses += verdict_on(interleave(kind, 0.9, ROWS, &random)) == VERDICT_SLOWER;
         }
-        print_message("# %s: %d gains and %d losses found of %d\n", weather_names[weather], gains,
+        print_message("# %s: %d gains and %d losses found of %d\n", drift_names[kind], gains,
                       losses, COMPARISONS);
         assert_in_range(gains, 900, COMPARISONS);
         assert_in_range(losses, 900, COMPARISONS);
@@ -181,10 +180,10 @@ static void judge_shelf(size_t count, size_t bad, struct random *random, int *mi
         disks[i] = run_of(truth, 0.03, 8, random);
         rates[i] = disks[i].value;
     }
-    const struct crowd crowd = crowd_of(rates, count, count);
+    const struct spread spread = spread_of(rates, count, count);
     bool any_missed = false, any_wronged = false;
     for (size_t i = 0; i < count; i++)
-        *(i < bad ? &any_missed : &any_wronged) |= stands_out(crowd, disks[i]) == (i >= bad);
+        *(i < bad ? &any_missed : &any_wronged) |= is_outlier(spread, disks[i]) == (i >= bad);
     *missed += any_missed;
     *wronged += any_wronged;
 }
@@ -207,9 +206,9 @@ TEST(slow_disks_stand_out_and_healthy_ones_do_not)
 TEST(a_rate_too_noisy_to_tell_is_no_outlier)
 {
     double rates[] = {100, 101, 99, 100, 70};
-    const struct crowd crowd = crowd_of(rates, COUNT_OF(rates), COUNT_OF(rates));
-    assert_true(stands_out(crowd, (struct estimate){70, 0.02, 5}));
-    assert_false(stands_out(crowd, (struct estimate){70, 0.30, 5}));
+    const struct spread spread = spread_of(rates, COUNT_OF(rates), COUNT_OF(rates));
+    assert_true(is_outlier(spread, (struct estimate){70, 0.02, 5}));
+    assert_false(is_outlier(spread, (struct estimate){70, 0.30, 5}));
 }
 
 int main(void)

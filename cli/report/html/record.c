@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/report/html/sections.h"
+#include "core/result/names.h"
 
 #define INDENT_MAX 8
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%@:,./"
@@ -78,10 +79,11 @@ static void add_layer(json_t *layer, struct text *out)
 
 static void add_target(json_t *target, struct text *out)
 {
-    static const char *const heading[] = {"path", NULL};
+    const bool labelled = json_get_text(target, "label")[0] != '\0';
+    const char *const heading[] = {labelled ? "label" : "path", NULL};
     const json_t *const stack = json_object_get(target, "stack");
     const json_t *const slowdowns = json_object_get(target, "slowdowns");
-    html_wrap(out, "<h3>", json_get_text(target, "path"), "</h3>\n");
+    html_wrap(out, "<h3>", target_name(target), "</h3>\n");
     add_facts(target, heading, out);
 
     struct text layers = {0};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/report/lookup.h"
+#include "core/result/names.h"
 
 #define TRAIT_COUNT 8
 
@@ -14,14 +15,16 @@ static json_t *counted(const char *prefix, const json_t *measurement, const char
 }
 
 /* The words for each trait, in the order of their bits. */
-static json_t *traits_of(const char *label, const json_t *target, const json_t *measurement)
+static json_t *traits_of(const char *label, const char *target, const json_t *measurement)
 {
     const bool one_thread = json_get_number(measurement, "threads") == 1;
     const char *const name = json_get_text(measurement, "name");
     const char *const op = json_get_text(measurement, "op");
     json_t *const traits = json_array();
-    json_push(traits, json_text(label));
-    json_push(traits, json_text(json_get_text(target, "path")));
+    const double run = json_get_number(measurement, "run");
+    json_push(traits, run >= 0 ? json_textf("%s%srun %.0f", label, *label ? ", " : "", run + 1)
+                               : json_text(label));
+    json_push(traits, json_text(target));
     json_push(traits, json_text(name));
     json_push(traits, json_text(strstr(name, op) ? "" : op)); /* not "random-read, read" */
     json_push(traits, counted("", measurement, "record_bytes", UNIT_BYTES, ""));
@@ -50,16 +53,20 @@ json_t *samples_gather(const struct html_page *page, bool (*wanted)(const json_t
         const json_t *const measurements = html_part(page, result, "measurements");
         const bool named_by_file =
             page->labels[result][0] && json_array_size(html_part(page, result, "targets")) == 1;
+        json_t *const names = names_choose(html_part(page, result, "targets"), NULL);
         for (size_t i = 0; i < json_array_size(measurements); i++) {
             json_t *const measurement = json_array_get(measurements, i);
             if (!wanted(measurement))
                 continue;
-            const json_t *const target =
-                named_by_file ? NULL : measured_target(page->results[result].document, measurement);
+            const char *const target =
+                named_by_file
+                    ? ""
+                    : json_as_text(element_at(names, json_object_get(measurement, "target")));
             json_t *const sample = json_push(samples, json_object());
             json_put(sample, "measurement", json_incref(measurement));
             json_put(sample, "traits", traits_of(page->labels[result], target, measurement));
         }
+        json_decref(names);
     }
     number_subjects(samples);
     return samples;

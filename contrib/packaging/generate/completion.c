@@ -7,7 +7,8 @@
 
 static bool takes_file(const struct option_spec *option)
 {
-    return option->type == OPTION_INPUT || option->type == OPTION_OUTPUT;
+    return option->type == OPTION_INPUT || option->type == OPTION_OUTPUT ||
+           option->type == OPTION_OPERANDS;
 }
 
 static void print_choices(const struct option_spec *option)

@@ -1,4 +1,4 @@
-#include "probes/compare/crowd.h"
+#include "probes/compare/outlier.h"
 
 #include <math.h>
 
@@ -6,23 +6,23 @@
 #define DEVIATIONS_LEAST 3.5      /* Iglewicz and Hoaglin's customary cut */
 #define ALMOST_NORMAL_FREEDOM 200
 
-struct crowd crowd_of(double *rates, size_t count, size_t judged)
+struct spread spread_of(double *rates, size_t count, size_t judged)
 {
     const double median = sample_median(rates, count);
-    if (count < CROWD_LEAST)
-        return (struct crowd){median, INFINITY};
+    if (count < OUTLIER_GROUP_LEAST)
+        return (struct spread){median, INFINITY};
     for (size_t i = 0; i < count; i++)
         rates[i] = fabs(log(rates[i] / median));
     const double deviation = DEVIATIONS_PER_MAD * sample_median(rates, count);
     const double deviations =
         fmax(DEVIATIONS_LEAST, student_t(row_confidence(judged), ALMOST_NORMAL_FREEDOM));
-    return (struct crowd){median, fmax(deviations * deviation, log(1 + OUTLIER_LEAST))};
+    return (struct spread){median, fmax(deviations * deviation, log(1 + OUTLIER_LEAST))};
 }
 
-bool stands_out(struct crowd crowd, struct estimate rate)
+bool is_outlier(struct spread spread, struct estimate rate)
 {
-    const double distance = fabs(log(rate.value / crowd.median));
-    if (!(distance > crowd.reach))
+    const double distance = fabs(log(rate.value / spread.median));
+    if (!(distance > spread.reach))
         return false;
     return isnan(rate.error) ||
            distance > rate.error * student_t(CONFIDENCE, (double)rate.samples - 1);
