@@ -12,7 +12,7 @@
 #include "core/result/view.h"
 #include "drivers/guard.h"
 #include "drivers/os/os.h"
-#include "probes/health/watch.h"
+#include "probes/health/changes.h"
 #include "probes/runs.h"
 #include "probes/start_time.h"
 
@@ -179,11 +179,11 @@ bool probe_execute(const struct probe *probe, struct run *run, struct error *err
             return false;
         warn_if_sparse(run, subject);
     }
-    json_t *health = run->settings.health ? health_before(run) : NULL;
+    struct disk_set health = run->settings.health ? health_now(run) : (struct disk_set){0};
     start_time_wait(run);
     report_progress(&run->context, &(struct progress){0});
     const bool ok = interrupt_signal() || probe->run(run, error);
     if (run->settings.health)
-        health_after(run, health);
+        health_after(run, &health);
     return ok;
 }

@@ -69,17 +69,19 @@ struct table table_open(struct result *result, const char *key, const char *titl
     return (struct table){result, title, key ? result_find(result, key, json_array()) : NULL, NULL};
 }
 
-json_t *table_add_row(struct table *table, const struct field *fields, size_t count)
+json_t *table_add_row(struct table *table, json_t *object, const struct field *fields, size_t count)
 {
-    const bool first = !table->view;
+    const bool first = table->result && !table->view;
     if (first)
         table->view = view_table(table->result, table->title, NULL, 0);
     json_t *row = json_push(json_object_get(table->view, "rows"), json_array());
-    for (const struct field *field = fields; field < fields + count; field++) {
+    for (const struct field *field = fields; row && field < fields + count; field++) {
         if (field->column.title && first)
             view_add_column(table->view, field->column);
         if (field->column.title)
             json_array_append(row, field->value);
     }
-    return fields_save(table->list ? json_push(table->list, json_object()) : NULL, fields, count);
+    if (!object && table->list)
+        object = json_push(table->list, json_object());
+    return fields_save(object, fields, count);
 }

@@ -30,23 +30,27 @@ struct field field_bar(struct field field); /* its column is also drawn as bars 
 /* Saves the fields in `object`, and returns that. */
 json_t *fields_save(json_t *object, const struct field *fields, size_t count);
 
-/* Also shows those that are known, one to a line. `object` may be NULL. */
+/* Also shows those that are known, one to a line. `result` or `object` may be NULL. */
 json_t *fields_show(struct result *result, json_t *object, const char *title,
                     const struct field *fields, size_t count);
 
 /* A list of objects, and a view of it that appears with the first row. */
 struct table {
-    struct result *result;
-    const char *title; /* may be NULL */
-    json_t *list;      /* NULL: only shown */
+    struct result *result; /* NULL: only saved */
+    const char *title;     /* may be NULL */
+    json_t *list;          /* NULL: only shown */
     json_t *view;
 };
 
 /* The list is the finding `key`, unless that is NULL. For a list elsewhere, set `list`. */
 struct table table_open(struct result *result, const char *key, const char *title);
 
-/* All rows have the same titled fields. Returns the row's object, or NULL without a list. */
-json_t *table_add_row(struct table *table, const struct field *fields, size_t count);
+/*
+ * All rows have the same titled fields. They are saved in `object` or, if that is NULL, in a new
+ * one on the table's list. Returns the object, if there is one.
+ */
+json_t *table_add_row(struct table *table, json_t *object, const struct field *fields,
+                      size_t count);
 
 #define FIELD_LIST(...)                                                                            \
     (const struct field[]){__VA_ARGS__},                                                           \
@@ -54,6 +58,7 @@ json_t *table_add_row(struct table *table, const struct field *fields, size_t co
 #define FIELDS_SAVE(object, ...) fields_save(object, FIELD_LIST(__VA_ARGS__))
 #define FIELDS_SHOW(result, object, title, ...)                                                    \
     fields_show(result, object, title, FIELD_LIST(__VA_ARGS__))
-#define TABLE_ROW(table, ...) table_add_row(table, FIELD_LIST(__VA_ARGS__))
+#define TABLE_ROW(table, ...) table_add_row(table, NULL, FIELD_LIST(__VA_ARGS__))
+#define TABLE_ROW_INTO(table, object, ...) table_add_row(table, object, FIELD_LIST(__VA_ARGS__))
 
 #endif

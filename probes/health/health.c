@@ -3,8 +3,7 @@
 
 #include "core/base/file.h"
 #include "core/base/interrupt.h"
-#include "probes/health/survey.h"
-#include "probes/health/views.h"
+#include "probes/health/report.h"
 #include "probes/probe.h"
 
 #define DUMP_LIMIT_BYTES (64 * KIB)
@@ -43,15 +42,15 @@ static bool plan(struct run *run, struct error *error)
     return run_describe(run, run->operands[0], error) != NULL;
 }
 
-static void warn_of_checksum(struct result *result, const json_t *report)
+static void warn_of_checksum(struct result *result, const struct disk_health *disk)
 {
-    if (json_is_true(json_object_get(report, "bad_checksum")))
+    if (disk->health.bad_checksum)
         result_warn(result, "checksum",
                     "%s: the checksum of the SMART data is wrong, so its figures may be too",
-                    json_get_text(report, "path"));
+                    disk->path);
 }
 
-static void conclude(struct result *result, const json_t *report)
+static void conclude(struct result *result, const struct disk_health *disk)
 {
     static const char *const verdicts[] = {
         [HEALTH_GOOD] = "reports good health",
@@ -59,123 +58,104 @@ static void conclude(struct result *result, const json_t *report)
         [HEALTH_WARNING] = "needs watching",
         [HEALTH_FAILING] = "is failing",
     };
-    struct text reasons = {0};
-    add_reasons(&reasons, report);
-    result_conclude(result, "%s %s.%s", json_get_text(report, "path"),
-                    verdicts[report_status(report)], text_string(&reasons));
-    text_free(&reasons);
+    result_conclude(result, "%s %s.%s", disk->path, verdicts[disk->health.status],
+                    health_reasons(&disk->health).text);
 }
 
-/* Takes over `report`, which becomes the findings and sets the exit code. */
-static bool settle(struct result *result, json_t *report, struct error *error)
+/* `disk` becomes the findings, and sets the exit code. */
+static bool settle(struct result *result, const struct disk_health *disk, bool shown,
+                   struct error *error)
 {
-    json_t *findings = result_part(result, "findings");
-    json_object_update(findings, report);
-    json_decref(report);
-    const char *path = json_get_text(findings, "path");
-    const enum health_status status = report_status(findings);
-    warn_of_checksum(result, findings);
-    if (status == HEALTH_UNAVAILABLE && !interrupt_signal()) {
-        struct text reasons = {0};
-        add_reasons(&reasons, findings);
-        error_set(error, STATUS_UNAVAILABLE, "no-health", "the health of %s is unavailable.%s",
-                  path, text_string(&reasons));
-        text_free(&reasons);
-        return false;
-    }
-    conclude(result, findings);
-    return status != HEALTH_FAILING ||
+    health_report(disk, result_part(result, "findings"), shown ? result : NULL);
+    warn_of_checksum(result, disk);
+    if (disk->health.status == HEALTH_UNAVAILABLE && !interrupt_signal())
+        return fail(error, STATUS_UNAVAILABLE, "no-health", "the health of %s is unavailable.%s",
+                    disk->path, health_reasons(&disk->health).text);
+    conclude(result, disk);
+    return disk->health.status != HEALTH_FAILING ||
            fail(error, STATUS_FAILED, "failing",
-                "%s is failing: save its data and replace the drive", path);
+                "%s is failing: save its data and replace the drive", disk->path);
 }
 
 static bool load(struct run *run, const char *path, struct error *error)
 {
     struct text dump = {0};
-    struct health health;
-    health_init(&health);
+    struct disk_health disk;
+    text_format(disk.path, sizeof disk.path, "%s", path);
+    health_init(&disk.health);
     const bool read = file_read(path, DUMP_LIMIT_BYTES, &dump, error);
     const bool decoded =
-        read && smart_decode((const uint8_t *)text_string(&dump), dump.length, &health, error);
+        read && smart_decode((const uint8_t *)text_string(&dump), dump.length, &disk.health, error);
     text_free(&dump);
     if (read && !decoded && error->status == STATUS_INVALID)
         return fail(error, STATUS_INVALID, "input",
                     "%s is no SMART dump, or is cut short or damaged. Make one with 'skdump "
                     "--save=FILE DISK', and copy it as binary, not as text",
                     path);
-    if (!decoded)
-        return false;
-    json_t *report = health_to_json(&health, path);
-    show_disk(&run->result, report);
-    return settle(&run->result, report, error);
+    return decoded && settle(&run->result, &disk, true, error);
 }
 
 /* The hottest, the oldest and the worst of the members, and all their bad sectors. */
-static void combine(struct health *whole, const json_t *reports, size_t expected)
+static void combine(struct health *whole, const struct disk_set *set)
 {
-    size_t counts[HEALTH_FAILING + 1] = {[HEALTH_UNAVAILABLE] =
-                                             expected - json_array_size(reports)};
-    for (size_t i = 0; i < json_array_size(reports); i++) {
-        const json_t *report = json_array_get(reports, i);
-        const double bad = json_get_number(report, "bad_sectors");
-        counts[report_status(report)]++;
-        whole->temperature_c = fmax(whole->temperature_c, json_get_number(report, "temperature_c"));
-        whole->power_on_hours =
-            fmax(whole->power_on_hours, json_get_number(report, "power_on_hours"));
-        if (!isnan(bad))
-            whole->bad_sectors = fmax(whole->bad_sectors, 0) + bad;
+    size_t counts[HEALTH_FAILING + 1] = {[HEALTH_UNAVAILABLE] = set->count - set->answered};
+    health_init(whole);
+    if (set->count == 0)
+        health_note(whole, HEALTH_UNAVAILABLE, "No disk is known to lie under it");
+    for (void *at = json_object_iter(set->degraded); at;
+         at = json_object_iter_next(set->degraded, at))
+        health_note(whole, HEALTH_WARNING, "%s", json_as_text(json_object_iter_value(at)));
+    for (size_t i = 0; i < set->answered; i++) {
+        const struct health *member = &set->disks[i].health;
+        counts[member->status]++;
+        whole->temperature_c = fmax(whole->temperature_c, member->temperature_c);
+        whole->power_on_hours = fmax(whole->power_on_hours, member->power_on_hours);
+        if (!isnan(member->bad_sectors))
+            whole->bad_sectors = fmax(whole->bad_sectors, 0) + member->bad_sectors;
     }
     health_pass(whole);
     for (enum health_status status = HEALTH_FAILING; status > HEALTH_GOOD; status--)
         if (counts[status] > 0)
             health_note(whole, status, "The status of %zu of its %zu disks is \"%s\"",
-                        counts[status], expected, health_status_name(status));
+                        counts[status], set->count, health_status_name(status));
 }
 
-static json_t *report_members(struct result *result, const struct target *target, json_t *reports,
-                              size_t expected, const json_t *degraded)
+static bool report_members(struct run *run, const struct disk_set *set, struct error *error)
 {
-    struct health whole;
-    health_init(&whole);
-    if (expected == 0)
-        health_note(&whole, HEALTH_UNAVAILABLE, "No disk is known to lie under it");
-    for (size_t i = 0; i < json_array_size(degraded); i++)
-        health_note(&whole, HEALTH_WARNING, "%s", json_as_text(json_array_get(degraded, i)));
-    combine(&whole, reports, expected);
-
-    if (json_array_size(reports) > 0)
-        show_members(result, reports);
-    for (size_t i = 0; i < json_array_size(reports); i++) {
-        const json_t *member = json_array_get(reports, i);
-        warn_of_checksum(result, member);
-        if (report_status(member) != HEALTH_GOOD)
-            conclude(result, member);
+    struct table table = table_open(&run->result, "members", "Members");
+    for (size_t i = 0; i < set->answered; i++) {
+        const struct disk_health *disk = &set->disks[i];
+        const struct health *health = &disk->health;
+        json_t *row = TABLE_ROW(
+            &table, field_text(NULL, "disk", disk->path), field_text(NULL, "model", health->model),
+            field_text(NULL, "status", health_status_name(health->status)),
+            health_field("temp", ATTRIBUTE_CELSIUS, health->temperature_c),
+            field_number(NULL, "hours", UNIT_COUNT, floor(health->power_on_hours)),
+            field_number(NULL, "bad sectors", UNIT_COUNT, health->bad_sectors));
+        health_report(disk, row, NULL);
+        warn_of_checksum(&run->result, disk);
+        if (health->status != HEALTH_GOOD)
+            conclude(&run->result, disk);
     }
-    json_t *report = health_to_json(&whole, target->path);
-    json_put(report, "members", json_incref(reports));
-    return report;
+    struct disk_health whole;
+    text_format(whole.path, sizeof whole.path, "%s", run->subjects[0].target->path);
+    combine(&whole.health, set);
+    return settle(&run->result, &whole, false, error);
 }
 
 static bool ask(struct run *run, struct error *error)
 {
     const struct state *state = run->state;
-    const struct target *target = run->subjects[0].target;
-    json_t *nodes = disks_under(target), *degraded = degraded_arrays_under(target);
-    json_t *reports = json_array(), *report = NULL;
-    const bool answered = health_survey(&run->context, nodes, &state->query, reports, error);
-
-    const size_t expected = json_array_size(nodes);
-    if (expected == 1 && json_array_size(reports) == 1 && json_array_size(degraded) == 0) {
-        report = json_incref(json_array_get(reports, 0));
-        show_disk(&run->result, report);
-    } else {
-        report = report_members(&run->result, target, reports, expected, degraded);
-    }
-    json_decref(nodes);
-    json_decref(degraded);
-    json_decref(reports);
+    struct disk_set set = {0};
     struct error outweighed;
-    return settle(&run->result, report, answered ? error : &outweighed) && answered;
+    disk_set_add(&set, run->subjects[0].target);
+    const bool answered = disk_set_ask(&set, &run->context, state->query, error);
+    const bool single =
+        set.count == 1 && answered && set.answered == 1 && json_object_size(set.degraded) == 0;
+    const bool well = single ? settle(&run->result, set.disks, true, error)
+                             : report_members(run, &set, answered ? error : &outweighed);
+    disk_set_free(&set);
+    return well && answered;
 }
 
 static bool run_health(struct run *run, struct error *error)

@@ -59,22 +59,20 @@ void raid_advise(const struct raid_state *raid, struct result *result)
         result_find(result, "advice", json_null());
         return;
     }
-    json_t *advice = result_find(result, "advice", json_object());
-    json_put(advice, "basis", json_text(basis));
-    json_put(advice, "record_bytes", json_count(stripe));
-    json_put(advice, "alignment_bytes", json_count(stripe));
-    json_put(advice, "mkfs_ext4",
-             json_textf("mkfs.ext4 -b 4096 -E stride=%" PRIu64 ",stripe_width=%" PRIu64 " %s",
-                        chunk / EXT4_BLOCK_BYTES, stripe / EXT4_BLOCK_BYTES, device_word(raid)));
-    json_put(advice, "mkfs_xfs",
-             json_textf("mkfs.xfs -d su=%" PRIu64 "k,sw=%u %s", chunk / KIB, geometry.data_members,
-                        device_word(raid)));
-
-    char title[80];
+    char title[80], ext4[PATH_MAX], xfs[PATH_MAX];
     text_format(title, sizeof title, "For a new filesystem, by the %s geometry", basis);
+    text_format(ext4, sizeof ext4,
+                "mkfs.ext4 -b 4096 -E stride=%" PRIu64 ",stripe_width=%" PRIu64 " %s",
+                chunk / EXT4_BLOCK_BYTES, stripe / EXT4_BLOCK_BYTES, device_word(raid));
+    text_format(xfs, sizeof xfs, "mkfs.xfs -d su=%" PRIu64 "k,sw=%u %s", chunk / KIB,
+                geometry.data_members, device_word(raid));
+    result_find(result, "advice",
+                json_pack("{ss so so ss ss}", "basis", basis, "record_bytes", json_count(stripe),
+                          "alignment_bytes", json_count(stripe), "mkfs_ext4", ext4, "mkfs_xfs",
+                          xfs));
     json_t *commands = view_verbatim(result, title);
-    view_add_verbatim(commands, "%s", json_get_text(advice, "mkfs_ext4"));
-    view_add_verbatim(commands, "%s", json_get_text(advice, "mkfs_xfs"));
+    view_add_verbatim(commands, "%s", ext4);
+    view_add_verbatim(commands, "%s", xfs);
     result_conclude(result,
                     "Write in records of %" PRIu64 " KiB, a full stripe, aligned to the same.",
                     stripe / KIB);

@@ -3,38 +3,15 @@
 
 #include <string.h>
 
-static json_t *text_or_null(const char *text)
+static json_t *report_geometry(struct table *table, const char *name,
+                               const struct geometry *geometry)
 {
-    return json_text(text && text[0] ? text : NULL);
-}
-
-static json_t *geometry_to_json(const struct geometry *geometry)
-{
-    return json_pack("{so so so so}", "chunk_bytes", count_or_null(geometry->chunk_bytes),
-                     "members", count_or_null(geometry->members), "level",
-                     text_or_null(geometry->level), "data_members",
-                     count_or_null(geometry->data_members));
-}
-
-static json_t *bytes_cell(uint64_t bytes)
-{
-    return bytes ? view_cell(UNIT_BYTES, (double)bytes) : json_null();
-}
-
-static void show_geometry(const struct raid_state *raid, struct result *result)
-{
-    const struct geometry *measured = &raid->measured, *declared = &raid->declared.geometry;
-    const struct column columns[] = {
-        {"", UNIT_TEXT, false}, {"measured", UNIT_COUNT, false}, {"declared", UNIT_COUNT, false}};
-    json_t *table = view_table(result, "Geometry", columns, COUNT_OF(columns));
-    VIEW_ROW(table, json_text("chunk"), bytes_cell(measured->chunk_bytes),
-             bytes_cell(declared->chunk_bytes));
-    VIEW_ROW(table, json_text("members"), count_or_null(measured->members),
-             count_or_null(declared->members));
-    VIEW_ROW(table, json_text("data chunks a stripe"), count_or_null(measured->data_members),
-             count_or_null(declared->data_members));
-    VIEW_ROW(table, json_text("level"), text_or_null(measured->level),
-             text_or_null(declared->level));
+    return TABLE_ROW_INTO(
+        table, result_find(table->result, name, json_object()), field_text(NULL, "", name),
+        field_text("level", "level", geometry->level),
+        field_nonzero("members", "members", UNIT_COUNT, geometry->members),
+        field_nonzero("data_members", "data chunks a stripe", UNIT_COUNT, geometry->data_members),
+        field_nonzero("chunk_bytes", "chunk", UNIT_BYTES, geometry->chunk_bytes));
 }
 
 static void disagree(const struct raid_state *raid, struct result *result, const char *what,
@@ -102,7 +79,7 @@ static void record_state(const struct raid_state *raid, struct result *result)
 
     json_t *state = result_find(result, "state", json_object());
     json_put(state, "degraded", declared->is_md ? json_count(declared->degraded) : json_null());
-    json_put(state, "sync_action", text_or_null(action));
+    json_put(state, "sync_action", json_text(*action ? action : NULL));
     json_put(state, "measured_missing", mapped ? json_count(missing) : json_null());
     if (declared->degraded)
         result_warn(result, "degraded",
@@ -122,10 +99,10 @@ static void record_state(const struct raid_state *raid, struct result *result)
 
 void raid_report(const struct raid_state *raid, struct result *result)
 {
-    result_find(result, "measured", geometry_to_json(&raid->measured));
-    json_put(result_find(result, "declared", geometry_to_json(&raid->declared.geometry)), "source",
+    struct table geometry = table_open(result, NULL, "Geometry");
+    report_geometry(&geometry, "measured", &raid->measured);
+    json_put(report_geometry(&geometry, "declared", &raid->declared.geometry), "source",
              json_text(raid->declared.source));
-    show_geometry(raid, result);
     conclude_geometry(raid, result);
     point_out_disagreements(raid, result);
     record_state(raid, result);

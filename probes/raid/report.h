@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_RAID_REPORT_H
 #define STRATA_PROBES_RAID_REPORT_H
 
-#include "core/result/view.h"
+#include "core/result/field.h"
 #include "probes/raid/state.h"
 
 void raid_report(const struct raid_state *raid, struct result *result);
@@ -11,10 +11,5 @@ void raid_report(const struct raid_state *raid, struct result *result);
 void raid_report_reads(const struct raid_state *raid, struct result *result);
 void raid_report_writes(const struct raid_state *raid, struct result *result);
 void raid_advise(const struct raid_state *raid, struct result *result);
-
-static inline json_t *count_or_null(uint64_t count)
-{
-    return count ? json_count(count) : json_null();
-}
 
 #endif

@@ -32,8 +32,7 @@ static void show_collisions(const struct layout *layout, struct result *result)
                                  (struct axis){"time", UNIT_NS, false});
     json_t *line = view_add_line(series, "burst");
     for (uint32_t i = 0; i < layout->profile_count; i++)
-        view_add_point(line, (double)layout->chunk_bytes / 2 * i,
-                       (struct interval){layout->profile_ns[i], NAN, NAN});
+        view_add_value(line, (double)layout->chunk_bytes / 2 * i, layout->profile_ns[i]);
 
     static const struct map_key legend[] = {
         [CELL_APART] = {"other members", '.', TONE_NONE},
@@ -47,23 +46,19 @@ static void show_collisions(const struct layout *layout, struct result *result)
         view_add_map_cell(map, layout->cells[i]);
 }
 
-static void report_member(const struct raid_state *raid, uint32_t index, json_t *table,
-                          struct result *result)
+static void report_member(const struct raid_state *raid, uint32_t index, struct table *table)
 {
     const struct members *members = &raid->members;
     const uint64_t offset = raid->job.offset + layout_column_offset(&raid->layout, index);
     const bool missing = layout_column_missing(&raid->layout, index), slow = members->slow[index];
-    json_push(json_object_get(result_part(result, "findings"), "members"),
-              json_pack("{so so so sb sb}", "index", json_count(index), "offset",
-                        json_count(offset), "iops", json_decimal(members->iops[index]), "slow",
-                        slow, "missing", missing));
-    VIEW_ROW(table, json_count(index), json_count(offset),
-             json_text(missing ? "missing"
-                       : slow  ? "slow"
-                               : ""),
-             json_decimal(members->iops[index]));
+    const char *remark = slow ? "slow" : "";
+    TABLE_ROW(table, field_count("index", "member", UNIT_COUNT, index),
+              field_count("offset", "first chunk at", UNIT_COUNT, offset),
+              field_flag("slow", NULL, slow), field_flag("missing", NULL, missing),
+              field_json(NULL, "", UNIT_TEXT, json_text(missing ? "missing" : remark)),
+              field_bar(field_number("iops", "IOPS", UNIT_PER_S, members->iops[index])));
     if (slow)
-        result_warn(result, "slow-member",
+        result_warn(table->result, "slow-member",
                     "%s: member %u, which holds the chunk at offset %s, reads at %s of its peers' "
                     "rate",
                     raid->job.route.target->path, index, show_count(offset).text,
@@ -72,31 +67,25 @@ static void report_member(const struct raid_state *raid, uint32_t index, json_t 
 
 static void report_members(const struct raid_state *raid, struct result *result)
 {
-    const struct column columns[] = {{"member", UNIT_COUNT, false},
-                                     {"first chunk at", UNIT_COUNT, false},
-                                     {"", UNIT_TEXT, false},
-                                     {"IOPS", UNIT_PER_S, true}};
     const bool single = raid->measured.members == raid->layout.columns;
-    json_t *table = view_table(result, single ? "Each member alone" : "Each member or mirror alone",
-                               columns, COUNT_OF(columns));
-    for (uint32_t i = 0; i < raid->layout.columns; i++)
-        report_member(raid, i, table, result);
+    struct table table =
+        table_open(result, "members", single ? "Each member alone" : "Each member or mirror alone");
+    for (uint32_t i = 0; raid->members.known && i < raid->layout.columns; i++)
+        report_member(raid, i, &table);
 }
 
 static void show_scaling(const struct raid_state *raid, struct result *result)
 {
-    const struct column columns[] = {{"depth", UNIT_COUNT, false},
-                                     {"latency", UNIT_NS, false},
-                                     {"gain", UNIT_RATIO, false},
-                                     {"IOPS", UNIT_PER_S, true}};
-    json_t *table = view_table(result, "Random reads by depth", columns, COUNT_OF(columns));
+    struct table table = table_open(result, NULL, "Random reads by depth");
     for (size_t i = 0; i < raid->scaling_count; i++) {
         const struct measurement *measurement = &raid->scaling[i];
         const double iops = measurement_iops(measurement);
         record_measurement(result, measurement, &raid->job.route, raid->scaling_flags[i]);
-        VIEW_ROW(table, json_count(measurement->depth),
-                 json_count(histogram_quantile(&measurement->latency, 0.5)),
-                 json_decimal(iops / measurement_iops(&raid->scaling[0])), json_decimal(iops));
+        TABLE_ROW(
+            &table, field_count(NULL, "depth", UNIT_COUNT, measurement->depth),
+            field_count(NULL, "latency", UNIT_NS, histogram_quantile(&measurement->latency, 0.5)),
+            field_number(NULL, "gain", UNIT_RATIO, iops / measurement_iops(&raid->scaling[0])),
+            field_bar(field_number(NULL, "IOPS", UNIT_PER_S, iops)));
     }
 }
 
@@ -122,11 +111,9 @@ static void conclude_scaling(const struct raid_state *raid, struct result *resul
 void raid_report_reads(const struct raid_state *raid, struct result *result)
 {
     record_layout(raid, result);
-    result_find(result, "members", json_array());
     if (raid->layout.outcome == LAYOUT_FOUND)
         show_collisions(&raid->layout, result);
-    if (raid->members.known)
-        report_members(raid, result);
+    report_members(raid, result);
     if (raid->scaling_count == 0)
         return;
     show_scaling(raid, result);

@@ -17,8 +17,7 @@ static void show_fill(const struct cache *cache, struct result *result)
                                  (struct axis){"rate", UNIT_BYTES_PER_S, false});
     json_t *line = view_add_line(series, "write");
     for (size_t i = 1; i < fill->windows; i++)
-        view_add_point(line, (double)fill->writes[i] * record,
-                       (struct interval){fill_iops(fill, i - 1, i) * record, NAN, NAN});
+        view_add_value(line, (double)fill->writes[i] * record, fill_iops(fill, i - 1, i) * record);
 }
 
 static void conclude_cache(const struct raid_state *raid, struct result *result)
@@ -53,33 +52,20 @@ static void report_cache(const struct raid_state *raid, struct result *result)
     const struct cache *cache = &raid->cache;
     const struct fill *fill = &cache->stream;
     const double record = fill->windows > 1 ? (double)cache->stream_record_bytes : NAN;
-    const double cliff_bytes = fill->cliff_writes ? (double)fill->cliff_writes * record : NAN;
-    const struct {
-        const char *key, *title;
-        enum unit unit;
-        double value;
-    } figures[] = {
-        {"write_ns", "one small write", UNIT_NS, cache->write_ns},
-        {"flush_ns", "a flush after it", UNIT_NS, cache->flush_ns},
-        {"burst_bytes_per_s", "sequential, at first", UNIT_BYTES_PER_S,
-         fill->cliff_writes ? fill->burst_iops * record : NAN},
-        {"sustained_bytes_per_s", "sequential, sustained", UNIT_BYTES_PER_S,
-         fill->sustained_iops * record},
-        {"cliff_bytes", "written before the cliff", UNIT_BYTES, cliff_bytes},
-        {"written_bytes", "written in all", UNIT_BYTES,
-         (double)fill->writes[max_u64(fill->windows, 1) - 1] * record},
-    };
-    const struct column columns[] = {{"", UNIT_TEXT, false}, {"", UNIT_NUMBER, false}};
-    json_t *table = view_table(result, "Write cache", columns, COUNT_OF(columns));
-    json_t *object = result_find(result, "cache", json_object());
-    json_put(object, "write_back", json_boolean(cache->kind != CACHE_NONE || fill->cliff_writes));
-    json_put(object, "flush_returns_early", json_boolean(cache->kind == CACHE_UNFLUSHABLE));
-    for (size_t i = 0; i < COUNT_OF(figures); i++) {
-        json_put(object, figures[i].key, json_quantity(figures[i].value));
-        if (!isnan(figures[i].value))
-            VIEW_ROW(table, json_text(figures[i].title),
-                     view_cell(figures[i].unit, figures[i].value));
-    }
+    const double cliff_record = fill->cliff_writes ? record : NAN;
+    FIELDS_SHOW(result, result_find(result, "cache", json_object()), "Write cache",
+                field_flag("write_back", NULL, cache->kind != CACHE_NONE || fill->cliff_writes),
+                field_flag("flush_returns_early", NULL, cache->kind == CACHE_UNFLUSHABLE),
+                field_number("write_ns", "one small write", UNIT_NS, cache->write_ns),
+                field_number("flush_ns", "a flush after it", UNIT_NS, cache->flush_ns),
+                field_number("burst_bytes_per_s", "sequential, at first", UNIT_BYTES_PER_S,
+                             fill->burst_iops * cliff_record),
+                field_number("sustained_bytes_per_s", "sequential, sustained", UNIT_BYTES_PER_S,
+                             fill->sustained_iops * record),
+                field_number("cliff_bytes", "written before the cliff", UNIT_BYTES,
+                             (double)fill->cliff_writes * cliff_record),
+                field_number("written_bytes", "written in all", UNIT_BYTES,
+                             (double)fill->writes[max_u64(fill->windows, 1) - 1] * record));
     if (fill->cliff_writes)
         show_fill(cache, result);
     conclude_cache(raid, result);
@@ -95,48 +81,21 @@ static double penalty_of(const struct raid_state *raid, enum write_case which)
     return raid->penalty.small_read_iops / measurement_iops(own);
 }
 
-static json_t *for_each_write(const struct write_cost *cost, bool known, uint64_t total)
+/* Further keys of the case's row, with a view of their own on md. */
+static void report_md_work(const struct write_cost *cost, const char *title, json_t *row,
+                           struct table *table)
 {
-    return json_decimal(known ? (double)total / (double)cost->measurement.ios : NAN);
-}
-
-static json_t *case_to_json(const struct raid_state *raid, enum write_case which)
-{
-    const struct write_cost *cost = &raid->penalty.cases[which];
     const struct md_work *md = &cost->md;
-    json_t *object = json_object();
-    json_put(object, "name", json_text(cost->measurement.name));
-    json_put(object, "record_bytes", json_count(cost->measurement.record_bytes));
-    json_put(object, "bytes_per_s", json_decimal(measurement_bytes_per_s(&cost->measurement)));
-    json_put(object, "penalty", json_decimal(penalty_of(raid, which)));
-    json_put(object, "member_reads", for_each_write(cost, md->members_known, md->reads));
-    json_put(object, "member_writes", for_each_write(cost, md->members_known, md->writes));
-    json_put(object, "member_read_bytes", for_each_write(cost, md->members_known, md->read_bytes));
-    json_put(object, "member_write_bytes",
-             for_each_write(cost, md->members_known, md->write_bytes));
-    json_put(object, "raid_thread_ns", for_each_write(cost, md->thread_known, md->thread_ns));
-    return object;
-}
-
-static void show_md_work(const struct raid_state *raid, const json_t *cases, struct result *result)
-{
-    static const char *const keys[] = {"member_reads", "member_read_bytes", "member_writes",
-                                       "member_write_bytes", "raid_thread_ns"};
-    const struct column columns[] = {
-        {"write", UNIT_TEXT, false},    {"reads", UNIT_NUMBER, false},
-        {"read", UNIT_BYTES, false},    {"writes", UNIT_NUMBER, false},
-        {"written", UNIT_BYTES, false}, {"md thread CPU", UNIT_NS, false}};
-    json_t *table =
-        view_table(result, "What one write costs md's members", columns, COUNT_OF(columns));
-    for (size_t which = 0, row = 0; which < CASE_COUNT; which++) {
-        if (raid->penalty.cases[which].measurement.ios == 0)
-            continue;
-        const json_t *object = json_array_get(cases, row++);
-        json_t *cells[COUNT_OF(columns)] = {json_text(case_titles[which])};
-        for (size_t i = 0; i < COUNT_OF(keys); i++)
-            cells[i + 1] = json_decimal(json_get_number(object, keys[i]));
-        view_add_row(table, cells, COUNT_OF(cells));
-    }
+    const double writes = md->members_known ? (double)cost->measurement.ios : NAN;
+    const double thread_ns = md->thread_known ? (double)md->thread_ns : NAN;
+    TABLE_ROW_INTO(
+        table, row, field_text(NULL, "write", title),
+        field_number("member_reads", "reads", UNIT_NUMBER, (double)md->reads / writes),
+        field_number("member_read_bytes", "read", UNIT_BYTES, (double)md->read_bytes / writes),
+        field_number("member_writes", "writes", UNIT_NUMBER, (double)md->writes / writes),
+        field_number("member_write_bytes", "written", UNIT_BYTES, (double)md->write_bytes / writes),
+        field_number("raid_thread_ns", "md thread CPU", UNIT_NS,
+                     thread_ns / (double)cost->measurement.ios));
 }
 
 static void record_case(const struct raid_state *raid, const struct measurement *measurement,
@@ -153,30 +112,29 @@ static void record_case(const struct raid_state *raid, const struct measurement 
 
 static void report_cases(const struct raid_state *raid, struct result *result)
 {
-    const struct column columns[] = {
-        {"write", UNIT_TEXT, false},       {"size", UNIT_BYTES, false},
-        {"depth", UNIT_COUNT, false},      {"IOPS", UNIT_PER_S, false},
-        {"rate", UNIT_BYTES_PER_S, false}, {"penalty", UNIT_RATIO, false}};
-    json_t *table = view_table(result, "Write penalty", columns, COUNT_OF(columns));
-    json_t *cases = result_find(result, "penalty", json_array());
+    struct table table = table_open(result, "penalty", "Write penalty");
+    struct table md =
+        table_open(raid->declared.is_md ? result : NULL, NULL, "What one write costs md's members");
     for (enum write_case which = 0; which < CASE_COUNT; which++) {
-        const struct measurement *measurement = &raid->penalty.cases[which].measurement;
-        if (measurement->ios == 0)
+        const struct measurement *m = &raid->penalty.cases[which].measurement;
+        if (m->ios == 0)
             continue;
-        record_case(raid, measurement, result);
-        json_push(cases, case_to_json(raid, which));
-        VIEW_ROW(table, json_text(case_titles[which]), json_count(measurement->record_bytes),
-                 json_count(measurement->depth), json_decimal(measurement_iops(measurement)),
-                 json_decimal(measurement_bytes_per_s(measurement)),
-                 json_decimal(penalty_of(raid, which)));
+        record_case(raid, m, result);
+        json_t *row = TABLE_ROW(
+            &table, field_text("name", NULL, m->name),
+            field_text(NULL, "write", case_titles[which]),
+            field_count("record_bytes", "size", UNIT_BYTES, m->record_bytes),
+            field_count(NULL, "depth", UNIT_COUNT, m->depth),
+            field_number(NULL, "IOPS", UNIT_PER_S, measurement_iops(m)),
+            field_number("bytes_per_s", "rate", UNIT_BYTES_PER_S, measurement_bytes_per_s(m)),
+            field_number("penalty", "penalty", UNIT_RATIO, penalty_of(raid, which)));
+        report_md_work(&raid->penalty.cases[which], case_titles[which], row, &md);
     }
-    view_note(result, "Small writes are held against small reads%s.",
-              json_array_size(cases) == 1 ? ""
+    view_note(result, "The penalty holds small writes against small reads%s.",
+              raid->penalty.cases[CASE_FULL].measurement.ios == 0 ? ""
               : raid->stripe_is_declared
                   ? ", the others against a full stripe as declared, byte for byte"
                   : ", the others against a full stripe, byte for byte");
-    if (raid->declared.is_md)
-        show_md_work(raid, cases, result);
 }
 
 static void show_curve(const struct penalty *penalty, struct result *result)
@@ -188,10 +146,8 @@ static void show_curve(const struct penalty *penalty, struct result *result)
     json_t *misaligned = view_add_line(series, "misaligned");
     for (size_t i = 0; i < penalty->points; i++) {
         const struct curve_point *point = &penalty->curve[i];
-        view_add_point(aligned, (double)point->bytes,
-                       (struct interval){point->aligned_bytes_per_s, NAN, NAN});
-        view_add_point(misaligned, (double)point->bytes,
-                       (struct interval){point->misaligned_bytes_per_s, NAN, NAN});
+        view_add_value(aligned, (double)point->bytes, point->aligned_bytes_per_s);
+        view_add_value(misaligned, (double)point->bytes, point->misaligned_bytes_per_s);
     }
 }
 

@@ -7,8 +7,8 @@
 #include "drivers/commands/bytes.h"
 #include "drivers/commands/command.h"
 #include "drivers/driver.h"
-#include "probes/health/survey.h"
-#include "probes/health/watch.h"
+#include "probes/health/changes.h"
+#include "probes/health/report.h"
 
 #include "tests/unit/unit.h"
 
@@ -264,7 +264,7 @@ TEST(nonsense_replies_still_give_a_valid_report)
     drive.noise = &noise;
     for (size_t round = 0; round < 600; round++) {
         ask(drivers[round % COUNT_OF(drivers)]);
-        json_t *report = health_to_json(&health, "disk");
+        json_t *report = health_report(&(struct disk_health){"disk", health}, json_object(), NULL);
         char *text = json_dumps(report, 0);
         assert_non_null(text);
         free(text);
@@ -275,19 +275,22 @@ TEST(nonsense_replies_still_give_a_valid_report)
 TEST(only_growing_faults_are_changes_for_the_worse)
 {
     ask(&nvme_driver);
-    json_t *before = health_to_json(&health, "disk");
+    const struct disk_health before = {"disk", health};
     drive.nvme_log[48]++;
     drive.nvme_log[160] = 4;
     ask(&nvme_driver);
-    json_t *after = health_to_json(&health, "disk");
-    json_t *changes = health_changes(before, after);
+    struct result result;
+    result_init(&result, "test", 0, NULL);
+    json_t *changes = result_find(&result, "changes", json_array());
+    assert_true(health_changes(&before, &health, changes, &result));
     json_t *expected = json_loads(
         "[{\"name\": \"data-written\", \"unit\": \"bytes\", \"before\": 1024000, \"after\": "
         "1536000, \"worse\": false}, {\"name\": \"media-errors\", \"unit\": \"count\", "
         "\"before\": 0, \"after\": 4, \"worse\": true}]",
         0, NULL);
     assert_true(json_equal(changes, expected));
-    json_decref(json_pack("[oooo]", before, after, changes, expected));
+    json_decref(expected);
+    result_free(&result);
 }
 
 int main(void)
