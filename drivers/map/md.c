@@ -72,8 +72,7 @@ static void map_slots(struct volume *volume, struct slot *slots, uint32_t disks,
     } else if (!layout_of_md(level, number, disks, chunk_bytes, &layout)) {
         volume_unmap(volume, "strata cannot map this layout of %s", level);
     } else {
-        const uint64_t size_bytes = sysfs_number(volume->sysfs, "size", 0) * SYSFS_SECTOR_BYTES;
-        struct leg *legs = volume_add_segment(volume, 0, size_bytes, &layout);
+        struct leg *legs = volume_add_segment(volume, 0, volume_size_bytes(volume), &layout);
         for (uint32_t i = 0; i < layout.legs; i++)
             legs[i] = slots[i].leg;
     }
@@ -83,12 +82,26 @@ static void read_condition(struct volume *volume)
 {
     char action[16];
     const bool degraded = sysfs_number(volume->sysfs, "md/degraded", 0) > 0;
-    if (sysfs_text(volume->sysfs, "md/sync_action", action, sizeof action) &&
-        strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0)
-        text_format(volume->condition, sizeof volume->condition, "%sbusy (%s)",
+    volume->syncing = sysfs_text(volume->sysfs, "md/sync_action", action, sizeof action) &&
+                      strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0;
+    if (volume->syncing && strcmp(action, "recover") == 0)
+        text_format(volume->condition, sizeof volume->condition, "rebuilding");
+    else if (volume->syncing)
+        text_format(volume->condition, sizeof volume->condition, "%sbusy with a %s",
                     degraded ? "degraded and " : "", action);
     else if (degraded)
         text_format(volume->condition, sizeof volume->condition, "degraded");
+}
+
+/* They take no requests any more, and may not even open. */
+static void drop_faulty_members(struct volume *volume)
+{
+    char name[PATH_MAX], state[128];
+    for (size_t i = volume->member_count; i-- > 0;) {
+        text_format(name, sizeof name, "md/dev-%s/state", sysfs_name(volume->members[i]->sysfs));
+        if (sysfs_text(volume->sysfs, name, state, sizeof state) && strstr(state, "faulty"))
+            volume_drop_member(volume, volume->members[i]);
+    }
 }
 
 void md_describe(struct volume *volume)
@@ -96,6 +109,7 @@ void md_describe(struct volume *volume)
     char reshape[32];
     sysfs_text(volume->sysfs, "md/level", volume->kind, sizeof volume->kind);
     read_condition(volume);
+    drop_faulty_members(volume);
     if (sysfs_text(volume->sysfs, "md/reshape_position", reshape, sizeof reshape) &&
         strcmp(reshape, "none") != 0) {
         volume_unmap(volume, "it is being reshaped");

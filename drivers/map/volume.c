@@ -7,6 +7,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
+#include "drivers/lower.h"
 #include "drivers/sysfs.h"
 
 static struct volume *adopt(struct volume *volume, struct volume *member)
@@ -23,6 +24,16 @@ struct volume *volume_member(struct volume *volume, const char *sysfs)
         if (volume->members[i]->sysfs && strcmp(volume->members[i]->sysfs, sysfs) == 0)
             return volume->members[i];
     return adopt(volume, volume_describe(sysfs));
+}
+
+void volume_drop_member(struct volume *volume, struct volume *member)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < volume->member_count; i++)
+        if (volume->members[i] != member)
+            volume->members[kept++] = volume->members[i];
+    volume->member_count = kept;
+    volume_free(member);
 }
 
 struct leg *volume_add_segment(struct volume *volume, uint64_t start_bytes, uint64_t length_bytes,
@@ -59,30 +70,20 @@ void volume_unmap(struct volume *volume, const char *format, ...)
     drop_segments(volume);
 }
 
-static uint64_t size_of(const struct volume *volume)
+uint64_t volume_size_bytes(const struct volume *volume)
 {
     return sysfs_number(volume->sysfs, "size", 0) * SYSFS_SECTOR_BYTES;
 }
 
-static bool is_volume(const char *sysfs)
+struct device_counters volume_counters(const struct volume *volume)
 {
-    return sysfs_has(sysfs, "md") || sysfs_has(sysfs, "dm") || sysfs_has(sysfs, "loop");
-}
-
-/* A partition of a plain disk is read as it is: the raw backend knows where it starts. */
-static void describe_partition(struct volume *volume)
-{
+    struct device_counters counters = {0};
     char disk[PATH_MAX];
-    sysfs_whole_disk(volume->sysfs, disk);
-    if (!is_volume(disk))
-        return;
-    struct volume *whole = volume_member(volume, disk);
-    memcpy(volume->kind, whole->kind, sizeof volume->kind);
-    const struct leg leg = {whole, sysfs_number(volume->sysfs, "start", 0) * SYSFS_SECTOR_BYTES};
-    if (whole->segment_count > 0)
-        volume_add_linear(volume, 0, size_of(volume), leg);
-    else
-        volume_unmap(volume, "%s", whole->unmapped);
+    if (volume->sysfs) {
+        sysfs_whole_disk(volume->sysfs, disk);
+        lower_device_read_counters(&(struct lower_device){volume->sysfs, disk}, &counters);
+    }
+    return counters;
 }
 
 static struct volume *describe_backing(struct volume *loop, const char *path)
@@ -100,6 +101,8 @@ static struct volume *describe_backing(struct volume *loop, const char *path)
     file->path = must_copy(path);
     file->target = target_describe(path, &ignored);
     file->buffered = sysfs_number(loop->sysfs, "loop/dio", 0) == 0;
+    text_format(file->name, sizeof file->name, "%s", sysfs_name(path));
+    text_format(file->kind, sizeof file->kind, "file");
     text_format(file->unmapped, sizeof file->unmapped,
                 "it is a file; run strata layers on it to go on down");
     return file;
@@ -113,7 +116,7 @@ static void describe_loop(struct volume *volume)
     const struct leg leg = {describe_backing(volume, path),
                             sysfs_number(volume->sysfs, "loop/offset", 0)};
     if (leg.member)
-        volume_add_linear(volume, 0, size_of(volume), leg);
+        volume_add_linear(volume, 0, volume_size_bytes(volume), leg);
     else
         volume_unmap(volume, "the file behind it is deleted or out of reach");
 }
@@ -134,26 +137,44 @@ static void find_node(struct volume *volume)
     }
 }
 
-struct volume *volume_describe(const char *sysfs)
+/* bcache, drbd and the like: known only by their members and their name. */
+static void describe_other(struct volume *volume)
 {
-    struct volume *volume = must_allocate(1, sizeof *volume);
-    volume->sysfs = must_copy(sysfs);
-    find_node(volume);
+    text_format(volume->kind, sizeof volume->kind, "%.*s", (int)strcspn(volume->name, "0123456789"),
+                volume->name);
+    volume_unmap(volume, "strata cannot map the addresses of %s", volume->kind);
+}
 
+static void describe_whole(struct volume *volume)
+{
     struct sysfs_list slaves = {0};
-    if (is_volume(sysfs) && sysfs_list(sysfs, "slaves", &slaves))
-        for (size_t i = 0; i < slaves.count; i++)
-            volume_member(volume, slaves.paths[i]);
+    sysfs_list(volume->sysfs, "slaves", &slaves);
+    for (size_t i = 0; i < slaves.count; i++)
+        volume_member(volume, slaves.paths[i]);
     sysfs_list_free(&slaves);
 
-    if (sysfs_has(sysfs, "partition"))
-        describe_partition(volume);
-    else if (sysfs_has(sysfs, "md"))
+    text_format(volume->name, sizeof volume->name, "%s", sysfs_name(volume->sysfs));
+    if (sysfs_has(volume->sysfs, "md"))
         md_describe(volume);
-    else if (sysfs_has(sysfs, "dm"))
+    else if (sysfs_has(volume->sysfs, "dm"))
         dm_describe(volume);
-    else if (sysfs_has(sysfs, "loop"))
+    else if (sysfs_has(volume->sysfs, "loop"))
         describe_loop(volume);
+    else if (volume->member_count > 0)
+        describe_other(volume);
+}
+
+/* A partition and its whole device are one level. Passthrough knows where a disk's starts. */
+struct volume *volume_describe(const char *sysfs)
+{
+    char whole[PATH_MAX];
+    struct volume *volume = must_allocate(1, sizeof *volume);
+    sysfs_whole_disk(sysfs, whole);
+    volume->sysfs = whole;
+    describe_whole(volume);
+    volume->sysfs = must_copy(sysfs);
+    volume->start_bytes = sysfs_number(sysfs, "start", 0) * SYSFS_SECTOR_BYTES;
+    find_node(volume);
     return volume;
 }
 
@@ -181,25 +202,25 @@ static int compare_with_segment(const void *key, const void *element)
     return offset - segment->start_bytes >= segment->length_bytes;
 }
 
-struct disk_address volume_locate(const struct volume *top, uint64_t offset, uint32_t copy)
+struct disk_address volume_locate(const struct volume *volume, uint64_t offset, uint32_t copy)
 {
-    struct disk_address at = {top, offset, UINT64_MAX, 1};
-    while (at.volume->segment_count > 0) {
-        const struct segment *segment =
-            bsearch(&at.offset, at.volume->segments, at.volume->segment_count, sizeof *segment,
-                    compare_with_segment);
-        if (!segment)
-            return (struct disk_address){0};
-        const uint64_t within = at.offset - segment->start_bytes;
-        const struct leg_address address = layout_locate(&segment->layout, within, copy);
-        const struct leg *leg = &segment->legs[address.leg];
-        at.volume = leg->member;
-        at.offset = leg->start_bytes + address.offset;
-        at.run_bytes =
-            min_u64(at.run_bytes, min_u64(address.run_bytes, segment->length_bytes - within));
-        at.copies = (uint32_t)max_u64(at.copies, layout_copies(&segment->layout));
+    offset += volume->start_bytes;
+    const struct segment *segment = volume->segment_count == 0
+                                        ? NULL
+                                        : bsearch(&offset, volume->segments, volume->segment_count,
+                                                  sizeof *segment, compare_with_segment);
+    if (!segment)
+        return (struct disk_address){0};
+    const uint64_t within = offset - segment->start_bytes;
+    struct leg_address address = layout_locate(&segment->layout, within, copy);
+    const struct leg *leg = &segment->legs[address.leg];
+    if (leg->stand_in_bytes) {
+        address.offset %= leg->stand_in_bytes;
+        address.run_bytes = leg->stand_in_bytes - address.offset;
     }
-    return at;
+    return (struct disk_address){leg->member, leg->start_bytes + address.offset,
+                                 min_u64(address.run_bytes, segment->length_bytes - within),
+                                 layout_copies(&segment->layout), leg->stand_in_bytes == 0};
 }
 
 uint64_t volume_chunk_bytes(const struct volume *volume)

@@ -36,9 +36,8 @@ static size_t start_lines(struct layers_state *state, json_t *lines[LEVEL_COUNT]
                                  (struct axis){"Record", UNIT_BYTES, true},
                                  (struct axis){"Rate", UNIT_BYTES_PER_S, false});
     size_t count = 0;
-    for (enum level level = 0; level < (levels->has[LEVEL_VOLUME] ? LEVEL_DISK : LEVEL_COUNT);
-         level++)
-        if (levels->has[level]) {
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        if (levels->has[level] && (level <= LEVEL_VOLUME || levels->volume_levels == 0)) {
             lines[level] = view_add_line(series, level_name(level));
             count++;
         }

@@ -10,6 +10,21 @@
 #define STALL_CONFIDENCE 0.99
 #define STALL_SHARE 0.25
 
+void samples_add(struct samples *samples, double ns)
+{
+    if (samples->count == samples->capacity) {
+        samples->capacity = 2 * samples->capacity + 1024;
+        samples->ns = must_resize(samples->ns, samples->capacity, sizeof ns);
+    }
+    samples->ns[samples->count++] = ns;
+}
+
+void samples_free(struct samples *samples)
+{
+    free(samples->ns);
+    *samples = (struct samples){0};
+}
+
 /* Fills one figure for each batch of equal count, and returns how many there are. */
 static size_t summarise_batches(const double *ns, size_t count, bool by_median,
                                 double figures[BATCHES])
@@ -40,10 +55,13 @@ struct interval estimate_mean(const double *ns, size_t count, double confidence)
 bool estimate_stalls(const double *ns, size_t count, double scale_ns, struct interval *typical)
 {
     const struct interval strict = estimate_mean(ns, count, STALL_CONFIDENCE);
-    if (!(strict.low > typical->value && strict.value - typical->value > STALL_SHARE * scale_ns))
-        return false;
-    *typical = estimate_mean(ns, count, CONFIDENCE);
-    return true;
+    const bool stalls =
+        strict.low > typical->value && strict.value - typical->value > STALL_SHARE * scale_ns;
+    /* Half quick and half slow, as with one slow path of two, have no useful median either. */
+    const double width_ns = typical->high - typical->low;
+    if (stalls || (width_ns > STALL_SHARE * scale_ns && width_ns > strict.high - strict.low))
+        *typical = estimate_mean(ns, count, CONFIDENCE);
+    return stalls;
 }
 
 struct interval estimate_combine(struct interval a, double sign, struct interval b)

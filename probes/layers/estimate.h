@@ -6,6 +6,14 @@
 
 #include "core/stats/interval.h"
 
+/* Times in the order taken. Start from {0}. */
+struct samples {
+    size_t count, capacity;
+    double *ns;
+};
+void samples_add(struct samples *samples, double ns);
+void samples_free(struct samples *samples);
+
 /* The median of the batches' medians: blind to stalls, and so to most noise. */
 struct interval estimate_typical(const double *ns, size_t count);
 

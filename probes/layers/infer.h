@@ -2,76 +2,80 @@
 #ifndef STRATA_PROBES_LAYERS_INFER_H
 #define STRATA_PROBES_LAYERS_INFER_H
 
-#include "core/result/measurement.h"
+#include "core/result/counters.h"
+#include "probes/layers/breakdown.h"
+#include "probes/layers/estimate.h"
 
 #define ROUNDS 10
 #define LEAST_ROUNDS 6 /* with fewer, a median has no 95% interval */
 
-/* The ways to read the same sectors, from the top down. */
-enum level { LEVEL_FILE, LEVEL_VOLUME, LEVEL_DISK, LEVEL_RAW, LEVEL_COUNT };
-
-enum layer {
-    LAYER_FILESYSTEM,
-    LAYER_VOLUME,
-    LAYER_BLOCK,
-    LAYER_DEVICE, /* whatever could not be split at the bottom */
-    LAYER_CONTROLLER,
-    LAYER_MEDIA,
-    LAYER_COUNT,
-    LAYER_NONE = LAYER_COUNT,
+/* The devices of one level together, and the one of them at which requests spent the most time. */
+struct level_counters {
+    struct device_counters all, busiest;
 };
-
-/* Why there is no verdict. */
-enum obstacle {
-    OBSTACLE_NONE,
-    OBSTACLE_TOO_FEW,     /* the run was cut short */
-    OBSTACLE_NO_DEVICE,   /* nothing under the filesystem can be read or counted */
-    OBSTACLE_CACHED,      /* the requests did not reach the device */
-    OBSTACLE_CHANGING,    /* the levels often returned different bytes */
-    OBSTACLE_BUSY,        /* other traffic spoils the counters */
-    OBSTACLE_PIECES,      /* counters cannot tell what splitting a request costs */
-    OBSTACLE_UNEXPLAINED, /* the layers do not add up to the whole */
-    OBSTACLE_CLOSE,       /* no layer leads by more than the noise */
-};
-
-struct breakdown {
-    bool has[LAYER_COUNT];
-    bool stalls[LAYER_COUNT]; /* its cost is a mean, since a few long waits make most of it */
-    struct interval cost_ns[LAYER_COUNT];
-    double total_ns;
-    enum layer verdict;
-    enum obstacle obstacle;
-    bool throttled;    /* a cgroup limit sets the pace */
-    bool drive_caches; /* a second read is much quicker than the first */
-    double ping_ns;
-    double device_share; /* of the time, with any request at the device; by counters only */
-};
-
-/* Times in the order taken. Start from {0}. */
-struct samples {
-    size_t count, capacity;
-    double *ns;
-};
-void samples_add(struct samples *samples, double ns);
-void samples_free(struct samples *samples);
 
 /* One round of requests back to back, with what the system counted meanwhile. */
 struct round_counts {
     uint64_t operations, bytes, elapsed_ns;
     struct device_counters top;    /* the filesystem's device */
-    struct device_counters bottom; /* the disks at the bottom of the stack, together */
+    struct device_counters bottom; /* the lowest block devices, together; loop devices too */
+    struct level_counters at[LEVEL_DISK + 1];
 };
 
 struct counted_rounds {
     size_t count;
     struct round_counts rounds[ROUNDS];
 };
-struct round_counts rounds_sum(const struct counted_rounds *counts);
+struct round_counts rounds_sum(const struct counted_rounds *counts); /* but for `at` */
+
+/* Whether, in most rounds, the top or the bottom saw under half of the bytes. */
+bool rounds_mostly_unseen(const struct counted_rounds *counts, bool writing, bool at_bottom);
+
+static inline double ratio_or_zero(uint64_t amount, uint64_t count)
+{
+    return count ? (double)amount / (double)count : 0;
+}
 
 struct limit {
     double floor_ns; /* for each request; 0 if no cgroup limits them */
     bool on_volume;  /* and not on the disks */
 };
+
+/* Requests that take about as long as a limit allows are held back by it. */
+static inline bool limit_binds(struct limit limit, double total_ns)
+{
+    return limit.floor_ns > 0 && total_ns > 0.6 * limit.floor_ns && total_ns < 1.5 * limit.floor_ns;
+}
+
+/* The level under `level` in a stack with so many levels of volumes. */
+static inline enum level level_below(enum level level, uint32_t volume_levels)
+{
+    return level == LEVEL_FILE + volume_levels ? LEVEL_DISK : level + 1;
+}
+
+/* infer_counted.c: requests made at one level, and followed down by the devices' counters. */
+
+struct counted_evidence {
+    const struct counted_rounds *counts;
+    enum level level; /* at which they were made */
+    uint32_t volume_levels;
+    bool writing;
+    bool flushing;               /* each operation asks for a flush too */
+    bool buffered;               /* the file is known to go through the page cache */
+    bool in_pieces;              /* fragments or a lowered limit are known to split the requests */
+    double background_ios_per_s; /* at the device while strata was idle */
+    struct limit limit;
+
+    /* Of an array that is rebuilding, or LEVEL_FILE; and how long the quickest operations took. */
+    enum level syncing;
+    double quickest_ns;
+};
+struct breakdown infer_counted(const struct counted_evidence *evidence);
+
+/* Only sets the costs of evidence->level and of those under it, and perhaps OBSTACLE_BUSY. */
+void split_by_counters(const struct counted_evidence *evidence, struct breakdown *breakdown);
+
+/* infer_paired.c: the same reads at several levels. */
 
 struct paired_evidence {
     bool has[LEVEL_COUNT];
@@ -79,36 +83,16 @@ struct paired_evidence {
     size_t mismatches;                  /* pairs left out because their bytes differed */
 
     const struct samples *top_alone, *bottom_alone; /* first reads, back to back */
-    const struct counted_rounds *top_counts, *disk_counts;
+    const struct counted_rounds *top_counts;
+    struct counted_evidence bottom; /* of the lowest level in `has` */
+    bool stand_ins;                 /* lower levels read other sectors than the upper ones */
 
     /* By passthrough: a command with no data, and one small record read twice. */
     struct samples ping, first_read, second_read;
-    struct limit limit;
-    bool buffered; /* the file is known to go through the page cache */
 
     /* Where a throttle is suspected: rounds at the top device with no pause. Else NULL. */
     const struct counted_rounds *sustained;
 };
 struct breakdown infer_paired(const struct paired_evidence *evidence);
-
-struct counted_evidence {
-    const struct counted_rounds *counts;
-    bool writing;
-    bool flushing; /* each operation asks for a flush too */
-    bool buffered; /* the file is known to go through the page cache */
-    bool has_volume;
-    bool in_pieces;              /* fragments or a lowered limit are known to split the requests */
-    double background_ios_per_s; /* at the device while strata was idle */
-    struct limit limit;
-};
-struct breakdown infer_counted(const struct counted_evidence *evidence);
-
-/* A layer's part of the time, from 0 to 1. */
-double breakdown_share(const struct breakdown *breakdown, enum layer layer);
-
-static inline bool within_noise(struct interval cost)
-{
-    return !(cost.low > 0 || cost.high < 0);
-}
 
 #endif

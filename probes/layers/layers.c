@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
+#include "backends/route.h"
 #include "core/base/interrupt.h"
 #include "core/result/view.h"
 #include "probes/layers/layers.h"
@@ -83,11 +84,14 @@ static void share_time(struct layers_state *state)
 static void declare(const struct layers_state *state)
 {
     const struct stack_levels *levels = &state->levels;
-    if (levels->has[LEVEL_FILE] && levels->has[LEVEL_VOLUME])
-        run_declare(state->run, "Read the same sectors of %s.", levels->stack->path);
-    for (size_t i = 0; levels->has[LEVEL_DISK] && i < levels->disk_count; i++)
-        run_declare(state->run, "Read the same sectors of %s%s.", levels->disks[i].volume->path,
-                    levels->has[LEVEL_RAW] ? ", also by passthrough" : "");
+    EACH_DEVICE (device, levels)
+        if (levels->readable[device->level])
+            run_declare(state->run, "Read %s of %s%s.",
+                        levels->has[device->level] ? "the same sectors" : "some sectors",
+                        device->volume->path,
+                        device->level == LEVEL_DISK && levels->has[LEVEL_RAW]
+                            ? ", also by passthrough"
+                            : "");
     if (state->wanted[CREATE])
         run_declare(state->run, "Create, flush and delete nameless files of %s, one at a time.",
                     show_bytes(SMALL_RECORD_BYTES).text);
@@ -109,7 +113,7 @@ static bool plan(struct run *run, struct error *error)
                           subject->target->path);
     subject->writes = subject->skip_fill = subject->target->kind == TARGET_DIRECTORY;
     if (!choose_workloads(state, subject->target, error) ||
-        !levels_open(&state->levels, subject, error) || !check_sizes(state, error))
+        !levels_open(&state->levels, subject, &direct_backend, error) || !check_sizes(state, error))
         return false;
     share_time(state);
     declare(state);
@@ -121,22 +125,26 @@ static void listen_for_others(struct layers_state *state)
 {
     const struct clock *clock = state->run->context.clock;
     const uint64_t start_ns = clock_now(clock);
-    struct device_counters before, after;
-    levels_count_bottom(&state->levels, &before);
-    if (!before.known)
+    struct stack_levels *levels = &state->levels;
+    struct round_counts counts = {0};
+    if (!levels->stack || !levels->stack->sysfs)
         return;
+    levels_start_count(levels);
     clock->sleep_until(clock, start_ns + min_u64(state->share_ns / 10, 500 * NS_PER_MS));
-    levels_count_bottom(&state->levels, &after);
-    const struct device_counters seen = counters_since(&before, &after);
-    const uint64_t ios = seen.read_ios + seen.write_ios;
+    levels_end_count(levels, false, &counts);
+    const struct device_counters *seen = /* a rebuild is no other program */
+        levels->syncing != LEVEL_FILE ? &counts.at[levels->syncing].all
+        : counts.bottom.known         ? &counts.bottom
+                                      : &counts.top;
+    const uint64_t ios = seen->read_ios + seen->write_ios;
     if (ios < ROUNDS) /* a stray journal commit */
         return;
-    state->background_ios_per_s =
+    levels->background_ios_per_s =
         (double)ios * (double)NS_PER_S / (double)(clock_now(clock) - start_ns);
     result_warn(&state->run->result, "busy",
                 "Other programs are using the device (%s requests a second). Their load is in "
                 "these times, and in the counts and sizes at the device.",
-                show(UNIT_PER_S, state->background_ios_per_s).text);
+                show(UNIT_PER_S, levels->background_ios_per_s).text);
 }
 
 static uint32_t record_for(struct layers_state *state, enum workload_kind kind)
@@ -165,8 +173,11 @@ static bool run_workload(struct layers_state *state, enum workload_kind kind, st
     struct outcome *outcome = must_allocate(1, sizeof *outcome);
     outcome->kind = kind;
     outcome->record_bytes = record_for(state, kind);
+    levels_forget_seen(&state->levels);
     const bool ok = workload_writes(kind) ? measure_writes(state, outcome, error)
                                           : measure_reads(state, outcome, error);
+    for (enum level level = LEVEL_VOLUME; level <= state->levels.volume_levels; level++)
+        outcome->volumes[level] = levels_busiest(&state->levels, level)->volume;
     show_outcome(state, outcome);
     if (outcome->breakdown.obstacle == OBSTACLE_CACHED && !levels_file_is_buffered(&state->levels))
         result_warn(&state->run->result, "cached",
@@ -204,7 +215,8 @@ static void note_untested(struct layers_state *state)
 {
     struct stack_levels *levels = &state->levels;
     struct result *result = &state->run->result;
-    if (levels->has[LEVEL_DISK] && levels->bytes_before && levels_bytes(levels) < DRIVE_CACHE_BYTES)
+    if (levels_bottom(levels) != LEVEL_FILE && levels->bytes_before &&
+        levels_bytes(levels) < DRIVE_CACHE_BYTES)
         levels_note(levels, "A large working set: a drive's cache may hold the %s that was read.",
                     show_bytes(levels_bytes(levels)).text);
     if (levels->subject->target->kind != TARGET_DIRECTORY)
@@ -223,7 +235,7 @@ static void note_untested(struct layers_state *state)
 static bool run_layers(struct run *run, struct error *error)
 {
     struct layers_state *state = run->state;
-    result_find(&run->result, "workloads", json_array());
+    state->workloads = result_find(&run->result, "workloads", json_array());
     bool ok = get_ready(state, error);
     for (enum workload_kind kind = 0; ok && kind < WORKLOAD_COUNT; kind++) {
         if (state->wanted[kind] && !interrupt_signal())

@@ -2,6 +2,7 @@
 #ifndef STRATA_PROBES_LAYERS_LAYERS_H
 #define STRATA_PROBES_LAYERS_LAYERS_H
 
+#include "core/result/field.h"
 #include "probes/layers/level_samples.h"
 
 enum workload_kind { RANDOM_READ, SEQUENTIAL_READ, OVERWRITE, CREATE, WORKLOAD_COUNT };
@@ -11,7 +12,7 @@ struct layers_state {
     bool wanted[WORKLOAD_COUNT];
     bool size_given;   /* so the scratch file is filled however long that takes */
     uint64_t share_ns; /* of the time, for each workload */
-    double background_ios_per_s;
+    json_t *workloads; /* the findings */
     struct run *run;
     struct stack_levels levels;
 };
@@ -24,11 +25,13 @@ struct reference {
 /* One workload, measured and interpreted. */
 struct outcome {
     enum workload_kind kind;
+    char title[80];
     uint32_t record_bytes;
     bool appending; /* an OVERWRITE that extends the file instead: see measure_writes */
     bool paired;    /* or else by the counters */
     size_t pairs, mismatches;
     struct level_samples by_level[LEVEL_COUNT];
+    const struct volume *volumes[LEVEL_DISK]; /* the one that each level is named by */
     struct throttle throttle;
     struct breakdown breakdown;
     struct reference cached, copy; /* of reads: from the page cache, and from /dev/zero */
@@ -56,6 +59,10 @@ bool mounted_sync(const struct target *target);
 const char *workload_name(size_t kind); /* NULL past the last */
 const char *outcome_title(const struct outcome *outcome);
 const char *layer_name(enum layer layer);
+struct label {
+    char text[112];
+};
+struct label volume_label(const struct volume *volume); /* "dm-1 (crypt)" */
 void explain_verdict(const struct outcome *outcome, struct text *sentence);
 void explain_clue(const struct layers_state *state, const struct outcome *outcome,
                   struct text *clue);
@@ -63,7 +70,17 @@ void explain_clue(const struct layers_state *state, const struct outcome *outcom
 /* Whether fragments or a lowered max_sectors_kb are known to split this workload's requests. */
 bool known_to_split(const struct stack_levels *levels, const struct outcome *outcome);
 
-/* show.c: adds the measurements, findings, views and verdict of one workload. */
+/* The mean read at the disks, when the lowest block level was read; NAN if it is not known. */
+double raw_request_bytes(const struct outcome *outcome);
+
+/* show.c */
+
+/* Adds the measurements, findings, views and verdict of one workload. */
 void show_outcome(struct layers_state *state, struct outcome *outcome);
+
+/* The part that all workloads have. Frees `clue`, opens a table for more, returns the finding. */
+json_t *show_verdict(struct layers_state *state, const struct outcome *outcome, const char *method,
+                     struct text *clue, struct table *details);
+struct label level_label(const struct outcome *outcome, enum level level);
 
 #endif

@@ -25,10 +25,9 @@ static bool run_work(struct io_thread *thread, void *context, struct error *erro
     levels->thread = thread;
     const bool ok = job->work(job->context, error);
     close_route(&levels->file);
-    close_route(&levels->volume);
-    for (size_t i = 0; i < levels->disk_count; i++) {
-        close_route(&levels->disks[i].block);
-        close_route(&levels->disks[i].raw);
+    EACH_DEVICE (device, levels) {
+        close_route(&device->block);
+        close_route(&device->raw);
     }
     return ok;
 }
@@ -40,7 +39,10 @@ bool levels_work(struct stack_levels *levels, const struct run_context *context,
     struct level_work job = {levels, work, state};
     const struct thread_task task = {activity, 1, &job, .work = run_work};
     levels->buffer_bytes = buffer_bytes;
-    return thread_group_run(context, &task, error);
+    levels->round = must_allocate(1, sizeof *levels->round);
+    const bool ok = thread_group_run(context, &task, error);
+    free(levels->round);
+    return ok;
 }
 
 struct channel *levels_channel(struct stack_levels *levels, struct level_route *via,
@@ -84,13 +86,33 @@ static uint64_t unbroken_bytes(const struct extents *extents, size_t index, uint
     return min_u64(end - offset, most);
 }
 
+/* `copy` is spent digit by digit, so that it can name any way through nested mirrors. */
+struct location levels_locate(const struct stack_levels *levels, enum level level,
+                              const struct io_address *address)
+{
+    struct location at = {levels->devices, address->device_offset, UINT64_MAX, 1};
+    while (at.device->level < min_u64(level, LEVEL_DISK)) {
+        const struct disk_address next =
+            volume_locate(at.device->volume, at.offset, address->copy / at.copies);
+        if (!next.volume)
+            return (struct location){0};
+        at = (struct location){levels_device(levels, next.volume, at.device->depth + 1),
+                               next.offset,
+                               min_u64(at.run_bytes, next.run_bytes),
+                               at.copies * next.copies,
+                               at.stand_ins + !next.exact,
+                               next.copies > 1 ? next.volume : at.choice};
+    }
+    return at;
+}
+
 static uint64_t bytes_on_one_disk(const struct stack_levels *levels, struct io_address *address)
 {
     uint64_t bytes = UINT64_MAX;
-    for (uint32_t copy = 0; copy < address->copies; copy++) {
-        const struct disk_address at = volume_locate(levels->stack, address->device_offset, copy);
+    for (struct io_address one = *address; one.copy < address->copies; one.copy++) {
+        const struct location at = levels_locate(levels, levels_bottom(levels), &one);
         bytes = min_u64(bytes, at.run_bytes);
-        address->copies = (uint32_t)max_u64(address->copies, at.copies);
+        address->copies = (uint32_t)min_u64(max_u64(address->copies, at.copies), COPIES_LIMIT);
     }
     return bytes;
 }
@@ -111,38 +133,27 @@ struct io_address levels_address(const struct stack_levels *levels, uint64_t pos
                                  .copies = 1};
 
     uint64_t length = unbroken_bytes(&levels->extents, index, address.file_offset, record_bytes);
-    if (levels->has[LEVEL_DISK]) {
-        const uint64_t end = levels->volume.route.target->size_bytes;
+    const bool below_file = levels->has[levels_first_device(levels)];
+    if (below_file) {
+        const uint64_t end = levels->devices->block.route.target->size_bytes;
         length = min_u64(length, end - min_u64(end, address.device_offset));
     }
-    if (on_one_disk && levels->has[LEVEL_VOLUME])
+    if (on_one_disk && below_file)
         length = min_u64(length, bytes_on_one_disk(levels, &address));
     address.length = (uint32_t)round_down(length, levels->alignment_bytes);
     address.shared_bytes = (uint32_t)min_u64(address.length, extent->length - within);
     return address;
 }
 
-struct disk *levels_disk_at(struct stack_levels *levels, const struct io_address *address,
-                            uint64_t *offset)
-{
-    const struct disk_address at =
-        volume_locate(levels->stack, address->device_offset, address->copy);
-    struct disk *disk = levels->disks;
-    while (disk + 1 < levels->disks + levels->disk_count && disk->volume != at.volume)
-        disk++;
-    *offset = at.offset;
-    return disk;
-}
-
 bool levels_read(struct stack_levels *levels, enum level level, const struct io_address *address,
                  struct reading *reading, struct error *error)
 {
-    struct level_route *via = level == LEVEL_FILE ? &levels->file : &levels->volume;
-    uint64_t offset = level == LEVEL_FILE ? address->file_offset : address->device_offset;
-    if (level >= LEVEL_DISK) {
-        struct disk *disk = levels_disk_at(levels, address, &offset);
-        via = level == LEVEL_RAW ? &disk->raw : &disk->block;
-    }
+    struct level_route *via = &levels->file;
+    struct location at = {.offset = address->file_offset};
+    if (level != LEVEL_FILE)
+        at = levels_locate(levels, level, address);
+    if (at.device)
+        via = level == LEVEL_RAW ? &at.device->raw : &at.device->block;
     if (address->length == 0)
         return fail(error, STATUS_UNAVAILABLE, "alignment",
                     "%s: its sectors do not line up with those of the devices under it",
@@ -151,7 +162,9 @@ bool levels_read(struct stack_levels *levels, enum level level, const struct io_
     if (!channel)
         return false;
     reading->bytes = channel_request(channel, 0)->buffer;
-    return channel_transfer(channel, OP_READ, offset, address->length, &reading->latency_ns, error);
+    reading->stand_ins = at.stand_ins;
+    return channel_transfer(channel, OP_READ, at.offset, address->length, &reading->latency_ns,
+                            error);
 }
 
 struct cursor cursor_start(const struct stack_levels *levels, uint32_t record_bytes, bool random,
@@ -174,6 +187,6 @@ struct io_address cursor_next(struct cursor *cursor, const struct stack_levels *
         if (!cursor->random)
             cursor->next = position + max_u64(address.length, levels->alignment_bytes);
     }
-    address.copy = cursor->copy;
+    address.copy = cursor->copies[cursor->turn++ % RECENT_COPIES];
     return address;
 }

@@ -1,25 +1,29 @@
 #include "probes/layers/level_samples.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "core/base/memory.h"
 #include "core/engine/meter.h"
 
 #define ROUND_OPERATIONS_LIMIT 20000 /* bounds the samples kept of a very fast target */
+#define QUICKEST_SHARE 0.02
 
 const char *level_name(enum level level)
 {
-    static const char *const names[] = {"file", "volume", "disk", "passthrough"};
-    return names[level];
+    return level == LEVEL_FILE  ? "file"
+           : level < LEVEL_DISK ? "volume"
+           : level < LEVEL_RAW  ? "disk"
+                                : "passthrough";
 }
 
-static bool take_steps(struct level_samples *sampled, const struct stack_levels *levels,
-                       uint64_t duration_ns, step_function *take_step, void *context,
-                       struct error *error)
+static bool take_steps(struct level_samples *sampled, struct measurement *round,
+                       const struct stack_levels *levels, uint64_t duration_ns,
+                       step_function *take_step, void *context, struct error *error)
 {
     const struct clock *clock = levels->thread->context->clock;
     const uint64_t deadline_ns = clock_now(clock) + duration_ns;
-    struct measurement *round = &sampled->round;
     do {
         struct step step;
         if (!take_step(context, &step, error))
@@ -33,24 +37,23 @@ static bool take_steps(struct level_samples *sampled, const struct stack_levels 
     return true;
 }
 
-bool sample_round(struct level_samples *sampled, struct stack_levels *levels, uint64_t duration_ns,
-                  step_function *take_step, void *context, struct error *error)
+bool sample_round(struct level_samples *sampled, struct stack_levels *levels, enum level level,
+                  uint64_t duration_ns, step_function *take_step, void *context,
+                  struct error *error)
 {
-    struct measurement *round = &sampled->round;
-    struct device_counters before, after;
+    struct measurement *round = levels->round;
     struct meter meter;
     memset(round, 0, sizeof *round);
-    levels_count_bottom(levels, &before);
-    meter_start(&meter, levels->thread->context, levels->counted ? levels->subject->target : NULL);
-    const bool ok = take_steps(sampled, levels, duration_ns, take_step, context, error);
+    levels_start_count(levels);
+    meter_start(&meter, levels->thread->context, levels->subject->target);
+    const bool ok = take_steps(sampled, round, levels, duration_ns, take_step, context, error);
     meter_stop(&meter, round);
-    levels_count_bottom(levels, &after);
     if (round->ios > 0) {
+        struct round_counts *counts = &sampled->counts.rounds[sampled->counts.count++];
+        *counts = (struct round_counts){round->ios, round->bytes, round->latency.sum};
+        levels_end_count(levels, level == levels_top(levels), counts);
         round->achieved_depth = (double)round->latency.sum / (double)round->elapsed_ns;
         measurement_add_trial(&sampled->sum, round);
-        sampled->counts.rounds[sampled->counts.count++] =
-            (struct round_counts){round->ios, round->bytes, round->latency.sum, round->device,
-                                  counters_since(&before, &after)};
     }
     return ok;
 }
@@ -70,12 +73,6 @@ static bool read_next(void *context, struct step *step, struct error *error)
     if (!levels_read(levels, reader->level, &address, &reading, error))
         return false;
     *step = (struct step){reading.latency_ns, address.length};
-    if (reader->level >= LEVEL_DISK && reader->level == levels_bottom(levels)) {
-        uint64_t offset;
-        struct disk *disk = levels_disk_at(levels, &address, &offset);
-        disk->reads++;
-        disk->read_ns += reading.latency_ns;
-    }
     return true;
 }
 
@@ -83,38 +80,66 @@ bool sample_reads(struct level_samples *sampled, struct stack_levels *levels, en
                   struct cursor *cursor, uint64_t duration_ns, struct error *error)
 {
     struct reader reader = {levels, level, cursor};
-    return sample_round(sampled, levels, duration_ns, read_next, &reader, error);
+    return sample_round(sampled, levels, level, duration_ns, read_next, &reader, error);
+}
+
+void record_level(struct run *run, struct measurement *measurement, const char *workload,
+                  enum level level, const struct volume *volume)
+{
+    char name[160];
+    const bool lower_volume = volume && level > LEVEL_VOLUME && level < LEVEL_DISK;
+    text_format(name, sizeof name, "%s %s%s%s", workload, level_name(level),
+                lower_volume ? " " : "", lower_volume ? volume->name : "");
+    measurement->name = name;
+    json_put(result_add_measurement(&run->result, measurement), "level",
+             json_text(level_name(level)));
+    measurement->name = NULL;
 }
 
 void sampled_record(struct level_samples *sampled, struct run *run,
                     const struct stack_levels *levels, const char *workload, enum level level,
                     const char *op, uint64_t record_bytes)
 {
-    const struct level_route *const routes[] = {&levels->file, &levels->volume,
-                                                &levels->disks[0].block, &levels->disks[0].raw};
+    const struct level_device *device = levels_busiest(levels, min_u64(level, LEVEL_DISK));
     struct measurement *sum = &sampled->sum;
-    char name[64];
     if (sum->ios == 0)
         return;
-    text_format(name, sizeof name, "%s %s", workload, level_name(level));
-    sum->name = name;
-    sum->backend = strcmp(op, "create") == 0 ? NULL : routes[level]->route.backend->name;
+    const struct level_route *via = !device              ? &levels->file
+                                    : level == LEVEL_RAW ? &device->raw
+                                                         : &device->block;
+    sum->backend = strcmp(op, "create") == 0 ? NULL : via->route.backend->name;
     sum->op = op;
     sum->record_bytes = record_bytes;
     sum->depth = sum->threads = 1;
     sum->seed = run->seed;
     *(strcmp(op, "read") == 0 ? &sum->read_bytes : &sum->write_bytes) = sum->bytes;
-    if (level >= LEVEL_DISK)
+    if (level > LEVEL_VOLUME)
         sum->device = rounds_sum(&sampled->counts).bottom;
-    json_put(result_add_measurement(&run->result, sum), "level", json_text(level_name(level)));
-    sum->name = NULL;
+    record_level(run, sum, workload, level, device ? device->volume : NULL);
 }
 
-double sampled_request_bytes(const struct level_samples *sampled, bool writing)
+struct counted_evidence sampled_evidence(const struct level_samples *sampled,
+                                         const struct stack_levels *levels, enum level level)
+{
+    const struct samples *all = &sampled->samples;
+    double *sorted = must_allocate(all->count + 1, sizeof *sorted);
+    for (size_t i = 0; i < all->count; i++)
+        sorted[i] = all->ns[i];
+    const double quickest_ns = sample_quantile(sorted, all->count, QUICKEST_SHARE);
+    free(sorted);
+    return (struct counted_evidence){&sampled->counts,
+                                     level,
+                                     levels->volume_levels,
+                                     .buffered = levels_file_is_buffered(levels),
+                                     .background_ios_per_s = levels->background_ios_per_s,
+                                     .syncing = levels->syncing,
+                                     .quickest_ns = quickest_ns};
+}
+
+double sampled_request_bytes(const struct level_samples *sampled)
 {
     const struct device_counters seen = rounds_sum(&sampled->counts).bottom;
-    const uint64_t ios = writing ? seen.write_ios : seen.read_ios;
-    return ios ? (double)(writing ? seen.write_bytes : seen.read_bytes) / (double)ios : NAN;
+    return seen.read_ios ? ratio_or_zero(seen.read_bytes, seen.read_ios) : NAN;
 }
 
 double sampled_mean_ns(const struct level_samples *sampled)

@@ -20,16 +20,21 @@ static bool compare_levels(struct check *check, const struct io_address *address
                            struct error *error)
 {
     struct stack_levels *levels = check->levels;
-    struct reading top, lower;
+    struct reading above, lower;
     check->differing = LEVEL_COUNT;
-    if (!levels_read(levels, levels_top(levels), address, &top, error))
+    if (!levels_read(levels, levels_top(levels), address, &above, error))
         return false;
-    for (enum level level = levels_top(levels) + 1; level < LEVEL_COUNT; level++)
-        if (levels->has[level] && (!levels_read(levels, level, address, &lower, &check->why) ||
-                                   memcmp(top.bytes, lower.bytes, address->length) != 0)) {
+    for (enum level level = levels_top(levels) + 1; level < LEVEL_COUNT; level++) {
+        if (!levels->has[level])
+            continue;
+        if (!levels_read(levels, level, address, &lower, &check->why) ||
+            (lower.stand_ins == above.stand_ins &&
+             memcmp(above.bytes, lower.bytes, address->length) != 0)) {
             check->differing = level;
             break;
         }
+        above = lower;
+    }
     return true;
 }
 
@@ -41,7 +46,7 @@ static bool check_sector(struct check *check, uint64_t position, struct error *e
     text_format(check->why.message, sizeof check->why.message,
                 "the bytes there are not the ones that the map promises");
     if (address.length == 0) { /* past the end of the device, or astride two members */
-        check->differing = levels->has[LEVEL_VOLUME] ? LEVEL_DISK : LEVEL_VOLUME;
+        check->differing = levels_bottom(levels);
         return true;
     }
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -102,8 +107,8 @@ static void find_extents(struct stack_levels *levels, uint64_t length)
     const bool mapped = is_file && extents_of_file(descriptor, offset, length, &found, &error);
     keep_aligned(levels, &found);
     if (!mapped || levels->extents.count == 0) {
-        if (is_file && levels->has[LEVEL_DISK])
-            levels_cut(levels, LEVEL_VOLUME, error.message);
+        if (is_file && levels->has[levels_first_device(levels)])
+            levels_cut(levels, levels_first_device(levels), error.message);
         found.count = 0;
         extents_add(&found, (struct extent){offset, offset, length});
         keep_aligned(levels, &found);

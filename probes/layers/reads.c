@@ -13,8 +13,7 @@
 #include "probes/layers/layers.h"
 
 #define ROUND_PAIRS_LIMIT 4000
-#define COMPARED_BYTES 512 /* at each end of a pair's request */
-#define COPIES_WATCHED 4
+#define COMPARED_BYTES 512                  /* at each end of a pair's request */
 #define THROTTLE_SLICE_NS (100 * NS_PER_MS) /* the longest over which Linux evens a limit out */
 
 struct reads {
@@ -24,6 +23,7 @@ struct reads {
     struct cursor cursor, probe_cursor;
     struct random random;
     struct level_samples *sustained; /* NULL unless a cgroup limits the reads */
+    struct limit limit;
     struct paired_evidence evidence;
 };
 
@@ -50,32 +50,41 @@ static size_t shuffle_levels(struct reads *reads, enum level order[LEVEL_COUNT])
     return count;
 }
 
-static void count_mirrors(struct stack_levels *levels, struct io_address address,
-                          uint64_t ios[COPIES_WATCHED])
+static void count_copies(const struct stack_levels *levels, struct io_address address,
+                         uint64_t ios[COPIES_LIMIT])
 {
-    for (address.copy = 0; address.copy < min_u64(address.copies, COPIES_WATCHED); address.copy++) {
-        uint64_t offset;
-        const struct target *target = levels_disk_at(levels, &address, &offset)->block.route.target;
-        struct device_counters counters = {0};
-        if (target->read_counters)
-            target->read_counters(target, &counters);
-        ios[address.copy] = counters.read_ios;
+    for (address.copy = 0; address.copy < address.copies; address.copy++) {
+        const struct volume *choice = levels_locate(levels, levels_bottom(levels), &address).choice;
+        ios[address.copy] = choice ? volume_counters(choice).read_ios : 0;
     }
 }
 
-/* Mirrors may differ in speed, so the lower levels follow the volume's choice among them. */
-static bool follow_mirror(struct reads *reads, struct io_address *address, struct error *error)
+/* Mirrors and paths may differ in speed, so the lower levels follow the volume's choice. */
+static bool follow_choice(struct reads *reads, struct io_address *address, struct error *error)
 {
-    uint64_t before[COPIES_WATCHED] = {0}, after[COPIES_WATCHED] = {0};
-    uint32_t *chosen = &reads->cursor.copy;
+    uint64_t before[COPIES_LIMIT] = {0}, after[COPIES_LIMIT] = {0};
     struct reading reading;
-    count_mirrors(reads->levels, *address, before);
+    if (address->copies < 2)
+        return true;
+    count_copies(reads->levels, *address, before);
     const bool ok = levels_read(reads->levels, LEVEL_VOLUME, address, &reading, error);
-    count_mirrors(reads->levels, *address, after);
-    for (uint32_t copy = 0; copy < COPIES_WATCHED; copy++)
-        if (after[copy] - before[copy] > after[*chosen] - before[*chosen])
-            *chosen = copy;
+    count_copies(reads->levels, *address, after);
+    for (uint32_t copy = 0; copy < address->copies; copy++)
+        if (after[copy] - before[copy] > after[address->copy] - before[address->copy])
+            address->copy = copy;
+    reads->cursor.copies[(reads->cursor.turn - 1) % RECENT_COPIES] = address->copy;
     return ok;
+}
+
+/* So that even the first round at a lower level is shared out as the volume would. */
+static bool learn_choices(struct reads *reads, struct error *error)
+{
+    for (int i = 0; i < RECENT_COPIES && !thread_stopping(reads->levels->thread); i++) {
+        struct io_address address = cursor_next(&reads->cursor, reads->levels);
+        if (!follow_choice(reads, &address, error))
+            return false;
+    }
+    return true;
 }
 
 static bool same_ends(const uint8_t *a, const uint8_t *b, uint32_t length)
@@ -84,32 +93,51 @@ static bool same_ends(const uint8_t *a, const uint8_t *b, uint32_t length)
     return memcmp(a, b, bytes) == 0 && memcmp(a + last, b + last, bytes) == 0;
 }
 
-/* An untimed read comes first: else the first level would pay for the seek, and the rest not. */
+/*
+ * Untimed reads come first: else the first level would pay for the seek, and the rest not. They
+ * reach every copy, and the true sectors as well as those that stand in for them.
+ */
+static bool read_untimed(struct reads *reads, struct io_address address, struct error *error)
+{
+    struct stack_levels *levels = reads->levels;
+    struct reading reading = {0};
+    for (uint32_t i = 0, chosen = address.copy; i < address.copies; i++) {
+        address.copy = (chosen + 1 + i) % address.copies;
+        if (!levels_read(levels, levels_bottom(levels), &address, &reading, error))
+            return false;
+    }
+    reads->evidence.stand_ins |= reading.stand_ins > 0;
+    for (enum level level = LEVEL_DISK; reading.stand_ins > 0 && level >= LEVEL_VOLUME; level--)
+        if (levels->has[level] &&
+            levels_locate(levels, level, &address).stand_ins < reading.stand_ins &&
+            !levels_read(levels, level, &address, &reading, error))
+            return false;
+    return true;
+}
+
 static bool read_pair(struct reads *reads, struct error *error)
 {
     struct stack_levels *levels = reads->levels;
     struct io_address address = cursor_next(&reads->cursor, levels);
     struct reading readings[LEVEL_COUNT] = {0};
-    if (address.copies > 1 && !follow_mirror(reads, &address, error))
+    if (!follow_choice(reads, &address, error) || !read_untimed(reads, address, error))
         return false;
-    for (address.copy = 0; address.copy < address.copies; address.copy++)
-        if (!levels_read(levels, levels_bottom(levels), &address, &readings[0], error))
-            return false;
-    address.copy = reads->cursor.copy;
 
     enum level order[LEVEL_COUNT] = {0};
     const size_t count = shuffle_levels(reads, order);
     for (size_t i = 0; i < count; i++)
-        if (!levels_read(levels, order[i], &address, &readings[order[i]], error))
+        if (!levels_read(levels, order[i], &address, &readings[i], error))
             return false;
 
     for (size_t i = 1; i < count; i++)
-        if (!same_ends(readings[order[0]].bytes, readings[order[i]].bytes, address.shared_bytes)) {
-            reads->evidence.mismatches++;
-            return true;
-        }
+        for (size_t j = 0; j < i; j++)
+            if (readings[i].stand_ins == readings[j].stand_ins &&
+                !same_ends(readings[i].bytes, readings[j].bytes, address.shared_bytes)) {
+                reads->evidence.mismatches++;
+                return true;
+            }
     for (size_t i = 0; i < count; i++)
-        samples_add(&reads->evidence.paired[order[i]], (double)readings[order[i]].latency_ns);
+        samples_add(&reads->evidence.paired[order[i]], (double)readings[i].latency_ns);
     return true;
 }
 
@@ -118,9 +146,9 @@ static bool probe_controller(struct reads *reads, struct error *error)
     struct stack_levels *levels = reads->levels;
     struct io_address address = cursor_next(&reads->probe_cursor, levels);
     struct reading first, second;
-    uint64_t offset, ping_ns;
-    address.copy = reads->cursor.copy;
-    struct level_route *via = &levels_disk_at(levels, &address, &offset)->raw;
+    uint64_t ping_ns;
+    address.copy = reads->cursor.copies[reads->probe_cursor.turn % RECENT_COPIES];
+    struct level_route *via = &levels_locate(levels, LEVEL_RAW, &address).device->raw;
     if (!via->route.traits.can_ping)
         return true;
     if (!levels_read(levels, LEVEL_RAW, &address, &first, error) ||
@@ -161,8 +189,11 @@ static bool read_round(struct reads *reads, uint64_t round_ns, struct error *err
     struct stack_levels *levels = reads->levels;
     const enum level bottom = levels_bottom(levels);
     const bool several = levels_top(levels) != bottom;
+    const uint64_t upper_ns = round_ns * 3 / 8 / max_u64(levels->volume_levels + 2, 3);
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
-        const uint64_t duration_ns = !several ? round_ns : round_ns / (level == bottom ? 5 : 8);
+        const uint64_t duration_ns = !several          ? round_ns
+                                     : level == bottom ? round_ns / 5
+                                                       : upper_ns;
         if (levels->has[level] && !thread_stopping(levels->thread) &&
             !sample_reads(&reads->outcome->by_level[level], levels, level, &reads->cursor,
                           duration_ns, error))
@@ -179,7 +210,7 @@ static bool read_round(struct reads *reads, uint64_t round_ns, struct error *err
 static bool read_sustained(struct reads *reads, struct error *error)
 {
     struct stack_levels *levels = reads->levels;
-    const enum level level = levels->has[LEVEL_VOLUME] ? LEVEL_VOLUME : LEVEL_DISK;
+    const enum level level = levels_first_device(levels);
     const uint64_t round_ns = max_u64(reads->state->share_ns / 20, THROTTLE_SLICE_NS);
     for (int round = -2; round < ROUNDS && !thread_stopping(levels->thread); round++) {
         if (round == 0)
@@ -194,6 +225,8 @@ static bool read_rounds(void *context, struct error *error)
 {
     struct reads *reads = context;
     const uint64_t share_ns = reads->state->share_ns, overdue_ns = now_ns(reads) + 3 * share_ns;
+    if (!learn_choices(reads, error))
+        return false;
     for (int round = 0; round < ROUNDS; round++) {
         if (!goes_on(reads, round < LEAST_ROUNDS ? UINT64_MAX : overdue_ns))
             break;
@@ -205,8 +238,8 @@ static bool read_rounds(void *context, struct error *error)
 
 static bool all_can_ping(const struct stack_levels *levels)
 {
-    for (size_t i = 0; i < levels->disk_count; i++)
-        if (!levels->disks[i].raw.route.traits.can_ping)
+    EACH_DEVICE (device, levels)
+        if (device->level == LEVEL_DISK && !device->raw.route.traits.can_ping)
             return false;
     return true;
 }
@@ -216,18 +249,16 @@ static void interpret(struct reads *reads)
     struct stack_levels *levels = reads->levels;
     struct outcome *outcome = reads->outcome;
     const struct level_samples *top = &outcome->by_level[levels_top(levels)];
-    outcome->paired = levels->has[LEVEL_DISK];
+    const enum level bottom = levels_bottom(levels);
+    struct paired_evidence *evidence = &reads->evidence;
+    evidence->bottom = sampled_evidence(&outcome->by_level[bottom], levels, bottom);
+    evidence->bottom.limit = reads->limit;
+    outcome->paired = bottom != LEVEL_FILE;
     if (!outcome->paired) {
-        outcome->breakdown = infer_counted(
-            &(struct counted_evidence){.counts = &top->counts,
-                                       .buffered = levels_file_is_buffered(levels),
-                                       .has_volume = levels_has_volume(levels),
-                                       .in_pieces = known_to_split(levels, outcome),
-                                       .background_ios_per_s = reads->state->background_ios_per_s,
-                                       .limit = reads->evidence.limit});
+        evidence->bottom.in_pieces = known_to_split(levels, outcome);
+        outcome->breakdown = infer_counted(&evidence->bottom);
         return;
     }
-    struct paired_evidence *evidence = &reads->evidence;
     memcpy(evidence->has, levels->has, sizeof evidence->has);
     if (levels->has[LEVEL_RAW] && !all_can_ping(levels)) {
         evidence->ping.count = 0;
@@ -235,13 +266,11 @@ static void interpret(struct reads *reads)
             levels,
             "The controller apart from the media: a drive refuses the command that moves no data.");
     }
-    evidence->buffered = levels_file_is_buffered(levels);
     evidence->top_alone = &top->samples;
     evidence->top_counts = &top->counts;
-    evidence->bottom_alone = &outcome->by_level[levels_bottom(levels)].samples;
-    evidence->disk_counts = &outcome->by_level[LEVEL_DISK].counts;
+    evidence->bottom_alone = &outcome->by_level[bottom].samples;
     evidence->sustained = reads->sustained ? &reads->sustained->counts : NULL;
-    outcome->pairs = evidence->paired[LEVEL_DISK].count;
+    outcome->pairs = evidence->paired[bottom].count;
     outcome->mismatches = evidence->mismatches;
     outcome->breakdown = infer_paired(evidence);
 }
@@ -296,12 +325,10 @@ bool measure_reads(struct layers_state *state, struct outcome *outcome, struct e
         cursor_start(levels, outcome->record_bytes, outcome->kind == RANDOM_READ, key),
         cursor_start(levels, levels->alignment_bytes, true, key + 1),
         .random = {key},
-        .evidence.limit = levels_limit(levels, false, outcome->record_bytes, &outcome->throttle),
+        .limit = levels_limit(levels, false, outcome->record_bytes, &outcome->throttle),
     };
-    if (reads.evidence.limit.floor_ns > 0 && levels->has[LEVEL_DISK])
+    if (reads.limit.floor_ns > 0 && levels_bottom(levels) != LEVEL_FILE)
         reads.sustained = must_allocate(1, sizeof *reads.sustained);
-    for (size_t i = 0; i < levels->disk_count; i++)
-        levels->disks[i].reads = levels->disks[i].read_ns = 0;
     const bool ok = levels_work(levels, &state->run->context, workload_name(outcome->kind),
                                 outcome->record_bytes, read_rounds, &reads, error);
     interpret(&reads);

@@ -1,58 +1,8 @@
 /* One workload's findings and views. */
 #include <math.h>
 
-#include "core/result/view.h"
+#include "core/result/field.h"
 #include "probes/layers/layers.h"
-
-static double per_operation(const struct round_counts *sum, uint64_t amount)
-{
-    return sum->bottom.known ? (double)amount / (double)sum->operations : NAN;
-}
-
-static void find_layers(json_t *finding, const struct breakdown *breakdown)
-{
-    json_t *layers = json_put(finding, "layers", json_array());
-    for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
-        if (!breakdown->has[layer])
-            continue;
-        const struct interval cost = breakdown->cost_ns[layer];
-        json_t *entry = json_push(layers, json_object());
-        json_put(entry, "name", json_text(layer_name(layer)));
-        json_put(entry, "added_ns", json_decimal(cost.value));
-        json_put(entry, "low_ns", json_decimal(cost.low));
-        json_put(entry, "high_ns", json_decimal(cost.high));
-        json_put(entry, "share", json_decimal(breakdown_share(breakdown, layer)));
-        json_put(entry, "within_noise", json_boolean(within_noise(cost)));
-        json_put(entry, "stalls", json_boolean(breakdown->stalls[layer]));
-    }
-}
-
-static double reference_ns(struct reference reference)
-{
-    return reference.bytes ? reference.ns : NAN;
-}
-
-static void find_details(json_t *finding, const struct outcome *outcome)
-{
-    const struct level_samples *file = &outcome->by_level[LEVEL_FILE];
-    json_put(finding, "device_share", json_decimal(outcome->breakdown.device_share));
-    if (workload_writes(outcome->kind)) {
-        const struct round_counts sum = rounds_sum(&file->counts);
-        json_put(finding, "appending", json_boolean(outcome->appending));
-        json_put(finding, "device_writes", json_decimal(per_operation(&sum, sum.bottom.write_ios)));
-        json_put(finding, "device_bytes",
-                 json_decimal(per_operation(&sum, sum.bottom.write_bytes)));
-        json_put(finding, "device_flushes", json_decimal(per_operation(&sum, sum.bottom.flushes)));
-        return;
-    }
-    json_put(finding, "pairs", json_count(outcome->pairs));
-    json_put(finding, "mismatches", json_count(outcome->mismatches));
-    json_put(finding, "file_request_bytes", json_decimal(sampled_request_bytes(file, false)));
-    json_put(finding, "raw_request_bytes",
-             json_decimal(sampled_request_bytes(&outcome->by_level[LEVEL_DISK], false)));
-    json_put(finding, "cached_ns", json_decimal(reference_ns(outcome->cached)));
-    json_put(finding, "memory_copy_ns", json_decimal(reference_ns(outcome->copy)));
-}
 
 static const char *remark_on(const struct breakdown *breakdown, enum layer layer)
 {
@@ -60,121 +10,162 @@ static const char *remark_on(const struct breakdown *breakdown, enum layer layer
         return "within noise";
     if (breakdown->cost_ns[layer].value < 0)
         return "saves time";
+    if (breakdown->unsplit && layer == breakdown_lowest(breakdown))
+        return "and under it";
     return breakdown->stalls[layer] ? "in stalls" : "";
 }
 
-static void view_layers(struct result *result, const char *title, const struct breakdown *breakdown)
+static void show_layers(struct result *result, json_t *finding, const char *title,
+                        const struct outcome *outcome)
 {
-    static const struct column columns[] = {
-        {"Layer", UNIT_TEXT, false}, {"Adds", UNIT_NS, false},        {"95% from", UNIT_NS, false},
-        {"to", UNIT_NS, false},      {"Share", UNIT_FRACTION, false}, {"", UNIT_TEXT, false}};
-    json_t *stack = view_stack(result, title, UNIT_NS);
-    json_t *table = view_table(result, NULL, columns, COUNT_OF(columns));
+    const struct breakdown *breakdown = &outcome->breakdown;
+    struct table table = {result, .list = json_put(finding, "layers", json_array())};
+    json_t *stack = title ? view_stack(result, title, UNIT_NS) : NULL;
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
         const struct interval cost = breakdown->cost_ns[layer];
         if (!breakdown->has[layer])
             continue;
+        const struct volume *volume = layer_is_volume(layer) ? outcome->volumes[layer] : NULL;
+        const struct label label = volume ? volume_label(volume) : (struct label){0};
+        const char *shown = volume ? label.text : layer_name(layer);
         if (cost.value > 0)
-            view_add_part(stack, layer_name(layer), cost.value);
-        VIEW_ROW(table, json_text(layer_name(layer)), json_decimal(cost.value),
-                 json_decimal(cost.low), json_decimal(cost.high),
-                 json_decimal(breakdown_share(breakdown, layer)),
-                 json_text(remark_on(breakdown, layer)));
+            view_add_part(stack, shown, cost.value);
+        json_t *row = TABLE_ROW(
+            &table, field_text("name", NULL, layer_name(layer)), field_text(NULL, "Layer", shown),
+            field_number("added_ns", "Adds", UNIT_NS, cost.value),
+            field_number("low_ns", "95% from", UNIT_NS, cost.low),
+            field_number("high_ns", "to", UNIT_NS, cost.high),
+            field_number("share", "Share", UNIT_FRACTION, breakdown_share(breakdown, layer)),
+            field_flag("within_noise", NULL, within_noise(cost)),
+            field_flag("stalls", NULL, breakdown->stalls[layer]),
+            field_json(NULL, "", UNIT_TEXT, json_text(remark_on(breakdown, layer))));
+        if (volume)
+            FIELDS_SAVE(row, field_text("device", NULL, volume->name),
+                        field_text("kind", NULL, volume->kind),
+                        field_flag("unsplit", NULL,
+                                   breakdown->unsplit && layer == breakdown_lowest(breakdown)));
     }
 }
 
-static void add_reference(json_t *table, const char *name, struct reference reference)
+struct label level_label(const struct outcome *outcome, enum level level)
 {
-    if (reference.bytes > 0)
-        VIEW_ROW(table, json_text(name), json_decimal(reference.ns),
-                 json_decimal(reference.bytes * (double)NS_PER_S / reference.ns),
-                 json_decimal(reference.cpu_ns), json_null());
+    struct label label;
+    if (layer_is_volume(layer_of(level)))
+        return volume_label(outcome->volumes[level]);
+    text_format(label.text, sizeof label.text, "%s", level_name(level));
+    return label;
 }
 
-static void view_reads(struct result *result, const char *title, const struct outcome *outcome)
+static void add_read_row(struct table *table, const char *name, struct reference read,
+                         double request_bytes)
 {
-    static const struct column columns[] = {{"Read from", UNIT_TEXT, false},
-                                            {"Takes", UNIT_NS, false},
-                                            {"Rate", UNIT_BYTES_PER_S, false},
-                                            {"CPU", UNIT_NS, false},
-                                            {"Size at device", UNIT_BYTES, false}};
-    json_t *table = view_table(result, title, columns, COUNT_OF(columns));
-    add_reference(table, "memory copy", outcome->copy);
-    add_reference(table, "page cache", outcome->cached);
+    if (read.bytes > 0)
+        TABLE_ROW(
+            table, field_text(NULL, "Read from", name),
+            field_number(NULL, "Takes", UNIT_NS, read.ns),
+            field_number(NULL, "Rate", UNIT_BYTES_PER_S, read.bytes * (double)NS_PER_S / read.ns),
+            field_number(NULL, "CPU", UNIT_NS, read.cpu_ns),
+            field_number(NULL, "Size at device", UNIT_BYTES, request_bytes));
+}
+
+static void show_reads(struct table *table, json_t *finding, const struct outcome *outcome)
+{
+    const struct level_samples *by_level = outcome->by_level;
+    add_read_row(table, "memory copy", outcome->copy, NAN);
+    add_read_row(table, "page cache", outcome->cached, NAN);
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
-        const struct level_samples *sampled = &outcome->by_level[level];
-        const struct measurement *sum = &sampled->sum;
-        if (sum->ios == 0)
-            continue;
-        const double mean_bytes = (double)sum->bytes / (double)sum->ios;
-        VIEW_ROW(table, json_text(level_name(level)), json_decimal(sampled_mean_ns(sampled)),
-                 json_decimal(mean_bytes * (double)NS_PER_S / sampled_mean_ns(sampled)),
-                 json_decimal(measurement_cpu_ns_per_io(sum)),
-                 json_decimal(level == LEVEL_RAW ? NAN : sampled_request_bytes(sampled, false)));
+        const struct measurement *sum = &by_level[level].sum;
+        if (sum->ios > 0)
+            add_read_row(table, level_label(outcome, level).text,
+                         (struct reference){sampled_mean_ns(&by_level[level]),
+                                            measurement_cpu_ns_per_io(sum),
+                                            (uint32_t)(sum->bytes / sum->ios)},
+                         level == LEVEL_RAW ? NAN : sampled_request_bytes(&by_level[level]));
     }
+    FIELDS_SAVE(
+        finding, field_count("pairs", NULL, UNIT_COUNT, outcome->pairs),
+        field_count("mismatches", NULL, UNIT_COUNT, outcome->mismatches),
+        field_number("device_share", NULL, UNIT_FRACTION, outcome->breakdown.device_share),
+        field_number("file_request_bytes", NULL, UNIT_BYTES,
+                     sampled_request_bytes(&by_level[LEVEL_FILE])),
+        field_number("raw_request_bytes", NULL, UNIT_BYTES, raw_request_bytes(outcome)),
+        field_number("cached_ns", NULL, UNIT_NS, outcome->cached.bytes ? outcome->cached.ns : NAN),
+        field_number("memory_copy_ns", NULL, UNIT_NS,
+                     outcome->copy.bytes ? outcome->copy.ns : NAN));
 }
 
-static void view_writes(struct result *result, const char *title, const struct outcome *outcome)
+static void show_writes(struct table *table, json_t *finding, const struct outcome *outcome,
+                        bool syncing)
 {
-    static const struct column columns[] = {
-        {"Each takes", UNIT_NS, false},        {"CPU", UNIT_NS, false},
-        {"Device writes", UNIT_NUMBER, false}, {"Written", UNIT_BYTES, false},
-        {"Flushes", UNIT_NUMBER, false},       {"Device busy", UNIT_FRACTION, false}};
     const struct level_samples *sampled = &outcome->by_level[LEVEL_FILE];
     const struct round_counts sum = rounds_sum(&sampled->counts);
-    VIEW_ROW(view_table(result, title, columns, COUNT_OF(columns)),
-             json_decimal(sampled_mean_ns(sampled)),
-             json_decimal(measurement_cpu_ns_per_io(&sampled->sum)),
-             json_decimal(per_operation(&sum, sum.bottom.write_ios)),
-             json_decimal(per_operation(&sum, sum.bottom.write_bytes)),
-             json_decimal(per_operation(&sum, sum.bottom.flushes)),
-             json_decimal(outcome->breakdown.device_share));
+    const double each = sum.bottom.known && !syncing ? 1 / (double)sum.operations : NAN;
+    table->list = json_array();
+    json_object_update(
+        finding,
+        TABLE_ROW(table, field_number(NULL, "Each takes", UNIT_NS, sampled_mean_ns(sampled)),
+                  field_number(NULL, "CPU", UNIT_NS, measurement_cpu_ns_per_io(&sampled->sum)),
+                  field_flag("appending", NULL, outcome->appending),
+                  field_number("device_writes", "Device writes", UNIT_NUMBER,
+                               each * (double)sum.bottom.write_ios),
+                  field_number("device_bytes", "Written", UNIT_BYTES,
+                               each * (double)sum.bottom.write_bytes),
+                  field_number("device_flushes", "Flushes", UNIT_NUMBER,
+                               each * (double)sum.bottom.flushes),
+                  field_number("device_share", "Device busy", UNIT_FRACTION,
+                               outcome->breakdown.device_share)));
+    json_decref(table->list);
 }
 
-static void view_outcome(struct result *result, const struct outcome *outcome, bool has_layers)
+json_t *show_verdict(struct layers_state *state, const struct outcome *outcome, const char *method,
+                     struct text *clue, struct table *details)
 {
-    char title[80];
-    text_format(title, sizeof title, "%s of %s", outcome_title(outcome),
-                show_bytes(outcome->record_bytes).text);
-    if (has_layers)
-        view_layers(result, title, &outcome->breakdown);
-    if (workload_writes(outcome->kind))
-        view_writes(result, has_layers ? NULL : title, outcome);
-    else
-        view_reads(result, has_layers ? NULL : title, outcome);
+    struct result *result = &state->run->result;
+    const struct breakdown *breakdown = &outcome->breakdown;
+    const bool has_layers = breakdown_lowest(breakdown) != LAYER_NONE;
+    const struct volume *volume =
+        layer_is_volume(breakdown->verdict) ? outcome->volumes[breakdown->verdict] : NULL;
+    struct text verdict = {0};
+    explain_verdict(outcome, &verdict);
+    if (state->levels.stack)
+        result_conclude(result, "%s%s", text_string(&verdict), text_string(clue));
+    text_free(&verdict);
+
+    json_t *finding = FIELDS_SAVE(
+        json_push(state->workloads, json_object()),
+        field_text("name", NULL, workload_name(outcome->kind)),
+        field_text("verdict", NULL, layer_name(breakdown->verdict)),
+        field_text("device", NULL, volume ? volume->name : NULL),
+        field_text("kind", NULL, volume ? volume->kind : NULL),
+        field_text("clue", NULL, clue->length ? text_trim(clue->bytes) : NULL),
+        field_text("method", NULL, method),
+        field_count("record_bytes", NULL, UNIT_BYTES, outcome->record_bytes),
+        field_number("total_ns", NULL, UNIT_NS, has_layers ? breakdown->total_ns : NAN));
+    text_free(clue);
+    show_layers(result, finding, has_layers ? outcome->title : NULL, outcome);
+    *details = table_open(result, NULL, has_layers ? NULL : outcome->title);
+    return finding;
 }
 
 void show_outcome(struct layers_state *state, struct outcome *outcome)
 {
     static const char *const operations[] = {"read", "read", "write", "create"};
-    struct result *result = &state->run->result;
-    const struct breakdown *breakdown = &outcome->breakdown;
-    const char *name = workload_name(outcome->kind);
     if (outcome->by_level[levels_top(&state->levels)].sum.ios == 0)
         return;
     for (enum level level = 0; level < LEVEL_COUNT; level++)
         sampled_record(&outcome->by_level[level], state->run, &state->levels,
-                       outcome->appending ? "append" : name, level, operations[outcome->kind],
-                       outcome->record_bytes);
+                       outcome->appending ? "append" : workload_name(outcome->kind), level,
+                       operations[outcome->kind], outcome->record_bytes);
+    text_format(outcome->title, sizeof outcome->title, "%s of %s", outcome_title(outcome),
+                show_bytes(outcome->record_bytes).text);
 
-    struct text verdict = {0}, clue = {0};
-    explain_verdict(outcome, &verdict);
+    struct text clue = {0};
+    struct table details;
     explain_clue(state, outcome, &clue);
-    if (state->levels.stack)
-        result_conclude(result, "%s%s", text_string(&verdict), text_string(&clue));
-
-    const bool has_layers = breakdown->has[LAYER_DEVICE] || breakdown->has[LAYER_MEDIA];
     json_t *finding =
-        json_push(json_object_get(result_part(result, "findings"), "workloads"), json_object());
-    json_put(finding, "name", json_text(name));
-    json_put(finding, "verdict", json_text(layer_name(breakdown->verdict)));
-    json_put(finding, "clue", json_text(clue.length ? text_trim(clue.bytes) : NULL));
-    json_put(finding, "method", json_text(outcome->paired ? "paired" : "counters"));
-    json_put(finding, "record_bytes", json_count(outcome->record_bytes));
-    json_put(finding, "total_ns", json_decimal(has_layers ? breakdown->total_ns : NAN));
-    find_layers(finding, breakdown);
-    find_details(finding, outcome);
-    view_outcome(result, outcome, has_layers);
-    text_free(&verdict);
-    text_free(&clue);
+        show_verdict(state, outcome, outcome->paired ? "paired" : "counters", &clue, &details);
+    if (workload_writes(outcome->kind))
+        show_writes(&details, finding, outcome, state->levels.syncing != LEVEL_FILE);
+    else
+        show_reads(&details, finding, outcome);
 }

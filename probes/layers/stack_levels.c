@@ -41,9 +41,9 @@ enum level levels_bottom(const struct stack_levels *levels)
     return level;
 }
 
-bool levels_has_volume(const struct stack_levels *levels)
+enum level levels_first_device(const struct stack_levels *levels)
 {
-    return levels->bottom_count > 0 && levels->bottom_devices[0] != levels->stack;
+    return level_below(LEVEL_FILE, levels->volume_levels);
 }
 
 bool levels_file_is_buffered(const struct stack_levels *levels)
@@ -68,166 +68,169 @@ static bool open_route(struct stack_levels *levels, struct level_route *via,
 }
 
 /* Where uncached reads are refused, cached ones are measured and flagged. */
-static bool open_own_route(struct stack_levels *levels, struct level_route *via,
-                           struct error *error)
+static bool open_own_route(struct stack_levels *levels, struct error *error)
 {
     const struct target *target = levels->subject->target;
-    return open_route(levels, via, target, &direct_backend, error) ||
-           open_route(levels, via, target, &readwrite_backend, error);
+    return open_route(levels, &levels->file, target, levels->backend, error) ||
+           (levels->backend == &direct_backend &&
+            open_route(levels, &levels->file, target, &readwrite_backend, error));
 }
 
-static bool open_lower_route(struct stack_levels *levels, struct level_route *via,
-                             const struct volume *volume, struct error *error)
+static bool open_device(struct stack_levels *levels, struct level_device *device,
+                        struct error *error)
 {
-    if (volume == levels->stack && !levels->has[LEVEL_FILE])
-        return open_own_route(levels, via, error);
+    const struct volume *volume = device->volume;
+    if (volume == levels->stack && !levels->has[LEVEL_FILE]) {
+        device->block = levels->file;
+        return true;
+    }
     if (!volume->target)
         return fail_level(error, "%s is not there to be read", volume->path);
     if (access(volume->path, R_OK) != 0)
         return fail_level(error, "%s may not be read%s", volume->path,
                           geteuid() == 0 ? " here" : " by this user; root can");
     return (volume->target->read_only.cached >= 0 || target_attach(volume->target, 0, error)) &&
-           open_route(levels, via, volume->target,
-                      volume->buffered ? &readwrite_backend : &direct_backend, error);
+           open_route(levels, &device->block, volume->target,
+                      volume->buffered ? &readwrite_backend : levels->backend, error);
 }
 
-static bool same_device(const struct volume *a, const struct volume *b)
+static bool open_level(struct stack_levels *levels, enum level level, struct error *error)
 {
-    return strcmp(a->path, b->path) == 0;
-}
-
-static bool open_disks(struct stack_levels *levels, const struct volume *volume,
-                       struct error *error)
-{
-    if (volume->segment_count > 0) {
-        for (size_t i = 0; i < volume->member_count; i++)
-            if (!open_disks(levels, volume->members[i], error))
-                return false;
-        return true;
-    }
-    if (levels->disk_count == DISKS_LIMIT)
-        return fail_level(error, "it has more than %d members", DISKS_LIMIT);
-    struct disk *disk = &levels->disks[levels->disk_count++];
-    *disk = (struct disk){.volume = volume};
-    return open_lower_route(levels, &disk->block, volume, error);
-}
-
-static bool open_passthrough(struct stack_levels *levels, struct error *error)
-{
-    for (size_t i = 0; i < levels->disk_count; i++) {
-        struct disk *disk = &levels->disks[i];
-        if (!open_route(levels, &disk->raw, disk->block.route.target, &raw_backend, error))
+    size_t count = 0;
+    EACH_DEVICE (device, levels) {
+        if (!device_serves(device, level))
+            continue;
+        if (++count > LEVEL_DEVICES_LIMIT)
+            return fail_level(error, "there are more than %d members", LEVEL_DEVICES_LIMIT);
+        if (level == LEVEL_RAW
+                ? !open_route(levels, &device->raw, device->block.route.target, &raw_backend, error)
+                : !open_device(levels, device, error))
             return false;
     }
-    return true;
-}
-
-/* Returns whether every disk is a real one, with nothing more below it. */
-static bool note_unmapped(struct stack_levels *levels)
-{
-    bool real = true;
-    for (size_t i = 0; i < levels->disk_count; i++) {
-        const struct volume *volume = levels->disks[i].volume;
-        if (volume->unmapped[0] && real)
-            levels_note(levels, "What lies under %s, which counts as \"device\": %s.", volume->path,
-                        volume->unmapped);
-        real &= !volume->unmapped[0];
-    }
-    return real;
-}
-
-static void descend(struct stack_levels *levels)
-{
-    struct error error;
-    struct level_route top;
-    levels->disk_count = 0;
-    if (!open_lower_route(levels, &top, levels->stack, &error)) {
-        levels_cut(levels, LEVEL_VOLUME, error.message);
-        return;
-    }
-    if (!open_disks(levels, levels->stack, &error)) {
-        volume_unmap(levels->stack, "%s", error.message);
-        levels->disks[0] = (struct disk){.volume = levels->stack, .block = top};
-        levels->disk_count = 1;
-    }
-    levels->volume = top;
-    levels->has[LEVEL_VOLUME] = levels->stack->segment_count > 0;
-    levels->has[LEVEL_DISK] = true;
-    levels->has[LEVEL_RAW] = note_unmapped(levels);
-    if (levels->has[LEVEL_RAW] && !open_passthrough(levels, &error))
-        levels_cut(levels, LEVEL_RAW, error.message);
+    return count > 0 || fail_level(error, "no disk is known there");
 }
 
 void levels_cut(struct stack_levels *levels, enum level level, const char *why)
 {
     const int cause_length = (int)(strstr(why, ". ") ? strstr(why, ". ") - why : PATH_MAX);
+    for (enum level lower = level; lower < LEVEL_COUNT; lower++)
+        levels->has[lower] = false;
     if (level == LEVEL_RAW) {
-        levels->has[LEVEL_RAW] = false;
         levels_note(levels,
                     "Block layer, controller and media one by one; together they are \"device\". "
                     "That needs passthrough: %.*s.",
                     cause_length, why);
-    } else if (level == LEVEL_DISK && levels->has[LEVEL_VOLUME]) {
-        volume_unmap(levels->stack, "%s", why);
-        descend(levels);
-    } else {
-        levels->has[LEVEL_VOLUME] = levels->has[LEVEL_DISK] = levels->has[LEVEL_RAW] = false;
-        levels_note(levels,
-                    "Reading the same sectors under the filesystem, which would tell block layer, "
-                    "controller and media apart: %.*s.%s",
-                    cause_length, why,
-                    levels->counted ? " The device's counters stand in for it." : "");
+        return;
+    }
+    const struct level_device *above = levels_busiest(levels, levels_bottom(levels));
+    const bool counted = (!above || above->volume->member_count > 0) &&
+                         volume_counters(above ? above->volume->members[0] : levels->stack).known;
+    levels_note(levels,
+                "Reading the same sectors under %s, which would tell block layer, controller and "
+                "media apart: %.*s.%s",
+                above ? above->volume->name : "the filesystem", cause_length, why,
+                counted ? " The devices' counters stand in for it." : "");
+}
+
+/* Why the map ends at this level, or NULL. */
+static const char *end_of_map(const struct stack_levels *levels, enum level level)
+{
+    EACH_DEVICE (device, levels)
+        if (device->level == level && device->volume->unmapped[0])
+            return device->volume->unmapped;
+    if (levels->syncing != LEVEL_FILE && levels->has[level])
+        return "an array's own requests would be in every difference";
+    return NULL;
+}
+
+static void open_levels(struct stack_levels *levels)
+{
+    struct error error;
+    for (enum level above = LEVEL_FILE; above < LEVEL_RAW;) {
+        const enum level level = level_below(above, levels->volume_levels);
+        const bool reached = above == LEVEL_FILE || levels->has[above];
+        const char *end = end_of_map(levels, above);
+        levels->readable[level] = open_level(levels, level, &error);
+        levels->has[level] = reached && levels->readable[level] && !end;
+        if (reached && !levels->has[level])
+            levels_cut(levels, level, end ? end : error.message);
+        if (!levels->readable[level])
+            return;
+        above = level;
     }
 }
 
-static void find_bottom_devices(struct stack_levels *levels, const struct volume *volume)
+struct level_device *levels_device(const struct stack_levels *levels, const struct volume *volume,
+                                   uint32_t depth)
 {
-    bool is_bottom = true;
+    EACH_DEVICE (device, levels)
+        if ((device->level == LEVEL_DISK || device->depth == depth) &&
+            strcmp(device->volume->path, volume->path) == 0)
+            return device;
+    return NULL;
+}
+
+static void add_devices(struct stack_levels *levels, struct volume *volume, uint32_t depth)
+{
+    struct level_device *device = levels_device(levels, volume, depth);
+    if (!device) {
+        levels->devices = must_resize(levels->devices, levels->device_count + 1, sizeof *device);
+        device = &levels->devices[levels->device_count++];
+        *device =
+            (struct level_device){volume, volume->kind[0] ? LEVEL_VOLUME + depth : LEVEL_DISK};
+    }
+    device->depth = (uint32_t)max_u64(device->depth, depth);
+    if (volume->kind[0])
+        levels->volume_levels = (uint32_t)max_u64(levels->volume_levels, depth + 1);
+    if (volume->syncing && (levels->syncing == LEVEL_FILE || device->level < levels->syncing))
+        levels->syncing = device->level;
+
+    bool goes_on = true;
     for (size_t i = 0; i < volume->member_count; i++)
-        if (volume->members[i]->sysfs && volume->members[i]->target) {
-            find_bottom_devices(levels, volume->members[i]);
-            is_bottom = false;
-        }
-    for (size_t i = 0; is_bottom && i < levels->bottom_count; i++)
-        is_bottom = !same_device(levels->bottom_devices[i], volume);
-    if (is_bottom && levels->bottom_count < DISKS_LIMIT)
-        levels->bottom_devices[levels->bottom_count++] = volume;
+        goes_on &= depth + 1 < VOLUME_LEVELS_LIMIT || !volume->members[i]->kind[0];
+    if (!goes_on)
+        volume_unmap(volume, "there are more than %d levels of volumes", VOLUME_LEVELS_LIMIT);
+    device->lowest =
+        volume->sysfs && (!goes_on || volume->member_count == 0 || !volume->members[0]->sysfs);
+    for (size_t i = 0; goes_on && i < volume->member_count; i++)
+        add_devices(levels, volume->members[i], depth + 1);
 }
 
-static void describe_stack(struct stack_levels *levels, const char *sysfs)
+static void open_stack(struct stack_levels *levels, struct volume *stack)
 {
-    struct device_counters counters;
-    levels->stack = volume_describe(sysfs);
-    find_bottom_devices(levels, levels->stack);
-    levels_count_bottom(levels, &counters);
-    levels->counted = counters.known;
-    if (!levels->counted)
-        levels_note(levels, "Whatever needs the device's counters: they are off (queue/iostats).");
+    levels->stack = stack;
+    add_devices(levels, stack, 0);
+    EACH_DEVICE (device, levels)
+        if (device->volume->sysfs && !volume_counters(device->volume).known)
+            levels_note(levels, "Whatever needs the devices' counters: some are off "
+                                "(queue/iostats).");
+    open_levels(levels);
 }
 
-bool levels_open(struct stack_levels *levels, const struct subject *subject, struct error *error)
+bool levels_open(struct stack_levels *levels, const struct subject *subject,
+                 const struct backend *backend, struct error *error)
 {
     const struct target *target = subject->target;
     const struct device *device = target->device;
     levels->subject = subject;
     levels->untested = json_array();
-    levels->has[LEVEL_FILE] = target->kind != TARGET_DISK;
-    if (!open_own_route(levels, &levels->file, error))
+    levels->backend = backend;
+    levels->readable[LEVEL_FILE] = levels->has[LEVEL_FILE] = target->kind != TARGET_DISK;
+    if (!open_own_route(levels, error))
         return false;
 
     if (levels->has[LEVEL_FILE] && filesystem_has_several_devices(target->read_only.cached)) {
         levels_note(levels, "Everything under the filesystem: this btrfs spans several devices. "
                             "Run strata layers on each of them.");
     } else if (device->sysfs[0]) {
-        describe_stack(levels, device->sysfs);
-        descend(levels);
+        open_stack(levels, volume_describe(device->sysfs));
     } else if (levels->has[LEVEL_FILE]) {
         levels_note(levels, "Everything under the filesystem: %s shows no block device here.",
                     device->filesystem[0] ? device->filesystem : "it");
     } else {
-        levels->stack = must_allocate(1, sizeof *levels->stack);
-        levels->stack->path = must_copy(target->path);
-        descend(levels);
+        struct volume *disk = must_allocate(1, sizeof *disk);
+        disk->path = must_copy(target->path);
+        open_stack(levels, disk);
     }
     return true;
 }
@@ -238,48 +241,16 @@ void levels_close(struct stack_levels *levels)
         volume_free(levels->stack);
     extents_free(&levels->extents);
     free(levels->bytes_before);
+    free(levels->devices);
     json_decref(levels->untested);
 }
 
 uint64_t levels_whole_bytes(const struct stack_levels *levels)
 {
-    uint64_t bytes = levels->has[LEVEL_VOLUME] ? volume_chunk_bytes(levels->stack) : UINT64_MAX;
-    for (size_t i = 0; levels->has[LEVEL_RAW] && i < levels->disk_count; i++)
-        if (levels->disks[i].raw.route.traits.split_bytes > 0)
-            bytes = min_u64(bytes, levels->disks[i].raw.route.traits.split_bytes);
+    const bool goes_below = levels->stack && levels_bottom(levels) > levels_first_device(levels);
+    uint64_t bytes = goes_below ? volume_chunk_bytes(levels->stack) : UINT64_MAX;
+    EACH_DEVICE (device, levels)
+        if (levels->has[LEVEL_RAW] && device->raw.route.traits.split_bytes > 0)
+            bytes = min_u64(bytes, device->raw.route.traits.split_bytes);
     return bytes;
-}
-
-void levels_count_bottom(const struct stack_levels *levels, struct device_counters *counters)
-{
-    *counters = (struct device_counters){.known = levels->bottom_count > 0};
-    for (size_t i = 0; i < levels->bottom_count; i++) {
-        const struct volume *device = levels->bottom_devices[i];
-        const struct target *target =
-            device == levels->stack ? levels->subject->target : device->target;
-        struct device_counters one = {0};
-        target->read_counters(target, &one);
-        *counters = counters_sum(counters, &one);
-    }
-}
-
-struct limit levels_limit(const struct stack_levels *levels, bool writing, uint64_t request_bytes,
-                          struct throttle *throttle)
-{
-    struct limit limit = {0};
-    *throttle = (struct throttle){0};
-    if (levels->bottom_count > 0 && levels->stack->kind[0]) {
-        *throttle = throttle_find(levels->stack->sysfs, writing, request_bytes);
-        limit = (struct limit){throttle->floor_ns, true};
-    }
-    for (size_t i = 0; i < levels->bottom_count; i++) {
-        const struct throttle found =
-            throttle_find(levels->bottom_devices[i]->sysfs, writing, request_bytes);
-        const double floor_ns = found.floor_ns / (double)levels->bottom_count;
-        if (floor_ns > limit.floor_ns) {
-            *throttle = found;
-            limit = (struct limit){floor_ns, false};
-        }
-    }
-    return limit;
 }

@@ -10,7 +10,9 @@
 #include "probes/layers/infer.h"
 #include "probes/run.h"
 
-#define DISKS_LIMIT 128
+#define LEVEL_DEVICES_LIMIT 128
+#define COPIES_LIMIT 16 /* mirrors or paths that are followed */
+#define RECENT_COPIES 8
 #define SMALL_RECORD_BYTES (4 * KIB)
 
 struct level_route {
@@ -18,25 +20,29 @@ struct level_route {
     struct channel *channel; /* opened at first use */
 };
 
-/* Where addresses end: a disk, the file behind a loop device, or a volume with no map. */
-struct disk {
+/* A volume or a disk of the stack, or the file behind a loop device. */
+struct level_device {
     const struct volume *volume;
+    enum level level;
+    uint32_t depth; /* the most volumes above it */
+    bool lowest;    /* of the block devices on its branch */
     struct level_route block, raw;
-    uint64_t reads, read_ns; /* first reads at the bottom level, to tell a slow member */
+    struct device_counters before; /* as the round began */
+    struct device_counters seen;   /* while this workload ran at the top level */
 };
 
 struct stack_levels {
     const struct subject *subject;
-    bool has[LEVEL_COUNT];
-    struct level_route file, volume;
+    const struct backend *backend;
+    bool readable[LEVEL_COUNT];
+    bool has[LEVEL_COUNT]; /* readable, and the map leads there */
+    struct level_route file;
     struct volume *stack; /* NULL if no block device is under the target */
-    size_t disk_count;
-    struct disk disks[DISKS_LIMIT];
-
-    /* The devices at the bottom of the stack, mapped or not, whose counters are read. */
-    size_t bottom_count;
-    const struct volume *bottom_devices[DISKS_LIMIT];
-    bool counted; /* their counters are kept */
+    uint32_t volume_levels;
+    enum level syncing;          /* of the highest array that is rebuilding; else LEVEL_FILE */
+    double background_ios_per_s; /* of other programs, before the run */
+    size_t device_count;
+    struct level_device *devices; /* the top one first */
 
     /* What is read. For a device, one extent that maps to itself. */
     struct extents extents;
@@ -48,6 +54,7 @@ struct stack_levels {
     /* While a thread group runs. */
     struct io_thread *thread;
     uint32_t buffer_bytes;
+    struct measurement *round; /* too large for its stack */
 };
 
 /* One request, as each level sees it. */
@@ -55,14 +62,29 @@ struct io_address {
     uint64_t file_offset, device_offset;
     uint32_t length;
     uint32_t shared_bytes; /* so many are the same sectors; then the file goes on elsewhere */
-    uint32_t copies, copy; /* of mirrors */
+    uint32_t copies, copy; /* of mirrors or paths */
 };
+
+/* On a short branch, the disk itself stands for the levels of volumes that others have. */
+static inline bool device_serves(const struct level_device *device, enum level level)
+{
+    return device->level == level || (device->level == LEVEL_DISK && level > device->depth);
+}
+
+#define EACH_DEVICE(device, levels)                                                                \
+    for (struct level_device *device = (levels)->devices;                                          \
+         (device) < (levels)->devices + (levels)->device_count; (device)++)
 
 /* stack_levels.c */
 
 /* Opens what it can, and notes why not the rest. It fails only if the target cannot be read. */
-bool levels_open(struct stack_levels *levels, const struct subject *subject, struct error *error);
+bool levels_open(struct stack_levels *levels, const struct subject *subject,
+                 const struct backend *backend, struct error *error);
 void levels_close(struct stack_levels *levels);
+
+/* The entry of a volume of the stack that lies `depth` volumes down. */
+struct level_device *levels_device(const struct stack_levels *levels, const struct volume *volume,
+                                   uint32_t depth);
 
 /* Gives up this level and those under it. `why` is a clause. */
 void levels_cut(struct stack_levels *levels, enum level level, const char *why);
@@ -70,13 +92,22 @@ void levels_note(struct stack_levels *levels, const char *format, ...) PRINTF_LI
 
 enum level levels_top(const struct stack_levels *levels);
 enum level levels_bottom(const struct stack_levels *levels);
-bool levels_has_volume(const struct stack_levels *levels);       /* mapped or not */
-bool levels_file_is_buffered(const struct stack_levels *levels); /* by the filesystem itself */
+enum level levels_first_device(const struct stack_levels *levels); /* read or not */
+bool levels_file_is_buffered(const struct stack_levels *levels);   /* by the filesystem itself */
 
 /* The longest request that every level takes in one piece, as far as the stack allows. */
 uint64_t levels_whole_bytes(const struct stack_levels *levels);
 
-void levels_count_bottom(const struct stack_levels *levels, struct device_counters *counters);
+/* level_counters.c */
+
+/* What all devices count between these two calls. With `at_top`, it adds to their `seen`. */
+void levels_start_count(struct stack_levels *levels);
+void levels_end_count(struct stack_levels *levels, bool at_top, struct round_counts *counts);
+void levels_forget_seen(struct stack_levels *levels);
+
+/* The level's own device that has `seen` the most time; NULL if it has none. */
+const struct level_device *levels_busiest(const struct stack_levels *levels, enum level level);
+
 struct limit levels_limit(const struct stack_levels *levels, bool writing, uint64_t request_bytes,
                           struct throttle *throttle);
 
@@ -98,12 +129,22 @@ uint64_t levels_bytes(const struct stack_levels *levels);
 /* The request at `position` of the extents laid end to end. Its length may be short, even 0. */
 struct io_address levels_address(const struct stack_levels *levels, uint64_t position,
                                  uint32_t record_bytes, bool on_one_disk);
-struct disk *levels_disk_at(struct stack_levels *levels, const struct io_address *address,
-                            uint64_t *offset);
+
+/* Where a request is at one level under the filesystem. */
+struct location {
+    struct level_device *device; /* NULL if the map has no place for it */
+    uint64_t offset, run_bytes;
+    uint32_t copies;
+    uint32_t stand_ins;          /* on the way: with as many, two levels hold the same bytes */
+    const struct volume *choice; /* the last mirror or path chosen; NULL if there was none */
+};
+struct location levels_locate(const struct stack_levels *levels, enum level level,
+                              const struct io_address *address);
 
 struct reading {
     uint64_t latency_ns;
-    const uint8_t *bytes; /* until the next read at that level */
+    const uint8_t *bytes; /* until the next read of that device */
+    uint32_t stand_ins;
 };
 bool levels_read(struct stack_levels *levels, enum level level, const struct io_address *address,
                  struct reading *reading, struct error *error);
@@ -112,8 +153,8 @@ bool levels_read(struct stack_levels *levels, enum level level, const struct io_
 struct cursor {
     uint32_t record_bytes;
     bool random;
-    bool on_one_disk; /* cut requests where a volume would */
-    uint32_t copy;    /* the mirror to read from, below the volume */
+    bool on_one_disk;                     /* cut requests where a volume would */
+    uint32_t copies[RECENT_COPIES], turn; /* the mirrors that the volume chose lately */
     struct permutation order;
     uint64_t next; /* an index if random, else a position */
 };

@@ -142,7 +142,8 @@ static bool write_rounds(void *context, struct error *error)
     struct stack_levels *levels = &writes->state->levels;
     struct outcome *outcome = writes->outcome;
     for (int round = 0; round < ROUNDS && !thread_stopping(levels->thread); round++)
-        if (!sample_round(&outcome->by_level[LEVEL_FILE], levels, writes->state->share_ns / ROUNDS,
+        if (!sample_round(&outcome->by_level[LEVEL_FILE], levels, LEVEL_FILE,
+                          writes->state->share_ns / ROUNDS,
                           outcome->kind == CREATE ? create_next : write_next, writes, error))
             return false;
     return flush_scratch(levels, error);
@@ -172,13 +173,11 @@ bool measure_writes(struct layers_state *state, struct outcome *outcome, struct 
                             .key = key};
     const bool ok = levels_work(levels, &state->run->context, workload_name(outcome->kind),
                                 outcome->record_bytes, write_rounds, &writes, error);
-    outcome->breakdown = infer_counted(&(struct counted_evidence){
-        .counts = &outcome->by_level[LEVEL_FILE].counts,
-        .writing = true,
-        .flushing = outcome->kind == CREATE,
-        .buffered = levels_file_is_buffered(levels),
-        .has_volume = levels_has_volume(levels),
-        .background_ios_per_s = state->background_ios_per_s,
-        .limit = levels_limit(levels, true, outcome->record_bytes, &outcome->throttle)});
+    struct counted_evidence evidence =
+        sampled_evidence(&outcome->by_level[LEVEL_FILE], levels, LEVEL_FILE);
+    evidence.writing = true;
+    evidence.flushing = outcome->kind == CREATE;
+    evidence.limit = levels_limit(levels, true, outcome->record_bytes, &outcome->throttle);
+    outcome->breakdown = infer_counted(&evidence);
     return ok;
 }

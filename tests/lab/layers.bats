@@ -149,7 +149,7 @@ reads_through() {
     recorded throttle-50
     holds '.findings.map.checked_extents > 0 and .findings.workloads[0].mismatches == 0'
     recorded map-xfs
-    reads_through 'file volume disk passthrough'
+    reads_through 'file volume volume disk passthrough'
 }
 
 @test "the map holds for each md layout, dm stripes, 4K sectors, a loop device and btrfs" {
@@ -159,7 +159,7 @@ reads_through() {
         reads_through 'file volume disk passthrough'
     done
     recorded map-loop
-    reads_through 'file volume disk'
+    reads_through 'file volume volume'
     for name in 4kn btrfs; do
         recorded "map-$name"
         reads_through 'file disk passthrough'
@@ -170,6 +170,6 @@ reads_through() {
     only_when_full
     recorded wrong-map
     exits 0
-    of random-read '[.layers[].name] == ["device"]'
+    of random-read '.layers | length == 1 and .[0].kind == "flakey" and .[0].unsplit'
     says 'not the ones that the map promises'
 }

@@ -44,9 +44,10 @@ static double read_ns(struct model *model, enum level level, bool again)
 
 static void read_pair(struct model *model, struct paired_evidence *evidence)
 {
+    static const enum level levels[] = {LEVEL_FILE, LEVEL_VOLUME, LEVEL_DISK, LEVEL_RAW};
     bool done[LEVEL_COUNT] = {0};
-    for (int left = LEVEL_COUNT; left > 0;) {
-        const enum level level = (enum level)random_below(&model->random, LEVEL_COUNT);
+    for (int left = COUNT_OF(levels); left > 0;) {
+        const enum level level = levels[random_below(&model->random, COUNT_OF(levels))];
         if (!done[level] && evidence->has[level])
             samples_add(&evidence->paired[level], read_ns(model, level, true));
         left -= !done[level];
@@ -64,7 +65,7 @@ static struct counted_rounds count_reads(const struct model *model, bool cached)
                                          (uint64_t)(100 * device_ns)};
     for (size_t i = 0; i < ROUNDS; i++)
         counts.rounds[i] =
-            (struct round_counts){100, 409600, (uint64_t)(100 * whole_ns), seen, seen};
+            (struct round_counts){100, 409600, (uint64_t)(100 * whole_ns), seen, .bottom = seen};
     return counts;
 }
 
@@ -73,14 +74,14 @@ static struct breakdown infer_model(struct model model, uint64_t seed)
     struct samples top = {0}, bottom = {0};
     const struct counted_rounds file = count_reads(&model, model.file_cached);
     const struct counted_rounds disk = count_reads(&model, false);
-    struct paired_evidence evidence = {{true, model.volume_ns > 0, true, !model.no_passthrough},
-                                       .mismatches = model.mismatches,
-                                       &top,
-                                       &bottom,
-                                       &file,
-                                       &disk,
-                                       .limit = model.limit,
-                                       .sustained = model.limit.floor_ns > 0 ? &disk : NULL};
+    struct paired_evidence evidence = {
+        .has = {true, model.volume_ns > 0, [LEVEL_DISK] = true, !model.no_passthrough},
+        .mismatches = model.mismatches,
+        &top,
+        &bottom,
+        &file,
+        .bottom = {&disk, .limit = model.limit},
+        .sustained = model.limit.floor_ns > 0 ? &disk : NULL};
     const size_t count = model.pairs ? model.pairs : 200;
     model.random.state = seed;
     for (size_t i = 0; i < count; i++)
@@ -232,9 +233,11 @@ static struct counted_evidence counted(struct counted_rounds *counts, double ope
     round.bottom = (struct device_counters){true, .write_ios = ios, ios * 4096, ios * 2000000};
     round.top = round.bottom;
     round.top.write_ns += ios * (uint64_t)volume_ns;
+    round.at[LEVEL_VOLUME].all = round.top;
+    round.at[LEVEL_DISK].all = round.bottom;
     for (counts->count = 0; counts->count < ROUNDS; counts->count++)
         counts->rounds[counts->count] = round;
-    return (struct counted_evidence){counts, .writing = true, .has_volume = volume_ns > 0};
+    return (struct counted_evidence){counts, .writing = true, .volume_levels = volume_ns > 0};
 }
 
 static void assert_counted(struct counted_evidence evidence, enum layer layer, double expected_ns)
@@ -256,12 +259,74 @@ TEST(writes_that_were_not_asked_for_are_the_filesystems_cost)
         round->bottom.flushes = 100;
         round->bottom.flush_ns = UINT64_C(100) * 50000000;
         round->bottom.write_ns += round->bottom.flush_ns;
-        round->top = round->bottom;
+        round->at[LEVEL_DISK].all = round->top = round->bottom;
     }
     assert_counted(created, LAYER_DEVICE, 52 * MS);
     struct counted_evidence throttled = counted(&counts, 10 * MS, 1, 0);
     throttled.limit.floor_ns = 10 * MS;
     assert_counted(throttled, LAYER_BLOCK, 8 * MS);
+}
+
+/* Rounds of 100 reads from a file, which take so many ms at it, at three volumes and at the disk.
+ */
+static struct counted_evidence stacked(struct counted_rounds *counts, const double ms[5])
+{
+    struct round_counts round = {.operations = 100, 409600, (uint64_t)(100 * MS * ms[0])};
+    for (enum level level = LEVEL_VOLUME; level <= LEVEL_DISK; level = level_below(level, 3)) {
+        const double ns = 100 * MS * ms[min_u64(level, 4)];
+        round.at[level].all =
+            (struct device_counters){ns >= 0, .read_ios = 100, 409600, (uint64_t)fabs(ns)};
+    }
+    round.top = round.at[LEVEL_VOLUME].all;
+    round.bottom = round.at[LEVEL_DISK].all;
+    for (counts->count = 0; counts->count < ROUNDS; counts->count++)
+        counts->rounds[counts->count] = round;
+    return (struct counted_evidence){counts, .volume_levels = 3};
+}
+
+TEST(counters_tell_each_level_of_a_stack_apart)
+{
+    struct counted_rounds counts;
+    assert_counted(stacked(&counts, (double[]){11, 11, 1, 1, 1}), LAYER_VOLUME, 10 * MS);
+    assert_counted(stacked(&counts, (double[]){11, 11, 11, 1, 1}), LAYER_VOLUME + 1, 10 * MS);
+    assert_counted(stacked(&counts, (double[]){11, 11, 11, 11, 1}), LAYER_VOLUME + 2, 10 * MS);
+    /* A volume that counts in ticks may see no time at all pass. */
+    assert_counted(stacked(&counts, (double[]){3, 3, 0, 0, 2.5}), LAYER_DEVICE, 2.5 * MS);
+}
+
+TEST(what_was_not_split_is_never_the_device)
+{
+    struct counted_rounds counts;
+    const struct counted_evidence evidence = stacked(&counts, (double[]){11, 11, 11, -1, 10});
+    const struct breakdown breakdown = infer_counted(&evidence);
+    assert_int_equal(breakdown.verdict, LAYER_VOLUME + 1);
+    assert_true(breakdown.unsplit && !breakdown.has[LAYER_DEVICE]);
+}
+
+TEST(waiting_behind_a_rebuild_is_the_arrays_cost)
+{
+    struct counted_rounds counts;
+    struct counted_evidence evidence = stacked(&counts, (double[]){20, 20, 20, 20, 20});
+    evidence.syncing = LEVEL_VOLUME + 1;
+    evidence.quickest_ns = 2 * MS;
+    assert_counted(evidence, LAYER_VOLUME + 1, 18 * MS);
+    evidence.quickest_ns = 19 * MS;
+    assert_counted(evidence, LAYER_DEVICE, 19 * MS);
+}
+
+TEST(a_write_waits_for_the_slowest_mirror_and_for_the_read_before_it)
+{
+    struct counted_rounds counts;
+    struct counted_evidence evidence = counted(&counts, 20.1 * MS, 1, 18 * MS);
+    for (size_t i = 0; i < ROUNDS; i++)
+        counts.rounds[i].at[LEVEL_DISK].busiest = counts.rounds[i].top;
+    assert_counted(evidence, LAYER_DEVICE, 20 * MS);
+    evidence = counted(&counts, 4.3 * MS, 1, 2.2 * MS);
+    for (size_t i = 0; i < ROUNDS; i++) {
+        counts.rounds[i].at[LEVEL_DISK].all.read_ios = 200;
+        counts.rounds[i].at[LEVEL_DISK].all.read_ns = 200 * 2000000;
+    }
+    assert_counted(evidence, LAYER_DEVICE, 4 * MS);
 }
 
 TEST(counters_are_not_trusted_when_cached_busy_or_absent)
@@ -293,6 +358,10 @@ int main(void)
         cmocka_unit_test(what_cannot_be_told_is_inconclusive),
         cmocka_unit_test(media_and_controller_too_close_to_part_are_the_device),
         cmocka_unit_test(writes_that_were_not_asked_for_are_the_filesystems_cost),
+        cmocka_unit_test(counters_tell_each_level_of_a_stack_apart),
+        cmocka_unit_test(what_was_not_split_is_never_the_device),
+        cmocka_unit_test(waiting_behind_a_rebuild_is_the_arrays_cost),
+        cmocka_unit_test(a_write_waits_for_the_slowest_mirror_and_for_the_read_before_it),
         cmocka_unit_test(counters_are_not_trusted_when_cached_busy_or_absent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -145,10 +145,27 @@ static struct volume *describe(const char *name)
     return volume_describe(sysfs);
 }
 
+static struct disk_address locate_at_bottom(const struct volume *top, uint64_t offset)
+{
+    struct disk_address at = {top, offset, .run_bytes = UINT64_MAX};
+    while (at.volume && at.volume->segment_count > 0) {
+        const uint64_t run_bytes = at.run_bytes;
+        at = volume_locate(at.volume, at.offset, 0);
+        at.run_bytes = min_u64(at.run_bytes, run_bytes);
+    }
+    return at;
+}
+
+static bool add_line(struct volume *volume, uint64_t start_sector, uint64_t sectors,
+                     const char *type, const char *parameters)
+{
+    return dm_add_line(volume, &(struct dm_line){start_sector, sectors, type, parameters}, "");
+}
+
 static void assert_address(const struct volume *top, uint64_t offset, const char *name,
                            uint64_t expected_offset, uint64_t run_bytes)
 {
-    const struct disk_address at = volume_locate(top, offset, 0);
+    const struct disk_address at = locate_at_bottom(top, offset);
     assert_non_null(at.volume);
     assert_string_equal(sysfs_name(at.volume->path), name);
     assert_int_equal(at.offset, expected_offset);
@@ -180,7 +197,8 @@ TEST(a_partition_of_an_array_adds_its_start_and_the_data_offset)
     struct volume *volume = describe("sys/md0/md0p1");
     assert_address(volume, 0, "sdb", 2 * MIB + 4 * KIB, 60 * KIB);
     assert_address(volume, 60 * KIB, "sda1", MIB + CHUNK, CHUNK);
-    assert_null(volume_locate(volume, 1000 * SYSFS_SECTOR_BYTES, 0).volume);
+    assert_null(volume_locate(volume, 4 * MIB, 0).volume);
+    assert_string_equal(volume->name, "md0");
     assert_int_equal(volume_chunk_bytes(volume), CHUNK);
     volume_free(volume);
 }
@@ -206,7 +224,7 @@ TEST(linear_md_runs_on_into_the_next_member)
 static void assert_unmapped(const char *why)
 {
     struct volume *volume = describe("sys/md0");
-    assert_ptr_equal(volume_locate(volume, 0, 0).volume, volume);
+    assert_null(volume_locate(volume, 0, 0).volume);
     assert_non_null(strstr(volume->unmapped, why));
     volume_free(volume);
 }
@@ -225,9 +243,9 @@ TEST(uneven_degraded_and_reshaping_arrays_have_no_map)
 TEST(dm_lines_are_followed)
 {
     struct volume *volume = describe("sys/dm-0");
-    assert_true(dm_add_line(volume, 0, 2048, "linear", "8:16 4096"));
-    assert_true(dm_add_line(volume, 2048, 1024, "delay", "8:1 8 10 8:16 0 20"));
-    assert_true(dm_add_line(volume, 3072, 1024, "striped", "2 128 8:1 2048 8:16 0"));
+    assert_true(add_line(volume, 0, 2048, "linear", "8:16 4096"));
+    assert_true(add_line(volume, 2048, 1024, "delay", "8:1 8 10 8:16 0 20"));
+    assert_true(add_line(volume, 3072, 1024, "striped", "2 128 8:1 2048 8:16 0"));
     assert_address(volume, MIB - KIB, "sdb", 3 * MIB - KIB, KIB);
     assert_address(volume, MIB, "sda1", 4 * KIB, 512 * KIB);
     assert_address(volume, 1536 * KIB + 2 * CHUNK, "sda1", MIB + CHUNK, CHUNK);
@@ -236,17 +254,70 @@ TEST(dm_lines_are_followed)
     volume_free(volume);
 }
 
+static struct volume *dm_of(const char *type, const char *table, const char *status)
+{
+    put("sys/sdb", "size", "4194304");
+    struct volume *volume = describe("sys/dm-0");
+    assert_true(dm_add_line(volume, &(struct dm_line){0, 8388608, type, table}, status));
+    return volume;
+}
+
+TEST(a_snapshot_is_read_from_its_origin_or_from_the_used_part_of_its_changes)
+{
+    struct volume *volume = dm_of("snapshot", "8:1 8:16 P 8", "1048576/4194304 16");
+    const struct disk_address changed = volume_locate(volume, GIB + MIB, 1);
+    assert_address(volume, GIB + MIB, "sda1", GIB + MIB, 3 * GIB - MIB);
+    assert_string_equal(changed.volume->name, "sdb");
+    assert_int_equal(changed.offset, MIB);
+    assert_int_equal(changed.copies, 2);
+    assert_false(changed.exact);
+    volume_free(volume);
+}
+
+TEST(a_thin_pool_is_its_data_device)
+{
+    struct volume *volume = dm_of("thin-pool", "8:1 8:16 128 0 0", "3 10/2048 8192/32768 - rw");
+    assert_address(volume, MIB, "sdb", MIB, 4 * GIB - MIB);
+    assert_true(volume_locate(volume, 0, 0).exact);
+    assert_int_equal(volume->member_count, 1);
+    assert_int_equal(volume->used_bytes, 512 * MIB);
+    volume_free(volume);
+}
+
+TEST(standby_and_failed_paths_are_never_read)
+{
+    static const char *const statuses[] = {
+        "2 0 0 0 2 2 E 0 1 2 8:1 A 0 0 1 A 0 1 2 8:16 A 0 0 1 ",
+        "2 0 0 0 1 1 A 0 2 0 8:1 F 1 8:16 A 0 ",
+    };
+    for (size_t i = 0; i < COUNT_OF(statuses); i++) {
+        struct volume *volume = dm_of("multipath", "", statuses[i]);
+        assert_address(volume, MIB, "sdb", MIB, 4 * GIB - MIB);
+        assert_int_equal(volume_locate(volume, 0, 0).copies, 1);
+        volume_free(volume);
+    }
+}
+
 TEST(a_dm_line_that_makes_no_sense_drops_the_whole_map)
 {
     static const char *const lines[][2] = {
-        {"crypt", "aes 00 0 8:16 0"}, {"linear", ""},          {"linear", "8:16"},
-        {"linear", "9:9 0"},          {"striped", "0 128"},    {"striped", "2 0 8:1 0 8:16 0"},
-        {"striped", "2 128 8:1 0"},   {"linear", "8:16 many"},
+        {"cache", "8:1 8:16 8:16 64"},
+        {"thin", "9:9 0"},
+        {"thin-pool", "8:1 8:1 128 0"},
+        {"snapshot", "8:1"},
+        {"multipath", ""},
+        {"linear", ""},
+        {"linear", "8:16"},
+        {"linear", "9:9 0"},
+        {"striped", "0 128"},
+        {"striped", "2 0 8:1 0 8:16 0"},
+        {"striped", "2 128 8:1 0"},
+        {"linear", "8:16 many"},
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct volume *volume = describe("sys/dm-0");
-        assert_true(dm_add_line(volume, 0, 8, "linear", "8:16 0"));
-        assert_false(dm_add_line(volume, 8, 8, lines[i][0], lines[i][1]));
+        assert_true(add_line(volume, 0, 8, "linear", "8:16 0"));
+        assert_false(add_line(volume, 8, 8, lines[i][0], lines[i][1]));
         assert_int_equal(volume->segment_count, 0);
         volume_free(volume);
     }
@@ -280,6 +351,9 @@ int main(void)
         IN_ROOT(linear_md_runs_on_into_the_next_member),
         IN_ROOT(uneven_degraded_and_reshaping_arrays_have_no_map),
         IN_ROOT(dm_lines_are_followed),
+        IN_ROOT(a_snapshot_is_read_from_its_origin_or_from_the_used_part_of_its_changes),
+        IN_ROOT(a_thin_pool_is_its_data_device),
+        IN_ROOT(standby_and_failed_paths_are_never_read),
         IN_ROOT(a_dm_line_that_makes_no_sense_drops_the_whole_map),
         IN_ROOT(the_tightest_cgroup_limit_on_the_way_up_counts),
     };

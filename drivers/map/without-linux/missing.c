@@ -1,6 +1,5 @@
-/* Only Linux says where files and volumes keep their data. */
+/* Only Linux says where files keep their data. */
 #include "drivers/map/extents.h"
-#include "drivers/map/volume.h"
 
 bool extents_of_file(int descriptor, uint64_t offset, uint64_t length, struct extents *extents,
                      struct error *error)
@@ -13,9 +12,4 @@ bool filesystem_has_several_devices(int descriptor)
 {
     (void)descriptor;
     return false;
-}
-
-void dm_describe(struct volume *volume)
-{
-    volume_unmap(volume, "strata can map volumes only on Linux");
 }

@@ -1,0 +1,184 @@
+/* The cost of each layer, from the time that the kernel counts at each level of a stack. */
+#include <math.h>
+
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+#include "probes/layers/infer.h"
+
+#define UNSEEN_BELOW 0.5 /* of the bytes asked for reach the device */
+#define BUSY_ABOVE 0.25  /* others' requests for each of ours */
+
+struct round_counts rounds_sum(const struct counted_rounds *counts)
+{
+    struct round_counts sum = {.top.known = counts->count > 0, .bottom.known = counts->count > 0};
+    for (size_t i = 0; i < counts->count; i++) {
+        const struct round_counts *round = &counts->rounds[i];
+        sum.operations += round->operations;
+        sum.bytes += round->bytes;
+        sum.elapsed_ns += round->elapsed_ns;
+        sum.top = counters_sum(&sum.top, &round->top);
+        sum.bottom = counters_sum(&sum.bottom, &round->bottom);
+    }
+    return sum;
+}
+
+/* By most rounds, so that one burst of write-back does not hide a cache. */
+bool rounds_mostly_unseen(const struct counted_rounds *counts, bool writing, bool at_bottom)
+{
+    size_t unseen = 0;
+    for (size_t i = 0; i < counts->count; i++) {
+        const struct round_counts *round = &counts->rounds[i];
+        const struct device_counters *seen = at_bottom ? &round->bottom : &round->top;
+        const uint64_t bytes = writing ? seen->write_bytes : seen->read_bytes;
+        unseen += seen->known && ratio_or_zero(bytes, round->bytes) < UNSEEN_BELOW;
+    }
+    return 2 * unseen > counts->count;
+}
+
+/* The mean of one request; less if some operations never came this far. */
+static double one_request_ns(uint64_t ns, uint64_t ios, const struct round_counts *round)
+{
+    return ratio_or_zero(ns, max_u64(ios, round->operations));
+}
+
+static double reading_ns(const struct round_counts *round, const struct device_counters *seen)
+{
+    return one_request_ns(seen->read_ns, seen->read_ios, round);
+}
+
+/*
+ * One write, and no more: further ones are the cost of the layer that sends them. But a parity
+ * array cannot write without reading first, and the time of that read is not the array's own.
+ */
+static double writing_ns(const struct counted_evidence *evidence, const struct round_counts *round,
+                         const struct device_counters *seen)
+{
+    const double read_ns =
+        round->top.read_ios < round->operations / 2 ? reading_ns(round, seen) : 0;
+    if (!evidence->flushing)
+        return read_ns + one_request_ns(seen->write_ns, seen->write_ios, round);
+    /* The time of a write that carries a flush includes the flush's. */
+    const uint64_t flush_ns = min_u64(round->bottom.flush_ns, seen->write_ns);
+    return read_ns + one_request_ns(seen->write_ns - flush_ns, seen->write_ios, round) +
+           ratio_or_zero(round->bottom.flush_ns, round->bottom.flushes);
+}
+
+/*
+ * What a level takes over the I/O that one operation asks for. A write waits for the slowest
+ * mirror. A read may arrive in pieces, whose summed time counts their overlaps twice.
+ */
+static double level_ns(const struct counted_evidence *evidence, const struct round_counts *round,
+                       enum level level)
+{
+    const struct device_counters *all = &round->at[level].all, *busiest = &round->at[level].busiest;
+    if (evidence->writing)
+        return fmax(writing_ns(evidence, round, all), writing_ns(evidence, round, busiest));
+    return fmax(reading_ns(round, all),
+                ratio_or_zero(min_u64(busiest->read_ns, busiest->busy_ns), round->operations));
+}
+
+/* The levels from evidence->level down, as far as their counters are kept. Returns how many. */
+static size_t list_levels(const struct counted_evidence *evidence, enum level levels[LEVEL_COUNT])
+{
+    size_t count = 0;
+    enum level level = evidence->level;
+    do {
+        levels[count++] = level;
+        level = level_below(level, evidence->volume_levels);
+    } while (level <= LEVEL_DISK && evidence->counts->rounds[0].at[level].all.known);
+    return count;
+}
+
+/*
+ * Volumes count in clock ticks, so a level may seem quicker than the one under it, which it cannot
+ * be. Under a rebuild, what the quickest operations did not have to wait for is the array's doing.
+ */
+static void split_round(const struct counted_evidence *evidence, const struct round_counts *round,
+                        const enum level *levels, size_t count, double own_ns[LEVEL_COUNT])
+{
+    const double whole_ns = ratio_or_zero(round->elapsed_ns, round->operations);
+    double below_ns = 0;
+    for (size_t i = count; i-- > 0;) {
+        double ns = i == 0 ? whole_ns : fmin(level_ns(evidence, round, levels[i]), whole_ns);
+        if (evidence->syncing != LEVEL_FILE && levels[i] > evidence->syncing)
+            ns = fmin(ns, evidence->quickest_ns);
+        own_ns[i] = fmax(ns - below_ns, 0);
+        below_ns += own_ns[i];
+    }
+}
+
+/* A new file takes several writes, one after another. What a volume adds to each is its own. */
+static void charge_volumes_in_full(const struct round_counts *round, const enum level *levels,
+                                   size_t count, double own_ns[LEVEL_COUNT])
+{
+    const struct device_counters *top = &round->top;
+    const uint64_t under_ns = min_u64(top->read_ns + top->write_ns, top->busy_ns);
+    const double one_ns = ratio_or_zero(round->elapsed_ns, round->operations) - own_ns[0];
+    const double all_ns = ratio_or_zero(min_u64(under_ns, round->elapsed_ns), round->operations);
+    for (size_t i = 1; i < count && levels[i] != LEVEL_DISK && all_ns > one_ns && one_ns > 0; i++) {
+        const double more_ns = own_ns[i] * (all_ns / one_ns - 1);
+        own_ns[i] += more_ns;
+        own_ns[0] -= more_ns;
+    }
+}
+
+void split_by_counters(const struct counted_evidence *evidence, struct breakdown *breakdown)
+{
+    const struct counted_rounds *counts = evidence->counts;
+    enum level levels[LEVEL_COUNT];
+    const size_t count = list_levels(evidence, levels);
+    double own_ns[ROUNDS][LEVEL_COUNT], across_ns[ROUNDS];
+    for (size_t round = 0; round < counts->count; round++) {
+        split_round(evidence, &counts->rounds[round], levels, count, own_ns[round]);
+        if (evidence->flushing)
+            charge_volumes_in_full(&counts->rounds[round], levels, count, own_ns[round]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (size_t round = 0; round < counts->count; round++)
+            across_ns[round] = own_ns[round][i];
+        breakdown_set(breakdown, levels[i] == LEVEL_DISK ? LAYER_DEVICE : layer_of(levels[i]),
+                      median_interval(across_ns, counts->count, CONFIDENCE));
+    }
+    breakdown->unsplit = levels[count - 1] != LEVEL_DISK;
+
+    const struct round_counts sum = rounds_sum(counts);
+    const double operation_s = ratio_or_zero(sum.elapsed_ns, sum.operations) / (double)NS_PER_S;
+    if (count > 1 && evidence->background_ios_per_s * operation_s > BUSY_ABOVE)
+        breakdown->obstacle = OBSTACLE_BUSY;
+}
+
+/* Requests that overlap count twice in the sum of their times; busy time is only sampled. */
+static double device_share(const struct round_counts *sum)
+{
+    const uint64_t summed_ns = sum->top.read_ns + sum->top.write_ns;
+    return fmin(ratio_or_zero(summed_ns ? summed_ns : sum->top.busy_ns, sum->elapsed_ns), 1);
+}
+
+struct breakdown infer_counted(const struct counted_evidence *evidence)
+{
+    struct breakdown breakdown = breakdown_empty();
+    const struct round_counts sum = rounds_sum(evidence->counts);
+    if (evidence->counts->count < LEAST_ROUNDS)
+        breakdown.obstacle = OBSTACLE_TOO_FEW;
+    else if (!sum.top.known)
+        breakdown.obstacle = OBSTACLE_NO_DEVICE;
+    else if ((evidence->buffered && !evidence->flushing) ||
+             rounds_mostly_unseen(evidence->counts, evidence->writing, false))
+        breakdown.obstacle = OBSTACLE_CACHED;
+    if (breakdown.obstacle != OBSTACLE_NONE)
+        return breakdown;
+
+    split_by_counters(evidence, &breakdown);
+    breakdown_add_up(&breakdown);
+    breakdown.device_share = device_share(&sum);
+    breakdown.throttled =
+        limit_binds(evidence->limit, ratio_or_zero(sum.elapsed_ns, sum.operations));
+    if (breakdown.throttled) { /* the wait comes before the counters of the device that it limits */
+        const uint32_t above = evidence->limit.on_volume ? 0 : evidence->volume_levels;
+        breakdown_merge(&breakdown, LAYER_FILESYSTEM + above, LAYER_BLOCK);
+    } else if (evidence->in_pieces && breakdown.obstacle == OBSTACLE_NONE) {
+        breakdown.obstacle = OBSTACLE_PIECES;
+    }
+    breakdown_decide(&breakdown);
+    return breakdown;
+}
