@@ -176,7 +176,6 @@ void lower_devices_describe(const struct lower_devices *lower, struct target *ta
         const char *disk = at->disk_sysfs;
         const bool mapped = sysfs_has(disk, "dm");
         target->on_volume = target->on_volume || mapped || sysfs_has(disk, "md");
-        target->thin = target->thin || at->metadata;
         /* Multipath makes flushes of its own, which its paths then count as writes. */
         if (at->bottom ? !at->metadata && !counts_flushes(disk) : mapped && sysfs_has(disk, "mq"))
             target->write_back = false;

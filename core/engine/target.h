@@ -53,7 +53,6 @@ struct target {
     bool passthrough_only;       /* the system cannot use its sector size; its own commands can */
     bool never_cached; /* a BSD's raw node: every descriptor is uncached, and moves whole sectors */
     bool on_volume;    /* md or device-mapper lies under it */
-    bool thin;         /* a thin pool lies under it, which reads nothing for unwritten blocks */
     bool write_back;   /* every disk under it has a volatile cache, so flushes must reach them */
     struct zoning zoning;
     struct descriptors read_only;
