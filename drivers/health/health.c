@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "drivers/driver.h"
+#include "drivers/identity.h"
 #include "drivers/sysfs.h"
 
 void health_init(struct health *health)
@@ -92,7 +93,7 @@ static void take_identity(const struct device *device, struct health *health)
 {
     const char *disk = device->disk_sysfs;
     text_format(health->model, sizeof health->model, "%s", device->model);
-    sysfs_text(disk, "device/serial", health->serial, sizeof health->serial);
+    text_format(health->serial, sizeof health->serial, "%s", disk_identify(disk).serial);
     if (!sysfs_text(disk, "device/firmware_rev", health->firmware, sizeof health->firmware))
         sysfs_text(disk, "device/rev", health->firmware, sizeof health->firmware);
 }

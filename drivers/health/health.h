@@ -41,7 +41,7 @@ struct attribute {
 struct health {
     enum health_status status;
     bool bad_checksum; /* the figures may be damaged */
-    char model[128], serial[24], firmware[16];
+    char model[128], serial[64], firmware[16];
     double temperature_c, power_on_hours, bad_sectors; /* NAN if unknown */
 
     size_t reason_count, attribute_count;

@@ -73,8 +73,6 @@ static bool read_md(const char *disk, struct declared *declared)
     if (strcmp(geometry->level, "raid1") != 0 && strcmp(geometry->level, "linear") != 0)
         geometry->chunk_bytes = md_number(declared, "chunk_size");
     geometry->data_members = md_data_members(declared);
-    declared->degraded = (uint32_t)md_number(declared, "degraded");
-    sysfs_text(disk, "md/sync_action", declared->sync_action, sizeof declared->sync_action);
     find_thread(declared, sysfs_name(disk));
     return true;
 }

@@ -20,8 +20,6 @@ struct declared {
 
     /* Of md alone. */
     bool is_md;
-    uint32_t degraded; /* members missing */
-    char sync_action[16];
     char md_directory[PATH_MAX];
     char thread_directory[PATH_MAX]; /* "" if the level has no thread */
 };

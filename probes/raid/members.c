@@ -47,10 +47,15 @@ struct service service_measure(struct bench *bench, struct lattice places)
     return service;
 }
 
+static uint64_t column_reads(const struct layout *layout)
+{
+    return max_u64(16, 2 * (uint64_t)layout->burst);
+}
+
 static double column_iops(struct bench *bench, const struct layout *layout, uint32_t column)
 {
     return read_iops(bench, layout_column_lattice(layout, column, bench_small_record(bench)),
-                     layout->burst, max_u64(16, 2 * (uint64_t)layout->burst));
+                     layout->burst, column_reads(layout));
 }
 
 /* The present column in the middle by rate; the faster of two middles. */
@@ -78,14 +83,24 @@ static bool confirm_slow(struct bench *bench, const struct layout *layout, uint3
     return ratio.value >= SLOW_RATIO && ratio.low > 1.05;
 }
 
-static void rate_columns(struct bench *bench, const struct layout *layout, struct members *members)
+/* The kernel's counters tell which disk a column is, whatever lies between. */
+static void rate_columns(struct bench *bench, const struct layout *layout,
+                         const struct array_disks *disks, struct members *members)
 {
     double iops[MEMBERS_MAX][ROUNDS] = {{0}}, most = 0, least = INFINITY;
-    for (size_t round = 0; round < ROUNDS; round++)
-        for (uint32_t column = 0; column < layout->columns; column++)
-            if (!layout_column_missing(layout, column))
-                iops[column][round] = column_iops(bench, layout, column);
+    struct disk_reads reads[MEMBERS_MAX] = {0};
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (uint32_t column = 0; column < layout->columns; column++) {
+            if (layout_column_missing(layout, column))
+                continue;
+            disk_reads_add(disks, -1, &reads[column]);
+            iops[column][round] = column_iops(bench, layout, column);
+            disk_reads_add(disks, 1, &reads[column]);
+        }
+    }
     for (uint32_t column = 0; column < layout->columns; column++) {
+        members->disks[column] =
+            disks_that_served(disks, &reads[column], ROUNDS * column_reads(layout));
         const double rate =
             layout_column_missing(layout, column) ? NAN : sample_median(iops[column], ROUNDS);
         members->iops[column] = rate;
@@ -96,10 +111,11 @@ static void rate_columns(struct bench *bench, const struct layout *layout, struc
     }
 }
 
-void members_measure(struct bench *bench, const struct layout *layout, struct members *members)
+void members_measure(struct bench *bench, const struct layout *layout,
+                     const struct array_disks *disks, struct members *members)
 {
     *members = (struct members){0};
-    rate_columns(bench, layout, members);
+    rate_columns(bench, layout, disks, members);
     const uint32_t typical = typical_column(layout, members);
     members->typical_iops = members->iops[typical];
     for (uint32_t column = 0; column < layout->columns; column++)

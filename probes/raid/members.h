@@ -2,6 +2,7 @@
 #ifndef STRATA_PROBES_RAID_MEMBERS_H
 #define STRATA_PROBES_RAID_MEMBERS_H
 
+#include "probes/raid/disks.h"
 #include "probes/raid/layout.h"
 
 #define COLUMN_DEPTH_MAX 128
@@ -20,11 +21,13 @@ struct members {
     double iops[MEMBERS_MAX]; /* NAN for a missing column */
     double typical_iops;
     bool slow[MEMBERS_MAX];
+    uint64_t disks[MEMBERS_MAX]; /* a bit for each array_disk that serves it; 0 if unknown */
     uint32_t fastest, slowest;
     struct service service; /* of the fastest */
 };
 
-void members_measure(struct bench *bench, const struct layout *layout, struct members *members);
+void members_measure(struct bench *bench, const struct layout *layout,
+                     const struct array_disks *disks, struct members *members);
 double read_iops(struct bench *bench, struct lattice places, uint32_t depth, uint64_t count);
 struct service service_measure(struct bench *bench, struct lattice places);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/route.h"
+#include "core/base/interrupt.h"
 #include "drivers/device.h"
 #include "probes/probe.h"
 #include "probes/raid/report.h"
@@ -70,6 +71,18 @@ static bool plan(struct run *run, struct error *error)
     return true;
 }
 
+/* A member that fails during the run must not leave the array looking healthy. */
+static void note_new_failures(struct raid_state *raid)
+{
+    struct array_disks now;
+    array_disks_read(raid->job.route.target, &now);
+    if (now.degraded <= raid->disks.degraded)
+        return;
+    raid->disks = now; /* in another order, so what was noted by index is void */
+    raid->latencies = (struct disk_latencies){0};
+    memset(raid->members.disks, 0, sizeof raid->members.disks);
+}
+
 static bool run_raid(struct run *run, struct error *error)
 {
     struct raid_state *raid = run->state;
@@ -79,7 +92,10 @@ static bool run_raid(struct run *run, struct error *error)
     raid->seed = run->seed;
     raid->limit_ns = number_or(run->settings.time, 0);
     declared_read(raid->job.route.target, &raid->declared);
+    array_disks_read(raid->job.route.target, &raid->disks);
     const bool ok = raid_reads(raid, error) && (!run->settings.destroy || raid_writes(raid, error));
+    raid->failed = !ok || interrupt_signal();
+    note_new_failures(raid);
     raid_report(raid, &run->result);
     return ok;
 }
@@ -91,7 +107,9 @@ const struct probe raid_probe = {
     .description =
         "A RAID card shows one disk and hides the rest. This finds the chunk size, the number of "
         "members and any slow or missing member from how reads collide, and holds them against "
-        "what the kernel or the card declares. It only reads, for under a minute on disks of 5 "
+        "what the kernel or the card declares. It ends by saying whether the array is fit to "
+        "accept, and names a faulty member by device, slot and serial number where the system "
+        "tells. It only reads, for under a minute on disks of 5 "
         "ms.\n"
         "With --destroy it overwrites the target, and also finds the level, the write penalty, the "
         "write-back cache and the options for mkfs. --time limits the reads, and again the "
@@ -99,6 +117,8 @@ const struct probe raid_probe = {
         "What timing cannot settle is left open, with the reason. The array's state and settings "
         "are never changed.",
     .examples = {{"strata raid /dev/sdb", "Chunk, members and a slow member; read-only"},
+                 {"strata raid /dev/md0 --fail-if warning",
+                  "For a script: exit with 1 if anything is amiss"},
                  {"strata raid /dev/sdb --destroy", "Also the level, write penalty and cache"},
                  {"strata raid /dev/md0 -o healthy.json", "Save it, to compare when degraded"}},
     .least_operands = 1,

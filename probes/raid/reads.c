@@ -2,6 +2,7 @@
 #include "probes/raid/state.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
@@ -11,6 +12,8 @@
 #define USUAL_READ_NS 6e6
 #define LEAST_PARALLELISM 1.15
 #define FLASH_DIE_NS 2.5e5
+#define DISK_ROUND_NS 3e8
+#define DISK_ROUND_READS 16
 
 bool raid_may_go_on(struct raid_state *raid)
 {
@@ -74,6 +77,23 @@ static bool measure_scaling(struct raid_state *raid, struct error *error)
     return true;
 }
 
+/* About one read to a disk at a time: enough to reach both halves of a mirror, and no queues. */
+static void time_disks(struct bench *bench, void *context)
+{
+    struct raid_state *raid = context;
+    const uint32_t depth = (uint32_t)min_u64(bench_depth(bench), max_u64(2, raid->disks.count / 2));
+    const double fitting = DISK_ROUND_NS * measurement_iops(&raid->scaling[0]) / 1e9;
+    const uint64_t count = max_u64((uint64_t)fitting, DISK_ROUND_READS * raid->disks.count);
+    struct disk_reads rounds[LATENCY_ROUNDS] = {0};
+    for (size_t i = 0; i < LATENCY_ROUNDS; i++) {
+        disk_reads_add(&raid->disks, -1, &rounds[i]);
+        read_iops(bench, lattice_of_records(0, bench_small_record(bench)), depth, count);
+        disk_reads_add(&raid->disks, 1, &rounds[i]);
+    }
+    if (bench_live(bench))
+        raid->latencies = disks_compare(&raid->disks, rounds);
+}
+
 static void find_layout(struct bench *bench, void *context)
 {
     struct raid_state *raid = context;
@@ -85,7 +105,7 @@ static void find_layout(struct bench *bench, void *context)
 static void time_members(struct bench *bench, void *context)
 {
     struct raid_state *raid = context;
-    members_measure(bench, &raid->layout, &raid->members);
+    members_measure(bench, &raid->layout, &raid->disks, &raid->members);
 }
 
 /*
@@ -100,17 +120,37 @@ bool raid_may_be_pairs(const struct raid_state *raid)
            layout->chunk_bytes >= 2 * CHUNK_MIN_BYTES;
 }
 
+/* The system may know better than to call it a single drive. */
+static const char *why_no_layout(const struct raid_state *raid, const char *otherwise)
+{
+    if (raid->disks.activity)
+        return "Timing could not find the geometry, because md's own requests compete with the "
+               "reads that look for it.";
+    if (raid->disks.degraded)
+        return "Timing could not find the geometry, because the array is degraded: a read of what "
+               "is missing keeps all other members busy, which blurs them together.";
+    if (strcmp(raid->declared.geometry.level, "raid1") == 0)
+        return "A mirror has no chunks for reads to find.";
+    if (raid->declared.geometry.chunk_bytes && raid->layout.outcome <= LAYOUT_NO_STRIDE)
+        return "Timing could not confirm the declared geometry: reads do not wait for each other "
+               "at the members. They may be too quick for this host, or hidden by a cache or by a "
+               "range too short.";
+    return otherwise;
+}
+
 static void conclude_chunk(struct raid_state *raid)
 {
     const struct layout *layout = &raid->layout;
     const struct service *service = &raid->members.service;
     if (layout->outcome == LAYOUT_NO_STRIDE) {
-        raid->why_no_chunk = "No array found: at no stride do reads collide more than at random. "
-                             "That fits a single drive, a mirror, or members hidden by a cache "
-                             "or by a range too short.";
+        raid->why_no_chunk = why_no_layout(
+            raid, "No array found: at no stride do reads collide more than at random. "
+                  "That fits a single drive, a mirror, or members hidden by a cache "
+                  "or by a range too short.");
     } else if (layout->outcome == LAYOUT_UNCONFIRMED) {
-        raid->why_no_chunk = "Some strides are slower than others, but no layout passed its "
-                             "tests: the signal is too weak, or the target is busy.";
+        raid->why_no_chunk =
+            why_no_layout(raid, "Some strides are slower than others, but no layout passed its "
+                                "tests: the signal is too weak, or the target is busy.");
     } else if (raid->read_ns < FLASH_DIE_NS &&
                (!raid->members.known || service_is_serial(service))) {
         raid->why_no_chunk = "Reads collide in a pattern, but between parts so quick and so "
@@ -155,20 +195,24 @@ bool raid_reads(struct raid_state *raid, struct error *error)
         return false;
     if (raid->scaling_count < SCALING_DEPTHS || interrupt_signal())
         return true;
+    const uint32_t record_bytes = small_record_bytes(&raid->job);
+    if (raid->disks.count > 1 &&
+        !raid_stage(raid, "timing each disk", ARRAY_DISKS_MAX / 2, record_bytes, time_disks, error))
+        return false;
     if (raid->scaling_flags[0] & QUALITY_CACHED) {
         raid->why_no_chunk =
             "Reads are served from memory, so their timing says nothing of an array.";
         return true;
     }
     if (raid->parallelism < LEAST_PARALLELISM) {
-        raid->why_no_chunk = "No array found: the target serves one read at a time, however "
-                             "many wait, as a single disk does.";
+        raid->why_no_chunk =
+            why_no_layout(raid, "No array found: the target serves one read at a time, however "
+                                "many wait, as a single disk does.");
         return true;
     }
     if (!raid->limit_ns && raid->read_ns > USUAL_READ_NS)
         raid->deadline_ns = start_ns + (uint64_t)(READ_LIMIT_NS * raid->read_ns / USUAL_READ_NS);
 
-    const uint32_t record_bytes = small_record_bytes(&raid->job);
     if (!raid_stage(raid, "finding the layout", BURST_MAX, record_bytes, find_layout, error))
         return false;
     const bool ok =
@@ -177,6 +221,9 @@ bool raid_reads(struct raid_state *raid, struct error *error)
     if (!raid->why_no_chunk) {
         conclude_chunk(raid);
         conclude_members(raid);
+    } else if (ok && !interrupt_signal() &&
+               (!raid->limit_ns || raid->disks.degraded || raid->disks.activity)) {
+        raid->why_no_chunk = why_no_layout(raid, RAID_CUT_SHORT);
     }
     return ok;
 }

@@ -14,32 +14,34 @@ static json_t *report_geometry(struct table *table, const char *name,
         field_nonzero("chunk_bytes", "chunk", UNIT_BYTES, geometry->chunk_bytes));
 }
 
-static void disagree(const struct raid_state *raid, struct result *result, const char *what,
+static bool disagree(const struct raid_state *raid, struct result *result, const char *what,
                      const char *measured, const char *declared)
 {
+    if (!*measured || !*declared || strcmp(measured, declared) == 0)
+        return false;
     result_warn(result, "disagreement", "%s: timing gives %s as %s, against %s declared by %s",
                 raid->job.route.target->path, what, measured, declared, raid->declared.source);
+    return true;
 }
 
-static bool differ(uint64_t measured, uint64_t declared)
+static struct shown known(enum unit unit, uint64_t value)
 {
-    return measured && declared && measured != declared;
+    return value ? show(unit, (double)value) : (struct shown){""};
 }
 
-static void point_out_disagreements(const struct raid_state *raid, struct result *result)
+static bool point_out_disagreements(const struct raid_state *raid, struct result *result)
 {
     const struct geometry *measured = &raid->measured, *declared = &raid->declared.geometry;
-    if (differ(measured->chunk_bytes, declared->chunk_bytes))
-        disagree(raid, result, "the chunk", show_bytes(measured->chunk_bytes).text,
-                 show_bytes(declared->chunk_bytes).text);
-    if (differ(measured->members, declared->members))
-        disagree(raid, result, "the number of members", show_count(measured->members).text,
-                 show_count(declared->members).text);
-    else if (differ(measured->data_members, declared->data_members))
-        disagree(raid, result, "the data chunks a stripe", show_count(measured->data_members).text,
-                 show_count(declared->data_members).text);
-    if (measured->level[0] && declared->level[0] && strcmp(measured->level, declared->level) != 0)
-        disagree(raid, result, "the level", measured->level, declared->level);
+    const bool chunk =
+        disagree(raid, result, "the chunk", known(UNIT_BYTES, measured->chunk_bytes).text,
+                 known(UNIT_BYTES, declared->chunk_bytes).text);
+    const bool width =
+        disagree(raid, result, "the number of members", known(UNIT_COUNT, measured->members).text,
+                 known(UNIT_COUNT, declared->members).text) ||
+        disagree(raid, result, "the data chunks a stripe",
+                 known(UNIT_COUNT, measured->data_members).text,
+                 known(UNIT_COUNT, declared->data_members).text);
+    return disagree(raid, result, "the level", measured->level, declared->level) || chunk || width;
 }
 
 static void conclude_geometry(const struct raid_state *raid, struct result *result)
@@ -69,50 +71,24 @@ static void conclude_geometry(const struct raid_state *raid, struct result *resu
     }
 }
 
-static void record_state(const struct raid_state *raid, struct result *result)
-{
-    const struct declared *declared = &raid->declared;
-    const char *path = raid->job.route.target->path, *action = declared->sync_action;
-    const bool mapped = raid->layout.outcome == LAYOUT_FOUND;
-    const uint32_t missing = mapped ? raid->layout.missing : 0;
-    const bool syncing = action[0] && strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0;
-
-    json_t *state = result_find(result, "state", json_object());
-    json_put(state, "degraded", declared->is_md ? json_count(declared->degraded) : json_null());
-    json_put(state, "sync_action", json_text(*action ? action : NULL));
-    json_put(state, "measured_missing", mapped ? json_count(missing) : json_null());
-    if (declared->degraded)
-        result_warn(result, "degraded",
-                    "%s is degraded: md lacks %u of its %u members. To see the cost, compare this "
-                    "run with a healthy one",
-                    path, declared->degraded, declared->geometry.members);
-    else if (missing)
-        result_warn(result, "degraded",
-                    "%s seems degraded: the chunks of %u of its %u members are read from all the "
-                    "others. Check the controller",
-                    path, missing, raid->layout.columns);
-    if (syncing)
-        result_warn(result, "rebuilding",
-                    "%s is busy with its own work (md says \"%s\"), which slows every figure here",
-                    path, action);
-}
-
 void raid_report(const struct raid_state *raid, struct result *result)
 {
+    raid_report_condition(raid, result);
     struct table geometry = table_open(result, NULL, "Geometry");
     report_geometry(&geometry, "measured", &raid->measured);
     json_put(report_geometry(&geometry, "declared", &raid->declared.geometry), "source",
              json_text(raid->declared.source));
     conclude_geometry(raid, result);
-    point_out_disagreements(raid, result);
-    record_state(raid, result);
+    const bool disagrees = point_out_disagreements(raid, result);
     raid_report_reads(raid, result);
     raid_report_writes(raid, result);
     raid_advise(raid, result);
-    if (raid->out_of_time)
+    /* Members that are too quick to collide use up the usual time, and have been judged anyway. */
+    if (raid->out_of_time && (raid->limit_ns || raid->wrote || !raid->latencies.known))
         result_warn(result, "skipped", "%s: time ran out before every test was done. Raise --time",
                     raid->job.route.target->path);
     if (!raid->wrote && raid->layout.outcome == LAYOUT_FOUND)
         result_conclude(result, "The level, the write penalty and the cache need --destroy, which "
                                 "overwrites the target.");
+    raid_report_verdict(raid, disagrees, result);
 }

@@ -8,8 +8,16 @@
 void raid_report(const struct raid_state *raid, struct result *result);
 
 /* Its parts. */
+void raid_report_condition(const struct raid_state *raid, struct result *result);
 void raid_report_reads(const struct raid_state *raid, struct result *result);
 void raid_report_writes(const struct raid_state *raid, struct result *result);
 void raid_advise(const struct raid_state *raid, struct result *result);
+void raid_report_verdict(const struct raid_state *raid, bool disagrees, struct result *result);
+
+/*
+ * The steps are short on purpose, and their tables show margins and limits. So only what makes
+ * the figures wrong is a warning.
+ */
+#define RAID_WARNED_FLAGS (QUALITY_CACHED | QUALITY_BUSY)
 
 #endif

@@ -46,23 +46,28 @@ static void show_collisions(const struct layout *layout, struct result *result)
         view_add_map_cell(map, layout->cells[i]);
 }
 
+static const char *const state_names[] = {"active", "rebuilding", "failed", "spare"};
+
+/* A mirror's row has no single slot or serial number: the table of disks has them. */
 static void report_member(const struct raid_state *raid, uint32_t index, struct table *table)
 {
     const struct members *members = &raid->members;
-    const uint64_t offset = raid->job.offset + layout_column_offset(&raid->layout, index);
+    const uint64_t which = members->disks[index];
+    const struct array_disk *disk = __builtin_popcountll(which) == 1
+                                        ? &raid->disks.at[__builtin_ctzll(which)]
+                                        : &(struct array_disk){.slot = -1};
     const bool missing = layout_column_missing(&raid->layout, index), slow = members->slow[index];
     const char *remark = slow ? "slow" : "";
-    TABLE_ROW(table, field_count("index", "member", UNIT_COUNT, index),
-              field_count("offset", "first chunk at", UNIT_COUNT, offset),
-              field_flag("slow", NULL, slow), field_flag("missing", NULL, missing),
+    TABLE_ROW(table, field_count("index", NULL, UNIT_COUNT, index),
+              field_count("offset", "first chunk at", UNIT_COUNT,
+                          raid->job.offset + layout_column_offset(&raid->layout, index)),
+              field_text("device", raid->disks.count > 1 ? "device" : NULL, disk->node),
+              field_number("slot", *raid->disks.md ? "slot" : NULL, UNIT_COUNT,
+                           disk->slot < 0 ? NAN : (double)disk->slot),
+              field_text("serial", NULL, disk->identity.serial), field_flag("slow", NULL, slow),
+              field_flag("missing", NULL, missing),
               field_json(NULL, "", UNIT_TEXT, json_text(missing ? "missing" : remark)),
               field_bar(field_number("iops", "IOPS", UNIT_PER_S, members->iops[index])));
-    if (slow)
-        result_warn(table->result, "slow-member",
-                    "%s: member %u, which holds the chunk at offset %s, reads at %s of its peers' "
-                    "rate",
-                    raid->job.route.target->path, index, show_count(offset).text,
-                    show(UNIT_FRACTION, members->iops[index] / members->typical_iops).text);
 }
 
 static void report_members(const struct raid_state *raid, struct result *result)
@@ -74,17 +79,48 @@ static void report_members(const struct raid_state *raid, struct result *result)
         report_member(raid, i, &table);
 }
 
+static void report_disks(const struct raid_state *raid, struct result *result)
+{
+    const struct array_disks *disks = &raid->disks;
+    struct table table = table_open(result, "disks", "Disks, as the system knows them");
+    bool bays = false;
+    for (size_t i = 0; i < disks->count; i++)
+        bays |= *disks->at[i].identity.bay != '\0';
+    for (size_t i = 0; i < disks->count && (disks->count > 1 || *disks->md); i++) {
+        const struct array_disk *disk = &disks->at[i];
+        double member = NAN;
+        for (uint32_t column = 0; raid->members.known && column < raid->layout.columns; column++)
+            member = raid->members.disks[column] >> i & 1 ? column : member;
+        TABLE_ROW(
+            &table, field_text("device", "device", disk->node),
+            field_number("slot", *disks->md ? "slot" : NULL, UNIT_COUNT,
+                         disk->slot < 0 ? NAN : (double)disk->slot),
+            field_text("bay", bays ? "bay" : NULL, disk->identity.bay),
+            field_text("serial", "serial", disk->identity.serial),
+            field_text("state", *disks->md ? "state" : NULL,
+                       *disks->md ? state_names[disk->state] : NULL),
+            field_nonzero("read_ns", "a read takes", UNIT_NS, (uint64_t)raid->latencies.read_ns[i]),
+            field_flag("slow", NULL, raid->latencies.slow >> i & 1),
+            field_number("member", NULL, UNIT_COUNT, member));
+    }
+}
+
 static void show_scaling(const struct raid_state *raid, struct result *result)
 {
     struct table table = table_open(result, NULL, "Random reads by depth");
     for (size_t i = 0; i < raid->scaling_count; i++) {
         const struct measurement *measurement = &raid->scaling[i];
         const double iops = measurement_iops(measurement);
-        record_measurement(result, measurement, &raid->job.route, raid->scaling_flags[i]);
+        const uint32_t flags = raid->scaling_flags[i];
+        const char *shallow = flags & QUALITY_DEPTH ? "depth not reached" : "";
+        record_measurement(result, measurement, &raid->job.route, flags & RAID_WARNED_FLAGS);
         TABLE_ROW(
             &table, field_count(NULL, "depth", UNIT_COUNT, measurement->depth),
             field_count(NULL, "latency", UNIT_NS, histogram_quantile(&measurement->latency, 0.5)),
             field_number(NULL, "gain", UNIT_RATIO, iops / measurement_iops(&raid->scaling[0])),
+            field_number(NULL, "+/-", UNIT_FRACTION, measurement_margin(measurement)),
+            field_json(NULL, "", UNIT_TEXT,
+                       json_text(flags & QUALITY_CPU_BOUND ? "CPU-bound" : shallow)),
             field_bar(field_number(NULL, "IOPS", UNIT_PER_S, iops)));
     }
 }
@@ -111,6 +147,7 @@ static void conclude_scaling(const struct raid_state *raid, struct result *resul
 void raid_report_reads(const struct raid_state *raid, struct result *result)
 {
     record_layout(raid, result);
+    report_disks(raid, result);
     if (raid->layout.outcome == LAYOUT_FOUND)
         show_collisions(&raid->layout, result);
     report_members(raid, result);

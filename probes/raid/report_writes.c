@@ -105,8 +105,7 @@ static void record_case(const struct raid_state *raid, const struct measurement 
         .load = LOAD_WRITE, .depth = measurement->depth, .threads = 1};
     const struct route *route = &raid->job.route;
     const uint32_t flags = quality_flags_of(measurement, &workload, route);
-    json_t *object = record_measurement(result, measurement, route,
-                                        flags & (QUALITY_CACHED | QUALITY_BUSY | QUALITY_NOISY));
+    json_t *object = record_measurement(result, measurement, route, flags & RAID_WARNED_FLAGS);
     json_put(object, "seed", json_seed(raid->seed));
 }
 
@@ -127,6 +126,7 @@ static void report_cases(const struct raid_state *raid, struct result *result)
             field_count(NULL, "depth", UNIT_COUNT, m->depth),
             field_number(NULL, "IOPS", UNIT_PER_S, measurement_iops(m)),
             field_number("bytes_per_s", "rate", UNIT_BYTES_PER_S, measurement_bytes_per_s(m)),
+            field_number(NULL, "+/-", UNIT_FRACTION, measurement_margin(m)),
             field_number("penalty", "penalty", UNIT_RATIO, penalty_of(raid, which)));
         report_md_work(&raid->penalty.cases[which], case_titles[which], row, &md);
     }

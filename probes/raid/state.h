@@ -19,16 +19,19 @@ struct raid_state {
     uint64_t limit_ns;      /* for the reads, and again for the writes; 0 for the limits above */
     uint64_t reads_a_depth; /* at most; 0 leaves it to the time */
     struct declared declared;
+    struct array_disks disks;
 
     uint64_t deadline_ns;
     uint64_t stages;
     bool out_of_time;
+    bool failed; /* set by the caller, for the report: an error or an interrupt ended the run */
 
     size_t scaling_count;
     struct measurement scaling[SCALING_DEPTHS];
     uint32_t scaling_flags[SCALING_DEPTHS];
     double read_ns;     /* the median, of one at a time */
     double parallelism; /* the best rate over the rate of one at a time */
+    struct disk_latencies latencies;
     struct layout layout;
     struct members members;
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # strata raid on real md arrays, held against what mdadm was told to build.
+# shellcheck disable=SC2016 # the dollars are jq's
 load helpers
 
 # The long cases write gigabytes to members that live in the guest's memory.
@@ -28,6 +29,28 @@ finds_no_array() {
     does_not_warn flush
 }
 
+@test "a healthy array has no warning, and each member has its device and slot" {
+    recorded raid5
+    holds '.warnings == [] and .findings.verdict == "healthy" and (.summary[-1] | test("^Fit to accept"))'
+    holds '[.findings.members[] | [.slot, .device]] == [range(4) | [., "/dev/a0m\(.)"]]'
+}
+
+@test "a slow disk is named by device, slot and serial number" {
+    recorded late
+    local name
+    name="$(<"$RECORDS/late-disk.out") (slot 3, serial $(<"$RECORDS/late-serial.out"))"
+    holds '.summary[-1] | startswith("Do not accept it yet: \($name) is slow")' --arg name "$name"
+    holds '.findings | .verdict == "slow-member" and [.disks[] | select(.slow).slot] == [3]'
+}
+
+@test "a rebuild under a volume leads the conclusion, and is why no geometry was found" {
+    recorded volume
+    holds '.summary[0] | test("is DEGRADED and rebuilding.*[(]slot 2, serial .* is being filled")'
+    holds '.findings.verdict == "degraded"'
+    warns rebuilding
+    never_says 'No array found|Fit to accept'
+}
+
 @test "RAID5: a small write costs two reads and two writes, a full stripe no read" {
     recorded raid5
     holds '.findings.penalty[0] | .name == "small-write" and .raid_thread_ns > 0
@@ -53,6 +76,8 @@ finds_no_array() {
 @test "degraded RAID5: the missing member is named, and compare matches the runs" {
     finds degraded 64 4
     warns degraded
+    holds '.summary[0] | test("^md0 is DEGRADED.*slot 1 is empty; /dev/a0m1 has failed")'
+    holds '.summary[-1] | startswith("Do not accept it:")'
     holds '.findings.state | .degraded == 1 and .measured_missing == 1'
     holds '[.findings.members[] | select(.missing).index] == [1]'
     recorded compare
@@ -64,7 +89,7 @@ finds_no_array() {
 @test "RAID0 with a slow member" {
     only_when_full
     finds raid0 16 3 raid0
-    holds '[.findings.members[] | select(.slow).index] == [2]'
+    holds '[.findings.members[] | select(.slow).slot] == [2]'
 }
 
 @test "RAID6, healthy and without two members" {
@@ -77,9 +102,11 @@ finds_no_array() {
 @test "other shapes and levels" {
     only_when_full
     finds raid5-asymmetric 512 5 raid5
+    holds '[.findings.members[].slot] == [1, 2, 3, 4, 0]'
     finds raid6-narrow 4 4 raid6
     finds raid0-wide 4096 2
     finds raid10 256 4 raid10
+    holds '[.findings.disks[].member] == [0, 0, 1, 1]'
     recorded raid1
     holds '.findings.measured | [.chunk_bytes, .members, .level] == [null, 2, "raid1"]'
 }

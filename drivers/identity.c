@@ -1,0 +1,40 @@
+#include "drivers/identity.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "drivers/sysfs.h"
+
+#define PAGE_HEADER_BYTES 4
+
+/* The kernel's copy of SCSI's "unit serial number" page, which ATA disks have too. */
+static void read_serial_page(const char *disk, struct disk_identity *identity)
+{
+    char path[PATH_MAX], page[PAGE_HEADER_BYTES + sizeof identity->serial] = "";
+    text_format(path, sizeof path, "%s/device/vpd_pg80", disk);
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return;
+    if (fread(page, 1, sizeof page - 1, file) > PAGE_HEADER_BYTES)
+        text_format(identity->serial, sizeof identity->serial, "%s",
+                    text_trim(page + PAGE_HEADER_BYTES));
+    fclose(file);
+}
+
+struct disk_identity disk_identify(const char *disk)
+{
+    struct disk_identity identity = {"", ""};
+    if (!*disk)
+        return identity;
+    if (!sysfs_text(disk, "device/serial", identity.serial, sizeof identity.serial) &&
+        !sysfs_text(disk, "serial", identity.serial, sizeof identity.serial))
+        read_serial_page(disk, &identity);
+    struct sysfs_list entries = {0};
+    sysfs_list(disk, "device", &entries);
+    for (size_t i = 0; i < entries.count; i++)
+        if (strstr(entries.paths[i], "/enclosure/"))
+            text_format(identity.bay, sizeof identity.bay, "%s", sysfs_name(entries.paths[i]));
+    sysfs_list_free(&entries);
+    return identity;
+}

@@ -1,0 +1,204 @@
+#include "probes/raid/disks.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "core/stats/interval.h"
+
+#define LINE_BYTES 128
+#define SLOW_LATENCY_RATIO 2
+#define LEAST_READS 5
+#define LEAST_TOTAL_NS 1e7 /* the kernel gives whole milliseconds */
+
+static enum disk_state state_of(const char *member, int slot)
+{
+    char state[LINE_BYTES];
+    sysfs_text(member, "state", state, sizeof state);
+    if (strstr(state, "faulty"))
+        return DISK_FAILED;
+    return slot < 0 ? DISK_SPARE : strstr(state, "in_sync") ? DISK_ACTIVE : DISK_REBUILDING;
+}
+
+/* `member` is md's directory for it. A volume, such as an encrypted one, may lie in between. */
+static void mark_member(struct array_disks *disks, const struct lower_devices *lower,
+                        const char *member)
+{
+    char block[PATH_MAX], text[LINE_BYTES];
+    if (!sysfs_resolve(member, "block", block))
+        return;
+    struct lower_devices under = {0};
+    lower_devices_add(&under, block);
+    const int slot = sysfs_text(member, "slot", text, sizeof text) && isdigit((uint8_t)*text)
+                         ? (int)strtol(text, NULL, 10)
+                         : -1;
+    for (struct array_disk *disk = disks->at; disk < disks->at + disks->count; disk++) {
+        for (size_t i = 0; i < under.count; i++) {
+            if (strcmp(under.at[i].sysfs, disk->lower->sysfs) != 0)
+                continue;
+            for (size_t j = 0; j < lower->count; j++)
+                disk->member = strcmp(lower->at[j].sysfs, block) ? disk->member : &lower->at[j];
+            disk->slot = slot;
+            disk->state = state_of(member, slot);
+        }
+    }
+    lower_devices_free(&under);
+}
+
+static const char *activity_of(const char *action)
+{
+    static const char *const words[][2] = {
+        {"recover", "rebuilding"},  {"resync", "resynchronising"}, {"reshape", "reshaping"},
+        {"check", "being checked"}, {"repair", "being repaired"},
+    };
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcmp(action, words[i][0]) == 0)
+            return words[i][1];
+    return NULL;
+}
+
+static void read_condition(struct array_disks *disks, const char *array)
+{
+    char action[sizeof disks->sync_action], completed[LINE_BYTES], *total;
+    sysfs_text(array, "md/sync_action", action, sizeof action);
+    const uint32_t degraded = (uint32_t)sysfs_number(array, "md/degraded", 0);
+    if (*disks->md && degraded <= disks->degraded && (disks->degraded || !activity_of(action)))
+        return;
+    text_format(disks->md, sizeof disks->md, "%s", sysfs_name(array));
+    text_format(disks->sync_action, sizeof disks->sync_action, "%s", action);
+    disks->slots = (uint32_t)sysfs_number(array, "md/raid_disks", 0);
+    disks->degraded = degraded;
+    disks->activity = activity_of(action);
+    sysfs_text(array, "md/sync_completed", completed, sizeof completed); /* "32648 / 522240" */
+    const double done = strtod(completed, &total);
+    disks->progress = text_starts_with(total, " /") ? done / strtod(total + 2, NULL) : NAN;
+}
+
+static void read_md(struct array_disks *disks, const struct lower_devices *lower, const char *array)
+{
+    struct sysfs_list entries = {0};
+    if (!sysfs_list(array, "md", &entries))
+        return;
+    for (size_t i = 0; i < entries.count; i++)
+        if (text_starts_with(sysfs_name(entries.paths[i]), "dev-"))
+            mark_member(disks, lower, entries.paths[i]);
+    sysfs_list_free(&entries);
+    read_condition(disks, array);
+}
+
+static int by_slot(const void *left, const void *right)
+{
+    const struct array_disk *a = left, *b = right;
+    if (a->slot != b->slot)
+        return (unsigned)a->slot < (unsigned)b->slot ? -1 : 1;
+    return a->lower < b->lower ? -1 : 1;
+}
+
+void array_disks_read(const struct target *target, struct array_disks *disks)
+{
+    *disks = (struct array_disks){0};
+    if (!target->device)
+        return;
+    const struct lower_devices *lower = &target->device->lower;
+    for (size_t i = 0; i < lower->count && disks->count < ARRAY_DISKS_MAX; i++) {
+        char node[PATH_MAX];
+        const struct lower_device *device = &lower->at[i];
+        if (!device->bottom || lower->count == 1 || !sysfs_node(device->sysfs, node))
+            continue;
+        struct array_disk *disk = &disks->at[disks->count++];
+        *disk = (struct array_disk){device, device, .identity = disk_identify(device->disk_sysfs),
+                                    .slot = -1};
+        text_format(disk->node, sizeof disk->node, "%s", node);
+    }
+    /* From the top down, so that of nested arrays the lowest gives the slot. */
+    for (size_t i = 0; i < lower->count; i++)
+        read_md(disks, lower, lower->at[i].disk_sysfs);
+    qsort(disks->at, disks->count, sizeof *disks->at, by_slot);
+}
+
+void array_disk_name(struct text *text, const struct array_disk *disk)
+{
+    struct text facts = {0};
+    if (disk->slot >= 0)
+        text_add(&facts, ", slot %d", disk->slot);
+    if (*disk->identity.bay)
+        text_add(&facts, ", enclosure bay %s", disk->identity.bay);
+    if (*disk->identity.serial)
+        text_add(&facts, ", serial %s", disk->identity.serial);
+    text_add(text, "%s", disk->node);
+    if (facts.length > 0)
+        text_add(text, " (%s)", text_string(&facts) + 2);
+    text_free(&facts);
+}
+
+void disk_reads_add(const struct array_disks *disks, int sign, struct disk_reads *reads)
+{
+    for (size_t i = 0; i < disks->count; i++) {
+        struct device_counters counters;
+        lower_device_read_counters(disks->at[i].member, &counters);
+        reads->of[i] += sign < 0 ? -counters.read_ios : counters.read_ios;
+        reads->ns[i] += sign < 0 ? -counters.read_ns : counters.read_ns;
+    }
+}
+
+uint64_t disks_that_served(const struct array_disks *disks, const struct disk_reads *reads,
+                           uint64_t sent)
+{
+    uint64_t background = UINT64_MAX, served = 0, ours = 0, stray = 0;
+    for (size_t i = 0; i < disks->count; i++) /* a rebuild reads all active disks alike */
+        if (disks->at[i].state == DISK_ACTIVE)
+            background = min_u64(background, reads->of[i]);
+    for (size_t i = 0; i < disks->count; i++) {
+        const uint64_t excess = reads->of[i] - min_u64(reads->of[i], background);
+        if (excess >= sent / 4) {
+            served |= UINT64_C(1) << i;
+            ours += excess;
+        } else {
+            stray = max_u64(stray, excess);
+        }
+    }
+    return ours >= sent * 3 / 4 && ours <= sent * 5 / 4 && stray <= sent / 8 ? served : 0;
+}
+
+static double mean_ns(const struct disk_reads *reads, size_t disk)
+{
+    return reads->of[disk] < LEAST_READS ? 0 : (double)reads->ns[disk] / (double)reads->of[disk];
+}
+
+/* The median of the disks that were read; the quicker of two middles. */
+static double typical_ns(const double *read_ns, size_t count)
+{
+    double read[ARRAY_DISKS_MAX + 1] = {0};
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++)
+        if (read_ns[i] > 0)
+            read[used++] = read_ns[i];
+    return sample_median(read, used + (used % 2 == 0));
+}
+
+struct disk_latencies disks_compare(const struct array_disks *disks,
+                                    const struct disk_reads rounds[LATENCY_ROUNDS])
+{
+    struct disk_latencies latencies = {.known = disks->count > 1, .slow = UINT64_MAX};
+    double each[ARRAY_DISKS_MAX][LATENCY_ROUNDS];
+    for (size_t round = 0; round < LATENCY_ROUNDS; round++) {
+        double read_ns[ARRAY_DISKS_MAX];
+        uint64_t slow = 0;
+        for (size_t i = 0; i < disks->count; i++)
+            each[i][round] = read_ns[i] = mean_ns(&rounds[round], i);
+        const double typical = typical_ns(read_ns, disks->count);
+        for (size_t i = 0; i < disks->count; i++)
+            if (read_ns[i] >= SLOW_LATENCY_RATIO * typical &&
+                (double)rounds[round].ns[i] >= LEAST_TOTAL_NS)
+                slow |= UINT64_C(1) << i;
+        latencies.slow &= slow;
+    }
+    for (size_t i = 0; i < disks->count; i++) {
+        latencies.read_ns[i] = sample_median(each[i], LATENCY_ROUNDS);
+        latencies.known &= latencies.read_ns[i] > 0 || disks->at[i].state != DISK_ACTIVE;
+    }
+    latencies.typical_ns = typical_ns(latencies.read_ns, disks->count);
+    return latencies;
+}
