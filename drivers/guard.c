@@ -13,7 +13,7 @@
 struct consent {
     const struct target *target;
     uint64_t offset, length;
-    struct claim claim;
+    struct claim *claim;
     struct descriptors writable;
 };
 
@@ -44,19 +44,24 @@ static bool check_and_open(struct consent *consent, const struct permission *per
                     "this would overwrite %s. Nothing was written; add --destroy if its data may "
                     "be lost",
                     target->path);
-    if (!os_claim(target, &consent->claim, error) || !check_signature(target, permission, error))
+    consent->claim = os_claim(target, error);
+    if (!consent->claim || !check_signature(target, permission, error))
         return false;
     /* Even closing a node that was opened for writing makes udev probe it again. */
-    return permission->dry_run ||
-           target_open_descriptors(target, O_RDWR, &consent->writable, error);
+    if (permission->dry_run)
+        return true;
+    if (!target_open_descriptors(target, O_RDWR, &consent->writable, error))
+        return false;
+    if (target->kind == TARGET_DISK)
+        os_unprotect_label(consent->writable.cached, true);
+    return true;
 }
 
 struct consent *guard_grant(const struct target *target, const struct permission *permission,
                             struct error *error)
 {
     struct consent *consent = must_allocate(1, sizeof *consent);
-    *consent =
-        (struct consent){target, permission->offset, permission->length, {{-1, -1}}, {-1, -1}};
+    *consent = (struct consent){target, permission->offset, permission->length, NULL, {-1, -1}};
     if (target->kind != TARGET_DIRECTORY && !check_and_open(consent, permission, error)) {
         guard_release(consent);
         return NULL;
@@ -70,10 +75,10 @@ void guard_release(struct consent *consent)
 {
     if (!consent)
         return;
+    if (consent->writable.cached >= 0 && consent->target->kind == TARGET_DISK)
+        os_unprotect_label(consent->writable.cached, false);
     descriptors_close(&consent->writable);
-    for (size_t i = 0; i < COUNT_OF(consent->claim.descriptors); i++)
-        if (consent->claim.descriptors[i] >= 0)
-            close(consent->claim.descriptors[i]);
+    os_release_claim(consent->claim);
     free(consent);
 }
 

@@ -7,7 +7,8 @@
 /*
  * Calls `visit` for each whole disk and volume, opening none and needing no privilege. The target
  * is described but for its driver, and `users` is an array of {"device", "use"}, where the device
- * is the disk or one of its partitions. Both last only for the call.
+ * is the disk, one of its partitions, or the like on another path to it. Where the system can tell,
+ * the fact "other_paths" lists those paths' nodes. All last only for the call.
  */
 typedef void disk_visitor(void *context, struct target *disk, json_t *users);
 bool os_visit_disks(disk_visitor *visit, void *context, struct error *error);

@@ -56,12 +56,17 @@ bool os_backing_file(const struct target *target, char path[PATH_MAX], uint64_t 
 
 /* The guard's questions. A check that cannot be made is a refusal. */
 
-struct claim {
-    int descriptors[2]; /* -1 where unused; closing them ends the claim */
-};
+struct claim;
 
-/* Makes sure that nothing uses the disk or file, and keeps it so as far as the system can. */
-bool os_claim(const struct target *target, struct claim *claim, struct error *error);
+/*
+ * Makes sure that nothing uses the disk or file by any path, and keeps it so as far as the system
+ * can. NULL if something does. For one thread at a time.
+ */
+struct claim *os_claim(const struct target *target, struct error *error);
+void os_release_claim(struct claim *claim); /* takes NULL */
+
+/* Lets a writable descriptor reach the sector of the disk's label, or protects that again. */
+void os_unprotect_label(int descriptor, bool writable);
 
 /* Refuses a file that serves as a disk: behind a loop or vnode device, or as swap. */
 bool os_check_file_unused(const char *path, const struct stat *identity, struct error *error);

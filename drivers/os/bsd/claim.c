@@ -3,10 +3,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <unistd.h>
 
+#include "core/base/memory.h"
 #include "drivers/os/portable/signature.h"
+
+struct claim {
+    int descriptor; /* holds the lock */
+};
 
 /* Whatever kept a check from being made, the answer is no. */
 static bool refuse_unless(bool unused, struct error *error)
@@ -46,7 +53,7 @@ static bool lock(const struct target *target, int *descriptor, struct error *err
                 target->path);
 }
 
-bool os_claim(const struct target *target, struct claim *claim, struct error *error)
+struct claim *os_claim(const struct target *target, struct error *error)
 {
     const struct device *device = target->device;
     struct volumes volumes = {0};
@@ -54,7 +61,19 @@ bool os_claim(const struct target *target, struct claim *claim, struct error *er
                             ? check_disk_unused(target, &volumes, error)
                             : system_check_file_unused(device->node, &device->identity, error);
     volumes_free(&volumes);
-    return refuse_unless(unused && lock(target, &claim->descriptors[0], error), error);
+    struct claim *claim = must_allocate(1, sizeof *claim);
+    claim->descriptor = -1;
+    if (refuse_unless(unused && lock(target, &claim->descriptor, error), error))
+        return claim;
+    os_release_claim(claim);
+    return NULL;
+}
+
+void os_release_claim(struct claim *claim)
+{
+    if (claim && claim->descriptor >= 0)
+        close(claim->descriptor);
+    free(claim);
 }
 
 bool os_find_signature(const struct target *target, char *found, size_t size, struct error *error)

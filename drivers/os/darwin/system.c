@@ -83,6 +83,12 @@ int system_open_uncached_file(const char *path, int access)
     return -1;
 }
 
+/* No sector of a disk that may be written is protected. */
+void os_unprotect_label(int descriptor, bool writable)
+{
+    (void)descriptor, (void)writable;
+}
+
 int system_flush_disk(int descriptor)
 {
     return ioctl(descriptor, DKIOCSYNCHRONIZECACHE);

@@ -92,6 +92,12 @@ int system_open_uncached_file(const char *path, int access)
     return os_open_cached(path, access | O_DIRECT);
 }
 
+/* No sector of a disk that may be written is protected. */
+void os_unprotect_label(int descriptor, bool writable)
+{
+    (void)descriptor, (void)writable;
+}
+
 /* GEOM declines for a disk that has no cache to flush. */
 int system_flush_disk(int descriptor)
 {

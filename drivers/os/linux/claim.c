@@ -1,134 +1,103 @@
 /*
- * Is it in use? O_EXCL answers for mounts, swap, md and dm, and keeps them out afterwards.
- * It is blind to loop devices, which are therefore looked for one by one.
+ * Is it in use? The question is put about every node of the medium. O_EXCL answers for mounts, swap
+ * and volumes, and keeps them out afterwards. It is blind to loop devices, exports and processes
+ * that merely open a disk, which are looked for one by one.
  */
 #include "drivers/os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
-#include <linux/loop.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "core/base/file.h"
-#include "core/base/text.h"
-#include "drivers/os/linux/mounts.h"
-#include "drivers/sysfs.h"
+#include "core/base/interrupt.h"
+#include "core/base/memory.h"
+#include "drivers/os/linux/medium.h"
+#include "drivers/os/linux/uses.h"
 
-#define LOOP_DEPTH_LIMIT 16
+/* udev's helpers, LVM's scans and the like hold an idle disk for a moment. */
+#define ATTEMPTS 6
+#define PAUSE_US 100000
 
-/* A disk or file about which the question is asked. */
-struct inquiry {
-    const char *path; /* for messages */
-    struct stat identity;
-    char sysfs[PATH_MAX];   /* of a disk */
-    const char *asker_loop; /* the loop device through which it is reached, if any */
-    char use[PATH_MAX];     /* the answer: "" if none was found */
+struct claim {
+    const char *path; /* of the target, as typed */
+    struct medium medium;
+    int udev_lock;
+    struct claim *next;
 };
 
-static bool is_inside(const char *partition, const char *disk)
+static struct claim *held_claims;
+
+/* The better the evidence, the later. */
+enum evidence { NO_USE, UNNAMED_USER, LIKELY_PROCESS, PROCESS, KERNEL };
+
+struct inquiry {
+    const char *path;
+    struct medium *medium;
+    enum evidence evidence;
+    char use[900];
+};
+
+static void note_use(struct inquiry *inquiry, enum evidence evidence,
+                     const struct medium_node *node, const char *phrase)
 {
-    return text_starts_with(partition, disk) && partition[strlen(disk)] == '/';
+    if (evidence <= inquiry->evidence)
+        return;
+    inquiry->evidence = evidence;
+    text_format(inquiry->use, sizeof inquiry->use, "%s%s%s is %s", node->other_path,
+                *node->other_path ? " is another path to the same disk, and " : "", node->path,
+                phrase);
 }
 
-/* A disk overlaps itself and its partitions; sibling partitions do not overlap. */
-static bool overlaps_disk(const struct inquiry *inquiry, dev_t number)
-{
-    char other[PATH_MAX];
-    return *inquiry->sysfs && sysfs_of_number("block", number, other) &&
-           (strcmp(other, inquiry->sysfs) == 0 || is_inside(other, inquiry->sysfs) ||
-            is_inside(inquiry->sysfs, other));
-}
-
-static bool overlaps(const struct inquiry *inquiry, const struct stat *other)
-{
-    return file_same(&inquiry->identity, other) ||
-           (S_ISBLK(other->st_mode) && overlaps_disk(inquiry, other->st_rdev));
-}
-
-static void consider_mount(const struct mount *mount, void *context)
-{
-    struct inquiry *inquiry = context;
-    if (!*inquiry->use && overlaps_disk(inquiry, mount_device(mount)))
-        text_format(inquiry->use, sizeof inquiry->use, "%s is mounted on %s", mount->source,
-                    mount->point);
-}
-
-static void consider_swap(const char *path, void *context)
-{
-    struct inquiry *inquiry = context;
-    struct stat swap;
-    if (stat(path, &swap) == 0 && overlaps(inquiry, &swap))
-        text_format(inquiry->use, sizeof inquiry->use, "%s is active swap", path);
-}
-
-static void consider_holders(struct inquiry *inquiry, const char *directory)
-{
-    struct sysfs_list holders;
-    if (sysfs_list(directory, "holders", &holders) && holders.count > 0)
-        text_format(inquiry->use, sizeof inquiry->use, "%s is a member of %s",
-                    sysfs_name(directory), sysfs_name(holders.paths[0]));
-    sysfs_list_free(&holders);
-}
-
-static void find_holder(struct inquiry *inquiry)
-{
-    char disk[PATH_MAX];
-    struct sysfs_list entries;
-    sysfs_whole_disk(inquiry->sysfs, disk);
-    consider_holders(inquiry, disk);
-    consider_holders(inquiry, inquiry->sysfs);
-    sysfs_list(inquiry->sysfs, ".", &entries);
-    for (size_t i = 0; i < entries.count; i++)
-        if (is_inside(entries.paths[i], inquiry->sysfs))
-            consider_holders(inquiry, entries.paths[i]);
-    sysfs_list_free(&entries);
-}
-
-/* The name in sysfs may be deleted, or of another namespace; then the loop device is asked. */
-static bool identify_backing(const char *loop, const char *name, struct stat *backing)
-{
-    char node[PATH_MAX];
-    if (stat(name, backing) == 0)
-        return true;
-    const int descriptor = sysfs_node(loop, node) ? open(node, O_RDONLY | O_CLOEXEC) : -1;
-    struct loop_info64 info = {0};
-    const bool told = descriptor >= 0 && ioctl(descriptor, LOOP_GET_STATUS64, &info) == 0;
-    if (descriptor >= 0)
-        close(descriptor);
-    *backing = (struct stat){.st_mode = info.lo_rdevice ? S_IFBLK : S_IFREG,
-                             .st_dev = info.lo_device,
-                             .st_ino = info.lo_inode,
-                             .st_rdev = info.lo_rdevice};
-    return told;
-}
-
-/* Lacking even that, a loop device that reaches past a file's end cannot be made of the file. */
-static bool could_back(const struct inquiry *inquiry, const char *loop)
+/* A loop device that reaches past a file's end cannot be made of the file. */
+static bool could_back(const struct stat *file, const char *loop)
 {
     const uint64_t reach =
         sysfs_number(loop, "size", 0) * SYSFS_SECTOR_BYTES + sysfs_number(loop, "loop/offset", 0);
-    return !S_ISREG(inquiry->identity.st_mode) || reach <= (uint64_t)inquiry->identity.st_size;
+    return !S_ISREG(file->st_mode) || reach <= (uint64_t)file->st_size;
 }
 
-static void consider_loop(struct inquiry *inquiry, const char *loop)
+static bool is_own_level(const struct medium *medium, const char *volume)
 {
-    char name[PATH_MAX];
-    struct stat backing;
-    if (!sysfs_text(loop, "loop/backing_file", name, sizeof name) ||
-        (inquiry->asker_loop && strcmp(loop, inquiry->asker_loop) == 0))
-        return;
-    if (!identify_backing(loop, name, &backing)) {
-        if (could_back(inquiry, loop))
-            text_format(inquiry->use, sizeof inquiry->use,
-                        "it may be behind the loop device %s, which only root can ask",
-                        sysfs_name(loop));
-    } else if (overlaps(inquiry, &backing)) {
-        text_format(inquiry->use, sizeof inquiry->use, "%s is behind the loop device %s", name,
-                    sysfs_name(loop));
+    struct stat identity;
+    return volume && identify_device(volume, S_IFBLK, &identity) &&
+           medium_node_of(medium, &identity);
+}
+
+/* What lies under a volume may serve its sibling volumes too. */
+static void consider_kernel_use(const struct use *use, void *context)
+{
+    struct inquiry *inquiry = context;
+    const struct medium *medium = inquiry->medium;
+    const struct medium_node *node = medium_node_of(medium, &use->identity);
+    if (use->kind == USE_UNKNOWN && could_back(&medium->nodes->identity, use->by))
+        node = medium->nodes;
+    if (node && !is_own_level(medium, use->by) && !(node->below && use->kind == USE_MEMBER))
+        note_use(inquiry, KERNEL, node, use->phrase);
+}
+
+static bool is_of_medium(const struct stat *identity, void *context)
+{
+    return medium_node_of(((const struct inquiry *)context)->medium, identity) != NULL;
+}
+
+/* /proc does not show O_EXCL, so a reader is named only if somebody must hold a claim. */
+static void consider_process_use(const struct use *use, void *context)
+{
+    struct inquiry *inquiry = context;
+    const struct medium_node *node = medium_node_of(inquiry->medium, &use->identity);
+    char phrase[300];
+    if (use->kind != USE_READER) {
+        note_use(inquiry, PROCESS, node, use->phrase);
+    } else if (inquiry->evidence == UNNAMED_USER && !node->below) {
+        text_format(phrase, sizeof phrase, "claimed or locked, and %s", use->phrase);
+        note_use(inquiry, LIKELY_PROCESS, node, phrase);
     }
 }
 
@@ -139,78 +108,176 @@ static bool cannot_tell(const char *path, const char *what, struct error *error)
                 what);
 }
 
-static bool check_unused(struct inquiry *inquiry, bool busy, struct error *error)
+static bool refuse_if_used(const struct inquiry *inquiry, struct error *error)
 {
-    char top[PATH_MAX];
-    struct sysfs_list disks;
-    const bool disk = S_ISBLK(inquiry->identity.st_mode);
-    text_format(top, sizeof top, "%s/sys", system_root());
-    if (disk && !sysfs_of_number("block", inquiry->identity.st_rdev, inquiry->sysfs))
-        return cannot_tell(inquiry->path, "its entry in /sys", error);
-    if (!each_swap(consider_swap, inquiry) || (disk && !each_mount(consider_mount, inquiry)))
-        return cannot_tell(inquiry->path, "/proc", error);
-    if (!sysfs_list(top, "block", &disks))
-        return cannot_tell(inquiry->path, "/sys/block", error);
-    for (size_t i = 0; i < disks.count && !*inquiry->use; i++)
-        consider_loop(inquiry, disks.paths[i]);
-    sysfs_list_free(&disks);
-    if (disk && !*inquiry->use)
-        find_holder(inquiry);
-    if (!busy && !*inquiry->use)
-        return true;
-    return fail(error, STATUS_REFUSED, "in-use",
+    return inquiry->evidence == NO_USE ||
+           fail(error, STATUS_REFUSED, "in-use",
                 "%s is in use: %s. Nothing was written, and no option overrides this: end that "
                 "use first",
-                inquiry->path, *inquiry->use ? inquiry->use : "another program has claimed it");
+                inquiry->path, inquiry->use);
+}
+
+static bool ask_kernel(struct inquiry *inquiry, struct error *error)
+{
+    const struct use_search search = {.disks = S_ISBLK(inquiry->medium->nodes->identity.st_mode),
+                                      .files = true,
+                                      .visit = consider_kernel_use,
+                                      .context = inquiry};
+    const char *unreadable = each_kernel_use(&search);
+    return !unreadable || cannot_tell(inquiry->path, unreadable, error);
 }
 
 bool os_check_file_unused(const char *path, const struct stat *identity, struct error *error)
 {
-    struct inquiry inquiry = {.path = path, .identity = *identity};
-    return check_unused(&inquiry, false, error);
+    struct medium medium;
+    medium_find(&medium, path, identity);
+    struct inquiry inquiry = {.path = path, .medium = &medium};
+    const bool unused = ask_kernel(&inquiry, error) && refuse_if_used(&inquiry, error);
+    medium_free(&medium);
+    return unused;
 }
 
-/* flock keeps out another strata; the record locks that it looks for are those of QEMU. */
-static bool is_locked(int descriptor)
+/*
+ * A read lease is granted only while nobody has the file open for writing, which spares a run on
+ * thousands of files as many searches of /proc. Its signal is made one that is ignored.
+ */
+static bool has_no_writer(int descriptor)
+{
+    return fcntl(descriptor, F_SETSIG, SIGURG) == 0 &&
+           fcntl(descriptor, F_SETLEASE, F_RDLCK) == 0 &&
+           fcntl(descriptor, F_SETLEASE, F_UNLCK) == 0;
+}
+
+static void ask_processes(struct inquiry *inquiry)
+{
+    const struct medium_node *own = inquiry->medium->nodes;
+    if (inquiry->evidence == NO_USE && S_ISREG(own->identity.st_mode) &&
+        has_no_writer(own->descriptor))
+        return;
+    each_process_use(&(struct use_search){
+        .visit = consider_process_use, .concerns = is_of_medium, .context = inquiry});
+}
+
+/* Record locks are QEMU's. They show even where its process does not, as from a container. */
+static bool is_locked(const struct medium_node *node)
 {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    return (fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK) ||
-           (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK);
-}
-
-/* Leaves the claim in `*descriptor`, which the caller closes whatever the answer. */
-static bool claim_node(struct inquiry *inquiry, const char *node, int *descriptor,
-                       struct error *error)
-{
-    const bool disk = S_ISBLK(inquiry->identity.st_mode);
-    struct stat opened;
-    *descriptor = open(node, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (disk ? O_EXCL : 0));
-    if (*descriptor < 0 && errno == EBUSY)
-        return check_unused(inquiry, true, error);
-    if (*descriptor < 0 || fstat(*descriptor, &opened) != 0 ||
-        !file_same(&opened, &inquiry->identity))
-        return cannot_tell(inquiry->path, node, error);
-    return check_unused(inquiry, !disk && is_locked(*descriptor), error);
-}
-
-/* Writing to a loop device writes to what is behind it, which may be in use by another way. */
-static bool check_behind(const char *path, const char *directory, uint32_t depth,
-                         struct error *error)
-{
-    char loop[PATH_MAX], name[PATH_MAX];
-    sysfs_whole_disk(directory, loop);
-    if (depth == LOOP_DEPTH_LIMIT || !sysfs_text(loop, "loop/backing_file", name, sizeof name))
+    if (fcntl(node->descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK)
         return true;
-    struct inquiry inquiry = {.path = path, .asker_loop = loop};
-    if (!identify_backing(loop, name, &inquiry.identity))
-        return cannot_tell(path, name, error);
-    if (!S_ISBLK(inquiry.identity.st_mode))
-        return check_unused(&inquiry, false, error);
-    int descriptor;
-    const bool unused = claim_node(&inquiry, name, &descriptor, error);
-    if (descriptor >= 0)
-        close(descriptor);
-    return unused && check_behind(path, inquiry.sysfs, depth + 1, error);
+    /* flock keeps another strata from a file, as O_EXCL does from a disk. */
+    return node->claimable && S_ISREG(node->identity.st_mode) &&
+           flock(node->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+/* Two partitions may both need the whole of a path that shows no partitions. */
+static bool is_claimed_already(const struct medium_node *node)
+{
+    for (const struct claim *claim = held_claims; claim; claim = claim->next) {
+        const struct medium_node *held = medium_node_of(&claim->medium, &node->identity);
+        if (held && held->claimable && *held->other_path && *node->other_path)
+            return true;
+    }
+    return false;
+}
+
+static bool is_dead_path(const struct medium_node *node, int number)
+{
+    return *node->other_path &&
+           (number == ENXIO || number == ENODEV || number == ENOMEDIUM || number == EIO);
+}
+
+/* False if the node must be claimed, and can be neither claimed nor found busy. */
+static bool open_node(struct inquiry *inquiry, struct medium_node *node)
+{
+    const bool disk = S_ISBLK(node->identity.st_mode);
+    const bool exclusive = disk && node->claimable && !is_claimed_already(node);
+    const bool needed = exclusive || node == inquiry->medium->nodes;
+    struct stat opened;
+    if (!disk && !S_ISREG(node->identity.st_mode))
+        return true;
+    node->descriptor =
+        open(node->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (exclusive ? O_EXCL : 0));
+    if (node->descriptor < 0 && errno == EBUSY && exclusive) {
+        note_use(inquiry, UNNAMED_USER, node,
+                 "claimed by the kernel, as for a ZFS pool, or by a program out of sight");
+        return true;
+    }
+    if (node->descriptor < 0)
+        return !needed || is_dead_path(node, errno);
+    if (fstat(node->descriptor, &opened) != 0 || !file_same(&opened, &node->identity))
+        return !needed;
+    if (is_locked(node))
+        note_use(inquiry, UNNAMED_USER, node, "locked by a program out of sight");
+    if (!node->claimable) { /* an open partition would keep the table from being read again */
+        close(node->descriptor);
+        node->descriptor = -1;
+    }
+    return true;
+}
+
+/* Leaves the claim in the medium's descriptors, whatever the answer. */
+static bool inquire(struct inquiry *inquiry, struct error *error)
+{
+    struct medium *medium = inquiry->medium;
+    const struct medium_node *closed = NULL;
+    if (*medium->unreadable)
+        return cannot_tell(inquiry->path, medium->unreadable, error);
+    for (size_t i = 0; i < medium->count; i++)
+        if (!open_node(inquiry, &medium->nodes[i]) && !closed)
+            closed = &medium->nodes[i];
+    if (!ask_kernel(inquiry, error))
+        return false;
+    if (inquiry->evidence != KERNEL)
+        ask_processes(inquiry);
+    if (!refuse_if_used(inquiry, error))
+        return false;
+    if (!closed)
+        return true;
+    char what[PATH_MAX];
+    text_format(what, sizeof what, "%s%s", closed->path,
+                *closed->other_path ? ", on another path to the same disk," : "");
+    return cannot_tell(inquiry->path, what, error);
+}
+
+static bool check_other_targets(const struct claim *claim, struct error *error)
+{
+    const struct medium_node *own = claim->medium.nodes;
+    for (const struct claim *other = held_claims; other; other = other->next) {
+        const struct medium_node *theirs = medium_node_of(&other->medium, &own->identity);
+        const struct medium_node *ours =
+            medium_node_of(&claim->medium, &other->medium.nodes->identity);
+        const struct medium_node *shared = theirs ? theirs : ours;
+        if (shared)
+            return fail(error, STATUS_REFUSED, "in-use",
+                        "%s is in use by this run's other target: it shares its sectors with %s%s. "
+                        "Nothing was written; name only one of them",
+                        claim->path, other->path,
+                        *shared->other_path ? ", which is on another path to the same disk" : "");
+    }
+    return true;
+}
+
+static bool claim_medium(struct claim *claim, const struct device *device, struct error *error)
+{
+    for (int attempt = 1;; attempt++) {
+        struct inquiry inquiry = {.path = claim->path, .medium = &claim->medium};
+        medium_find(&claim->medium, device->node, &device->identity);
+        if (check_other_targets(claim, error) && inquire(&inquiry, error))
+            return true;
+        if (inquiry.evidence == NO_USE || inquiry.evidence == KERNEL || attempt == ATTEMPTS ||
+            interrupt_signal())
+            return false;
+        medium_free(&claim->medium);
+        usleep(PAUSE_US);
+    }
+}
+
+static bool check_writable(const struct claim *claim, struct error *error)
+{
+    int read_only = 0;
+    return ioctl(claim->medium.nodes->descriptor, BLKROGET, &read_only) != 0 || !read_only ||
+           fail(error, STATUS_UNAVAILABLE, "permission",
+                "%s is write-protected: see its switch, or blockdev --setrw", claim->path);
 }
 
 /* By convention udev leaves a disk alone while its whole node is locked. It is only advice. */
@@ -227,20 +294,40 @@ static int keep_udev_off(const struct device *device)
     return descriptor;
 }
 
-bool os_claim(const struct target *target, struct claim *claim, struct error *error)
+struct claim *os_claim(const struct target *target, struct error *error)
 {
-    const struct device *device = target->device;
-    struct inquiry inquiry = {.path = target->path, .identity = device->identity};
-    if (!claim_node(&inquiry, device->node, &claim->descriptors[0], error))
-        return false;
-    if (target->kind != TARGET_DISK)
-        return true;
-    int read_only = 0;
-    if (!check_behind(target->path, inquiry.sysfs, 0, error))
-        return false;
-    if (ioctl(claim->descriptors[0], BLKROGET, &read_only) == 0 && read_only)
-        return fail(error, STATUS_UNAVAILABLE, "permission",
-                    "%s is write-protected: see its switch, or blockdev --setrw", target->path);
-    claim->descriptors[1] = keep_udev_off(device);
-    return true;
+    const bool disk = target->kind == TARGET_DISK;
+    struct claim *claim = must_allocate(1, sizeof *claim);
+    claim->path = target->path;
+    claim->udev_lock = -1;
+    if (!claim_medium(claim, target->device, error) || (disk && !check_writable(claim, error))) {
+        os_release_claim(claim);
+        return NULL;
+    }
+    if (disk)
+        claim->udev_lock = keep_udev_off(target->device);
+    claim->next = held_claims;
+    held_claims = claim;
+    return claim;
+}
+
+void os_release_claim(struct claim *claim)
+{
+    if (!claim)
+        return;
+    struct claim **link = &held_claims;
+    while (*link && *link != claim)
+        link = &(*link)->next;
+    if (*link)
+        *link = claim->next;
+    if (claim->udev_lock >= 0)
+        close(claim->udev_lock);
+    medium_free(&claim->medium);
+    free(claim);
+}
+
+/* Linux protects no sector of a disk. */
+void os_unprotect_label(int descriptor, bool writable)
+{
+    (void)descriptor, (void)writable;
 }

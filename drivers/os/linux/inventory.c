@@ -7,72 +7,30 @@
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
-#include "drivers/os/linux/mounts.h"
+#include "drivers/os/linux/uses.h"
+#include "drivers/paths.h"
 #include "drivers/stack.h"
 #include "drivers/sysfs.h"
 
-/* All uses are first gathered as an object: the name of a block device to an array of phrases. */
-static void note_use(json_t *uses, const char *directory, json_t *phrase)
-{
-    json_t *phrases = json_object_get(uses, sysfs_name(directory));
-    json_push(phrases ? phrases : json_put(uses, sysfs_name(directory), json_array()), phrase);
-}
-
-/* A container binds one filesystem in many places; the first is enough. */
-static void note_mount(const struct mount *mount, void *uses)
+/* All uses are first gathered as an object: the name of a block device to an array of labels. */
+static void note_use(const struct use *use, void *uses)
 {
     char directory[PATH_MAX];
-    const dev_t number = mount_device(mount);
-    if (number && sysfs_of_number("block", number, directory) &&
-        !json_object_get(uses, sysfs_name(directory)))
-        note_use(uses, directory, json_textf("%s mounted on %s", mount->type, mount->point));
+    if (use->kind == USE_READER || !S_ISBLK(use->identity.st_mode) ||
+        !sysfs_of_number("block", use->identity.st_rdev, directory))
+        return;
+    json_t *labels = json_object_get(uses, sysfs_name(directory));
+    const char *last = json_as_text(json_array_get(labels, json_array_size(labels) - 1));
+    if (labels && (use->kind == USE_GENERAL || strcmp(last, use->label) == 0))
+        return;
+    json_push(labels ? labels : json_put(uses, sysfs_name(directory), json_array()),
+              json_text(use->label));
 }
 
-static bool directory_of_node(const char *path, char directory[PATH_MAX])
+static bool is_disk(const struct stat *identity, void *uses)
 {
-    struct stat node;
-    return text_starts_with(path, "/dev/") && stat(path, &node) == 0 && S_ISBLK(node.st_mode) &&
-           sysfs_of_number("block", node.st_rdev, directory);
-}
-
-static void note_swap(const char *path, void *uses)
-{
-    char directory[PATH_MAX];
-    if (directory_of_node(path, directory))
-        note_use(uses, directory, json_text("swap"));
-}
-
-/* What a volume is made of. A stacked device lists its members; a loop device names its file. */
-static void note_members(json_t *uses, const char *volume)
-{
-    char name[PATH_MAX], directory[PATH_MAX];
-    if (sysfs_text(volume, "loop/backing_file", name, sizeof name) &&
-        directory_of_node(name, directory))
-        note_use(uses, directory, json_textf("behind %s", sysfs_name(volume)));
-
-    struct sysfs_list members;
-    const bool named = sysfs_text(volume, "dm/name", name, sizeof name);
-    sysfs_list(volume, "slaves", &members);
-    for (size_t i = 0; i < members.count; i++)
-        note_use(uses, members.paths[i],
-                 named ? json_textf("member of %s (%s)", sysfs_name(volume), name)
-                       : json_textf("member of %s", sysfs_name(volume)));
-    sysfs_list_free(&members);
-}
-
-/* The mount table names only one device of a btrfs. */
-static void note_btrfs_members(json_t *uses, const char *sys)
-{
-    struct sysfs_list filesystems, members;
-    sysfs_list(sys, "fs/btrfs", &filesystems);
-    for (size_t i = 0; i < filesystems.count; i++) {
-        sysfs_list(filesystems.paths[i], "devices", &members);
-        for (size_t j = 0; j < members.count; j++)
-            if (!json_object_get(uses, sysfs_name(members.paths[j])))
-                note_use(uses, members.paths[j], json_text("member of a mounted btrfs"));
-        sysfs_list_free(&members);
-    }
-    sysfs_list_free(&filesystems);
+    (void)uses;
+    return S_ISBLK(identity->st_mode);
 }
 
 static void add_users(json_t *users, const json_t *uses, const char *directory)
@@ -95,8 +53,27 @@ static json_t *users_of(const json_t *uses, const char *disk)
     return users;
 }
 
+/* What one path is used for, the disk is used for. */
+static void add_other_paths(struct device *device, json_t *users, const json_t *uses,
+                            struct path_table *paths)
+{
+    struct sysfs_list others;
+    json_t *nodes = json_put(device->facts, "other_paths", json_array());
+    paths_find_others(paths, device->disk_sysfs, &others);
+    for (size_t i = 0; i < others.count; i++) {
+        char node[PATH_MAX];
+        sysfs_node(others.paths[i], node);
+        json_push(nodes, json_text(node));
+        json_t *theirs = users_of(uses, others.paths[i]);
+        json_array_extend(users, theirs);
+        json_decref(theirs);
+    }
+    sysfs_list_free(&others);
+}
+
 /* Spare loop and nbd nodes are empty and have no hardware; NVMe hides the paths of a namespace. */
-static void visit_disk(const char *disk, const json_t *uses, disk_visitor *visit, void *context)
+static void visit_disk(const char *disk, const json_t *uses, struct path_table *paths,
+                       disk_visitor *visit, void *context)
 {
     const uint64_t size_bytes = sysfs_number(disk, "size", 0) * SYSFS_SECTOR_BYTES;
     if (sysfs_number(disk, "hidden", 0) || (!size_bytes && !sysfs_has(disk, "device")))
@@ -110,6 +87,7 @@ static void visit_disk(const char *disk, const json_t *uses, disk_visitor *visit
     stack_describe_briefly(&target);
 
     json_t *users = users_of(uses, disk);
+    add_other_paths(device, users, uses, paths);
     visit(context, &target, users);
     json_decref(users);
     json_decref(device->stack);
@@ -123,16 +101,17 @@ bool os_visit_disks(disk_visitor *visit, void *context, struct error *error)
     struct sysfs_list disks = {0};
     json_t *uses = json_object();
     text_format(sys, sizeof sys, "%s/sys", system_root());
-    const bool listed = each_mount(note_mount, uses) && each_swap(note_swap, uses) &&
-                        sysfs_list(sys, "block", &disks);
+    const struct use_search search = {
+        .disks = true, .visit = note_use, .concerns = is_disk, .context = uses};
+    const bool listed = !each_kernel_use(&search) && sysfs_list(sys, "block", &disks);
     if (!listed)
         error_set(error, STATUS_UNAVAILABLE, "system",
                   "cannot list the disks: %s. Are /proc and /sys mounted?", strerror(errno));
-    note_btrfs_members(uses, sys);
+    each_process_use(&search);
+    struct path_table paths = {0};
     for (size_t i = 0; i < disks.count; i++)
-        note_members(uses, disks.paths[i]);
-    for (size_t i = 0; i < disks.count; i++)
-        visit_disk(disks.paths[i], uses, visit, context);
+        visit_disk(disks.paths[i], uses, &paths, visit, context);
+    paths_free(&paths);
     sysfs_list_free(&disks);
     json_decref(uses);
     return listed;

@@ -2,8 +2,11 @@
 
 #include <blkid/blkid.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/text.h"
+#include "drivers/os/portable/signature.h"
+#include "drivers/sysfs.h"
 
 enum { FOUND = 0, NOTHING = 1, CONFLICTING = -2 };
 
@@ -22,12 +25,28 @@ static void name_finding(blkid_probe probe, char *found, size_t size)
         text_format(found, size, "a signature");
 }
 
+/*
+ * libblkid also finds nothing where it does not look: on the private volumes of LVM, Stratis and
+ * cryptsetup, which it leaves unread, and on a locked drive, whose read errors it ignores.
+ */
+static bool has_looked(const struct target *target)
+{
+    const int descriptor = target->read_only.cached;
+    char byte;
+    if (target->kind != TARGET_DISK)
+        return true;
+    if (sysfs_has(target->device->sysfs, "dm") && lseek(descriptor, 0, SEEK_CUR) == 0)
+        return false;
+    return pread(descriptor, &byte, 1, 0) == 1;
+}
+
 /* libblkid needs a cached descriptor. Its pages go first: passthrough may have outdated them. */
 bool os_find_signature(const struct target *target, char *found, size_t size, struct error *error)
 {
     const int descriptor = target->read_only.cached;
     if (target->kind == TARGET_DISK)
         os_forget(descriptor);
+    lseek(descriptor, 0, SEEK_SET);
     blkid_probe probe = blkid_new_probe();
     int answer = -1;
     if (probe && !target->passthrough_only &&
@@ -41,7 +60,9 @@ bool os_find_signature(const struct target *target, char *found, size_t size, st
     if (answer == FOUND)
         name_finding(probe, found, size);
     blkid_free_probe(probe);
-    return answer == NOTHING || *found ||
+    if (answer == NOTHING && (has_looked(target) || signature_find(target, found, size, error)))
+        return true;
+    return *found ||
            fail(error, STATUS_REFUSED, "signature",
                 "cannot tell whether %s holds a filesystem: it could not be read. Nothing was "
                 "written; add --force to write regardless",

@@ -60,6 +60,13 @@ int system_flush_disk(int descriptor)
     return ioctl(descriptor, DIOCCACHESYNC, &force) == 0 || errno == ENOTTY ? 0 : -1;
 }
 
+/* Otherwise a write that covers the label gives EROFS. A wedge has none, and declines. */
+void os_unprotect_label(int descriptor, bool writable)
+{
+    int value = writable;
+    ioctl(descriptor, DIOCWLABEL, &value);
+}
+
 /* Only a descriptor that is open for writing may ask for the drive's cache too. */
 int system_flush_file(int descriptor)
 {
