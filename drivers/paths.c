@@ -102,6 +102,20 @@ void paths_find_others(struct path_table *table, const char *disk, struct sysfs_
     }
 }
 
+json_t *paths_to_json(struct path_table *table, const char *disk)
+{
+    struct sysfs_list others;
+    json_t *nodes = json_array();
+    paths_find_others(table, disk, &others);
+    for (size_t i = 0; i < others.count; i++) {
+        char node[PATH_MAX];
+        if (sysfs_node(others.paths[i], node))
+            json_push(nodes, json_text(node));
+    }
+    sysfs_list_free(&others);
+    return nodes;
+}
+
 void paths_free(struct path_table *table)
 {
     sysfs_list_free(&table->disks);

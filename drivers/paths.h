@@ -2,6 +2,7 @@
 #ifndef STRATA_DRIVERS_PATHS_H
 #define STRATA_DRIVERS_PATHS_H
 
+#include "core/result/json.h"
 #include "drivers/sysfs.h"
 
 struct disk_identity;
@@ -15,6 +16,7 @@ struct path_table {
 
 /* The other paths to a whole disk, given and listed as directories of sysfs. */
 void paths_find_others(struct path_table *table, const char *disk, struct sysfs_list *others);
+json_t *paths_to_json(struct path_table *table, const char *disk); /* the others' nodes */
 void paths_free(struct path_table *table);
 
 #endif

@@ -21,6 +21,7 @@ static void add_disk(void *context, struct target *disk, json_t *users)
     json_put(found, "controller_driver",
              json_text(*device->controller_driver ? device->controller_driver : NULL));
     json_put(found, "users", json_incref(users));
+    json_put(found, "other_paths", json_incref(json_object_get(device->facts, "other_paths")));
 }
 
 static json_t *member(const json_t *disk, const char *key)
@@ -57,13 +58,44 @@ static void draw_disks(struct result *result, const json_t *disks)
     }
 }
 
+/* Each path to a disk has the users of all; the first path speaks for them. */
+static bool has_earlier_path(const json_t *disks, size_t index)
+{
+    const json_t *others = json_object_get(json_array_get(disks, index), "other_paths");
+    for (size_t i = 0; i < index && json_array_size(others) > 0; i++)
+        if (json_equal(json_object_get(json_array_get(disks, i), "path"),
+                       json_array_get(others, 0)))
+            return true;
+    return false;
+}
+
+static void draw_paths(struct result *result, const json_t *disks)
+{
+    static const struct column columns[] = {{"", UNIT_TEXT, false}, {"", UNIT_TEXT, false}};
+    json_t *table = NULL;
+    for (size_t i = 0; i < json_array_size(disks); i++) {
+        const json_t *disk = json_array_get(disks, i);
+        const json_t *others = json_object_get(disk, "other_paths");
+        if (json_array_size(others) == 0 || has_earlier_path(disks, i))
+            continue;
+        if (!table)
+            table = view_table(result, "One disk by several paths", columns, COUNT_OF(columns));
+        struct text nodes = {0};
+        for (size_t j = 0; j < json_array_size(others); j++)
+            text_add(&nodes, "%s%s", j ? ", " : "is also ",
+                     json_as_text(json_array_get(others, j)));
+        VIEW_ROW(table, member(disk, "path"), json_text(text_string(&nodes)));
+        text_free(&nodes);
+    }
+}
+
 static void draw_users(struct result *result, const json_t *disks)
 {
     static const struct column columns[] = {{"", UNIT_TEXT, false}, {"", UNIT_TEXT, false}};
     json_t *table = NULL;
     for (size_t i = 0; i < json_array_size(disks); i++) {
         const json_t *users = json_object_get(json_array_get(disks, i), "users");
-        for (size_t j = 0; j < json_array_size(users); j++) {
+        for (size_t j = 0; j < json_array_size(users) && !has_earlier_path(disks, i); j++) {
             if (!table)
                 table = view_table(result, "In use", columns, COUNT_OF(columns));
             const json_t *user = json_array_get(users, j);
@@ -88,6 +120,7 @@ static bool run_list(struct run *run, struct error *error)
         return true;
     }
     draw_disks(&run->result, disks);
+    draw_paths(&run->result, disks);
     draw_users(&run->result, disks);
     return true;
 }
@@ -97,7 +130,8 @@ const struct probe list_probe = {
     .operands = "",
     .summary = "The disks of this machine, and who uses them",
     .description = "Lists each disk and volume with its size, model, driver and controller, and "
-                   "what uses it or its partitions. It needs no privilege, and opens and wakes no "
+                   "what uses it or its partitions, and which nodes are paths to one disk. It "
+                   "needs no privilege, and opens and wakes no "
                    "disk.\n"
                    "A disk that nothing uses may still hold data.",
     .examples = {{"strata list", "Find the disk to measure"},

@@ -86,6 +86,19 @@ struct memory_room {
 };
 struct memory_room os_memory_room(void);
 
+/* What the main thread of another process is doing, where the system tells. */
+struct process_wait {
+    enum {
+        PROCESS_UNKNOWN,
+        PROCESS_RUNNABLE, /* or stopped */
+        PROCESS_ASLEEP,
+        PROCESS_BLOCKED, /* in a wait that no handled signal ends, as for a disk */
+        PROCESS_ENDING,  /* that thread is gone, and the others are not */
+    } state;
+    uint64_t wakeups;
+};
+struct process_wait os_process_wait(pid_t process);
+
 void os_prepare_worker(void);
 void os_isolate_worker(void); /* see run context.h; it may do nothing */
 

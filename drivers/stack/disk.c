@@ -2,6 +2,7 @@
 #include "drivers/stack/walk.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define SMALL_REQUEST_KIB 128
@@ -180,6 +181,22 @@ static void describe_state(json_t *entry, const char *device)
     entry_say(entry, "%s", state);
 }
 
+static void describe_other_paths(struct walk *walk, json_t *entry, const char *directory)
+{
+    struct sysfs_list others;
+    paths_find_others(&walk->paths, directory, &others);
+    for (size_t i = 0; i < others.count; i++)
+        entry_say(entry, "%s%s", i ? "" : "the same disk as ", sysfs_name(others.paths[i]));
+    sysfs_list_free(&others);
+}
+
+static void copy_hexadecimal(json_t *entry, const char *key, const char *device, const char *name)
+{
+    char text[WORD_BYTES];
+    if (sysfs_text(device, name, text, sizeof text))
+        json_put(entry, key, json_count(strtoull(text, NULL, 16)));
+}
+
 void describe_disk(struct walk *walk, json_t *entry, const char *directory)
 {
     char device[PATH_MAX];
@@ -198,6 +215,13 @@ void describe_disk(struct walk *walk, json_t *entry, const char *directory)
     if (!walk->briefly)
         describe_disk_link(walk, entry, device, ata_gbps);
     describe_state(entry, device);
+    describe_nvme_paths(entry, device);
+    if (walk->counting) {
+        copy_hexadecimal(entry, "io_errors", device, "ioerr_cnt");
+        copy_hexadecimal(entry, "io_timeouts", device, "iotmo_cnt");
+    } else if (!walk->briefly) {
+        describe_other_paths(walk, entry, directory);
+    }
 
     /* Others say "write through" of a cache that a battery or a capacitor makes safe. */
     if (ata && strcmp(json_get_text(entry, "write_cache"), "write through") == 0)

@@ -114,6 +114,7 @@ static void add_device(struct walk *walk, uint32_t depth, const char *directory,
         return;
     const struct trail here = {directory, above};
     const char *kind = kind_of(directory);
+    const size_t index = json_array_size(walk->stack);
     json_t *entry = entry_add(walk, depth, kind, sysfs_name(directory));
     entry_copy_number(entry, "size_bytes", directory, "size", SYSFS_SECTOR_BYTES);
 
@@ -140,6 +141,10 @@ static void add_device(struct walk *walk, uint32_t depth, const char *directory,
     struct sysfs_list members = {0};
     sysfs_list(directory, "slaves", &members);
     add_devices(walk, depth + 1, &members, &here);
+    if (strcmp(kind, "md") == 0)
+        describe_md_members(walk, index, directory);
+    else if (strcmp(kind, "dm") == 0 && !walk->briefly)
+        describe_dm_members(walk, index, directory);
 }
 
 /* A system with no sysfs names the disk among the facts. */
@@ -219,6 +224,17 @@ static void describe(struct target *target, bool briefly)
     };
     add_located(&walk, 0, target, NULL);
     name_target(device);
+    if (!briefly)
+        json_put(device->facts, "other_paths", paths_to_json(&walk.paths, device->disk_sysfs));
+    paths_free(&walk.paths);
+}
+
+json_t *stack_snapshot(const struct target *target)
+{
+    struct walk walk = {.stack = json_array(), .slowdowns = json_array(), .counting = true};
+    add_located(&walk, 0, target, NULL);
+    json_decref(walk.slowdowns);
+    return walk.stack;
 }
 
 void stack_describe(struct target *target)

@@ -5,7 +5,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "drivers/device.h"
-#include "drivers/sysfs.h"
+#include "drivers/paths.h"
 
 #define WORD_BYTES 128 /* room for one attribute */
 
@@ -13,6 +13,8 @@ struct walk {
     json_t *stack;
     json_t *slowdowns;
     bool briefly;
+    bool counting; /* adds the counts of errors, which describe no setup */
+    struct path_table paths;
 };
 
 /* entry.c: building entries. */
@@ -46,6 +48,11 @@ void describe_dm(struct walk *walk, json_t *entry, const char *directory);
 void describe_md(struct walk *walk, json_t *entry, const char *directory);
 void describe_loop(json_t *entry, const char *directory);
 void describe_disk(struct walk *walk, json_t *entry, const char *directory);
+
+/* members.c. `index` is that of a volume's entry, which its members' entries already follow. */
+void describe_md_members(struct walk *walk, size_t index, const char *directory);
+void describe_dm_members(struct walk *walk, size_t index, const char *directory);
+void describe_nvme_paths(json_t *entry, const char *device);
 
 /* controller.c: adds the driver and the PCI device under a disk. */
 void add_controller(struct walk *walk, uint32_t depth, const char *disk_directory);

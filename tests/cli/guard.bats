@@ -48,6 +48,14 @@ refused() { fails_with 3 "$1" && cmp disk before; }
     refused in-use
 }
 
+@test "so is one that a process has open for writing, which is named" {
+    exec 7<>disk
+    strata seq disk --op write --destroy --force --json 7<&-
+    exec 7<&-
+    refused in-use
+    says 'open for writing by .*process [0-9]+'
+}
+
 @test "--dry-run says what it would do, and does nothing" {
     strata seq disk --op write --destroy --force --offset 1M --time 1h --dry-run --log log
     exits 0

@@ -93,6 +93,13 @@ bool os_machine_cpu_ns(uint64_t *busy_ns)
     return true;
 }
 
+/* So only the accesses that the main thread announces are timed. */
+struct process_wait os_process_wait(pid_t process)
+{
+    (void)process;
+    return (struct process_wait){PROCESS_UNKNOWN};
+}
+
 /* There is no timer slack to lower. */
 void os_prepare_worker(void)
 {

@@ -59,6 +59,28 @@ bool os_machine_cpu_ns(uint64_t *busy_ns)
     return true;
 }
 
+struct process_wait os_process_wait(pid_t process)
+{
+    static const char switches[] = "voluntary_ctxt_switches:";
+    struct process_wait wait = {PROCESS_UNKNOWN};
+    char line[256];
+    text_format(line, sizeof line, "/proc/%ld/status", (long)process);
+    FILE *status = fopen(line, "re");
+    while (status && fgets(line, sizeof line, status)) {
+        const char *letter = text_starts_with(line, "State:\t") ? strchr(line, '\t') + 1 : NULL;
+        if (letter)
+            wait.state = *letter == 'D'   ? PROCESS_BLOCKED
+                         : *letter == 'Z' ? PROCESS_ENDING
+                         : *letter == 'S' ? PROCESS_ASLEEP
+                                          : PROCESS_RUNNABLE;
+        else if (text_starts_with(line, switches))
+            wait.wakeups = strtoumax(line + strlen(switches), NULL, 10);
+    }
+    if (status)
+        fclose(status);
+    return wait;
+}
+
 /* The default slack of 50 us would make every paced request late. */
 void os_prepare_worker(void)
 {

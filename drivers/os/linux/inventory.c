@@ -58,12 +58,9 @@ static void add_other_paths(struct device *device, json_t *users, const json_t *
                             struct path_table *paths)
 {
     struct sysfs_list others;
-    json_t *nodes = json_put(device->facts, "other_paths", json_array());
+    json_put(device->facts, "other_paths", paths_to_json(paths, device->disk_sysfs));
     paths_find_others(paths, device->disk_sysfs, &others);
     for (size_t i = 0; i < others.count; i++) {
-        char node[PATH_MAX];
-        sysfs_node(others.paths[i], node);
-        json_push(nodes, json_text(node));
         json_t *theirs = users_of(uses, others.paths[i]);
         json_array_extend(users, theirs);
         json_decref(theirs);

@@ -19,10 +19,12 @@ struct approach {
 
 static void add_device(struct medium *medium, const char *directory, struct approach approach);
 
+/* Devices known from sysfs have no inode, by which file_same would tell their types apart. */
 const struct medium_node *medium_node_of(const struct medium *medium, const struct stat *identity)
 {
     for (size_t i = 0; i < medium->count; i++)
-        if (file_same(&medium->nodes[i].identity, identity))
+        if ((medium->nodes[i].identity.st_mode & S_IFMT) == (identity->st_mode & S_IFMT) &&
+            file_same(&medium->nodes[i].identity, identity))
             return &medium->nodes[i];
     return NULL;
 }
