@@ -244,7 +244,7 @@ static struct outcome judge(const struct condition *condition, const struct resu
         json_t *whole = json_array_get(measurements, i), *part = whole;
         if (condition->op)
             part = json_object_get(json_object_get(whole, "by_op"), condition->op);
-        if (!part && strcmp(json_get_text(whole, "op"), condition->op) == 0)
+        if (!part && condition->op && strcmp(json_get_text(whole, "op"), condition->op) == 0)
             part = whole;
         judge_path(condition, part, whole, &outcome);
     }
