@@ -9,17 +9,22 @@
 #define PAGE_HEADER_BYTES 4
 
 /* The kernel's copy of SCSI's "unit serial number" page, which ATA disks have too. */
-static void read_serial_page(const char *disk, struct disk_identity *identity)
+static void read_serial_page(const char *disk, char *serial, size_t size)
 {
-    char path[PATH_MAX], page[PAGE_HEADER_BYTES + sizeof identity->serial] = "";
+    char path[PATH_MAX], page[PAGE_HEADER_BYTES + SERIAL_BYTES] = "";
     text_format(path, sizeof path, "%s/device/vpd_pg80", disk);
     FILE *file = fopen(path, "rbe");
     if (!file)
         return;
     if (fread(page, 1, sizeof page - 1, file) > PAGE_HEADER_BYTES)
-        text_format(identity->serial, sizeof identity->serial, "%s",
-                    text_trim(page + PAGE_HEADER_BYTES));
+        text_format(serial, size, "%s", text_trim(page + PAGE_HEADER_BYTES));
     fclose(file);
+}
+
+void disk_read_serial(const char *disk, char *serial, size_t size)
+{
+    if (!sysfs_text(disk, "device/serial", serial, size))
+        read_serial_page(disk, serial, size);
 }
 
 struct disk_identity disk_identify(const char *disk)
@@ -27,9 +32,9 @@ struct disk_identity disk_identify(const char *disk)
     struct disk_identity identity = {"", ""};
     if (!*disk)
         return identity;
-    if (!sysfs_text(disk, "device/serial", identity.serial, sizeof identity.serial) &&
-        !sysfs_text(disk, "serial", identity.serial, sizeof identity.serial))
-        read_serial_page(disk, &identity);
+    disk_read_serial(disk, identity.serial, sizeof identity.serial);
+    if (!*identity.serial)
+        sysfs_text(disk, "serial", identity.serial, sizeof identity.serial);
     struct sysfs_list entries = {0};
     sysfs_list(disk, "device", &entries);
     for (size_t i = 0; i < entries.count; i++)

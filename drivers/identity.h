@@ -3,13 +3,20 @@
 #ifndef STRATA_DRIVERS_IDENTITY_H
 #define STRATA_DRIVERS_IDENTITY_H
 
+#include <stddef.h>
+
+#define SERIAL_BYTES 64
+
 /* "" is unknown. */
 struct disk_identity {
-    char serial[64];
+    char serial[SERIAL_BYTES];
     char bay[64]; /* the enclosure's name for the place that it is in */
 };
 
 /* `disk` is the sysfs directory of a whole disk. */
 struct disk_identity disk_identify(const char *disk);
+
+/* That of a SCSI, ATA or NVMe disk alone; the kernel must ask a virtio disk for its own. */
+void disk_read_serial(const char *disk, char *serial, size_t size);
 
 #endif

@@ -1,15 +1,13 @@
 #include "drivers/paths.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
+#include "drivers/identity.h"
 
-#define VPD_HEADER_BYTES 4
-
-struct disk_identity {
+struct path_identity {
     char wwid[256], serial[128], model[128];
     uint64_t sectors, namespace_id;
     bool on_fabric;
@@ -22,28 +20,16 @@ static void drop_placeholder(char *text, const char *number)
         *text = '\0';
 }
 
-static void read_scsi_serial(const char *disk, char *serial, size_t size)
-{
-    char path[PATH_MAX], page[VPD_HEADER_BYTES + 128] = "";
-    text_format(path, sizeof path, "%s/device/vpd_pg80", disk);
-    FILE *file = fopen(path, "re");
-    if (file && fread(page, 1, sizeof page - 1, file) > VPD_HEADER_BYTES)
-        text_format(serial, size, "%s", text_trim(page + VPD_HEADER_BYTES));
-    if (file)
-        fclose(file);
-}
-
 /* False if it cannot have a second path. USB has none, and its bridges share serial numbers. */
-static bool read_identity(const char *disk, struct disk_identity *identity)
+static bool read_identity(const char *disk, struct path_identity *identity)
 {
-    *identity = (struct disk_identity){0};
+    *identity = (struct path_identity){0};
     const char *route = disk + strlen(system_root());
     if (strstr(route, "/usb") || !sysfs_has(disk, "device") || sysfs_number(disk, "hidden", 0))
         return false;
     if (!sysfs_text(disk, "wwid", identity->wwid, sizeof identity->wwid))
         sysfs_text(disk, "device/wwid", identity->wwid, sizeof identity->wwid);
-    if (!sysfs_text(disk, "device/serial", identity->serial, sizeof identity->serial))
-        read_scsi_serial(disk, identity->serial, sizeof identity->serial);
+    disk_read_serial(disk, identity->serial, sizeof identity->serial);
     const char *dot = strchr(identity->wwid, '.');
     drop_placeholder(identity->wwid, dot ? dot + 1 : identity->wwid);
     drop_placeholder(identity->serial, identity->serial);
@@ -64,7 +50,7 @@ static bool differ(const char *a, const char *b)
  * Cheap controllers give many disks one identifier, so all else must agree too. Not on a fabric:
  * there a pair of arrays may serve one volume, and a path may not have seen it grow yet.
  */
-static bool same_medium(const struct disk_identity *a, const struct disk_identity *b)
+static bool same_medium(const struct path_identity *a, const struct path_identity *b)
 {
     const bool same_wwid = *a->wwid && strcmp(a->wwid, b->wwid) == 0;
     const bool same_serial = *a->serial && strcmp(a->serial, b->serial) == 0;
@@ -88,7 +74,7 @@ static void read_table(struct path_table *table)
 
 void paths_find_others(struct path_table *table, const char *disk, struct sysfs_list *others)
 {
-    struct disk_identity own;
+    struct path_identity own;
     *others = (struct sysfs_list){0};
     if (!*disk || !read_identity(disk, &own))
         return;

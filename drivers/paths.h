@@ -5,13 +5,13 @@
 #include "core/result/json.h"
 #include "drivers/sysfs.h"
 
-struct disk_identity;
+struct path_identity;
 
 /* Start from {0}: the identities are read when they are first needed. */
 struct path_table {
     bool read;
     struct sysfs_list disks;
-    struct disk_identity *identities;
+    struct path_identity *identities;
 };
 
 /* The other paths to a whole disk, given and listed as directories of sysfs. */

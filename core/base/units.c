@@ -19,13 +19,14 @@ struct suffix {
 
 struct decimal {
     uint64_t whole;
-    uint64_t numerator, denominator; /* of the fraction */
+    const char *fraction; /* its digits, after the point */
+    size_t fraction_digits;
 };
 
 /* Reads digits[.digits], and returns what follows any blanks after it; NULL if there is none. */
 static const char *read_decimal(const char *text, struct decimal *decimal)
 {
-    *decimal = (struct decimal){.denominator = 1};
+    *decimal = (struct decimal){0};
     text += strspn(text, " \t");
     if (!isdigit((uint8_t)text[text[0] == '.']))
         return NULL;
@@ -35,22 +36,31 @@ static const char *read_decimal(const char *text, struct decimal *decimal)
             return NULL;
     }
     if (*text == '.') {
-        for (text++; isdigit((uint8_t)*text); text++) {
-            if (decimal->denominator >= NS_PER_S)
-                continue;
-            decimal->numerator = decimal->numerator * 10 + (uint64_t)(*text - '0');
-            decimal->denominator *= 10;
-        }
+        decimal->fraction = ++text;
+        decimal->fraction_digits = strspn(text, "0123456789");
+        text += decimal->fraction_digits;
     }
     return text + strspn(text, " \t");
 }
 
+/* The fraction times `factor`, rounded down: from the last digit, so that every one counts. */
+static uint64_t scale_fraction(struct decimal decimal, uint64_t factor, bool *exact)
+{
+    uint64_t part = 0;
+    *exact = true;
+    for (size_t i = decimal.fraction_digits; i-- > 0; part /= 10) {
+        part += (uint64_t)(decimal.fraction[i] - '0') * factor;
+        *exact = *exact && part % 10 == 0;
+    }
+    return part;
+}
+
 static bool scale(struct decimal decimal, uint64_t factor, uint64_t *value)
 {
-    if (factor == 1 && decimal.numerator != 0)
+    bool exact;
+    const uint64_t part = scale_fraction(decimal, factor, &exact);
+    if (factor == 1 && !exact)
         return false;
-    const uint64_t part = factor / decimal.denominator * decimal.numerator +
-                          factor % decimal.denominator * decimal.numerator / decimal.denominator;
     return !__builtin_mul_overflow(decimal.whole, factor, value) &&
            !__builtin_add_overflow(*value, part, value);
 }
@@ -114,6 +124,18 @@ bool parse_percent(const char *text, uint64_t *parts)
 {
     static const struct suffix suffixes[] = {{"", 10000}, {"%", 10000}, {0}};
     return parse_suffixed(text, suffixes, parts);
+}
+
+bool parses_exactly(bool (*parse)(const char *text, uint64_t *value), const char *text)
+{
+    struct decimal decimal;
+    const char *suffix = read_decimal(text, &decimal);
+    char one[32];
+    uint64_t factor;
+    bool exact = true;
+    if (suffix && text_format(one, sizeof one, "1%s", suffix) && parse(one, &factor))
+        scale_fraction(decimal, factor, &exact);
+    return exact;
 }
 
 static const char *const unit_names[] = {"text",        "count", "number",   "bytes", "ns",

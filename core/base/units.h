@@ -15,6 +15,9 @@ bool parse_time(const char *text, uint64_t *ns);       /* 500ms, 2, 2s, 5m, 1h *
 bool parse_count(const char *text, uint64_t *count);   /* decimal digits */
 bool parse_percent(const char *text, uint64_t *parts); /* 5, 2.5%; in parts per million */
 
+/* Those round down to a whole byte, nanosecond or millionth. Whether `text` loses nothing so. */
+bool parses_exactly(bool (*parse)(const char *text, uint64_t *value), const char *text);
+
 enum unit {
     UNIT_TEXT,
     UNIT_COUNT,       /* 12,345: exact, also for offsets */

@@ -24,6 +24,24 @@ TEST(sizes_are_read_in_every_spelling)
     assert_true(bytes == UINT64_C(1610612736));
 }
 
+TEST(every_decimal_counts_and_rounding_is_known)
+{
+    uint64_t value;
+    assert_true(parse_size("0.0009765625M", &value) && value == 1024);
+    assert_true(parses_exactly(parse_size, "0.0009765625M"));
+    assert_false(parses_exactly(parse_percent, "0.00001%"));
+    assert_false(parses_exactly(parse_time, "1.0000000001"));
+    struct random random = {2};
+    for (int i = 0; i < 5000; i++) {
+        const uint64_t thousandths = random_below(&random, 100000);
+        char text[32];
+        snprintf(text, sizeof text, "%" PRIu64 ".%03" PRIu64 " GiB", thousandths / 1000,
+                 thousandths % 1000);
+        assert_true(parse_size(text, &value) && value == thousandths * GIB / 1000);
+        assert_int_equal(parses_exactly(parse_size, text), thousandths * GIB % 1000 == 0);
+    }
+}
+
 TEST(nonsense_and_overflow_are_refused)
 {
     const char *const bad[] = {"",    "k",    "-1",    "1,5G",   "4x",  "1e3",
@@ -176,6 +194,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_are_read_in_every_spelling),
+        cmocka_unit_test(every_decimal_counts_and_rounding_is_known),
         cmocka_unit_test(nonsense_and_overflow_are_refused),
         cmocka_unit_test(times_default_to_seconds),
         cmocka_unit_test(a_shown_size_reads_back_within_its_precision),
