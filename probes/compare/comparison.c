@@ -27,10 +27,10 @@ struct contender *comparison_add_contender(struct comparison *comparison, const 
 }
 
 void comparison_add_targets(struct comparison *comparison, const struct result *result,
-                            size_t first, size_t count)
+                            size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        json_t *target = json_array_get(result_part(result, "targets"), first + i);
+        json_t *target = json_array_get(result_part(result, "targets"), i);
         comparison_add_contender(comparison, json_get_text(target, "path"),
                                  json_pack("{sO}", "target", target))
             ->input = i;

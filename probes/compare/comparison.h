@@ -17,6 +17,7 @@ struct contender {
     size_t baseline; /* the earlier contender that it is held against, or NOBODY */
     json_t *about;   /* {"target", "host", "strata"}, as in a result */
 
+    double scatter, deviation;    /* of saved trials and runs: the root mean square of its rows */
     char *failure_code, *failure; /* NULL unless it failed; it is then in no row */
 };
 
@@ -62,9 +63,9 @@ struct row *comparison_add_row(struct comparison *comparison, const char *worklo
                                const char *label, enum metric metric);
 void comparison_free(struct comparison *comparison);
 
-/* Adds each of the result's own targets from `first` on, for a comparison that measures them. */
+/* Adds each of the result's own targets, for a comparison that measures them. */
 void comparison_add_targets(struct comparison *comparison, const struct result *result,
-                            size_t first, size_t count);
+                            size_t count);
 
 /* Only the first failure is kept. */
 void contender_fail(struct contender *contender, const char *code, const char *message);

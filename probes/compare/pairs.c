@@ -9,13 +9,17 @@
 static void judge(const struct comparison *comparison, struct pair *pair, double confidence)
 {
     const struct reading *baseline = pair->baseline, *other = pair->other;
-    const bool at_once = comparison->contenders[baseline->contender].input ==
-                         comparison->contenders[other->contender].input;
-    const double drift = comparison->drift * (row_is_tail(pair->row) ? TAIL_DRIFT_FACTOR : 1);
+    const struct contender *first = &comparison->contenders[baseline->contender];
+    const struct contender *second = &comparison->contenders[other->contender];
+    const double factor = row_is_tail(pair->row) ? TAIL_DRIFT_FACTOR : 1;
+    const struct assumed_drift drift = {factor * comparison->drift,
+                                        factor * hypot(first->scatter, second->scatter) / M_SQRT2,
+                                        factor * fmax(first->deviation, second->deviation)};
     if (baseline->rounds && other->rounds)
         pair->ratio =
             paired_ratio(baseline->rounds, other->rounds, other->estimate.samples, confidence);
-    else if (at_once && other->runs.count == 1 && !row_is_tail(pair->row))
+    else if ((first->input == second->input || comparison->drift == 0) &&
+             baseline->runs.count + other->runs.count == 2 && !row_is_tail(pair->row))
         pair->ratio = independent_ratio(baseline->estimate, other->estimate, confidence);
     else
         pair->ratio = ratio_between_runs(&baseline->runs, &other->runs, drift, confidence);
@@ -162,6 +166,11 @@ static void add_no_verdict(struct text *out, const struct outcome *rates, const 
             baseline, other, same, rates->count);
     else if (isnan(rates->low))
         text_add(out, "There are too few trials to say whether %s and %s differ", baseline, other);
+    else if (rates->high / rates->low > TELLING_RATIO_MOST)
+        text_add(out,
+                 "The figures are too noisy to say whether %s and %s differ; more or longer "
+                 "runs on a quiet machine would tell",
+                 baseline, other);
     else
         text_add(out,
                  "No difference in speed between %s and %s shows through the noise, which could "
@@ -199,14 +208,15 @@ static void add_side(struct text *title, const char *letter, const struct conten
 static void warn_of_drift(const struct comparison *comparison, const struct pair *pair,
                           struct result *result)
 {
-    if (pair->baseline->runs.count + pair->other->runs.count == 2 &&
+    if (pair->baseline->runs.count + pair->other->runs.count == 2 && comparison->drift > 0 &&
         comparison_input_count(comparison) > 1)
-        result_warn(result, "drift",
-                    "One run a side cannot show how much runs differ by themselves, so the "
-                    "intervals allow for a drift of %g%% in each, and only a large change gets a "
-                    "verdict. To settle a smaller one, save each side with --runs 5, or compare "
-                    "the targets live.",
-                    100 * comparison->drift);
+        result_warn(
+            result, "drift",
+            "One run a side cannot show how much runs differ by themselves, so the "
+            "intervals allow for a drift of %g%% or more in each, and only a large change gets a "
+            "verdict. To settle a smaller one, save each side with --runs 5, or compare "
+            "the targets live.",
+            100 * comparison->drift);
 }
 
 static void show_contender(const struct comparison *comparison, const struct pairs *pairs,

@@ -6,8 +6,11 @@
 
 /* Under the promised 5%, because trials are never quite normal or quite independent. */
 #define FALSE_VERDICT_BUDGET 0.03
-#define ASSUMED_FREEDOM 50 /* an assumed variance counts as one known from so many runs */
-#define SHARED_DRIFT 0.1   /* of the variance between runs */
+#define ASSUMED_FREEDOM 30   /* an assumed variance counts as one known from so many runs */
+#define DRIFT_PER_SCATTER 2  /* as on a busy machine, where runs differ more than their trials */
+#define OTHER_ROWS_SHARE 0.6 /* a few runs that agree far better than in other rows do so by luck  \
+                              */
+#define SHARED_DRIFT 0.1     /* of the variance between runs */
 
 struct estimate estimate_of(const double *samples, size_t count)
 {
@@ -77,6 +80,11 @@ double series_deviation(const struct run_series *series)
     return sqrt(series->log_squares / ((double)series->count - 1));
 }
 
+double series_scatter(const struct run_series *series)
+{
+    return sqrt(series->scatter_squares / fmax(1, (double)series->scattered));
+}
+
 struct estimate series_estimate(const struct run_series *series)
 {
     return (struct estimate){exp(series->log_mean),
@@ -90,17 +98,19 @@ struct estimate series_estimate(const struct run_series *series)
  * which no number of them averages out.
  */
 struct interval ratio_between_runs(const struct run_series *baseline,
-                                   const struct run_series *other, double drift, double confidence)
+                                   const struct run_series *other, struct assumed_drift prior,
+                                   double confidence)
 {
     const double ratio = exp(other->log_mean - baseline->log_mean);
     const double freedom = (double)(baseline->count + other->count) - 2;
-    const size_t scattered = baseline->scattered + other->scattered;
-    if (freedom == 0 && scattered < 2)
+    if (freedom == 0 && baseline->scattered + other->scattered < 2)
         return ratio_within(ratio, NAN, 0, confidence);
-    const double scatter =
-        (baseline->scatter_squares + other->scatter_squares) / fmax(1, (double)scattered);
-    const double shown = (baseline->log_squares + other->log_squares) / fmax(1, freedom);
-    const double assumed = (drift * drift + scatter) / pow(1 + freedom, 1.5);
+    const double own_scatter = hypot(series_scatter(baseline), series_scatter(other)) / M_SQRT2;
+    const double unsteadiness = DRIFT_PER_SCATTER * fmax(own_scatter, prior.scatter);
+    const double shown = fmax((baseline->log_squares + other->log_squares) / fmax(1, freedom),
+                              OTHER_ROWS_SHARE * prior.deviation * prior.deviation);
+    const double assumed = prior.drift * prior.drift / (1 + freedom) +
+                           unsteadiness * unsteadiness / pow(1 + freedom, 1.25);
     const double variance = shown + assumed;
     const double doubt = shown * shown / fmax(1, freedom) + assumed * assumed / ASSUMED_FREEDOM;
     const double share = 1 / (double)baseline->count + 1 / (double)other->count;

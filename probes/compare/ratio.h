@@ -49,12 +49,20 @@ struct estimate series_estimate(const struct run_series *series);
 /* The deviation from run to run, as a fraction. */
 double series_deviation(const struct run_series *series);
 
-/*
- * Other over baseline, from runs taken at different times. `drift` is the deviation from run to
- * run that is assumed until the runs show their own.
- */
+/* The typical scatter of its runs' trials; 0 if none showed any. */
+double series_scatter(const struct run_series *series);
+
+/* What is taken for granted about runs, until they show their own spread. */
+struct assumed_drift {
+    double drift;     /* their deviation on a steady machine */
+    double scatter;   /* of the trials of all workloads on this one */
+    double deviation; /* from run to run, of all workloads; 0 if there is only one */
+};
+
+/* Other over baseline, from runs taken at different times. */
 struct interval ratio_between_runs(const struct run_series *baseline,
-                                   const struct run_series *other, double drift, double confidence);
+                                   const struct run_series *other, struct assumed_drift assumed,
+                                   double confidence);
 
 /* The ratio of two times as a ratio of speeds. */
 struct interval ratio_inverted(struct interval ratio);

@@ -175,7 +175,7 @@ static bool run_event(struct run *run, const struct event *event, struct compari
 bool programme_run(struct run *run, const struct programme *programme,
                    struct comparison *comparison, struct error *error)
 {
-    comparison_add_targets(comparison, &run->result, 0, run->subject_count);
+    comparison_add_targets(comparison, &run->result, run->subject_count);
     for (size_t i = 0; i < programme->count && !interrupt_signal(); i++)
         if (!run_event(run, &programme->events[i], comparison, error))
             return false;

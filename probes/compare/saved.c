@@ -330,6 +330,27 @@ static void add_tail_row(struct comparison *comparison, size_t index)
     text_free(&label);
 }
 
+static void find_unsteadiness(struct comparison *comparison)
+{
+    double *rows = must_allocate(comparison->contender_count + 1, sizeof *rows);
+    for (size_t i = 0; i < comparison->row_count; i++) {
+        for (size_t k = 0; k < comparison->rows[i].reading_count; k++) {
+            const struct reading *reading = &comparison->rows[i].readings[k];
+            struct contender *contender = &comparison->contenders[reading->contender];
+            contender->scatter = hypot(contender->scatter, series_scatter(&reading->runs));
+            if (reading->runs.count > 1)
+                contender->deviation =
+                    hypot(contender->deviation, series_deviation(&reading->runs));
+            rows[reading->contender]++;
+        }
+    }
+    for (size_t i = 0; i < comparison->contender_count; i++) {
+        comparison->contenders[i].scatter /= sqrt(fmax(1, rows[i]));
+        comparison->contenders[i].deviation /= sqrt(fmax(1, rows[i]));
+    }
+    free(rows);
+}
+
 static void flag_few_trials(struct saved *saved, const struct row *row)
 {
     size_t runs = 0;
@@ -378,6 +399,7 @@ void saved_finish(struct saved *saved)
         comparison->rows[i].label = must_copy(json_as_text(json_array_get(saved->long_labels, i)));
     }
     comparison_settle(comparison);
+    find_unsteadiness(comparison);
     for (size_t i = 0, rates = comparison->row_count; i < rates; i++) {
         flag_few_trials(saved, &comparison->rows[i]);
         if (comparison_is_tabled(comparison))

@@ -144,7 +144,7 @@ static bool rewrite(struct fs_worker *worker, void *state, struct error *error)
     return stream_finish(stream, worker, descriptor, moved, true, error);
 }
 
-/* A seek's place depends on its number alone, not on which worker takes it. */
+/* A seek's offset depends on its number alone, not on which worker takes it. */
 static bool seek_once(struct fs_worker *worker, const struct stream *stream, int descriptor,
                       uint32_t number)
 {
@@ -249,6 +249,10 @@ static bool run_bonnie(struct run *run, struct error *error)
     result_find(&run->result, "file_bytes", json_count(bonnie->stream.file_bytes));
     view_note(&run->result, "One file of %s, in chunks of 8 KiB.",
               show_bytes(bonnie->stream.file_bytes).text);
+    if (suite->compared_count) {
+        present_method(suite);
+        return present_comparison(suite, done, error);
+    }
     present_phases(suite);
     present_method(suite);
     if (suite->classic && phases_complete(suite))
@@ -266,12 +270,12 @@ static bool plan_bonnie(struct run *run, struct error *error)
         return false;
     bonnie->stream.file_bytes = bytes;
     run->settings.labels = bonnie->labels; /* the shared option, with the original's letter */
-    const char *path = bonnie->directory ? bonnie->directory : run->operands[0];
-    if (!suite_plan(&bonnie->suite, run, path, bytes, error))
+    if (!suite_plan(&bonnie->suite, run, bonnie->directory ? &bonnie->directory : run_operands(run),
+                    bonnie->directory ? 1 : run->operand_count, bytes, error))
         return false;
     run_declare(run,
                 "Writes and reads one file of %s in a private directory under %s, then removes it.",
-                show_bytes(bytes).text, path);
+                show_bytes(bytes).text, suite_where(&bonnie->suite));
     return true;
 }
 
@@ -306,17 +310,17 @@ static const struct option_spec options[] = {
 
 const struct probe bonnie_probe = {
     .name = "fs bonnie",
-    .operands = "DIR",
+    .operands = "DIR...",
     .summary = "Bonnie: one file by character, block and seek",
     .description = "Writes a file with putc, rewrites it, writes it in 8 KiB blocks, reads it with "
                    "getc and in blocks, and makes 4,000 random seeks from three workers. Beside "
                    "each phase stands what the device did.\n"
                    "Writes are flushed and the file is evicted from the cache between phases, so "
-                   "it need not be larger than memory.",
+                   "it need not be larger than memory." SUITE_COMPARES,
     .examples = {{"strata fs bonnie /mnt/data", "All six phases on a 100 MB file"},
                  {"strata fs bonnie -d /mnt/data -s 3000 -m raid5 --classic",
                   "As the original ran and printed it"}},
-    .most_operands = 1,
+    .most_operands = WORK_DIRS_LIMIT,
     .shared = SUITE_SHARED | TAKES_SEED,
     .options = options,
     .state_bytes = sizeof(struct bonnie),

@@ -43,19 +43,19 @@ static bool write_file(int directory, uint32_t file, const uint8_t *data, size_t
 static bool write_files(struct fs_worker *worker, struct files *files, bool fresh,
                         struct error *error)
 {
-    const struct place *place = files->suite.places;
+    const struct work_dir *dir = files->suite.dirs;
     const size_t length = (size_t)files->size.value;
     for (uint32_t file = 0; file < files->count.value && !worker_stopping(worker); file++) {
         if (fresh && file % FILES_PER_DIRECTORY == 0) {
             worker_begin(worker, "mkdir");
-            if (mkdirat(place->directory, name_of_subdirectory(subdirectory_of(file)).text, 0700))
-                return place_fail(place, "make a directory", error);
+            if (mkdirat(dir->directory, name_of_subdirectory(subdirectory_of(file)).text, 0700))
+                return work_dir_fail(dir, "make a directory", error);
         }
         const uint8_t *data = stream_data(&files->data, files->written_bytes);
         files->written_bytes += length;
         worker_begin(worker, "create");
-        if (!write_file(place->directory, file, data, length))
-            return place_fail(place, "write a file", error);
+        if (!write_file(dir->directory, file, data, length))
+            return work_dir_fail(dir, "write a file", error);
         worker_end(worker, 0, length);
     }
     return true;
@@ -112,9 +112,9 @@ static bool walk_all(struct fs_worker *worker, const struct files *files, bool w
         .visit = with_stat ? stat_entry : count_entry,
         .skip = note_failure,
     };
-    walk_tree(&walk, files->suite.places->directory);
+    walk_tree(&walk, files->suite.dirs->directory);
     errno = failure;
-    return !failure || place_fail(files->suite.places, "walk the files", error);
+    return !failure || work_dir_fail(files->suite.dirs, "walk the files", error);
 }
 
 static bool walk_files(struct fs_worker *worker, void *state, struct error *error)
@@ -130,18 +130,18 @@ static bool stat_files(struct fs_worker *worker, void *state, struct error *erro
 static bool remove_files(struct fs_worker *worker, void *state, struct error *error)
 {
     const struct files *files = state;
-    const struct place *place = files->suite.places;
+    const struct work_dir *dir = files->suite.dirs;
     for (uint32_t file = 0; file < files->count.value && !worker_stopping(worker); file++) {
         const uint32_t subdirectory = subdirectory_of(file);
         worker_begin(worker, "unlink");
-        if (unlinkat(place->directory, name_of_file(subdirectory, file).text, 0) != 0)
-            return place_fail(place, "remove a file", error);
+        if (unlinkat(dir->directory, name_of_file(subdirectory, file).text, 0) != 0)
+            return work_dir_fail(dir, "remove a file", error);
         worker_end(worker, 0, 0);
         if (file + 1 < files->count.value && subdirectory_of(file + 1) == subdirectory)
             continue;
         worker_begin(worker, "rmdir");
-        if (unlinkat(place->directory, name_of_subdirectory(subdirectory).text, AT_REMOVEDIR) != 0)
-            return place_fail(place, "remove a directory", error);
+        if (unlinkat(dir->directory, name_of_subdirectory(subdirectory).text, AT_REMOVEDIR) != 0)
+            return work_dir_fail(dir, "remove a directory", error);
     }
     return true;
 }
@@ -169,10 +169,10 @@ static bool run_trial(void *state, struct error *error)
     return true;
 }
 
-static bool mounted_sync(const struct place *place)
+static bool mounted_sync(const struct work_dir *dir)
 {
-    char options[sizeof place->target->device->mount_options + 2];
-    text_format(options, sizeof options, ",%s,", place->target->device->mount_options);
+    char options[sizeof dir->target->device->mount_options + 2];
+    text_format(options, sizeof options, ",%s,", dir->target->device->mount_options);
     return strstr(options, ",sync,") || strstr(options, ",dirsync,");
 }
 
@@ -192,7 +192,7 @@ static void answer_about_writes(const struct suite *suite, struct result *result
             result,
             "Metadata is written synchronously: creating a file waits for %s device writes%s.",
             show(UNIT_NUMBER, writes).text,
-            mounted_sync(suite->places) ? ", because of the sync mount option" : "");
+            mounted_sync(suite->dirs) ? ", because of the sync mount option" : "");
     else
         result_conclude(result,
                         "Metadata is written later, in batches: %s device writes for each file as "
@@ -246,9 +246,11 @@ static bool run_files(struct run *run, struct error *error)
     view_note(&run->result, "%s files of %s, %d to a directory.",
               show_count(files->count.value).text, show_bytes(files->size.value).text,
               FILES_PER_DIRECTORY);
+    if (suite->compared_count)
+        return present_comparison(suite, done, error);
     answer(suite, &run->result);
     present_phases(suite);
-    if (!suite->classic && !place_in_memory(suite->places))
+    if (!suite->classic && !work_dir_in_memory(suite->dirs))
         view_note(&run->result, "Each sync flushes the files, and their data is then evicted from "
                                 "the cache. Names and inodes cannot be, and may have stayed.");
     if (suite->classic && phases_complete(suite))
@@ -261,12 +263,13 @@ static bool plan_files(struct run *run, struct error *error)
     struct files *files = run->state;
     files->count.value = number_or(files->count, DEFAULT_COUNT);
     files->size.value = number_or(files->size, DEFAULT_BYTES);
-    if (!suite_plan(&files->suite, run, run->operands[0], files->count.value * files->size.value,
-                    error))
+    if (!suite_plan(&files->suite, run, run_operands(run), run->operand_count,
+                    files->count.value * files->size.value, error))
         return false;
-    run_declare(
-        run, "Writes %s files of %s twice in a private directory under %s, then removes them.",
-        show_count(files->count.value).text, show_bytes(files->size.value).text, run->operands[0]);
+    run_declare(run,
+                "Writes %s files of %s twice in a private directory under %s, then removes them.",
+                show_count(files->count.value).text, show_bytes(files->size.value).text,
+                suite_where(&files->suite));
     return true;
 }
 
@@ -296,16 +299,17 @@ static const struct option_spec options[] = {
 
 const struct probe files_probe = {
     .name = "fs files",
-    .operands = "DIR",
+    .operands = "DIR...",
     .summary = "Create, re-create, walk, stat and remove small files",
-    .description = "Creates 10,000 small files, writes them again over the same names, walks the "
-                   "tree as find does, stats everything as du does and removes it all, with a sync "
-                   "after each change. The device's reads, writes and flushes for each file show "
-                   "whether metadata is written synchronously, and whether it stays cached.",
+    .description =
+        "Creates 10,000 small files, writes them again over the same names, walks the "
+        "tree as find does, stats everything as du does and removes it all, with a sync "
+        "after each change. The device's reads, writes and flushes for each file show "
+        "whether metadata is written synchronously, and whether it stays cached." SUITE_COMPARES,
     .examples = {{"strata fs files /mnt/data", "Is metadata synchronous here?"},
                  {"strata fs files /mnt/data --count 1000000 --size 0", "A million empty files"}},
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = WORK_DIRS_LIMIT,
     .shared = SUITE_SHARED | TAKES_SEED,
     .options = options,
     .state_bytes = sizeof(struct files),

@@ -1,7 +1,9 @@
 /* strata fs iozone: sequential writing and reading, by file size and record size. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "core/result/view.h"
 #include "core/stats/fit.h"
@@ -219,6 +221,10 @@ static bool run_iozone(struct run *run, struct error *error)
     name_phases(iozone);
     const bool done = stream_prepare(&iozone->stream, suite, (size_t)largest_record_bytes, error) &&
                       suite_repeat(suite, run_trial, error);
+    if (suite->compared_count) {
+        present_method(suite);
+        return present_comparison(suite, done, error);
+    }
     add_rows(iozone, &run->result);
     if (iozone->steps == AUTO_STEPS && phase_was_timed(suite->phases)) {
         add_grid(iozone, WRITING, &run->result);
@@ -234,17 +240,36 @@ static bool run_iozone(struct run *run, struct error *error)
     return done;
 }
 
-static bool parse_operands(struct iozone *iozone, const struct run *run, struct error *error)
+/* After the first, a word that could be a size is one: a directory named 16 is written ./16. */
+static size_t count_directories(const struct run *run)
 {
-    const bool automatic = run->operand_count == 1 || strcasecmp(run->operands[1], "auto") == 0;
+    size_t count = 1;
+    for (; count < run->operand_count; count++) {
+        const char *word = run->operands[count];
+        struct stat status;
+        uint64_t bytes;
+        if (strcasecmp(word, "auto") == 0 || parse_size(word, &bytes) ||
+            (!strchr(word, '/') && stat(word, &status) != 0))
+            break;
+    }
+    return count;
+}
+
+static bool parse_sizes(struct iozone *iozone, char *const *words, size_t count,
+                        struct error *error)
+{
+    const bool automatic = count == 0 || strcasecmp(words[0], "auto") == 0;
     iozone->steps = automatic ? AUTO_STEPS : 1;
     iozone->first_file_bytes = MIB;
     iozone->first_record_bytes = FIRST_RECORD_BYTES;
-    if (!automatic && !parse_megabytes(run->operands[1], &iozone->first_file_bytes, error))
+    if (count > 2)
+        return fail_usage(error, "'%.200s' is one argument too many: the directories come first",
+                          words[2]);
+    if (!automatic && !parse_megabytes(words[0], &iozone->first_file_bytes, error))
         return false;
-    if (run->operand_count < 3)
+    if (count < 2)
         return true;
-    const char *record = run->operands[2];
+    const char *record = words[1];
     const uint64_t most_bytes = min_u64(iozone->first_file_bytes, RECORD_LIMIT_BYTES);
     if (automatic)
         return fail_usage(error, "auto tries its own record sizes; leave out '%s'", record);
@@ -259,14 +284,15 @@ static bool parse_operands(struct iozone *iozone, const struct run *run, struct 
 static bool plan_iozone(struct run *run, struct error *error)
 {
     struct iozone *iozone = run->state;
-    if (!parse_operands(iozone, run, error))
+    const size_t count = count_directories(run);
+    if (!parse_sizes(iozone, run->operands + count, run->operand_count - count, error))
         return false;
     const uint64_t largest_bytes = file_bytes_at(iozone, iozone->steps - 1);
-    if (!suite_plan(&iozone->suite, run, run->operands[0], largest_bytes, error))
+    if (!suite_plan(&iozone->suite, run, run_operands(run), count, largest_bytes, error))
         return false;
     run_declare(run, "Writes, reads and removes %s %s in a private directory under %s.",
                 iozone->steps > 1 ? "25 files, one at a time, of up to" : "one file of",
-                show_bytes(largest_bytes).text, run->operands[0]);
+                show_bytes(largest_bytes).text, suite_where(&iozone->suite));
     return true;
 }
 
@@ -283,18 +309,18 @@ static const struct option_spec options[] = {
 
 const struct probe iozone_probe = {
     .name = "fs iozone",
-    .operands = "DIR [auto | MB [RECLEN]]",
+    .operands = "DIR... [auto | MB [RECLEN]]",
     .summary = "IOzone: write and read by file and record size",
     .description = "Writes a file from end to end, then reads it. With auto, the default, it does "
                    "so for files of 1 to 16 MB and records of 512 to 8192 bytes, and names the "
                    "record sizes at which the rate steps. MB and RECLEN (bytes, default 512) ask "
                    "for one row instead.\n"
                    "Each write ends with a flush, and the file is evicted from the cache before it "
-                   "is read.",
+                   "is read." SUITE_COMPARES,
     .examples = {{"strata fs iozone /mnt/data", "The table of 25 rows"},
                  {"strata fs iozone /mnt/data 1024 64K", "One file of 1 GiB in records of 64 KiB"}},
     .least_operands = 1,
-    .most_operands = 3,
+    .most_operands = WORK_DIRS_LIMIT + 2,
     .shared = SUITE_SHARED | TAKES_SEED,
     .options = options,
     .state_bytes = sizeof(struct iozone),

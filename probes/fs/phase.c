@@ -90,6 +90,8 @@ static bool read_nothing_itself(const struct phase *phase)
 static bool was_cached(const struct phase *phase)
 {
     const struct measurement *sum = &phase->sum;
+    if (phase->flushes_each && !phase->in_memory) /* its time is that of its writes */
+        return sum->device.known && sum->device.write_bytes * 2 < sum->write_bytes;
     if (phase->in_memory || reads_were_cached(phase) || read_nothing_itself(phase))
         return true;
     if (phase->kind == PHASE_SYNC)
@@ -164,11 +166,16 @@ static double fair_bytes(const struct phase *phase)
     ((verdict)->bound = (which),                                                                   \
      (void)text_format((verdict)->reason, sizeof(verdict)->reason, __VA_ARGS__))
 
-static void blame_device(const struct phase *phase, struct verdict *verdict)
+static void blame_device(const struct phase *phase, struct phase_verdict *verdict)
 {
     const struct device_counters *device = &phase->sum.device;
     const double units = phase_units(phase), moved_bytes = (double)device_bytes(phase);
-    if (verdict->synchronous)
+    if (phase->flushes_each)
+        RULE(verdict, BOUND_DEVICE,
+             "bound by flushing each file: %s device writes and %s flushes for each %s",
+             show(UNIT_NUMBER, (double)device->write_ios / units).text,
+             show(UNIT_NUMBER, (double)device->flushes / units).text, phase->noun);
+    else if (verdict->synchronous)
         RULE(verdict, BOUND_FILESYSTEM,
              "bound by the filesystem's extra I/O: %s device writes and %s flushes for each %s",
              show(UNIT_NUMBER, (double)device->write_ios / units).text,
@@ -184,7 +191,7 @@ static void blame_device(const struct phase *phase, struct verdict *verdict)
              show(UNIT_BYTES_PER_S, moved_bytes * 1e9 / (double)phase->sum.elapsed_ns).text);
 }
 
-static void blame_memory(const struct phase *phase, struct verdict *verdict)
+static void blame_memory(const struct phase *phase, struct phase_verdict *verdict)
 {
     const struct cpu_use *cpu = &phase->sum.cpu;
     const struct shown share = show(UNIT_FRACTION, phase_cpu_fraction(phase));
@@ -206,7 +213,7 @@ static void blame_memory(const struct phase *phase, struct verdict *verdict)
              show(UNIT_BYTES, phase_mean(phase, asked_bytes(phase))).text);
 }
 
-static void blame_nothing(const struct phase *phase, struct verdict *verdict)
+static void blame_nothing(const struct phase *phase, struct phase_verdict *verdict)
 {
     if (!phase->sum.device.known)
         RULE(verdict, BOUND_INCONCLUSIVE,
@@ -218,9 +225,9 @@ static void blame_nothing(const struct phase *phase, struct verdict *verdict)
              show(UNIT_FRACTION, device_share(phase)).text);
 }
 
-struct verdict phase_judge(const struct phase *phase)
+struct phase_verdict phase_judge(const struct phase *phase)
 {
-    struct verdict verdict = {
+    struct phase_verdict verdict = {
         .cached = was_cached(phase),
         .busy = was_busy(phase),
         .contended =

@@ -20,7 +20,8 @@ struct phase {
     uint32_t threads;      /* 0 means 1 */
     uint64_t files;        /* of PHASE_SYNC: the files of one trial that it is for */
     bool in_stdio;
-    bool unlisted; /* one of too many for the tables; the result has it all the same */
+    bool flushes_each; /* every file that it writes is flushed, because that was asked for */
+    bool unlisted;     /* one of too many for the tables; the result has it all the same */
 
     /* Set as it is timed. */
     bool in_memory;        /* on a filesystem that has no device */
@@ -30,6 +31,7 @@ struct phase {
     uint64_t input_blocks; /* read for this process, in the system's own unit; some count none */
     bool starved_known;
     uint64_t starved_ns; /* that a worker was ready, but other programs had the processors */
+    double p99_ns[TRIALS_MAX];
     struct measurement sum;
 };
 
@@ -48,7 +50,7 @@ double phase_cpu_fraction(const struct phase *phase); /* of one processor */
 
 enum bound { BOUND_INCONCLUSIVE, BOUND_CPU, BOUND_CACHE, BOUND_FILESYSTEM, BOUND_DEVICE };
 
-struct verdict {
+struct phase_verdict {
     enum bound bound;
     bool cached;      /* the device did less than half of what was asked */
     bool busy;        /* the device also did what the phase cannot have caused */
@@ -58,7 +60,7 @@ struct verdict {
 };
 
 /* A pure function of the phase. */
-struct verdict phase_judge(const struct phase *phase);
+struct phase_verdict phase_judge(const struct phase *phase);
 const char *bound_name(enum bound bound);
 
 #endif

@@ -49,12 +49,12 @@ void stream_release(struct stream *stream)
 int stream_open(const struct stream *stream, struct fs_worker *worker, int flags,
                 struct error *error)
 {
-    const struct place *place = stream->suite->places;
+    const struct work_dir *dir = stream->suite->dirs;
     worker_begin(worker, "open");
-    const int descriptor = openat(place->directory, FILE_NAME, flags | O_CLOEXEC, 0600);
+    const int descriptor = openat(dir->directory, FILE_NAME, flags | O_CLOEXEC, 0600);
     worker_leave(worker);
     if (descriptor < 0)
-        place_fail(place, "open a file", error);
+        work_dir_fail(dir, "open a file", error);
     return descriptor;
 }
 
@@ -69,7 +69,7 @@ bool stream_finish(const struct stream *stream, struct fs_worker *worker, int de
 {
     if (moved)
         return suite_finish_file(stream->suite, worker, descriptor, writing, error);
-    place_fail(stream->suite->places, writing ? "write a file" : "read a file", error);
+    work_dir_fail(stream->suite->dirs, writing ? "write a file" : "read a file", error);
     close(descriptor);
     return false;
 }
@@ -106,10 +106,10 @@ bool stream_read(struct stream *stream, struct fs_worker *worker, struct error *
 
 bool stream_remove(struct stream *stream, struct fs_worker *worker, struct error *error)
 {
-    const struct place *place = stream->suite->places;
+    const struct work_dir *dir = stream->suite->dirs;
     worker_begin(worker, "unlink");
-    const bool removed = unlinkat(place->directory, FILE_NAME, 0) == 0;
+    const bool removed = unlinkat(dir->directory, FILE_NAME, 0) == 0;
     worker_leave(worker);
     stream->key = mix64(stream->key + GOLDEN_GAMMA);
-    return removed || place_fail(place, "remove a file", error);
+    return removed || work_dir_fail(dir, "remove a file", error);
 }

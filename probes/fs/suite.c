@@ -10,39 +10,80 @@
 #include "core/base/memory.h"
 #include "core/engine/meter.h"
 #include "drivers/os/os.h"
+#include "probes/compare/ratio.h"
 #include "probes/fs/system.h"
 
-/* One thread group's work. The meter sees it as a target: all the devices under the places as one.
- */
-struct shift {
+/* Even, so that each directory goes first as often as last. */
+#define COMPARED_TRIALS_LEAST 6
+#define COMPARED_TRIALS_MOST 20
+#define COMPARED_BUDGET_NS (60 * NS_PER_S)
+
+/* One thread group's work. The meter sees all the devices under the directories as one target. */
+struct suite_step {
     struct target devices;
     struct suite *suite;
     work_function *work;
     uint32_t threads;
     struct meter meter;
-    bool timed; /* and so keeps no descriptor open for later shifts */
+    bool timed; /* and so keeps no descriptor open for later steps */
     bool started, stopped;
     atomic_bool flushing, starved_known;
-    _Atomic uint64_t starved_ns;  /* of all threads */
-    uint64_t writes_seen;         /* when the watchdog last asked */
-    struct measurement tallies[]; /* one for each thread; the first also takes the meter's */
+    _Atomic uint64_t starved_ns; /* of all threads */
+    uint64_t writes_seen;        /* when the watchdog last asked */
+    struct measurement stats[];  /* one for each thread; the first also takes the meter's */
 };
 
-bool suite_plan(struct suite *suite, struct run *run, const char *path, uint64_t bytes,
-                struct error *error)
+bool suite_plan(struct suite *suite, struct run *run, const char *const *paths, size_t count,
+                uint64_t bytes, struct error *error)
 {
     suite->run = run;
-    suite->place_count = 1;
-    return place_describe(run, path, suite->places, error) &&
-           (suite->read_only || place_check_room(suite->places, bytes, error));
+    if (count > WORK_DIRS_LIMIT)
+        return fail_limit(error, "%zu directories are past the limit of %d", count,
+                          WORK_DIRS_LIMIT);
+    suite->trials.value = number_or(suite->trials, count > 1 ? COMPARED_TRIALS_LEAST : 1);
+    if (count > 1 && suite->trials.value < SAMPLES_LEAST)
+        return fail_usage(error, "comparing directories takes --trials %d or more", SAMPLES_LEAST);
+    for (size_t i = 0; i < count; i++)
+        if (!work_dir_describe(run, paths[i], false, &suite->compared[i], error) ||
+            (!suite->read_only && !work_dir_check_room(&suite->compared[i], bytes, error)))
+            return false;
+    suite->dirs[0] = suite->compared[0];
+    suite->dir_count = 1;
+    suite->compared_count = count > 1 ? count : 0;
+    if (count > 1)
+        run_declare(run, "The directories would take turns, in %s rounds%s.",
+                    show_count(suite->trials.value).text,
+                    suite->trials.given ? "" : ", or more if they are short");
+    return true;
+}
+
+const char *suite_where(struct suite *suite)
+{
+    text_format(suite->where, sizeof suite->where, "each of the %zu directories",
+                suite->compared_count);
+    return suite->compared_count ? suite->where : suite->dirs->target->path;
+}
+
+static size_t turns_in_round(const struct suite *suite)
+{
+    return suite->compared_count ? suite->compared_count : 1;
+}
+
+void suite_select(struct suite *suite, size_t turn)
+{
+    suite->turn = turn;
+    suite->phases = suite->all_phases + turn * suite->phase_count;
+    for (size_t i = 0; i < suite->dir_count && suite->compared_count; i++)
+        suite->dirs[i] = suite->compared[turn];
 }
 
 void suite_reset_phases(struct suite *suite, size_t count)
 {
-    free(suite->phases);
-    suite->phases = must_allocate(count, sizeof *suite->phases);
+    free(suite->all_phases);
+    suite->all_phases = must_allocate(count * turns_in_round(suite), sizeof *suite->phases);
     suite->phase_count = count;
-    suite->phases_timed = 0;
+    suite->phases_timed = suite->rounds_done = 0;
+    suite_select(suite, 0);
 }
 
 struct phase *suite_name_phase(struct suite *suite, size_t index, const char *name,
@@ -58,24 +99,24 @@ struct phase *suite_name_phase(struct suite *suite, size_t index, const char *na
 void suite_release(struct run *run)
 {
     struct suite *suite = run->state;
-    free(suite->phases);
+    free(suite->all_phases);
 }
 
 static bool shares_earlier_device(const struct suite *suite, size_t index)
 {
-    const char *sysfs = suite->places[index].target->device->sysfs;
+    const char *sysfs = suite->dirs[index].target->device->sysfs;
     for (size_t i = 0; i < index; i++)
-        if (strcmp(sysfs, suite->places[i].target->device->sysfs) == 0)
+        if (strcmp(sysfs, suite->dirs[i].target->device->sysfs) == 0)
             return true;
     return false;
 }
 
 static void read_all_counters(const struct target *devices, struct device_counters *total)
 {
-    const struct suite *suite = ((const struct shift *)devices)->suite;
+    const struct suite *suite = ((const struct suite_step *)devices)->suite;
     *total = (struct device_counters){.known = true};
-    for (size_t i = 0; i < suite->place_count; i++) {
-        const struct target *target = suite->places[i].target;
+    for (size_t i = 0; i < suite->dir_count; i++) {
+        const struct target *target = suite->dirs[i].target;
         struct device_counters counters = {0};
         if (shares_earlier_device(suite, i))
             continue;
@@ -87,105 +128,112 @@ static void read_all_counters(const struct target *devices, struct device_counte
 
 static void start_meter(void *context)
 {
-    struct shift *shift = context;
-    meter_start(&shift->meter, &shift->suite->run->context, &shift->devices);
-    shift->started = true;
+    struct suite_step *step = context;
+    meter_start(&step->meter, &step->suite->run->context, &step->devices);
+    step->started = true;
 }
 
 static void stop_meter(void *context)
 {
-    struct shift *shift = context;
-    if (shift->started && !shift->stopped)
-        meter_stop(&shift->meter, shift->tallies);
-    shift->stopped = true;
+    struct suite_step *step = context;
+    if (step->started && !step->stopped)
+        meter_stop(&step->meter, step->stats);
+    step->stopped = true;
 }
 
-static bool do_shift(struct io_thread *thread, void *context, struct error *error)
+static bool do_step(struct io_thread *thread, void *context, struct error *error)
 {
-    struct shift *shift = context;
-    struct fs_worker worker = {thread, &shift->tallies[thread->index], &shift->flushing, 0};
-    if (shift->timed)
+    struct suite_step *step = context;
+    struct fs_worker worker = {thread, &step->stats[thread->index], &step->flushing, 0};
+    if (step->timed)
         system_unshare_descriptors();
     uint64_t before_ns, after_ns;
     const bool known = system_starved_ns(&before_ns);
     thread_barrier(thread, start_meter);
-    const bool done = shift->work(&worker, shift->suite, error);
+    const bool done = step->work(&worker, step->suite, error);
     worker_leave(&worker);
     if (done)
         thread_barrier(thread, stop_meter);
     if (known && system_starved_ns(&after_ns)) {
-        shift->starved_ns += after_ns - before_ns;
-        shift->starved_known = true;
+        step->starved_ns += after_ns - before_ns;
+        step->starved_known = true;
     }
     return done;
 }
 
 static double fraction_done(void *context, const struct progress *progress)
 {
-    const struct suite *suite = ((const struct shift *)context)->suite;
+    const struct suite *suite = ((const struct suite_step *)context)->suite;
     (void)progress;
-    return (double)suite->phases_timed / (double)(suite->phase_count * number_or(suite->trials, 1));
+    return (double)suite->phases_timed /
+           (double)(suite->phase_count * turns_in_round(suite) * suite->trials.value);
 }
 
 /* A flush may rightly outlast --timeout. It is no hang while the device still takes writes. */
 static bool flush_advances(void *context)
 {
-    struct shift *shift = context;
+    struct suite_step *step = context;
     struct device_counters now;
-    if (!shift->flushing)
+    if (!step->flushing)
         return false;
-    read_all_counters(&shift->devices, &now);
-    const uint64_t before = max_u64(shift->writes_seen, shift->meter.device.write_ios);
-    shift->writes_seen = now.write_ios;
+    read_all_counters(&step->devices, &now);
+    const uint64_t before = max_u64(step->writes_seen, step->meter.device.write_ios);
+    step->writes_seen = now.write_ios;
     return now.known && now.write_ios > before;
 }
 
-static void free_shift(struct shift *shift)
+static void free_step(struct suite_step *step)
 {
     if (!any_thread_abandoned()) /* or a stuck thread may yet look at it */
-        free(shift);
+        free(step);
 }
 
-static struct shift *new_shift(struct suite *suite, work_function *work, uint32_t threads)
+static struct suite_step *new_step(struct suite *suite, work_function *work, uint32_t threads)
 {
-    struct shift *shift = must_allocate(1, sizeof *shift + threads * sizeof shift->tallies[0]);
-    shift->devices.read_counters = read_all_counters;
-    shift->suite = suite;
-    shift->work = work;
-    shift->threads = threads;
-    return shift;
+    struct suite_step *step = must_allocate(1, sizeof *step + threads * sizeof step->stats[0]);
+    step->devices.read_counters = read_all_counters;
+    step->suite = suite;
+    step->work = work;
+    step->threads = threads;
+    return step;
 }
 
-static bool run_shift(struct shift *shift, const char *activity, struct error *error)
+static bool run_step(struct suite_step *step, const char *activity, struct error *error)
 {
     const struct thread_task task = {
         .activity = activity,
-        .threads = shift->threads,
-        .context = shift,
-        .work = do_shift,
+        .threads = step->threads,
+        .context = step,
+        .work = do_step,
         .fraction = fraction_done,
         .advancing = flush_advances,
     };
-    return thread_group_run(&shift->suite->run->context, &task, error) && !interrupt_signal();
+    if (thread_group_run(&step->suite->run->context, &task, error))
+        return !interrupt_signal();
+    if (strcmp(error->code, "hang") == 0 &&
+        (step->suite->dir_count == 1 || step->suite->compared_count))
+        error_set(error, error->status, error->code, "%s: %s", step->suite->dirs->target->path,
+                  error->message);
+    return false;
 }
 
 bool suite_untimed(struct suite *suite, const char *activity, work_function *work,
                    struct error *error)
 {
-    struct shift *shift = new_shift(suite, work, 1);
-    const bool done = run_shift(shift, activity, error);
-    free_shift(shift);
+    struct suite_step *step = new_step(suite, work, 1);
+    const bool done = run_step(step, activity, error);
+    free_step(step);
     return done;
 }
 
-static const struct measurement *gather(struct shift *shift, const struct phase *phase)
+static const struct measurement *gather(struct suite_step *step, const struct phase *phase)
 {
-    struct measurement *round = shift->tallies;
-    for (uint32_t i = 1; i < shift->threads; i++) {
-        round->ios += shift->tallies[i].ios;
-        round->read_bytes += shift->tallies[i].read_bytes;
-        round->write_bytes += shift->tallies[i].write_bytes;
-        histogram_merge(&round->latency, &shift->tallies[i].latency);
+    struct measurement *round = step->stats;
+    for (uint32_t i = 1; i < step->threads; i++) {
+        round->ios += step->stats[i].ios;
+        round->read_bytes += step->stats[i].read_bytes;
+        round->write_bytes += step->stats[i].write_bytes;
+        histogram_merge(&round->latency, &step->stats[i].latency);
     }
     round->bytes = round->read_bytes + (phase->kind == PHASE_REWRITE ? 0 : round->write_bytes);
     return round;
@@ -193,8 +241,8 @@ static const struct measurement *gather(struct shift *shift, const struct phase 
 
 static bool all_in_memory(const struct suite *suite)
 {
-    for (size_t i = 0; i < suite->place_count; i++)
-        if (!place_in_memory(&suite->places[i]))
+    for (size_t i = 0; i < suite->dir_count; i++)
+        if (!work_dir_in_memory(&suite->dirs[i]))
             return false;
     return true;
 }
@@ -208,38 +256,39 @@ static uint64_t input_blocks(void)
 
 bool suite_time(struct suite *suite, struct phase *phase, work_function *work, struct error *error)
 {
-    struct shift *shift = new_shift(suite, work, phase->threads ? phase->threads : 1);
-    shift->timed = true;
+    struct suite_step *step = new_step(suite, work, phase->threads ? phase->threads : 1);
+    step->timed = true;
     const uint64_t blocks_before = input_blocks();
-    const bool done = run_shift(shift, phase->name, error);
-    stop_meter(shift);
-    const struct measurement *round = gather(shift, phase);
+    const bool done = run_step(step, phase->name, error);
+    stop_meter(step);
+    const struct measurement *round = gather(step, phase);
 
     /* A part of a trial is better than nothing, but is not mixed with whole ones. */
     if (done || (!phase_was_timed(phase) && round->ios > 0)) {
+        phase->p99_ns[phase->sum.trial_count] = (double)histogram_quantile(&round->latency, 0.99);
         measurement_add_trial(&phase->sum, round);
         phase->unfinished = !done;
         phase->input_blocks += input_blocks() - blocks_before;
-        phase->starved_known = shift->starved_known;
-        phase->starved_ns += min_u64(round->elapsed_ns, shift->starved_ns / shift->threads);
+        phase->starved_known = step->starved_known;
+        phase->starved_ns += min_u64(round->elapsed_ns, step->starved_ns / step->threads);
         phase->in_memory = all_in_memory(suite);
         phase->evicted = suite->evicted.bytes > 0 && round->read_bytes > 0;
         phase->evict_failed |= residence_fraction(&suite->evicted) > 0.5;
     }
     suite->evicted = (struct residence){0};
     suite->phases_timed++;
-    free_shift(shift);
+    free_step(step);
     return done;
 }
 
 bool suite_sync(const struct suite *suite, struct fs_worker *worker, struct error *error)
 {
-    for (size_t i = 0; i < suite->place_count && !worker_stopping(worker); i++) {
+    for (size_t i = 0; i < suite->dir_count && !worker_stopping(worker); i++) {
         worker_begin_flush(worker, "sync");
-        const bool synced = system_sync(suite->places[i].directory) == 0;
+        const bool synced = system_sync(suite->dirs[i].directory) == 0;
         worker_end_flush(worker);
         if (!synced && !suite->read_only)
-            return place_fail(&suite->places[i], "flush the files", error);
+            return work_dir_fail(&suite->dirs[i], "flush the files", error);
     }
     return true;
 }
@@ -250,12 +299,12 @@ bool suite_finish_file(const struct suite *suite, struct fs_worker *worker, int 
     bool sound = true;
     if (written && !suite->classic && !worker_stopping(worker)) {
         worker_begin_flush(worker, "flush");
-        sound = os_flush(descriptor) == 0 || place_fail(suite->places, "flush a file", error);
+        sound = os_flush(descriptor) == 0 || work_dir_fail(suite->dirs, "flush a file", error);
         worker_end_flush(worker);
     }
     worker_begin(worker, "close");
     if (close(descriptor) != 0 && sound)
-        sound = place_fail(suite->places, "close a file", error);
+        sound = work_dir_fail(suite->dirs, "close a file", error);
     worker_leave(worker);
     return sound;
 }
@@ -265,8 +314,8 @@ static bool evict(struct fs_worker *worker, void *context, struct error *error)
     struct suite *suite = context;
     if (!suite_sync(suite, worker, error))
         return false;
-    for (size_t i = 0; i < suite->place_count; i++)
-        cache_survey(worker, suite->places[i].directory, true, &suite->evicted);
+    for (size_t i = 0; i < suite->dir_count; i++)
+        cache_survey(worker, suite->dirs[i].directory, true, &suite->evicted);
     return true;
 }
 
@@ -277,31 +326,35 @@ bool suite_evict(struct suite *suite, struct error *error)
     return suite_untimed(suite, "evicting", evict, error);
 }
 
-static bool open_places(struct fs_worker *worker, void *context, struct error *error)
+static bool open_dirs(struct fs_worker *worker, void *context, struct error *error)
 {
     struct suite *suite = context;
-    for (size_t i = 0; i < suite->place_count; i++)
-        if (!place_open(&suite->places[i], worker, suite->read_only, error))
+    for (size_t i = 0; i < suite->dir_count; i++)
+        if (!work_dir_open(&suite->dirs[i], worker, suite->read_only, error))
             return false;
     /* Or the first phase would be charged with whatever was waiting to be written. */
     return suite->classic || suite->read_only || suite_sync(suite, worker, error);
 }
 
-static bool close_places(struct fs_worker *worker, void *context, struct error *error)
+static bool close_dirs(struct fs_worker *worker, void *context, struct error *error)
 {
     struct suite *suite = context;
     (void)error;
-    for (size_t i = 0; i < suite->place_count; i++)
-        place_close(&suite->places[i], worker);
+    for (size_t i = 0; i < suite->dir_count; i++)
+        work_dir_close(&suite->dirs[i], worker);
     return true;
 }
 
 static bool clean_up(struct suite *suite, struct error *error)
 {
-    const bool done = suite_untimed(suite, "cleaning up", close_places, error);
-    for (size_t i = 0; i < suite->place_count; i++) {
-        char *path = suite->places[i].private_path;
-        if (path[0])
+    const bool done = suite_untimed(suite, "cleaning up", close_dirs, error);
+    for (size_t i = 0; i < suite->dir_count; i++) {
+        char *path = suite->dirs[i].private_path;
+        if (suite->dirs[i].making)
+            result_warn(&suite->run->result, "leftover",
+                        "The empty directory %s may appear once the disk answers. Remove it then.",
+                        path);
+        else if (path[0])
             result_warn(&suite->run->result, "leftover",
                         "%s could not be removed. See what it holds, and remove it yourself.",
                         path);
@@ -310,14 +363,50 @@ static bool clean_up(struct suite *suite, struct error *error)
     return done;
 }
 
+static bool check_disks(const struct suite *suite, struct error *error)
+{
+    for (size_t i = 0; i < suite->dir_count; i++)
+        if (!work_dir_check_disk(&suite->dirs[i], error))
+            return false;
+    return true;
+}
+
+/* The first error counts. */
+static bool take_turn(struct suite *suite, bool (*trial)(void *state, struct error *error),
+                      struct error *error)
+{
+    struct error later;
+    const bool done = suite_untimed(suite, "preparing", open_dirs, error) && trial(suite, error);
+    const bool clean = clean_up(suite, done ? error : &later);
+    return check_disks(suite, error) && done && clean;
+}
+
+/* Short rounds are noisy and cheap, so more are run. The first two set the pace. */
+static void fit_trials(struct suite *suite, uint64_t start_ns)
+{
+    const uint64_t pair_ns = clock_now(suite->run->context.clock) - start_ns;
+    if (suite->compared_count && !suite->trials.given && suite->rounds_done == 2)
+        suite->trials.value =
+            max_u64(COMPARED_TRIALS_LEAST,
+                    min_u64(COMPARED_TRIALS_MOST, 2 * (COMPARED_BUDGET_NS / pair_ns)));
+}
+
 bool suite_repeat(struct suite *suite, bool (*trial)(void *state, struct error *error),
                   struct error *error)
 {
-    struct error first = {0}, later = {0};
+    const size_t turns = turns_in_round(suite), count = suite->phase_count;
+    for (size_t i = 1; i < turns; i++)
+        memcpy(suite->all_phases + i * count, suite->all_phases, count * sizeof *suite->phases);
+    const uint64_t start_ns = clock_now(suite->run->context.clock);
+    struct error first = {0};
     bool going = true;
-    for (uint64_t i = 0; going && i < number_or(suite->trials, 1); i++) {
-        going = suite_untimed(suite, "preparing", open_places, &first) && trial(suite, &first);
-        going = clean_up(suite, going ? &first : &later) && going;
+    while (going && suite->rounds_done < suite->trials.value) {
+        for (size_t i = 0; going && i < turns; i++) {
+            suite_select(suite, round_order(suite->run->seed, suite->rounds_done, i, turns));
+            going = take_turn(suite, trial, &first);
+        }
+        suite->rounds_done += going;
+        fit_trials(suite, start_ns);
     }
     if (first.status != STATUS_OK)
         *error = first;

@@ -60,9 +60,13 @@ static void note_skip(struct walk *walk, const char *name, int number)
     struct tree *tree = walk->context;
     const char *directory = text_string(&walk->path);
     tree->totals->skipped++;
-    if (is_damage(number) && !tree->damage.status)
-        error_set_errno(&tree->damage, number, "cannot read %s/%s%s",
-                        tree->suite.places->target->path, directory, name);
+    if (is_damage(number) && !tree->damage.status) {
+        struct text action = {0};
+        text_add(&action, "read %s%s", directory, name);
+        errno = number;
+        work_dir_fail(tree->suite.dirs, text_string(&action), &tree->damage);
+        text_free(&action);
+    }
     if (tree->totals != &tree->first || json_array_size(tree->skips) == SKIPS_KEPT)
         return;
     json_t *skip = json_push(tree->skips, json_object());
@@ -118,14 +122,14 @@ static bool read_tree(struct fs_worker *worker, void *state, struct error *error
     struct tree *tree = state;
     struct walk walk = {.worker = worker, .context = tree, .visit = read_entry, .skip = note_skip};
     (void)error;
-    return walk_tree(&walk, tree->suite.places->directory);
+    return walk_tree(&walk, tree->suite.dirs->directory);
 }
 
 static bool survey_cache(struct fs_worker *worker, void *state, struct error *error)
 {
     struct tree *tree = state;
     (void)error;
-    cache_survey(worker, tree->suite.places->directory, false, &tree->warm);
+    cache_survey(worker, tree->suite.dirs->directory, false, &tree->warm);
     return true;
 }
 
@@ -136,7 +140,10 @@ static bool run_pass(struct tree *tree, struct phase *phase, struct error *error
     if (!suite_time(&tree->suite, phase, read_tree, error))
         return false;
     tree->changed |= memcmp(tree->totals, &tree->first, sizeof tree->first) != 0;
-    return true;
+    if (!tree->suite.compared_count || !tree->damage.status)
+        return true;
+    *error = tree->damage; /* now, while it is known whose turn it is */
+    return false;
 }
 
 static bool run_trial(void *state, struct error *error)
@@ -147,7 +154,7 @@ static bool run_trial(void *state, struct error *error)
         return false;
     tree->cold = suite->evicted;
     return run_pass(tree, &suite->phases[COLD], error) &&
-           (place_in_memory(suite->places) ||
+           (work_dir_in_memory(suite->dirs) ||
             suite_untimed(suite, "checking the cache", survey_cache, error)) &&
            run_pass(tree, &suite->phases[WARM], error);
 }
@@ -159,7 +166,7 @@ static double cached_fraction(const struct tree *tree)
     const struct measurement *warm = &phases[WARM].sum;
     if (!phases_complete(&tree->suite) || tree->first.bytes == 0)
         return NAN;
-    if (place_in_memory(tree->suite.places))
+    if (work_dir_in_memory(tree->suite.dirs))
         return 1;
     const double resident = residence_fraction(&tree->warm);
     if (isfinite(resident))
@@ -226,7 +233,7 @@ static void add_cache_findings(const struct tree *tree, struct result *result)
                         show(UNIT_RATIO, measurement_iops(&phases[WARM].sum) /
                                              measurement_iops(&phases[COLD].sum))
                             .text);
-    if (place_in_memory(tree->suite.places))
+    if (work_dir_in_memory(tree->suite.dirs))
         view_note(result, "This filesystem lives in memory, so no pass can be cold.");
     else if (isfinite(stayed))
         view_note(result,
@@ -258,6 +265,13 @@ static bool run_tree(struct run *run, struct error *error)
     if (!stream_prepare(&tree->reader, suite, BUFFER_BYTES, error))
         return false;
     const bool done = suite_repeat(suite, run_trial, error);
+    if (suite->compared_count) {
+        if (tree->changed && done)
+            result_warn(&run->result, "unmatched",
+                        "The trees differ, or one changed, so these rates are not of the same "
+                        "work. Compare copies of one tree.");
+        return present_comparison(suite, done, error);
+    }
     add_totals(tree, &run->result);
     add_skips(tree, &run->result);
     add_cache_findings(tree, &run->result);
@@ -286,17 +300,19 @@ static bool is_kernel_interface(const char *filesystem)
 static bool plan_tree(struct run *run, struct error *error)
 {
     struct suite *suite = run->state;
-    const char *path = run->operands[0];
     suite->read_only = true;
-    if (!suite_plan(suite, run, path, 0, error))
+    if (!suite_plan(suite, run, run_operands(run), run->operand_count, 0, error))
         return false;
-    const char *filesystem = suite->places->target->device->filesystem;
-    if (is_kernel_interface(filesystem))
-        return fail_usage(error, "%s is on %s, which stores nothing; name a tree of stored files",
-                          path, filesystem);
+    for (size_t i = 0; i < run->operand_count; i++) {
+        const char *filesystem = suite->compared[i].target->device->filesystem;
+        if (is_kernel_interface(filesystem))
+            return fail_usage(error,
+                              "%s is on %s, which stores nothing; name a tree of stored files",
+                              run->operands[i], filesystem);
+    }
     run_declare(run,
                 "Evicts the files under %s from the cache and reads them twice. Writes nothing.",
-                path);
+                suite_where(suite));
     return true;
 }
 
@@ -313,16 +329,16 @@ static const struct option_spec options[] = {
 
 const struct probe tree_probe = {
     .name = "fs tree",
-    .operands = "DIR",
+    .operands = "DIR...",
     .summary = "Read an existing tree cold, then warm",
     .description = "Reads every regular file under DIR and counts lines, words and bytes, as "
                    "find | xargs wc does: first with the tree's pages evicted from the cache, then "
                    "again. It tells how much of the tree stayed cached.\n"
                    "It writes nothing, follows no symlink, enters no other filesystem, and lists "
-                   "what it could not read.",
+                   "what it could not read." SUITE_COMPARES,
     .examples = {{"strata fs tree /usr/src/linux", "How much does the cache help?"}},
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = WORK_DIRS_LIMIT,
     .shared = SUITE_SHARED,
     .options = options,
     .state_bytes = sizeof(struct tree),

@@ -8,7 +8,7 @@
 
 struct fs_worker {
     struct io_thread *thread;
-    struct measurement *tally; /* this worker's own */
+    struct measurement *stats; /* this worker's own */
     atomic_bool *flushing;     /* shared with the watchdog */
     uint64_t began_ns;         /* of the operation in hand */
 };
@@ -49,11 +49,11 @@ static inline void worker_leave(struct fs_worker *worker)
 static inline void worker_end(struct fs_worker *worker, uint64_t read_bytes, uint64_t write_bytes)
 {
     thread_leave_call(worker->thread);
-    struct measurement *tally = worker->tally;
-    histogram_add(&tally->latency, worker_now(worker) - worker->began_ns);
-    tally->ios++;
-    tally->read_bytes += read_bytes;
-    tally->write_bytes += write_bytes;
+    struct measurement *stats = worker->stats;
+    histogram_add(&stats->latency, worker_now(worker) - worker->began_ns);
+    stats->ios++;
+    stats->read_bytes += read_bytes;
+    stats->write_bytes += write_bytes;
     thread_count_io(worker->thread, 1, read_bytes + write_bytes);
 }
 
@@ -68,7 +68,7 @@ static inline void worker_end_flush(struct fs_worker *worker)
 {
     thread_leave_call(worker->thread);
     *worker->flushing = false;
-    worker->tally->flush_ns += worker_now(worker) - worker->began_ns;
+    worker->stats->flush_ns += worker_now(worker) - worker->began_ns;
 }
 
 #endif

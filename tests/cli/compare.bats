@@ -54,6 +54,136 @@ verdicts_are() { holds "[$RATES | .verdict] | unique == [\$v]" --arg v "$1"; }
     fails_with 1 slower
 }
 
+# runs SIDE SPEED...: a file for each run.
+runs() {
+    local side=$1 n=0 speed
+    for speed in "${@:2}"; do saved "$side$((n += 1)).json" "$speed" 0.01 "${FILTER:-.}"; done
+}
+
+@test "one run a side allows for drift, and says what would settle it" {
+    saved a.json 1
+    saved b.json 0.8
+    strata compare a.json b.json --fail-if-slower 5% --json
+    exits 0
+    verdicts_are inconclusive
+    warns undecided
+    says "--runs 5"
+}
+
+@test "--before and --after go by the spread between runs" {
+    runs a 1 1.03 0.97 1.01 0.99
+    runs b 0.8 0.82 0.78 0.81 0.79
+    runs c 0.5 1.1 0.7 1.2 0.6
+    strata compare --after b?.json --before a?.json --fail-if-slower 5% --json
+    fails_with 1 slower
+    verdicts_are slower
+    holds "all($RATES;"' (.ratio - 0.8 | fabs) < 0.001 and .baseline_runs == 5 and .other == 1)'
+    does_not_warn drift
+    strata compare --before a[12].json --after c?.json --before a[345].json --json
+    verdicts_are inconclusive
+    strata compare --before a?.json --after b?.json --label 6.1 --label 6.12
+    says "A: 6.1, 5 runs.*6.12 is slower than 6.1"
+    fits_80_columns
+    for wrong in "--before a1.json" "a1.json --before a2.json --after b1.json" \
+        "--before a1.json ./a1.json --after b1.json" "--before . --after .."; do
+        read -ra words <<<"$wrong"
+        strata compare "${words[@]}" --json
+        fails_with 2 usage
+    done
+}
+
+@test "a latency tail that grows is found, though the rate stays" {
+    FILTER='.measurements[].ios = 5000' runs a 1 1.01 0.99 1 1
+    FILTER='.measurements[] |= (.ios = 5000 | .latency_ns.p99 *= 3)' runs b 1 1.01 0.99 1 1
+    strata compare --before a?.json --after b?.json --fail-if-slower 5% --json
+    fails_with 1 slower
+    holds '[.findings.comparisons[] | select(.verdict == "slower").metric] | unique == ["latency_p99_ns"]'
+    says "In its slowest requests, after is slower"
+}
+
+@test "--runs saves several runs in one result, which compare takes as one side" {
+    strata seek . --size 1M --depth 1,2 --count 50 --runs 3 -o a.json --csv a.csv --html a.html
+    exits 0
+    says "All runs.*last of 3 runs"
+    cp a.json out
+    holds '[.measurements[] | .run] == [0, 0, 1, 1, 2, 2] and (.runs | length) == 3'
+    holds '(.targets | length) == 1 and ([.measurements[].seed] | unique | length) == 3'
+    strata compare a.json a.json --json
+    holds "[$RATES | .baseline_runs] == [3, 3]"
+    strata fs files . --count 5 --classic --runs 2 --json
+    holds '(.measurements | length) == 16 and (.classic | length) == 16'
+    strata fs postmark . --script - --runs 2 --json <<<run
+    fails_with 2 usage
+    strata seek . --size 1M --time 1 --runs 4 --dry-run --json
+    holds '.findings.plan.duration_ns == 4e9'
+}
+
+@test "saved: a failure outranks every rate, in compare and in report" {
+    local failed='.status = "failed" | .errors = [{code: "hang", message: "no answer"}]'
+    saved a.json 2 0.01 "$failed"
+    runs b 1 1.01 0.99
+    strata compare a.json b?.json --json
+    fails_with 1 failed
+    holds '.findings | [.failures[] | .input, .code] == [0, "hang"] and ([.ranking[].input] | sort) == [1, 2, 3]'
+    holds 'all(.findings.comparisons[]; .baseline == 1) and (.summary[0] | test("failed.*a.json"))'
+    strata compare b1.json a.json
+    exits 1
+    says "FAILED \(hang\): a.json: no answer"
+    never_says "faster|No difference"
+    strata compare --before b[12].json --after b3.json a.json
+    exits 1
+    says "in a.json, no answer"
+    strata report b1.json a.json
+    [ "$(head -2 out)" = $'== a.json\nFAILED: no answer' ]
+    strata report b1.json a.json --html both.html
+    grep -m1 'class="result"' both.html | grep -q a.json
+}
+
+@test "saved: of several targets, only the one that failed is left out" {
+    local two='.targets += [.targets[0] | .path = "/dev/other"] | .status = "failed" |
+               .measurements += [.measurements[] | .target = 1]'
+    saved named.json 1 0.01 "$two"' | .errors = [{code: "io", message: "/dev/other: bad"}]'
+    saved listed.json 1 0.01 "$two"' | .errors = [{code: "damage", message: "1 of 2"}] |
+        .findings.targets = [{target: 0, status: "ok"}, {target: 1, status: "failed"}]'
+    for file in named.json listed.json; do
+        strata compare $file --json
+        fails_with 1 failed
+        holds '[.findings.failures[].path] == ["/dev/other"]'
+    done
+}
+
+@test "inputs are named by label, or else by model and controller" {
+    saved a.json 1 0.01 '.targets[0] += {model: "One", controller_driver: "ahci"}'
+    saved b.json 0.4 0.01 '.targets[0] += {model: "Two", controller_driver: "mpt3sas"}'
+    strata compare a.json b.json
+    says "Two on mpt3sas is slower than One on ahci"
+    strata report a.json b.json --html page.html
+    grep -q 'Two on mpt3sas' page.html
+    run ! grep -q 'b\.json' page.html
+    strata compare a.json b.json --label '<i>' --label $'\e[2J' --title 'A < B' --html page.html
+    says '^A < B .*than <i>'
+    never_says $'\e'
+    grep -qE '<h1>A &(lt|#60); B</h1>' page.html
+    run ! grep -q '<i>' page.html
+    strata report a.json b.json --label old --label new --title Cards
+    says '^Cards == old .*== new'
+    strata compare a.json b.json --label one --json
+    fails_with 2 usage
+    strata seq . . --size 1M --count 1 --label one --json
+    fails_with 2 usage
+}
+
+@test "saved: default backends match each other, and named ones do not" {
+    saved a.json 1 0.01 '.measurements[].backend = "io_uring"'
+    saved b.json 1 0.01 '.measurements[].backend = "direct"'
+    saved c.json 1 0.01 '.measurements[].backend = "direct" | .argv += ["--backend=direct"]'
+    strata compare a.json b.json --json
+    exits 0
+    warns backend
+    strata compare a.json c.json --json
+    fails_with 2 unmatched
+}
+
 @test "saved: like is matched with like in any order, and the rest is named" {
     saved a.json 1
     saved b.json 1 0.01 '.measurements |= reverse | .measurements[0].depth = 77'

@@ -239,3 +239,46 @@ counts_in() { sed -n 's/ (.*//; /created\|read$\|appended\|deleted\|files$\|writ
     says '10,000 files'
     [ ! "$WORK" -nt before ]
 }
+
+@test "every workload compares several directories, in turns" {
+    mkdir "$WORK"/{a,b}
+    for workload in 'bonnie -s 1' 'files --count 20' 'postmark --number 20 --transactions 20' iozone tree; do
+        local size=()
+        [ "$workload" != iozone ] || size=(1 64K)
+        [ "$workload" != tree ] || tee "$WORK"/{a,b}/file <<<text
+        # shellcheck disable=SC2086 # the words are meant to be split
+        strata fs $workload "$WORK"/{a,b} "${size[@]}" --trials 3 --label one --label two -o saved.json
+        exits 0
+        fits_80_columns
+        says "A: one B: two"
+        cp saved.json out
+        holds '.measurements | group_by(.target) | map(map([.name, .ios, (.trials | length)])) |
+               length == 2 and .[0] == .[1] and .[0][0][2] == 3'
+        holds '([.measurements[] | select(.name == $m) | [.trials[].iops] | add] | .[1] / .[0]) /
+               .findings.comparisons[0].ratio - 1 | fabs < 1e-6' --arg m "$(jq -r '.measurements[0].name' out)"
+        does_not_warn unmatched
+    done
+    [ "$(find "$WORK"/{a,b} -mindepth 1 | wc -l)" = 2 ]
+    echo more >"$WORK/b/other"
+    strata fs tree "$WORK"/{a,b} --json
+    warns unmatched
+    strata fs files "$WORK"/{a,b} --trials 2 --json
+    fails_with 2 usage
+}
+
+@test "a directory that fails is the conclusion of its comparison" {
+    (ulimit -f 32 && exec "$STRATA" fs bonnie -s 1 "$WORK" "$WORK" --json) | cat >out
+    holds '.errors[0].code == "no-space" and (.findings.failures | length) == 1'
+    holds '.findings.comparisons == [] and (.summary[0] | test("1 of 2 failed"))'
+    left_as_found
+}
+
+@test "postmark --sync each flushes every file that it writes, and no other" {
+    type -P strace || skip "strace is not installed"
+    strace -o /dev/null true || skip "tracing is not allowed here"
+    for buffering in true false; do
+        ASAN_OPTIONS=detect_leaks=0 strace -f -e trace=fsync -o calls "$STRATA" fs postmark "$WORK" \
+            --sync each --buffering $buffering --number 30 --transactions 50 --json >out
+        holds ".findings | .created + .appended == $(grep -c 'fsync(' calls)"
+    done
+}

@@ -107,3 +107,34 @@ agrees() {
     recorded hang
     fails_with 1 hang
 }
+
+@test "a hang in mkdir names the directory that appears afterwards" {
+    for workload in bonnie iozone files postmark; do
+        recorded frozen-$workload
+        fails_with 1 hang
+        says "mkdir has had no answer"
+        jq -r '.warnings[] | select(.code == "leftover").message' out >>named
+    done
+    diff <(grep -oE '/mnt/[^ ]*/strata-[0-9a-f]+' named | sort) <(sort "$RECORDS/frozen-left.out")
+    [ "$(wc -l <named)" = 4 ]
+}
+
+@test "a disk that is lost fails every workload with exit 1, and so does a later run" {
+    for workload in bonnie iozone files postmark tree before; do
+        recorded lost-$workload
+        exits 1
+        holds '.errors[0].code | IN("vanished", "io")'
+    done
+    recorded lost-tree
+    says "the disk has been removed"
+}
+
+@test "a filesystem that turns read-only has failed; one that was mounted so is unavailable" {
+    for name in aborted aborted-before; do
+        recorded $name
+        fails_with 1 io
+        says "turned read-only"
+    done
+    recorded read-only
+    fails_with 4 permission
+}

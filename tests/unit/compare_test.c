@@ -120,6 +120,99 @@ TEST(separate_runs_may_differ_in_noise_and_length)
     assert_in_range(found, 900, COMPARISONS);
 }
 
+#define SURVEY_ROWS 11
+#define SAVED_COMPARISONS 400
+
+/* How a machine's runs differ, though nothing was changed. */
+struct machine {
+    const char *name;
+    double scatter; /* from trial to trial */
+    double own;     /* from run to run, in each workload by itself */
+    double shared;  /* from run to run, in all workloads alike */
+    double memory;  /* of that from one run to the next, with a pause between the sides */
+};
+
+static const struct machine machines[] = {
+    {"steady", 0.01, 0.01, 0, 0},
+    {"each workload drifts 5%", 0.03, 0.05, 0, 0},
+    {"all drift 5%", 0.03, 0.01, 0.05, 0},
+    {"slow drift of 4%", 0.03, 0.02, 0.04, 0.7},
+    {"unseen drift of 10%", 0.01, 0.1, 0, 0},
+    {"busy", 0.2, 0.2, 0.2, 0.3},
+};
+#define QUIET_MACHINES 4
+
+static void save_runs(const struct machine *machine, size_t runs, double truth,
+                      struct run_series series[2 * SURVEY_ROWS], struct random *random)
+{
+    double level = random_normal(random);
+    for (size_t run = 0; run < runs; run++) {
+        for (size_t row = 0; row < 2 * SURVEY_ROWS; row++) {
+            const double factor = row < SURVEY_ROWS ? 1 : TAIL_DRIFT_FACTOR;
+            const double drift = machine->shared * level + machine->own * random_normal(random);
+            series_add(&series[row], (row < SURVEY_ROWS ? truth : 1) * exp(factor * drift),
+                       factor * machine->scatter);
+        }
+        level = machine->memory * level +
+                sqrt(1 - machine->memory * machine->memory) * random_normal(random);
+    }
+}
+
+static double deviation_of(const struct run_series series[SURVEY_ROWS])
+{
+    double root = 0;
+    for (size_t row = 0; row < SURVEY_ROWS && series[row].count > 1; row++)
+        root = hypot(root, series_deviation(&series[row]));
+    return root / sqrt(SURVEY_ROWS);
+}
+
+/* How many comparisons of surveys, rates and tails, have a verdict in any of the first `rows`. */
+static int tables_with_verdict(const struct machine *machine, size_t before, size_t after,
+                               double truth, size_t rows)
+{
+    struct random random = {derive_key(before, after)};
+    int count = 0;
+    for (int i = 0; i < SAVED_COMPARISONS; i++) {
+        struct run_series sides[2][2 * SURVEY_ROWS] = {0};
+        save_runs(machine, before, 1, sides[0], &random);
+        save_runs(machine, after, truth, sides[1], &random);
+        const double deviation = fmax(deviation_of(sides[0]), deviation_of(sides[1]));
+        bool any = false;
+        for (size_t row = 0; row < rows && !any; row++) {
+            const double factor = row < SURVEY_ROWS ? 1 : TAIL_DRIFT_FACTOR;
+            const struct assumed_drift drift = {factor * DRIFT_DEFAULT, factor * machine->scatter,
+                                                factor * deviation};
+            any = verdict_on(ratio_between_runs(&sides[0][row], &sides[1][row], drift,
+                                                row_confidence(2 * SURVEY_ROWS))) <= VERDICT_SLOWER;
+        }
+        count += any;
+    }
+    print_message("# %s, %zu and %zu runs, %g, %zu rows: %d of %d\n", machine->name, before, after,
+                  truth, rows, count, SAVED_COMPARISONS);
+    return count;
+}
+
+TEST(drift_between_runs_gives_a_false_verdict_in_at_most_5_percent)
+{
+    static const size_t runs[][2] = {{1, 1}, {2, 2}, {5, 1}, {5, 5}};
+    for (size_t i = 0; i < COUNT_OF(machines); i++)
+        for (size_t k = 0; k < COUNT_OF(runs); k++)
+            assert_in_range(
+                tables_with_verdict(&machines[i], runs[k][0], runs[k][1], 1, 2 * SURVEY_ROWS), 0,
+                SAVED_COMPARISONS / 20);
+}
+
+TEST(five_runs_a_side_find_a_loss_of_20_percent)
+{
+    for (size_t i = 0; i < QUIET_MACHINES; i++) {
+        assert_in_range(tables_with_verdict(&machines[i], 5, 5, 0.8, SURVEY_ROWS),
+                        SAVED_COMPARISONS * 9 / 10, SAVED_COMPARISONS);
+        assert_in_range(tables_with_verdict(&machines[i], 5, 5, 0.8, 1), SAVED_COMPARISONS * 3 / 4,
+                        SAVED_COMPARISONS);
+    }
+    assert_int_equal(tables_with_verdict(&machines[0], 1, 1, 0.5, 1), SAVED_COMPARISONS);
+}
+
 /* Errors of 3% and 4% add up to 5%; Welch gives 16.7 degrees of freedom, whose t is 2.113. */
 TEST(an_interval_agrees_with_the_tables)
 {
@@ -218,6 +311,8 @@ int main(void)
         cmocka_unit_test(neither_a_short_table_nor_a_long_one_breeds_false_winners),
         cmocka_unit_test(a_true_10_percent_is_found_in_90_percent),
         cmocka_unit_test(separate_runs_may_differ_in_noise_and_length),
+        cmocka_unit_test(drift_between_runs_gives_a_false_verdict_in_at_most_5_percent),
+        cmocka_unit_test(five_runs_a_side_find_a_loss_of_20_percent),
         cmocka_unit_test(an_interval_agrees_with_the_tables),
         cmocka_unit_test(too_little_evidence_is_inconclusive),
         cmocka_unit_test(verdicts_need_both_size_and_certainty),

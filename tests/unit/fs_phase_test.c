@@ -38,7 +38,7 @@ static void device_writes(uint64_t ios, uint64_t bytes, uint64_t ms)
 
 #define assert_verdict(name, is_cached, words)                                                     \
     do {                                                                                           \
-        const struct verdict verdict = phase_judge(&phase);                                        \
+        const struct phase_verdict verdict = phase_judge(&phase);                                  \
         assert_string_equal(bound_name(verdict.bound), name);                                      \
         assert_int_equal(verdict.cached, is_cached);                                               \
         assert_non_null(strstr(verdict.reason, words));                                            \

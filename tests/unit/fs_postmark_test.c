@@ -169,6 +169,8 @@ TEST(a_bad_line_is_named_with_its_cure)
         {"set location x 0", "a weight must be"},
         {"load itself", "itself, line 2: loads are nested"},
         {"# nothing\n", "holds no commands"},
+        {"", "holds no commands"},
+        {"quit\n", "holds no commands"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_false(load(cases[i][0]));

@@ -19,11 +19,12 @@
     11 /* the first of `options`, each named for the setting that it overrides */
 
 struct postmark {
-    struct performance performance;
+    struct postmark_run current;
     const char *values[SETTING_OPTIONS];
     const char *script_path, *location;
     struct script script;
     size_t run_count;
+    json_t *runs; /* the finding */
 };
 
 #define SETTING_OPTION(index, option_name, value, text)                                            \
@@ -31,6 +32,12 @@ struct postmark {
         .name = (option_name), .type = OPTION_TEXT, .value_name = (value), .help = (text),         \
         .field = offsetof(struct postmark, values) + (index) * sizeof(const char *)                \
     }
+
+static const char *sync_choice(size_t index)
+{
+    static const char *const words[] = {"end", "each", NULL};
+    return words[index];
+}
 
 static const struct option_spec options[] = {
     SETTING_OPTION(0, "size", "LOW..HIGH", "Bytes in a file, or one size (default 500..10000)"),
@@ -46,6 +53,13 @@ static const struct option_spec options[] = {
                    "Tenths that create, not delete; -1 for neither (default 5)"),
     SETTING_OPTION(10, "report", "verbose|terse",
                    "The form of PostMark's report (default verbose)"),
+    {.name = "sync",
+     .type = OPTION_CHOICE,
+     .field = offsetof(struct postmark, current.sync_each),
+     .value_name = "WHEN",
+     .choice = sync_choice,
+     .help = "Flush at the end of each phase (the default), or also each file that is written, as "
+             "a mail server does"},
     {.name = "location",
      .type = OPTION_TEXT,
      .field = offsetof(struct postmark, location),
@@ -91,7 +105,7 @@ static void apply_directory(struct run *run, const char *directory,
             result_warn(&run->result, "overridden",
                         "The files went to %s, and not to the script's locations. Name no "
                         "directory to use those.",
-                        directory);
+                        run->operand_count > 1 ? "the directories named" : directory);
         settings->locations[i].path = directory;
     }
 }
@@ -101,10 +115,14 @@ static bool use_locations(struct suite *suite, const struct postmark_settings *s
 {
     const size_t count = settings->location_count;
     const uint64_t least_bytes = count > 1 ? 0 : (uint64_t)settings->number * settings->low_bytes;
-    suite->place_count = count;
-    for (size_t i = 0; i < count; i++)
-        if (!place_describe(suite->run, settings->locations[i].path, &suite->places[i], error) ||
-            !place_check_room(&suite->places[i], least_bytes, error))
+    suite->dir_count = count;
+    for (size_t i = 0; i < count && !suite->compared_count; i++)
+        if (!work_dir_describe(suite->run, settings->locations[i].path, true, &suite->dirs[i],
+                               error) ||
+            !work_dir_check_room(&suite->dirs[i], least_bytes, error))
+            return false;
+    for (size_t i = 0; i < suite->compared_count; i++)
+        if (!work_dir_check_room(&suite->compared[i], least_bytes, error))
             return false;
     return true;
 }
@@ -112,7 +130,7 @@ static bool use_locations(struct suite *suite, const struct postmark_settings *s
 static bool plan_run(struct postmark *postmark, const struct postmark_settings *settings,
                      struct error *error)
 {
-    struct suite *suite = &postmark->performance.suite;
+    struct suite *suite = &postmark->current.suite;
     if (!use_locations(suite, settings, error))
         return false;
     postmark->run_count++;
@@ -120,8 +138,10 @@ static bool plan_run(struct postmark *postmark, const struct postmark_settings *
                 "Makes %s files of up to %s and %s transactions on them in a private directory "
                 "under %s%s, then removes them.",
                 show_count(settings->number).text, show_bytes(settings->high_bytes).text,
-                show_count(settings->transactions).text, settings->locations[0].path,
-                settings->location_count > 1 ? " and under each other location" : "");
+                show_count(settings->transactions).text, suite_where(suite),
+                settings->location_count > 1 && !suite->compared_count
+                    ? " and under each other location"
+                    : "");
     return true;
 }
 
@@ -139,7 +159,8 @@ static bool plan_postmark(struct run *run, struct error *error)
     if (postmark->location && run->operand_count > 0)
         return fail_usage(error, "name the directory to work in once, as DIR or with --location");
     const char *directory = run->operand_count > 0 ? run->operands[0] : postmark->location;
-    postmark->performance.suite.run = run;
+    if (!suite_plan(&postmark->current.suite, run, run_operands(run), run->operand_count, 0, error))
+        return false;
     script->read = file_read;
     if (!script_load(script, postmark->script_path, error))
         return false;
@@ -161,7 +182,7 @@ static bool plan_postmark(struct run *run, struct error *error)
 static void show_lines(const struct suite *suite, const char *title, const char *lines)
 {
     struct result *result = &suite->run->result;
-    json_t *view = suite->classic ? NULL : view_verbatim(result, title);
+    json_t *view = suite->classic && !suite->compared_count ? NULL : view_verbatim(result, title);
     for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
         const int length = (int)(end - lines), tabs = (int)strspn(lines, "\t");
         if (view)
@@ -186,51 +207,53 @@ static bool deliver(const struct suite *suite, const struct action *action, cons
            fail_errno(error, errno, "cannot append to %s", action->output_path);
 }
 
-/* The top level of the findings is the last run's. */
-static void add_findings(const struct performance *performance, struct result *result)
+/* The top level of the findings is the last run's. Compared directories differ in their rates. */
+static void add_findings(const struct postmark_run *current, json_t *runs, struct result *result)
 {
-    const struct postmark_counts *counts = &performance->counts;
-    const struct measurement *transactions = &performance->suite.phases[STAGE_TRANSACTIONS].sum;
-    json_t *found =
-        json_push(json_object_get(result_part(result, "findings"), "runs"), json_object());
-    json_put(found, "created", json_count(counts_total(counts, STEP_CREATE)));
-    json_put(found, "read", json_count(counts_total(counts, STEP_READ)));
-    json_put(found, "appended", json_count(counts_total(counts, STEP_APPEND)));
-    json_put(found, "deleted", json_count(counts_total(counts, STEP_DELETE)));
-    json_put(found, "deleted_at_end", json_count(counts->steps[STAGE_DELETE][STEP_DELETE]));
-    json_put(found, "bytes_read", json_count(counts->bytes_read));
-    json_put(found, "bytes_written", json_count(counts->bytes_written));
-    json_put(found, "transactions", json_count(counts->transactions));
-    json_put(found, "transactions_per_s", json_decimal(measurement_iops(transactions)));
+    const struct postmark_counts *counts = &current->counts;
+    const struct measurement *transactions = &current->suite.phases[STAGE_TRANSACTIONS].sum;
+    json_t *found = FIELDS_SAVE(
+        json_push(runs, json_object()),
+        field_count("created", NULL, UNIT_COUNT, counts_total(counts, STEP_CREATE)),
+        field_count("read", NULL, UNIT_COUNT, counts_total(counts, STEP_READ)),
+        field_count("appended", NULL, UNIT_COUNT, counts_total(counts, STEP_APPEND)),
+        field_count("deleted", NULL, UNIT_COUNT, counts_total(counts, STEP_DELETE)),
+        field_count("deleted_at_end", NULL, UNIT_COUNT, counts->steps[STAGE_DELETE][STEP_DELETE]),
+        field_count("bytes_read", NULL, UNIT_BYTES, counts->bytes_read),
+        field_count("bytes_written", NULL, UNIT_BYTES, counts->bytes_written),
+        field_count("transactions", NULL, UNIT_COUNT, counts->transactions),
+        field_number("transactions_per_s", NULL, UNIT_PER_S,
+                     current->suite.compared_count ? NAN : measurement_iops(transactions)));
     json_object_update(result_part(result, "findings"), found);
 }
 
 static void name_phases(struct postmark *postmark, size_t run_number)
 {
     static const char *const names[STAGES] = {"create", "transactions", "delete"};
-    struct suite *suite = &postmark->performance.suite;
+    struct suite *suite = &postmark->current.suite;
     suite_reset_phases(suite, STAGES);
     for (size_t stage = 0; stage < STAGES; stage++) {
         const bool mixed = stage == STAGE_TRANSACTIONS;
         struct phase *phase =
             suite_name_phase(suite, stage, names[stage], mixed ? PHASE_MIXED : PHASE_WRITE,
                              mixed ? "transaction" : "file");
-        phase->in_stdio = postmark->performance.settings->buffering;
+        phase->in_stdio = postmark->current.settings->buffering;
+        phase->flushes_each = postmark->current.sync_each.value && stage != STAGE_DELETE;
         if (postmark->run_count > 1)
             text_format(phase->name, sizeof phase->name, "%s %zu", names[stage], run_number);
     }
 }
 
-static bool report_run(const struct performance *performance, const struct action *action,
+static bool report_run(const struct postmark_run *current, const struct action *action,
                        struct error *error)
 {
-    const struct suite *suite = &performance->suite;
+    const struct suite *suite = &current->suite;
     struct text text = {0};
     double seconds[STAGES];
     for (size_t stage = 0; stage < STAGES; stage++)
         seconds[stage] =
             phase_mean(&suite->phases[stage], suite->phases[stage].sum.elapsed_ns) / 1e9;
-    (action->settings.terse ? layout_terse : layout_verbose)(&text, &performance->counts, seconds);
+    (action->settings.terse ? layout_terse : layout_verbose)(&text, &current->counts, seconds);
     const bool delivered = deliver(suite, action, "PostMark's report", &text, error);
     text_free(&text);
     return delivered;
@@ -239,19 +262,30 @@ static bool report_run(const struct performance *performance, const struct actio
 static bool do_run(struct postmark *postmark, const struct action *action, size_t run_number,
                    struct error *error)
 {
-    struct performance *performance = &postmark->performance;
-    struct suite *suite = &performance->suite;
+    struct postmark_run *current = &postmark->current;
+    struct suite *suite = &current->suite;
     const struct postmark_settings *settings = &action->settings;
-    performance->settings = settings;
+    current->settings = settings;
     suite->run->seed = settings->seed;
+    if (!use_locations(suite, settings, error))
+        return false;
     name_phases(postmark, run_number);
-    bool done = use_locations(suite, settings, error) && postmark_perform(performance, error);
-    view_note(&suite->run->result, "%s files of %s to %s bytes, and %s transactions.",
+    bool done = postmark_perform(current, error);
+    view_note(&suite->run->result, "%s files of %s to %s bytes, and %s transactions%s.",
               show_count(settings->number).text, show_count(settings->low_bytes).text,
-              show_count(settings->high_bytes).text, show_count(settings->transactions).text);
+              show_count(settings->high_bytes).text, show_count(settings->transactions).text,
+              current->sync_each.value ? ", with a flush of each file that is written" : "");
+    add_findings(current, postmark->runs, &suite->run->result);
+    if (suite->compared_count) {
+        done = present_comparison(suite, done, error);
+        for (size_t i = 0; done && action->output_path && i < suite->compared_count; i++) {
+            suite_select(suite, i);
+            done = !phases_complete(suite) || report_run(current, action, error);
+        }
+        return done;
+    }
     if (done && phases_complete(suite))
-        done = report_run(performance, action, error);
-    add_findings(performance, &suite->run->result);
+        done = report_run(current, action, error);
     present_phases(suite);
     return done;
 }
@@ -272,9 +306,9 @@ static bool run_postmark(struct run *run, struct error *error)
 {
     struct postmark *postmark = run->state;
     const struct script *script = &postmark->script;
-    const struct suite *suite = &postmark->performance.suite;
+    const struct suite *suite = &postmark->current.suite;
     bool done = true;
-    result_find(&run->result, "runs", json_array());
+    postmark->runs = result_find(&run->result, "runs", json_array());
     for (size_t i = 0, runs = 0; done && i < script->action_count && !interrupt_signal(); i++) {
         const struct action *action = &script->actions[i];
         done = action->kind == ACTION_RUN ? do_run(postmark, action, ++runs, error)
@@ -294,19 +328,21 @@ static void release_postmark(struct run *run)
 
 const struct probe postmark_probe = {
     .name = "fs postmark",
-    .operands = "[DIR]",
+    .operands = "[DIR]...",
     .summary = "PostMark: a mail server's small-file transactions",
     .description = "Creates a pool of files, runs transactions that read or append to one file and "
                    "create or delete another, and deletes what is left. The operations are exactly "
                    "those of PostMark 1.5, whose scripts it reads. DIR overrides a script's "
                    "locations.\n"
                    "Each phase ends with a flush, and the files are evicted from the cache before "
-                   "the next.",
+                   "the next." SUITE_COMPARES,
     .examples = {{"strata fs postmark /var/mail --number 10000 --transactions 100000",
                   "A larger pool than the default"},
+                 {"strata fs postmark /mnt/a /mnt/b --sync each --html mail.html",
+                  "Which controller suits a mail server?"},
                  {"strata fs postmark --script mail.pm --classic",
                   "As the original ran and printed it"}},
-    .most_operands = 1,
+    .most_operands = WORK_DIRS_LIMIT,
     .shared = SUITE_SHARED,
     .options = options,
     .state_bytes = sizeof(struct postmark),

@@ -12,8 +12,8 @@
 struct reader {
     struct script *script;
     struct postmark_settings settings;
-    size_t depth, commands;
-    bool has_run, changed; /* changed: since the last run */
+    size_t depth;
+    bool has_set, has_run, changed; /* changed: since the last run */
     bool quit;
     bool located; /* the error already names its line */
 };
@@ -34,7 +34,7 @@ static bool add_action(struct reader *reader, enum action_kind kind, const char 
 
 static bool do_set(struct reader *reader, char *rest, struct error *error)
 {
-    reader->changed = true;
+    reader->changed = reader->has_set = true;
     return postmark_set(&reader->settings, rest, error);
 }
 
@@ -132,7 +132,6 @@ static bool read_line(struct reader *reader, char *line, struct error *error)
         return true;
     if (rest[0] == '!')
         return fail_usage(error, "strata runs no shell commands; remove the line with '!'");
-    reader->commands++;
     struct suggestion suggestion = {.typed = take_word(&rest)};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcasecmp(suggestion.typed, commands[i].name) == 0)
@@ -194,9 +193,11 @@ bool script_load(struct script *script, const char *path, struct error *error)
     struct reader reader = {.script = script, .settings = postmark_defaults};
     if (path && !read_file(&reader, path, error))
         return false;
-    if (path && reader.commands == 0)
-        return fail_usage(error, "%s holds no commands; for the defaults, leave out --script",
-                          title_of(path));
+    if (path && !reader.has_set && script->action_count == 0)
+        return fail_usage(
+            error,
+            "%s holds no commands that set or run anything; for the defaults, leave out --script",
+            title_of(path));
     script->settings_unused = reader.has_run && reader.changed && reader.quit;
     script->run_implied = !reader.has_run || (reader.changed && !reader.quit);
     return !script->run_implied || add_action(&reader, ACTION_RUN, "", error);

@@ -1,18 +1,20 @@
-#include "probes/fs/place.h"
+#include "probes/fs/work_dir.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "core/base/memory.h"
+#include "core/base/random.h"
 #include "drivers/device.h"
 #include "probes/fs/walk.h"
 
 /* Some filesystems skip entries of a directory that shrinks while it is read. */
 #define REMOVAL_PASSES 3
+#define NAME_MASK UINT64_C(0xffffffffffff)
 
 static bool find_described(const struct run *run, const struct stat *status, size_t *index)
 {
@@ -24,7 +26,8 @@ static bool find_described(const struct run *run, const struct stat *status, siz
     return false;
 }
 
-bool place_describe(struct run *run, const char *path, struct place *place, struct error *error)
+bool work_dir_describe(struct run *run, const char *path, bool reuse, struct work_dir *dir,
+                       struct error *error)
 {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -32,17 +35,22 @@ bool place_describe(struct run *run, const char *path, struct place *place, stru
     if (!S_ISDIR(status.st_mode))
         return fail_usage(error, "%s is not a directory; name one on the filesystem to be measured",
                           path);
-    *place = (struct place){.directory = -1};
-    if (!find_described(run, &status, &place->target_index) && !run_describe(run, path, error))
-        return false;
-    place->target = run->subjects[place->target_index].target;
+    *dir = (struct work_dir){.directory = -1};
+    if (!reuse || !find_described(run, &status, &dir->target_index)) {
+        dir->target_index = run->subject_count;
+        if (!run_describe(run, path, error))
+            return false;
+    }
+    dir->target = run->subjects[dir->target_index].target;
     return true;
 }
 
-bool place_check_room(const struct place *place, uint64_t bytes, struct error *error)
+bool work_dir_check_room(const struct work_dir *dir, uint64_t bytes, struct error *error)
 {
-    const char *path = place->target->path;
+    const char *path = dir->target->path;
     if (faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) != 0) {
+        if (errno == EROFS && text_starts_with(dir->target->device->mount_options, "rw"))
+            return work_dir_fail(dir, "make files", error);
         error_set_errno(error, errno, "cannot make files in %s", path);
         error_append(error, "; name a directory that you may write to");
         return false;
@@ -59,32 +67,62 @@ bool place_check_room(const struct place *place, uint64_t bytes, struct error *e
                 path, show_bytes(bytes).text, show_bytes(free_bytes).text);
 }
 
-bool place_in_memory(const struct place *place)
+bool work_dir_in_memory(const struct work_dir *dir)
 {
     static const char *const names[] = {"tmpfs", "ramfs", "devtmpfs", "rootfs", "mfs"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(place->target->device->filesystem, names[i]) == 0)
+        if (strcmp(dir->target->device->filesystem, names[i]) == 0)
             return true;
     return false;
 }
 
-bool place_fail(const struct place *place, const char *action, struct error *error)
+/*
+ * The directory is on a filesystem that was mounted for writing. If that is read-only now, or has
+ * lost one of our files, it has failed: neither is a matter of rights or of a mistyped path.
+ */
+bool work_dir_fail(const struct work_dir *dir, const char *action, struct error *error)
 {
-    error_set_errno(error, errno, "cannot %s in %s", action, place->target->path);
+    const int number = errno;
+    error_set_errno(error, number, "cannot %s in %s", action, dir->target->path);
+    if (number == EROFS)
+        return fail(error, STATUS_FAILED, "io",
+                    "%s; the filesystem has turned read-only, as it does when its disk fails. See "
+                    "the kernel's log",
+                    error->message);
+    if (number == ENOENT)
+        return fail(error, STATUS_FAILED, "io",
+                    "%s; the filesystem has lost it, or another program removed it",
+                    error->message);
     if (strcmp(error->code, "no-space") == 0)
         error_append(error, "; make room or ask for less");
     return false;
 }
 
-static bool make_private(struct place *place, struct error *error)
+bool work_dir_check_disk(const struct work_dir *dir, struct error *error)
 {
-    char path[PATH_MAX];
-    const bool fits = text_format(path, sizeof path, "%s/strata-XXXXXX", place->target->path);
+    const char *gone = dir->target->how_gone(dir->target);
+    if (gone && error->status == STATUS_OK)
+        return fail(error, STATUS_FAILED, "vanished", "%s: %s", dir->target->path, gone);
+    if (gone && strcmp(error->code, "hang") != 0)
+        return fail(error, STATUS_FAILED, "vanished", "%s; %s", error->message, gone);
+    return !gone;
+}
+
+/* Not by mkdtemp: should the call hang, the name must already be known. */
+static bool make_private(struct work_dir *dir, struct fs_worker *worker, struct error *error)
+{
+    const bool fits =
+        text_format(dir->private_path, sizeof dir->private_path, "%s/strata-%012" PRIx64,
+                    dir->target->path, random_fresh_seed() & NAME_MASK);
     errno = ENAMETOOLONG;
-    if (!fits || !mkdtemp(path))
-        return place_fail(place, "make a private directory", error);
-    memcpy(place->private_path, path, sizeof path);
-    return true;
+    dir->making = true;
+    worker_begin(worker, "mkdir");
+    const bool made = fits && mkdir(dir->private_path, 0700) == 0;
+    worker_leave(worker);
+    dir->making = false;
+    if (!made)
+        dir->private_path[0] = '\0';
+    return made || work_dir_fail(dir, "make a private directory", error);
 }
 
 static bool end_walk(struct walk *walk, const struct entry *entry)
@@ -101,25 +139,26 @@ static bool is_empty(int directory, struct fs_worker *worker)
     return walk_tree(&walk, directory);
 }
 
-bool place_open(struct place *place, struct fs_worker *worker, bool read_only, struct error *error)
+bool work_dir_open(struct work_dir *dir, struct fs_worker *worker, bool read_only,
+                   struct error *error)
 {
     const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-    worker_begin(worker, "mkdir");
-    if (!read_only && !make_private(place, error))
+    if (!read_only && !make_private(dir, worker, error))
         return false;
-    const int directory = read_only ? open(place->target->path, flags)
-                                    : open(place->private_path, flags | O_NOFOLLOW);
+    worker_begin(worker, "open");
+    const int directory =
+        read_only ? open(dir->target->path, flags) : open(dir->private_path, flags | O_NOFOLLOW);
     worker_leave(worker);
     if (directory < 0)
-        return place_fail(place, "list the files", error);
+        return work_dir_fail(dir, "list the files", error);
     if (!read_only && !is_empty(directory, worker)) {
         close(directory);
         return fail(error, STATUS_REFUSED, "in-use",
                     "another program has put files into the new directory %s; name a directory "
                     "that nothing else works in",
-                    place->private_path);
+                    dir->private_path);
     }
-    place->directory = directory;
+    dir->directory = directory;
     return true;
 }
 
@@ -139,21 +178,21 @@ static bool remove_entry(struct walk *walk, const struct entry *entry)
     return true;
 }
 
-void place_close(struct place *place, struct fs_worker *worker)
+void work_dir_close(struct work_dir *dir, struct fs_worker *worker)
 {
     struct walk walk = {.worker = worker, .to_the_end = true, .visit = remove_entry};
-    for (uint32_t pass = 0; place->private_path[0] && pass < REMOVAL_PASSES; pass++) {
-        if (place->directory >= 0)
-            walk_tree(&walk, place->directory);
+    for (uint32_t pass = 0; dir->private_path[0] && !dir->making && pass < REMOVAL_PASSES; pass++) {
+        if (dir->directory >= 0)
+            walk_tree(&walk, dir->directory);
         worker_begin(worker, "rmdir");
-        const bool gone = rmdir(place->private_path) == 0 || errno == ENOENT;
+        const bool gone = rmdir(dir->private_path) == 0 || errno == ENOENT;
         worker_leave(worker);
         if (gone)
-            place->private_path[0] = '\0';
+            dir->private_path[0] = '\0';
     }
-    if (place->directory >= 0)
-        close(place->directory);
-    place->directory = -1;
+    if (dir->directory >= 0)
+        close(dir->directory);
+    dir->directory = -1;
 }
 
 /* By hand, since it is inside the timed loops, where snprintf would show. */
