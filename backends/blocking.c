@@ -1,34 +1,43 @@
 /* readwrite and direct: one pread or pwrite at a time, through the page cache or past it. */
 #include "backends/route.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "backends/descriptor.h"
 #include "core/base/memory.h"
-#include "drivers/os/os.h"
 
 struct queue {
+    const struct route *route;
     int descriptor;
     struct request *waiting;
 };
 
+static bool blocking_check(const struct route *route, bool cached, struct backend_traits *traits,
+                           struct error *error)
+{
+    const bool ok = descriptor_check(route, cached, 1, traits, error);
+    traits->can_discard = traits->can_zero =
+        descriptor_can_modify && route->target->kind != TARGET_MEMORY;
+    return ok;
+}
+
 static bool readwrite_check(const struct route *route, struct backend_traits *traits,
                             struct error *error)
 {
-    return descriptor_check(route, true, 1, traits, error);
+    return blocking_check(route, true, traits, error);
 }
 
 static bool direct_check(const struct route *route, struct backend_traits *traits,
                          struct error *error)
 {
-    return descriptor_check(route, false, 1, traits, error);
+    return blocking_check(route, false, traits, error);
 }
 
 static struct queue *blocking_open(const struct queue_setup *setup, struct error *error)
 {
     (void)error;
     struct queue *queue = must_allocate(1, sizeof *queue);
+    queue->route = setup->route;
     queue->descriptor = descriptor_for(setup);
     return queue;
 }
@@ -39,20 +48,6 @@ static void blocking_submit(struct queue *queue, struct request *const *requests
         queue->waiting = requests[0];
 }
 
-static int64_t perform(int descriptor, const struct request *request)
-{
-    uint8_t *const buffer = request->buffer + request->moved;
-    const uint32_t length = request->length - request->moved;
-    const uint64_t offset = request->offset + request->moved;
-    if (request->op == OP_READ)
-        return os_read_at(descriptor, buffer, length, offset);
-    if (request->op == OP_WRITE)
-        return os_write_at(descriptor, buffer, length, offset);
-    if (request->op == OP_FLUSH)
-        return os_flush(descriptor) == 0 ? 0 : -errno;
-    return -EOPNOTSUPP;
-}
-
 static int32_t blocking_reap(struct queue *queue, uint64_t wait_ns, struct request **done)
 {
     (void)wait_ns;
@@ -61,7 +56,7 @@ static int32_t blocking_reap(struct queue *queue, uint64_t wait_ns, struct reque
         return 0;
     queue->waiting = NULL;
     done[0] = request;
-    request->outcome = perform(queue->descriptor, request);
+    request->outcome = descriptor_perform(queue->descriptor, queue->route, request);
     return 1;
 }
 

@@ -1,5 +1,7 @@
 #include "backends/descriptor.h"
 
+#include <errno.h>
+
 #include "drivers/guard.h"
 #include "drivers/os/os.h"
 
@@ -15,10 +17,12 @@ bool descriptor_check(const struct route *route, bool cached, uint32_t max_depth
         return fail(error, STATUS_UNAVAILABLE, "backend",
                     "%s allows no uncached I/O: use --backend readwrite, or --buffered",
                     target->path);
+    cached = cached && !target->never_cached;
     *traits = (struct backend_traits){
         .max_depth = max_depth,
         .alignment_bytes = cached ? 1 : target->logical_block_bytes,
         .cached = cached,
+        .can_fua = descriptor_can_modify,
     };
     return true;
 }
@@ -34,11 +38,26 @@ int descriptor_for(const struct queue_setup *setup)
     const struct descriptors *descriptors =
         route->consent ? consent_descriptors(route->consent) : &route->target->read_only;
     if (route->traits.cached) {
-        os_advise(descriptors->cached, setup->random_access);
+        if (!route->leave_cache)
+            os_advise(descriptors->cached, setup->random_access);
         return descriptors->cached;
     }
     /* While any page is cached, as the guard leaves some, uncached writes take a slower path. */
-    if (route->consent && route->target->kind != TARGET_DIRECTORY)
+    if (route->consent && route->target->kind != TARGET_DIRECTORY && !route->leave_cache)
         os_forget(descriptors->cached);
     return descriptors->direct;
+}
+
+int64_t descriptor_perform(int descriptor, const struct route *route, const struct request *request)
+{
+    uint8_t *const buffer = request->buffer + request->moved;
+    const uint32_t length = request->length - request->moved;
+    const uint64_t offset = request->offset + request->moved;
+    if (request->op == OP_READ)
+        return os_read_at(descriptor, buffer, length, offset);
+    if (request->op == OP_WRITE && !request->fua)
+        return os_write_at(descriptor, buffer, length, offset);
+    if (request->op == OP_FLUSH)
+        return os_flush(descriptor) == 0 ? 0 : -errno;
+    return request->op == OP_PING ? -EOPNOTSUPP : descriptor_modify(descriptor, route, request);
 }

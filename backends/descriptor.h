@@ -14,4 +14,12 @@ bool descriptor_wants_cache(const struct route *route);
 /* The descriptor for a queue, which stays the target's. It is writable only with consent. */
 int descriptor_for(const struct queue_setup *setup);
 
+/* Carries a request out in one blocking call: the bytes dealt with, or -errno. */
+int64_t descriptor_perform(int descriptor, const struct route *route,
+                           const struct request *request);
+
+/* For that, from each system: discards, zeros and forced writes, and whether it has them. */
+int64_t descriptor_modify(int descriptor, const struct route *route, const struct request *request);
+extern const bool descriptor_can_modify;
+
 #endif

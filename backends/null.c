@@ -17,8 +17,12 @@ static bool null_check(const struct route *route, struct backend_traits *traits,
 {
     (void)route;
     (void)error;
-    *traits =
-        (struct backend_traits){.max_depth = DEPTH_LIMIT, .alignment_bytes = 1, .no_io = true};
+    *traits = (struct backend_traits){.max_depth = DEPTH_LIMIT,
+                                      .alignment_bytes = 1,
+                                      .no_io = true,
+                                      .can_fua = true,
+                                      .can_discard = true,
+                                      .can_zero = true};
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "backends/route.h"
 
 #include "core/base/memory.h"
+#include "drivers/guard.h"
 
 static const struct backend *const backends[] = {
     &readwrite_backend, &direct_backend, &libaio_backend,
@@ -12,6 +13,11 @@ const struct backend *backend_at(size_t index)
     return index < COUNT_OF(backends) ? backends[index] : NULL;
 }
 
+static bool may_write(const struct route *route, uint64_t offset, uint64_t length)
+{
+    return route->traits.no_io || consent_covers(route->consent, route->target, offset, length);
+}
+
 bool route_through(struct route *route, const struct backend *backend, struct error *error)
 {
     if (backend->missing)
@@ -20,6 +26,7 @@ bool route_through(struct route *route, const struct backend *backend, struct er
                     "--backend, or build it again",
                     backend->name, backend->missing);
     route->backend = backend;
+    route->may_write = may_write;
     return backend->check(route, &route->traits, error);
 }
 
@@ -27,6 +34,8 @@ bool route_auto(struct route *route, struct result *result, struct error *error)
 {
     static const struct backend *const fastest_first[] = {&io_uring_backend, &libaio_backend,
                                                           &direct_backend, &readwrite_backend};
+    if (route->poll)
+        return route_through(route, &io_uring_backend, error);
     if (route->target->kind == TARGET_MEMORY)
         return route_through(route, &readwrite_backend, error);
     if (route->target->passthrough_only)
@@ -48,4 +57,17 @@ bool route_auto(struct route *route, struct result *result, struct error *error)
         }
     }
     return false;
+}
+
+void route_suit(struct job *job)
+{
+    const struct route *route = &job->route;
+    struct job blocking = *job;
+    struct error unheeded;
+    const bool lone = job->workload.depth == 1 && !route->poll && route->traits.max_depth > 1;
+    if ((lone || !job_is_carried(job)) && !route->target->passthrough_only &&
+        route_through(&blocking.route, route->traits.cached ? &readwrite_backend : &direct_backend,
+                      &unheeded) &&
+        job_is_carried(&blocking))
+        *job = blocking;
 }

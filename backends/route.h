@@ -2,7 +2,7 @@
 #ifndef STRATA_BACKENDS_ROUTE_H
 #define STRATA_BACKENDS_ROUTE_H
 
-#include "core/engine/backend.h"
+#include "core/engine/workload.h"
 #include "core/result/result.h"
 
 extern const struct backend readwrite_backend, direct_backend, libaio_backend, io_uring_backend,
@@ -18,5 +18,11 @@ bool route_through(struct route *route, const struct backend *backend, struct er
  * `result`, as "fallback". Check traits.cached if the page cache will not do.
  */
 bool route_auto(struct route *route, struct result *result, struct error *error);
+
+/*
+ * After route_auto, once the workload is known. Plain calls are quickest for one request at a time,
+ * and carry what the queues do not.
+ */
+void route_suit(struct job *job);
 
 #endif

@@ -101,6 +101,8 @@ static int run_probe(const struct probe *probe, struct run *run)
     run->context =
         (struct run_context){.clock = clock_real(),
                              .timeout_ns = number_or(run->settings.timeout, DEFAULT_TIMEOUT_NS),
+                             .fallback = &run->fallback,
+                             .check_memory = run_check_memory,
                              .machine_cpu_ns = os_machine_cpu_ns,
                              .prepare_thread = os_prepare_worker,
                              .isolate_thread = os_isolate_worker};

@@ -47,6 +47,10 @@ static void catch_signals(void)
         if (stopping[i] == SIGHUP && before.sa_handler == SIG_IGN) /* under nohup */
             sigaction(SIGHUP, &before, NULL);
     }
+    sigset_t continued; /* see interrupt_resumed_ns */
+    sigemptyset(&continued);
+    sigaddset(&continued, SIGCONT);
+    sigprocmask(SIG_BLOCK, &continued, NULL);
     /* These become errors of the write concerned. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -1,10 +1,12 @@
 #include "probes/matrix.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends/route.h"
 #include "core/base/memory.h"
+#include "probes/load_options.h"
 
 static const struct stop_rule settling = {
     .warmup_ns = 200 * NS_PER_MS, .settle_ns = NS_PER_S, .time_ns = 5 * NS_PER_S};
@@ -75,21 +77,13 @@ static uint64_t take_value(const struct number_list *list, size_t *index)
     return value;
 }
 
-static struct cell make_cell(const struct run *run, const struct matrix_defaults *defaults,
+static struct cell make_cell(struct run *run, const struct matrix_defaults *defaults,
                              const struct axes *axes, size_t index)
 {
-    const struct settings *settings = &run->settings;
-    struct workload workload = {
-        .name = defaults->name,
-        .random = defaults->random,
-        .read_percent = (uint32_t)((number_or(settings->read_percent, 500000) + 5000) / 10000),
-        .sync = (enum sync_mode)number_or(settings->sync, SYNC_END),
-        .zeros = number_or(settings->zeros, 0),
-        .rate = number_or(settings->rate, 0),
-        .seed = run->seed,
-        .stop = make_stop_rule(settings, defaults->stop),
-    };
-    workload.record_bytes = (uint32_t)take_value(&axes->records, &index);
+    struct workload workload = load_options_workload(run, defaults->name, defaults->random);
+    workload.stop = make_stop_rule(&run->settings, defaults->stop);
+    const uint32_t record_bytes = (uint32_t)take_value(&axes->records, &index);
+    workload.record_bytes = workload.mix ? workload.record_bytes : record_bytes;
     workload.depth = (uint32_t)take_value(&axes->depths, &index);
     workload.threads = (uint32_t)take_value(&axes->threads, &index);
     workload.load = (enum load)take_value(&axes->ops, &index);
@@ -99,7 +93,7 @@ static struct cell make_cell(const struct run *run, const struct matrix_defaults
 bool cell_jobs(struct run *run, const struct cell *cell, struct job *jobs, struct error *error)
 {
     for (size_t i = 0; i < run->subject_count; i++)
-        if (!run_job(run, i, cell->backend, &jobs[i], error))
+        if (!run_workload_job(run, i, cell->backend, &cell->workload, &jobs[i], error))
             return false;
     return true;
 }
@@ -110,10 +104,14 @@ static void declare(struct run *run, const struct workload *workload, const stru
         if (load_writes(workload->load) && !jobs[i].route.traits.no_io)
             run->subjects[i].writes = true;
     const struct stop_rule *stop = &workload->stop;
-    const uint64_t paced_ns = workload->rate && stop->count < UINT64_MAX / NS_PER_S
-                                  ? stop->count * NS_PER_S / workload->rate
-                                  : 0;
-    const uint64_t time_ns = stop->time_ns ? stop->time_ns : paced_ns;
+    const struct pacing *pacing = &workload->pacing;
+    const double iops =
+        fmin(pacing->requests_per_s > 0 ? pacing->requests_per_s : INFINITY,
+             pacing->bytes_per_s > 0 ? pacing->bytes_per_s / workload->record_bytes : INFINITY);
+    const double requests =
+        stop->count ? (double)stop->count : (double)stop->bytes / workload->record_bytes;
+    const double paced_ns = workload->mix ? 0 : fmin(requests / iops * 1e9, 1e18);
+    const uint64_t time_ns = stop->time_ns ? stop->time_ns : (uint64_t)paced_ns;
     if (time_ns > 0 && run->planned_ns < UINT64_MAX / 2)
         run->planned_ns += stop->warmup_ns + time_ns;
 }
@@ -129,17 +127,6 @@ static bool may_skip(const struct axes *axes, const struct error *error)
             (axes->records.count > 1 && text_starts_with(error->message, "--record")));
 }
 
-static bool check_options(const struct settings *settings, const struct axes *axes,
-                          struct error *error)
-{
-    bool mixed = false;
-    for (size_t i = 0; i < axes->ops.count; i++)
-        mixed = mixed || axes->ops.values[i] == LOAD_MIXED;
-    if (settings->read_percent.given && !mixed)
-        return fail_usage(error, "--read-percent needs --op mixed");
-    return true;
-}
-
 static void append_cell(struct matrix *matrix, struct cell cell)
 {
     cell.workload.salt = matrix->count;
@@ -153,13 +140,11 @@ static bool add_cells(struct run *run, const struct matrix_defaults *defaults,
 {
     struct job *jobs = must_allocate(run->subject_count, sizeof *jobs);
     const size_t first = matrix->count;
-    uint64_t routed_backend = BACKEND_ALL;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         const struct cell cell = make_cell(run, defaults, axes, i);
-        const bool routed = cell.backend == routed_backend || cell_jobs(run, &cell, jobs, error);
-        routed_backend = routed ? cell.backend : BACKEND_ALL;
-        if (routed && workload_check(&cell.workload, jobs, run->subject_count, error)) {
+        if (cell_jobs(run, &cell, jobs, error) &&
+            jobs_check(&run->context, jobs, run->subject_count, error)) {
             declare(run, &cell.workload, jobs);
             append_cell(matrix, cell);
         } else if ((ok = may_skip(axes, error))) {
@@ -181,9 +166,14 @@ bool matrix_plan(struct run *run, const struct matrix_defaults *defaults, struct
         return fail_limit(error,
                           "the lists make %s measurements, past the limit of %s: shorten them",
                           show_count(measurements).text, show_count(MATRIX_LIMIT).text);
-    if (!check_options(&run->settings, &axes, error))
+    if (!load_options_check(&run->settings, defaults->random || defaults->beside_random, error))
         return false;
-    const bool only_writes = axes.ops.count == 1 && axes.ops.values[0] == LOAD_WRITE;
+    if (run->settings.record_mix.count && axes.records.count > 1)
+        return fail_usage(error,
+                          "a sweep measures one size at a time: use --record-mix with seq or seek");
+    bool only_writes = true;
+    for (size_t i = 0; i < axes.ops.count; i++)
+        only_writes &= operation_modifies(load_operation((enum load)axes.ops.values[i]));
     for (size_t i = 0; i < run->subject_count; i++)
         run->subjects[i].reads = !only_writes;
     return add_cells(run, defaults, &axes, count, matrix, error);

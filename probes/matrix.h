@@ -7,7 +7,7 @@
 #define MATRIX_LIMIT 4096 /* measurements, of all targets together */
 
 struct cell {
-    uint64_t backend; /* for run_job */
+    uint64_t backend; /* for run_workload_job */
     struct workload workload;
 };
 
@@ -23,6 +23,7 @@ struct matrix_defaults {
     struct number_list records;
     struct number_list depths; /* empty: 1 */
     struct stop_rule stop;     /* zero: warm up, then settle within 5 s */
+    bool beside_random;        /* the run has random workloads too, for --skew to apply to */
 };
 
 /*

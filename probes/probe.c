@@ -122,11 +122,12 @@ static bool fill_scratch(struct run *run, size_t index, struct error *error)
     struct job job = {.route = {.target = target, .consent = subject->consent},
                       .target_index = index,
                       .length = target->size_bytes};
+    job.workload = fill;
     struct run_context unlogged = run->context;
     unlogged.log = NULL;
     struct measurement *ignored = must_allocate(1, sizeof *ignored);
     const bool ok = route_through(&job.route, &readwrite_backend, error) &&
-                    measure(&unlogged, &fill, &job, 1, ignored, error);
+                    measure(&unlogged, &job, 1, ignored, error);
     free(ignored);
     if (ok && !interrupt_signal())
         os_evict(consent_descriptors(subject->consent)->cached);
@@ -183,6 +184,8 @@ bool probe_execute(const struct probe *probe, struct run *run, struct error *err
     start_time_wait(run);
     report_progress(&run->context, &(struct progress){0});
     const bool ok = interrupt_signal() || probe->run(run, error);
+    if (run->fallback)
+        result_warn(&run->result, "fallback", "%s", run->fallback);
     if (run->settings.health)
         health_after(run, &health);
     return ok;

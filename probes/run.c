@@ -7,6 +7,7 @@
 #include "core/base/memory.h"
 #include "core/engine/thread_group.h"
 #include "drivers/guard.h"
+#include "drivers/os/os.h"
 
 _Static_assert(TARGETS_LIMIT <= TEXT_LIST_MAX, "each target may have a label");
 
@@ -122,7 +123,8 @@ bool run_job(struct run *run, size_t subject, uint64_t backend, struct job *job,
     *job = (struct job){
         .route = {.target = own->target,
                   .consent = own->consent,
-                  .buffered = run->settings.buffered},
+                  .buffered = run->settings.buffered,
+                  .poll = (uint32_t)run->settings.poll.value},
         .target_index = subject,
         .offset = own->offset,
         .length = own->length,
@@ -134,6 +136,27 @@ bool run_job(struct run *run, size_t subject, uint64_t backend, struct job *job,
             ? route_auto(&job->route, &run->result, error)
             : route_through(&job->route, backend_at((size_t)backend - BACKEND_FIRST), error);
     return routed && align_range(run, job, error);
+}
+
+bool run_workload_job(struct run *run, size_t subject, uint64_t backend,
+                      const struct workload *workload, struct job *job, struct error *error)
+{
+    if (!run_job(run, subject, backend, job, error))
+        return false;
+    job->workload = *workload;
+    if (backend == BACKEND_AUTO)
+        route_suit(job);
+    return true;
+}
+
+bool run_check_memory(uint64_t bytes, struct error *error)
+{
+    const struct memory_room room = os_memory_room();
+    return bytes <= room.bytes ||
+           fail(error, STATUS_UNAVAILABLE, "limit",
+                "this would take %s of memory, and %s leaves %s: lower --record, --depth or "
+                "--threads",
+                show_bytes(bytes).text, room.limit, show_bytes(room.bytes).text);
 }
 
 void run_close_subjects(struct run *run)
@@ -153,5 +176,7 @@ void run_close(struct run *run)
 {
     run_close_subjects(run);
     free(run->first_state);
+    text_free(&run->variants[0]);
+    text_free(&run->variants[1]);
     result_free(&run->result);
 }

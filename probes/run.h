@@ -39,6 +39,8 @@ struct run {
     size_t subject_count;
     uint64_t planned_ns; /* declared by the plan: at most about this long; 0 if it cannot tell */
     json_t *declared;    /* run_declare's sentences */
+    struct text variants[2];        /* of the sequential and the random workloads */
+    _Atomic(const char *) fallback; /* see struct run_context */
 };
 
 /* What tables and sentences call it. */
@@ -64,6 +66,13 @@ void run_declare(struct run *run, const char *format, ...) PRINTF_LIKE(2, 3);
  */
 bool run_job(struct run *run, size_t subject, uint64_t backend, struct job *job,
              struct error *error);
+
+/* The same for a workload, which `auto` takes into account. */
+bool run_workload_job(struct run *run, size_t subject, uint64_t backend,
+                      const struct workload *workload, struct job *job, struct error *error);
+
+/* Refuses, as unavailable, so much more memory than the machine, a cgroup or a ulimit leaves. */
+bool run_check_memory(uint64_t bytes, struct error *error);
 
 /* Frees the targets, the consents and what the plan declared. */
 void run_close_subjects(struct run *run);

@@ -3,7 +3,7 @@
 #include "backends/route.h"
 #include "core/base/clock.h"
 #include "core/base/memory.h"
-#include "core/engine/workload.h"
+#include "probes/load_options.h"
 
 #define TIME_LIMIT_NS (365 * 86400 * NS_PER_S)
 #define OFFSET_LIMIT_BYTES (UINT64_C(1) << 62)
@@ -20,12 +20,12 @@ static const char *backend_choice(size_t index)
 
 static const char *op_choice(size_t index)
 {
-    return index <= LOAD_MIXED ? load_name((enum load)index) : NULL;
+    return index < LOAD_PING ? load_name((enum load)index) : NULL;
 }
 
-static const char *sync_choice(size_t index)
+static const char *arrivals_choice(size_t index)
 {
-    static const char *const words[] = {[SYNC_END] = "end", "none", "each", NULL};
+    static const char *const words[] = {"even", "poisson", NULL};
     return words[index];
 }
 
@@ -75,9 +75,29 @@ const struct option_spec shared_options[] = {
      .most = TIME_LIMIT_NS, .group = TAKES_LOAD},
     {"rate", OPTION_COUNT, FIELD(rate), "N", "Keep to N requests a second on each target",
      .least = 1, .most = RATE_LIMIT, .group = TAKES_LOAD},
-    {"sync", OPTION_CHOICE, FIELD(sync), "WHEN",
-     "When writes are flushed (default end, inside the timed span)",
-     .choice = sync_choice, .group = TAKES_LOAD},
+    {"bandwidth", OPTION_SIZE, FIELD(bandwidth), "N", "Keep to N bytes a second on each target",
+     .least = 1, .most = OFFSET_LIMIT_BYTES, .group = TAKES_LOAD},
+    {"arrivals", OPTION_CHOICE, FIELD(poisson), "KIND",
+     "How paced requests are spaced (default even); poisson is at random, as from many users",
+     .choice = arrivals_choice, .group = TAKES_LOAD},
+    {"record-mix", OPTION_PARSED, FIELD(record_mix), "MIX",
+     "Several sizes, each with its percentage of the requests: 4K:70,64K:30",
+     .parse = parse_record_mix, .group = TAKES_LOAD},
+    {"skew", OPTION_PARSED, FIELD(skew), "SKEW",
+     "Make some records popular: zipf:1.2, or 80/20 for 80% of random requests to the first 20% "
+     "of the range", .parse = parse_skew, .group = TAKES_LOAD},
+    {"sync", OPTION_PARSED, FIELD(sync), "WHEN",
+     "When writes are flushed (default end, inside the timed span); fua forces each to the medium, "
+     "and a number N flushes after every N",
+     .parse = parse_sync, .choice = sync_choice, .group = TAKES_LOAD},
+    {"compress", OPTION_PERCENT, FIELD(compress), "N",
+     "The percentage of written data that compresses away (default 0)",
+     .most = 980000, .group = TAKES_LOAD},
+    {"cpus", OPTION_PARSED, FIELD(cpus), "LIST", "Pin the threads to these processors in turn: 0-3,8",
+     .parse = parse_cpus, .group = TAKES_LOAD},
+    {"poll", OPTION_CHOICE, FIELD(poll), "WHAT",
+     "Let io_uring spend a processor on polling, in place of interrupts or system calls (default "
+     "none)", .choice = poll_choice, .group = TAKES_LOAD},
     {"data", OPTION_CHOICE, FIELD(zeros), "KIND",
      "What is written (default random: incompressible, no two sectors alike)",
      .choice = data_choice, .group = TAKES_LOAD},

@@ -3,6 +3,7 @@
 #define STRATA_PROBES_SETTINGS_H
 
 #include "core/base/options.h"
+#include "core/engine/workload.h"
 
 enum option_group {
     TAKES_BACKEND = 1 << 0, /* --backend */
@@ -11,8 +12,7 @@ enum option_group {
     TAKES_RANGE = 1 << 3,   /* --offset --length */
     TAKES_SIZE = 1 << 4,    /* --size */
     TAKES_TIME = 1 << 5,    /* --time */
-    TAKES_LOAD = 1 << 6,    /* --op --read-percent --buffered --bytes --count --warmup --rate
-                               --sync --data */
+    TAKES_LOAD = 1 << 6,    /* --op, and all else that shapes, paces or ends a workload */
     TAKES_SEED = 1 << 7,    /* --seed */
     TAKES_DESTROY = 1 << 8, /* --destroy --force */
     TAKES_LOG = 1 << 9,     /* --log */
@@ -26,15 +26,26 @@ enum option_group {
 /* --backend's values: these two, then the backends in their order. */
 enum { BACKEND_AUTO, BACKEND_ALL, BACKEND_FIRST };
 
+struct sync_rule {
+    enum sync_mode mode;
+    uint64_t writes; /* of SYNC_EVERY */
+};
+
 struct settings {
     struct number_list backends;
     struct number_list ops; /* enum load */
     struct number_list records, depths, threads;
     struct number read_percent;
     struct number offset, length, size;
-    struct number time, bytes, count, warmup, rate;
-    struct number sync;  /* enum sync_mode */
-    struct number zeros; /* --data: 0 random, 1 zeros */
+    struct number time, bytes, count, warmup, rate, bandwidth;
+    struct sync_rule sync;
+    struct record_mix record_mix;
+    struct skew skew;
+    struct cpu_list cpus;
+    struct number compress;
+    struct number poisson; /* --arrivals: 0 even, 1 poisson */
+    struct number poll;    /* as route.poll */
+    struct number zeros;   /* --data: 0 random, 1 zeros */
     struct number seed, timeout, runs;
     bool buffered, destroy, force, dry_run, health, json;
     struct text_list fail_if, labels;

@@ -10,8 +10,8 @@ static bool survey_plan(struct run *run, struct error *error)
     const struct stop_rule brief = {
         .warmup_ns = 100 * NS_PER_MS, .settle_ns = 400 * NS_PER_MS, .time_ns = NS_PER_S};
     const struct matrix_defaults parts[] = {
-        {"seq", false, {1, {in_whole_sectors(run, MIB)}}, {2, {1, 4}}, full},
-        {"sweep", false, sweep_sizes(run, 4), {0}, brief},
+        {"seq", false, {1, {in_whole_sectors(run, MIB)}}, {2, {1, 4}}, full, true},
+        {"sweep", false, sweep_sizes(run, 4), {0}, brief, true},
         {"seek", true, {1, {in_whole_sectors(run, 4 * KIB)}}, {2, {1, 32}}, full},
     };
     struct transfer *transfer = run->state;

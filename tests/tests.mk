@@ -5,9 +5,9 @@ UNIT_SOURCES := $(wildcard tests/unit/$(ONLY)*_test.c)
 SUPPORT_SOURCES := $(wildcard tests/sim/*.c) $(filter-out %_test.c,$(wildcard tests/unit/*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
-THREADED_TESTS := engine thread_group backend
+THREADED_TESTS := engine jobs thread_group backend
 
-$(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra
+$(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
 
 $(BUILD)/libstrata.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)

@@ -5,6 +5,7 @@
 #include <libaio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include "backends/descriptor.h"
 #include "core/base/clock.h"
@@ -24,6 +25,7 @@ struct completion_ring {
 struct queue {
     io_context_t context;
     struct completion_ring *ring; /* NULL if its layout is not the known one */
+    const struct route *route;
     int descriptor;
     uint32_t depth, batch_limit, staged_count, in_kernel;
     struct iocb *blocks; /* one for each slot */
@@ -64,6 +66,7 @@ static struct queue *libaio_open(const struct queue_setup *setup, struct error *
     *queue = (struct queue){
         .context = context,
         .ring = ring && ring->magic == RING_MAGIC && ring->incompatible == 0 ? ring : NULL,
+        .route = setup->route,
         .descriptor = descriptor_for(setup),
         .depth = setup->depth,
         .batch_limit = queue_batch_limit(setup),
@@ -76,22 +79,28 @@ static struct queue *libaio_open(const struct queue_setup *setup, struct error *
 
 static void libaio_submit(struct queue *queue, struct request *const *requests, uint32_t count)
 {
-    static const int16_t opcodes[] = {IO_CMD_PREAD, IO_CMD_PWRITE, IO_CMD_FDSYNC, IO_CMD_NOOP};
+    static const int16_t opcodes[] = {IO_CMD_PREAD, IO_CMD_PWRITE, IO_CMD_FDSYNC,
+                                      IO_CMD_NOOP,  IO_CMD_NOOP,   IO_CMD_NOOP};
     for (uint32_t i = 0; i < count; i++) {
         struct request *request = requests[i];
         struct iocb *block = &queue->blocks[request->slot];
-        const bool moves = request->length > 0;
+        const bool moves = request->op <= OP_WRITE;
         block->data = request;
         block->aio_lio_opcode = opcodes[request->op];
+        block->aio_rw_flags = request->fua && request->op == OP_WRITE ? RWF_DSYNC : 0;
         block->aio_fildes = queue->descriptor;
         block->u.c.buf = moves ? request->buffer + request->moved : NULL;
-        block->u.c.nbytes = request->length - request->moved;
+        block->u.c.nbytes = moves ? request->length - request->moved : 0;
         block->u.c.offset = moves ? (int64_t)(request->offset + request->moved) : 0;
         queue->staged[queue->staged_count++] = block;
     }
 }
 
-/* io_submit may take only the first few. One that it refuses is put in `done` with its error. */
+/*
+ * io_submit may take only the first few. One that it refuses is put in `done` with its error,
+ * unless a blocking call can do it: the kernel queues no discards, and before Linux 4.18 no
+ * flushes.
+ */
 static uint32_t commit(struct queue *queue, struct request **done)
 {
     uint32_t sent = 0, refused = 0;
@@ -104,8 +113,10 @@ static uint32_t commit(struct queue *queue, struct request **done)
         } else if (taken == -EAGAIN && queue->in_kernel > 0) {
             break;
         } else {
-            done[refused] = queue->staged[sent++]->data;
-            done[refused++]->outcome = taken ? taken : -EAGAIN;
+            struct request *request = done[refused++] = queue->staged[sent++]->data;
+            request->outcome = taken ? taken : -EAGAIN;
+            if (taken == -EINVAL && request->op > OP_WRITE)
+                request->outcome = descriptor_perform(queue->descriptor, queue->route, request);
         }
     }
     queue->staged_count -= sent;

@@ -1,38 +1,84 @@
-/* Reads and writes through io_uring: a batch and the wait for it in one system call. */
+/* Requests through io_uring: a batch and the wait for it in one system call. */
 #include "backends/route.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 
 #include "backends/descriptor.h"
 #include "backends/with-liburing/ring.h"
 #include "core/base/memory.h"
-#include "core/engine/workload.h"
+#include "drivers/device.h"
+#include "drivers/sysfs.h"
 
 struct queue {
     struct ring ring;
-    uint8_t opcodes[OP_PING + 1];
+    const struct route *route;
+    int descriptor;
+    uint8_t entry_flags;
+    uint8_t opcodes[OPERATION_COUNT]; /* a NOP stands in for what takes a blocking call */
+    uint32_t others;                  /* in flight, that are neither reads nor writes */
 };
 
+/* Without poll queues the ring is set up all the same, and some kernels quietly use interrupts. */
+static bool check_polling(const struct route *route, struct error *error)
+{
+    const struct device *device = route->target->device;
+    if (!(route->poll & POLL_COMPLETION))
+        return true;
+    if (descriptor_wants_cache(route))
+        return fail_usage(error, "completions can be polled only past the page cache");
+    return (device && sysfs_number(device->disk_sysfs, "queue/io_poll", 0) == 1) ||
+           fail(error, STATUS_UNAVAILABLE, "backend",
+                "%s has no poll queues, so its completions cannot be polled. For NVMe, load the "
+                "driver with nvme.poll_queues=N",
+                route->target->path);
+}
+
+/* A ring can punch holes in a file and zero a disk, but not discard on one. */
 static bool uring_check(const struct route *route, struct backend_traits *traits,
                         struct error *error)
 {
-    return descriptor_check(route, descriptor_wants_cache(route), DEPTH_LIMIT, traits, error) &&
-           ring_check(0, error);
+    if (!descriptor_check(route, descriptor_wants_cache(route), DEPTH_LIMIT, traits, error) ||
+        !check_polling(route, error))
+        return false;
+    traits->can_poll = true;
+    traits->can_zero = route->target->kind != TARGET_MEMORY && !(route->poll & POLL_COMPLETION);
+    traits->can_discard = traits->can_zero && route->target->kind != TARGET_DISK;
+    return ring_check(ring_poll_flags(route), error);
 }
 
 static struct queue *uring_open(const struct queue_setup *setup, struct error *error)
 {
+    const struct route *route = setup->route;
     struct queue *queue = must_allocate(1, sizeof *queue);
-    if (!ring_open(&queue->ring, setup, descriptor_for(setup), 0, error)) {
+    queue->route = route;
+    queue->descriptor = descriptor_for(setup);
+    if (!ring_open(&queue->ring, setup, queue->descriptor, ring_poll_flags(route), error)) {
         free(queue);
         return NULL;
     }
     const bool fixed = queue->ring.fixed_buffers;
+    queue->entry_flags = queue->ring.file_flags | (route->force_async ? IOSQE_ASYNC : 0);
     queue->opcodes[OP_READ] = fixed ? IORING_OP_READ_FIXED : IORING_OP_READ;
     queue->opcodes[OP_WRITE] = fixed ? IORING_OP_WRITE_FIXED : IORING_OP_WRITE;
-    queue->opcodes[OP_FLUSH] = IORING_OP_FSYNC;
-    queue->opcodes[OP_PING] = UINT8_MAX; /* there is none, and the kernel will say so */
+    queue->opcodes[OP_FLUSH] = route->poll & POLL_COMPLETION ? IORING_OP_NOP : IORING_OP_FSYNC;
+    queue->opcodes[OP_DISCARD] = route->traits.can_discard ? IORING_OP_FALLOCATE : IORING_OP_NOP;
+    queue->opcodes[OP_ZERO] = route->traits.can_zero ? IORING_OP_FALLOCATE : IORING_OP_NOP;
     return queue;
+}
+
+static void prepare_other(struct queue *queue, struct io_uring_sqe *entry,
+                          const struct request *request)
+{
+    const int mode = request->op == OP_DISCARD ? FALLOC_FL_PUNCH_HOLE : FALLOC_FL_ZERO_RANGE;
+    queue->others++;
+    if (queue->opcodes[request->op] == IORING_OP_FSYNC)
+        io_uring_prep_fsync(entry, queue->ring.file, IORING_FSYNC_DATASYNC);
+    else if (queue->opcodes[request->op] == IORING_OP_FALLOCATE)
+        io_uring_prep_fallocate(entry, queue->ring.file, mode | FALLOC_FL_KEEP_SIZE,
+                                (off_t)request->offset, (off_t)request->length);
+    else
+        io_uring_prep_nop(entry);
 }
 
 static void uring_submit(struct queue *queue, struct request *const *requests, uint32_t count)
@@ -40,20 +86,33 @@ static void uring_submit(struct queue *queue, struct request *const *requests, u
     for (uint32_t i = 0; i < count; i++) {
         struct request *request = requests[i];
         struct io_uring_sqe *entry = ring_entry(&queue->ring);
-        const bool flush = request->op == OP_FLUSH;
-        io_uring_prep_rw(queue->opcodes[request->op], entry, queue->ring.file,
-                         flush ? NULL : request->buffer + request->moved,
-                         request->length - request->moved,
-                         flush ? 0 : request->offset + request->moved);
-        entry->fsync_flags = flush ? IORING_FSYNC_DATASYNC : 0;
-        entry->flags = queue->ring.file_flags;
+        if (request->op <= OP_WRITE) {
+            io_uring_prep_rw(queue->opcodes[request->op], entry, queue->ring.file,
+                             request->buffer + request->moved, request->length - request->moved,
+                             request->offset + request->moved);
+            entry->rw_flags = request->fua && request->op == OP_WRITE ? RWF_DSYNC : 0;
+        } else {
+            prepare_other(queue, entry, request);
+        }
+        entry->flags = queue->entry_flags;
         io_uring_sqe_set_data(entry, request);
     }
 }
 
 static int32_t uring_reap(struct queue *queue, uint64_t wait_ns, struct request **done)
 {
-    return ring_reap(&queue->ring, wait_ns, done);
+    const int32_t count = ring_reap(&queue->ring, wait_ns, done);
+    for (int32_t i = 0; queue->others > 0 && i < count; i++) {
+        struct request *request = done[i];
+        if (request->op <= OP_WRITE)
+            continue;
+        queue->others--;
+        if (queue->opcodes[request->op] == IORING_OP_NOP)
+            request->outcome = descriptor_perform(queue->descriptor, queue->route, request);
+        else if (request->outcome == 0)
+            request->outcome = request->length;
+    }
+    return count;
 }
 
 static void uring_close(struct queue *queue)

@@ -40,6 +40,12 @@ static bool set_up(struct io_uring *uring, uint32_t depth, uint32_t flags, struc
     return cannot_set_up(ENOSYS, error);
 }
 
+uint32_t ring_poll_flags(const struct route *route)
+{
+    return (route->poll & POLL_COMPLETION ? IORING_SETUP_IOPOLL : 0) |
+           (route->poll & POLL_SUBMISSION ? IORING_SETUP_SQPOLL : 0);
+}
+
 bool ring_check(uint32_t flags, struct error *error)
 {
     struct io_uring uring;
@@ -59,7 +65,11 @@ bool ring_open(struct ring *ring, const struct queue_setup *setup, int descripto
     ring->file = fixed_file ? 0 : descriptor;
     ring->file_flags = fixed_file ? IOSQE_FIXED_FILE : 0;
     const struct iovec buffers = {setup->buffers, setup->buffers_bytes};
-    ring->fixed_buffers = io_uring_register_buffers(&ring->uring, &buffers, 1) == 0;
+    const int outcome = io_uring_register_buffers(&ring->uring, &buffers, 1);
+    ring->fixed_buffers = outcome == 0;
+    if (outcome == -ENOMEM && setup->fallback)
+        *setup->fallback = "io_uring ran with unregistered buffers, which costs processor time for "
+                           "each request: there is too little lockable memory. Raise ulimit -l";
     return true;
 }
 
@@ -73,8 +83,11 @@ void ring_close(struct ring *ring)
     io_uring_queue_exit(&ring->uring);
 }
 
+/* A polled ring takes no time limit, but with none to wait it makes one round of polling. */
 static int enter(struct io_uring *uring, uint64_t wait_ns)
 {
+    if (wait_ns != WAIT_FOREVER && uring->flags & IORING_SETUP_IOPOLL)
+        return io_uring_submit(uring);
     if (wait_ns == WAIT_FOREVER)
         return io_uring_submit_and_wait(uring, 1);
     struct __kernel_timespec limit = {(int64_t)(wait_ns / NS_PER_S), (int64_t)(wait_ns % NS_PER_S)};

@@ -19,15 +19,20 @@ bool ring_open(struct ring *ring, const struct queue_setup *setup, int descripto
                struct error *error);
 void ring_close(struct ring *ring);
 
+uint32_t ring_poll_flags(const struct route *route);
+
 /* Whether this process may have a ring with these flags at all. */
 bool ring_check(uint32_t flags, struct error *error);
 
-/* The next entry to fill. Never NULL: the ring has one for each slot. */
+/* The next entry to fill. The ring has one for each slot, but SQPOLL may be slow to free them. */
 static inline struct io_uring_sqe *ring_entry(struct ring *ring)
 {
     if (ring->uring.sq.sqe_tail - ring->uring.sq.sqe_head >= ring->batch_limit)
         io_uring_submit(&ring->uring); /* what it leaves queued, ring_reap sends or explains */
-    return io_uring_get_sqe(&ring->uring);
+    struct io_uring_sqe *entry;
+    while (!(entry = io_uring_get_sqe(&ring->uring)))
+        io_uring_sqring_wait(&ring->uring);
+    return entry;
 }
 
 /* A backend's reap: each entry's user_data is its request, whose outcome becomes cqe->res. */

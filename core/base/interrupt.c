@@ -1,6 +1,10 @@
 #include "core/base/interrupt.h"
 
+#include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
+
+#include "core/base/clock.h"
 
 static atomic_int raised;
 
@@ -12,4 +16,23 @@ void interrupt_raise(int signal_number)
 int interrupt_signal(void)
 {
     return atomic_load_explicit(&raised, memory_order_relaxed);
+}
+
+/* The signal is pending before any thread runs again, so none can miss it, as with a handler. */
+uint64_t interrupt_resumed_ns(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static uint64_t resumed_ns;
+    sigset_t signals;
+    int taken;
+    pthread_mutex_lock(&lock);
+    if (sigpending(&signals) == 0 && sigismember(&signals, SIGCONT) == 1) {
+        sigemptyset(&signals);
+        sigaddset(&signals, SIGCONT);
+        sigwait(&signals, &taken);
+        resumed_ns = clock_now(clock_real());
+    }
+    const uint64_t latest_ns = resumed_ns;
+    pthread_mutex_unlock(&lock);
+    return latest_ns;
 }

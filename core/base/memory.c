@@ -5,6 +5,7 @@
 
 /* Two lines, since processors prefetch them in pairs. */
 #define CACHE_LINE_BYTES 128
+#define LARGE_LINES 1024
 
 static size_t checked_product(size_t count, size_t size)
 {
@@ -17,7 +18,10 @@ static size_t checked_product(size_t count, size_t size)
 void *must_allocate(size_t count, size_t size)
 {
     const size_t lines = (size_t)divide_up(checked_product(count, size), CACHE_LINE_BYTES);
-    void *block;
+    /* Of a large block, such as a measurement's histograms, most pages are never touched. */
+    void *block = lines >= LARGE_LINES ? calloc(lines + 1, CACHE_LINE_BYTES) : NULL;
+    if (block)
+        return block;
     if (posix_memalign(&block, CACHE_LINE_BYTES, lines * CACHE_LINE_BYTES) != 0)
         abort();
     return memset(block, 0, lines * CACHE_LINE_BYTES);

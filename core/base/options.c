@@ -30,7 +30,7 @@ static struct kind kind_of(enum option_type type)
     }
 }
 
-static bool parse_choice(const struct option_spec *option, const char *word, uint64_t *index,
+bool option_parse_choice(const struct option_spec *option, const char *word, uint64_t *index,
                          struct error *error)
 {
     struct suggestion suggestion = {.typed = word};
@@ -52,7 +52,7 @@ static bool parse_one(const struct option_spec *option, const char *text, uint64
                       struct error *error)
 {
     if (option->type == OPTION_CHOICE || option->type == OPTION_CHOICE_LIST)
-        return parse_choice(option, text, value, error);
+        return option_parse_choice(option, text, value, error);
     const struct kind kind = kind_of(option->type);
     if (!kind.parse(text, value))
         return fail_usage(error, "--%s takes %s, not '%.80s'", option->name, kind.expected, text);
@@ -141,6 +141,8 @@ bool option_set(const struct option_spec *option, void *settings, const char *va
             return fail_usage(error, "--%s needs a file name, not an empty word", option->name);
         *(const char **)field = value;
         return true;
+    case OPTION_PARSED:
+        return option->parse(option, value, field, error);
     case OPTION_TEXT_LIST:
         return add_text(option, field, value, error);
     case OPTION_SIZE_LIST:

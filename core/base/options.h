@@ -40,7 +40,12 @@ enum option_type {
     OPTION_OPERANDS,    /* struct number_list: its value is an operand, and this takes its index */
     OPTION_INPUT,       /* const char *: a file to read */
     OPTION_OUTPUT,      /* const char *: a file to write, which the guard vets before the run */
+    OPTION_PARSED,      /* whatever its `parse` fills */
 };
+
+struct option_spec;
+typedef bool option_parser(const struct option_spec *option, const char *text, void *field,
+                           struct error *error);
 
 /* A table ends with an entry that has no name. */
 struct option_spec {
@@ -54,6 +59,7 @@ struct option_spec {
     const char *(*choice)(size_t index); /* the words of a choice, then NULL */
     char letter;                         /* the short form, or 0 */
     uint32_t group;                      /* for tables of which a command takes a part */
+    option_parser *parse;
 };
 
 /* Parses `value` (NULL for a flag) into the option's field of `settings`. */
@@ -62,6 +68,9 @@ bool option_set(const struct option_spec *option, void *settings, const char *va
 
 /* In place of option_set, for OPTION_OPERANDS. */
 bool option_mark_operand(const struct option_spec *option, void *settings, size_t index,
+                         struct error *error);
+
+bool option_parse_choice(const struct option_spec *option, const char *word, uint64_t *index,
                          struct error *error);
 
 static inline uint64_t number_or(struct number number, uint64_t otherwise)

@@ -1,5 +1,5 @@
 /*
- * The backend contract: how requests travel. Each worker has a queue of its own, opened, used and
+ * The backend contract: how requests travel. Each thread has a queue of its own, opened, used and
  * closed by that one thread. The engine owns buffers, requests and timestamps, and channel.c
  * handles short transfers and retries once for all backends.
  */
@@ -17,6 +17,30 @@ enum operation {
     OP_WRITE,
     OP_FLUSH, /* makes completed writes durable */
     OP_PING,  /* a command that reaches the drive and moves no data; see traits.can_ping */
+    OP_DISCARD,
+    OP_ZERO, /* the device writes zeros, and none are sent to it */
+};
+#define OPERATION_COUNT (OP_ZERO + 1)
+
+static inline bool operation_modifies(enum operation op)
+{
+    return op == OP_WRITE || op >= OP_DISCARD;
+}
+
+static inline enum op_kind op_kind_of(enum operation op)
+{
+    static const uint8_t kinds[] = {KIND_READ, KIND_WRITE,   KIND_SYNC,
+                                    KIND_PING, KIND_DISCARD, KIND_WRITE};
+    return (enum op_kind)kinds[op];
+}
+
+/* What the I/O loop does with a finished request. For the last two, change the request first. */
+enum fate {
+    FATE_RELEASE, /* preset, if it succeeded */
+    FATE_FAIL,    /* preset, if it failed: ends the run with its error */
+    FATE_HOLD,    /* for the source's `drained`; no new request starts until then */
+    FATE_CHAIN,   /* sent again as the next step of the same operation, which is timed as one */
+    FATE_FOLLOW,  /* sent again as a request of its own, outside pacing and the stop rule */
 };
 
 struct request {
@@ -26,13 +50,19 @@ struct request {
     enum operation op;
     uint8_t *buffer; /* inside the queue's buffers; preset to the slot's own */
     uint32_t slot;   /* 0..depth-1, fixed */
+    bool fua;        /* a write that is durable when it completes */
+    uint64_t due_ns; /* when it should have started; 0 if there is no schedule */
+
+    /* Set by the I/O loop, for a source or an observer that sees the finished request. */
+    enum fate fate;
+    bool spanned_stop; /* the process was stopped meanwhile, so its latency means nothing */
 
     /* Set by the channel. A backend transfers from `moved` on, as much as it can in one go. */
     uint32_t moved;
     uint32_t retries;
     uint64_t start_ns;
 
-    /* Set by the backend: bytes moved this time, or -errno. EAGAIN and EINTR are retried. */
+    /* Set by the backend: bytes dealt with this time, or -errno. EAGAIN and EINTR are retried. */
     int64_t outcome;
     const char *detail; /* the device's own words on failure; valid until the slot is reused */
 };
@@ -46,9 +76,13 @@ struct backend_traits {
     bool uncounted;           /* the system's device counters do not see these requests */
     bool no_io;               /* touches nothing */
     bool can_ping;
+    bool can_fua, can_discard, can_zero; /* itself; else it may block in a call, or fail them */
+    bool can_poll;
 };
 
 struct backend;
+
+enum { POLL_COMPLETION = 1 << 0, POLL_SUBMISSION = 1 << 1 };
 
 /* A target and the way to it. backends/route.h makes one. */
 struct route {
@@ -56,7 +90,14 @@ struct route {
     const struct backend *backend;
     const struct consent *consent; /* NULL: nothing can be written */
     bool buffered;                 /* --buffered */
+    uint32_t poll;                 /* --poll */
+    uint32_t batch;                /* requests to a system call, at most; 0 leaves it to strata */
+    bool force_async;              /* io_uring makes no first attempt that must not block */
+    bool leave_cache;              /* another job relies on the page cache and read-ahead */
     struct backend_traits traits;
+
+    /* The channel asks this of every request that modifies. NULL refuses them all. */
+    bool (*may_write)(const struct route *route, uint64_t offset, uint64_t length);
 };
 
 struct queue_setup {
@@ -64,7 +105,8 @@ struct queue_setup {
     uint32_t depth;
     uint8_t *buffers; /* page-aligned and pre-faulted */
     size_t buffers_bytes;
-    bool random_access; /* a hint for read-ahead */
+    bool random_access;              /* a hint for read-ahead */
+    _Atomic(const char *) *fallback; /* see struct run_context */
 };
 
 /*
@@ -74,6 +116,8 @@ struct queue_setup {
  */
 static inline uint32_t queue_batch_limit(const struct queue_setup *setup)
 {
+    if (setup->route->batch)
+        return setup->route->batch;
     return setup->route->traits.cached ? setup->depth : (setup->depth + 5) / 6;
 }
 

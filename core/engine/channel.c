@@ -13,9 +13,12 @@
 
 #define RETRY_LIMIT 100
 
+static const char no_consent[] =
+    "it lies outside what strata was allowed to write, and was not sent";
+
 const char *operation_name(enum operation op)
 {
-    static const char *const names[] = {"read", "write", "flush", "ping"};
+    static const char *const names[] = {"read", "write", "flush", "ping", "discard", "zero"};
     return names[op];
 }
 
@@ -46,6 +49,7 @@ static void channel_free(struct channel *channel)
 {
     if (channel->buffers)
         munmap(channel->buffers, channel->buffers_bytes);
+    free(channel->done);
     free(channel->slots);
     free(channel);
 }
@@ -59,31 +63,35 @@ struct channel *channel_open(struct io_thread *thread, const struct channel_setu
     channel->thread = thread;
     channel->depth = setup->depth;
     channel->slots = must_allocate(setup->depth, sizeof *channel->slots);
+    channel->done = must_allocate((1 + SPARE_LISTS) * (size_t)setup->depth, sizeof *channel->done);
     if (map_buffers(channel, setup->record_bytes, error)) {
-        const struct queue_setup queue_setup = {&channel->route, setup->depth, channel->buffers,
-                                                channel->buffers_bytes, setup->random_access};
+        const struct queue_setup queue_setup = {&channel->route,      setup->depth,
+                                                channel->buffers,     channel->buffers_bytes,
+                                                setup->random_access, thread->context->fallback};
         channel->queue = channel->route.backend->open(&queue_setup, error);
     }
     if (!channel->queue) {
         channel_free(channel);
         return NULL;
     }
-    if (thread->context->log && !setup->own_log)
+    if (thread->context->log)
         channel->log_page = log_page_open(thread->context->log, thread->index);
     thread_watch_channel(channel);
     return channel;
+}
+
+void channel_close_log(struct channel *channel)
+{
+    log_page_close(channel->log_page);
+    channel->log_page = NULL;
 }
 
 void channel_close(struct channel *channel)
 {
     if (!channel)
         return;
-    struct request **done = must_allocate(channel->depth, sizeof *done);
-    for (uint64_t now_ns; channel->in_flight > 0;)
-        channel_reap(channel, WAIT_FOREVER, done, &now_ns);
-    free(done);
-    log_page_close(channel->log_page);
     thread_forget_channel(channel);
+    channel_close_log(channel);
     channel->route.backend->close(channel->queue);
     if (channel->broken)
         channel->buffers = NULL; /* the kernel may still be filling them */
@@ -95,17 +103,25 @@ struct request *channel_request(struct channel *channel, uint32_t slot)
     return &channel->slots[slot].request;
 }
 
-uint32_t channel_in_flight(const struct channel *channel)
+static bool is_allowed(const struct route *route, const struct request *request)
 {
-    return channel->in_flight;
+    return !operation_modifies(request->op) ||
+           (route->may_write && route->may_write(route, request->offset, request->length));
 }
 
-void channel_submit(struct channel *channel, struct request *const *requests, uint32_t count)
+/* Descriptors reach the whole device, so this is what keeps any source to the consented range. */
+void channel_send_checked(struct channel *channel, struct request *const *requests, uint32_t count)
 {
-    const uint64_t now_ns = clock_now(channel->clock);
-    for (uint32_t i = 0; i < count; i++)
-        channel_stamp(requests[i], now_ns);
-    channel_send(channel, requests, count);
+    for (uint32_t first = 0, end = 0; first < count && !channel->broken; first = ++end) {
+        while (end < count && is_allowed(&channel->route, requests[end]))
+            end++;
+        channel->route.backend->submit(channel->queue, requests + first, end - first);
+        if (end < count) {
+            requests[end]->outcome = -EPERM;
+            requests[end]->detail = no_consent;
+            channel->done[channel->refused++] = requests[end];
+        }
+    }
 }
 
 bool channel_settle(struct channel *channel, struct request *request)
@@ -128,59 +144,36 @@ bool channel_settle(struct channel *channel, struct request *request)
     return false;
 }
 
-uint32_t channel_fail_all(struct channel *channel, struct request **done)
+uint32_t channel_fail_all(struct channel *channel)
 {
     uint32_t count = 0;
     for (struct slot *slot = channel->slots; slot < channel->slots + channel->depth; slot++) {
         if (atomic_load(&slot->since_ns)) {
             slot->request.outcome = channel->broken;
-            done[count++] = &slot->request;
+            channel->done[count++] = &slot->request;
         }
     }
     return count;
 }
 
-static void log_request(struct log_page *page, const struct request *request, uint64_t now_ns)
-{
-    log_page_add(page, &(struct log_entry){request->start_ns, now_ns - request->start_ns,
-                                           request->offset, operation_name(request->op),
-                                           request->length, request_error_number(request)});
-}
-
-uint32_t channel_reap(struct channel *channel, uint64_t wait_ns, struct request **done,
-                      uint64_t *now_ns)
-{
-    if (channel->in_flight == 0) {
-        *now_ns = clock_now(channel->clock);
-        return 0;
-    }
-    uint32_t finished = 0;
-    uint64_t bytes = 0;
-    do {
-        const uint32_t count = channel_wait(channel, wait_ns, done, now_ns);
-        for (uint32_t i = 0; i < count; i++) {
-            if (channel_finish(channel, done[i])) {
-                bytes += done[i]->moved;
-                done[finished++] = done[i];
-            }
-        }
-    } while (finished == 0 && wait_ns == WAIT_FOREVER);
-    for (uint32_t i = 0; channel->log_page && i < finished; i++)
-        log_request(channel->log_page, done[i], *now_ns);
-    thread_count_io(channel->thread, finished, bytes);
-    return finished;
-}
-
 bool channel_transfer(struct channel *channel, enum operation op, uint64_t offset, uint32_t length,
                       uint64_t *latency_ns, struct error *error)
 {
-    struct request *request = channel_request(channel, 0), *done = request;
+    struct request *request = channel_request(channel, 0);
     request->op = op;
     request->offset = offset;
     request->length = length;
-    uint64_t now_ns;
-    channel_submit(channel, &request, 1);
-    channel_reap(channel, WAIT_FOREVER, &done, &now_ns);
+    uint64_t now_ns = clock_now(channel->clock);
+    channel_send(channel, &request, 1, now_ns);
+    while (channel->in_flight > 0)
+        if (channel_wait(channel, WAIT_FOREVER, &now_ns) > 0)
+            channel_finish(channel, request);
+    thread_count_io(channel->thread, 1, request->moved);
+    if (channel->log_page && !channel->unlogged)
+        log_page_add(channel->log_page,
+                     &(struct log_entry){request->start_ns, now_ns - request->start_ns, offset,
+                                         operation_name(op), length,
+                                         request_error_number(request)});
     if (latency_ns)
         *latency_ns = now_ns - request->start_ns;
     if (request_failed(request))
@@ -191,7 +184,8 @@ bool channel_transfer(struct channel *channel, enum operation op, uint64_t offse
 static void name_request(struct error *error, const struct channel *channel, enum operation op,
                          uint64_t offset, uint32_t length)
 {
-    error_append(error, "%s: a %s", channel->route.target->path, operation_name(op));
+    error_append(error, "%s: a %s", channel->route.target->path,
+                 op == OP_ZERO ? "write of zeros" : operation_name(op));
     if (length > 0) {
         error_append(error, " of %s at offset %" PRIu64, show_bytes(length).text, offset);
         error_locate(error, offset, length);
@@ -207,10 +201,13 @@ void channel_explain(const struct channel *channel, const struct request *reques
     const int number = gone ? ENXIO : (int)-request->outcome;
     const bool full = number == ENOSPC || number == EDQUOT || number == EFBIG;
     const bool vanished = number == ENXIO || number == ENODEV;
-    *error = (struct error){.status = STATUS_FAILED,
-                            .code = full       ? "no-space"
-                                    : vanished ? "vanished"
-                                               : "io"};
+    const bool unsupported = number == EOPNOTSUPP && request->op != OP_FLUSH;
+    *error = (struct error){.status = unsupported ? STATUS_UNAVAILABLE : STATUS_FAILED,
+                            .code = full                  ? "no-space"
+                                    : vanished            ? "vanished"
+                                    : unsupported         ? "backend"
+                                    : words == no_consent ? "consent"
+                                                          : "io"};
     name_request(error, channel, request->op, request->offset + request->moved,
                  request->length - request->moved);
     error_append(error, " failed: %s", words ? words : strerror(number));
@@ -218,6 +215,9 @@ void channel_explain(const struct channel *channel, const struct request *reques
         error_append(error, target->kind == TARGET_DISK
                                 ? ". The disk is thinly provisioned, and full"
                                 : ". Free some space, or use a smaller range");
+    else if (unsupported)
+        error_append(error, ". The target does not take such requests%s",
+                     channel->route.poll ? ", or cannot be polled" : "");
     else if (!request->detail)
         error_append(error, ". The kernel's log (dmesg) may say more");
 }

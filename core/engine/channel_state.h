@@ -13,18 +13,23 @@ struct slot {
     _Atomic uint32_t op;
 };
 
+#define SPARE_LISTS 3 /* for the I/O loop: a backend that hangs may yet read them */
+
 struct channel {
     struct route route;
     struct queue *queue;
     const struct clock *clock;
     struct io_thread *thread;
     struct slot *slots;
+    struct request **done; /* what channel_wait returns, and then room for SPARE_LISTS more */
     uint32_t depth;
     uint32_t in_flight;
-    int32_t broken; /* -errno, once the queue itself has failed */
+    uint32_t refused; /* of those in flight: never sent, and waiting in `done` */
+    int32_t broken;   /* -errno, once the queue itself has failed */
     uint8_t *buffers;
     size_t buffers_bytes;
     struct log_page *log_page;
+    bool unlogged;
 
     /* The thread group's, under its lock. */
     struct channel *next;
@@ -39,9 +44,12 @@ void thread_forget_channel(struct channel *channel);
 bool channel_waits_since(const struct channel *channel, uint64_t moment_ns);
 bool channel_hangs(struct channel *channel, uint64_t now_ns, struct error *error);
 
+void channel_close_log(struct channel *channel);
+
 /* Whether a request that came back short or failed is over. If not, it was sent again. */
 bool channel_settle(struct channel *channel, struct request *request);
-uint32_t channel_fail_all(struct channel *channel, struct request **done);
+uint32_t channel_fail_all(struct channel *channel);
+void channel_send_checked(struct channel *channel, struct request *const *requests, uint32_t count);
 
 static inline void channel_stamp(struct request *request, uint64_t now_ns)
 {
@@ -57,29 +65,41 @@ static inline void channel_stamp(struct request *request, uint64_t now_ns)
     atomic_store_explicit(&slot->since_ns, now_ns, memory_order_release);
 }
 
-/* Takes stamped requests. */
+/* Stamps requests with the time and hands them over. They start at the next wait at latest. */
 static inline void channel_send(struct channel *channel, struct request *const *requests,
-                                uint32_t count)
+                                uint32_t count, uint64_t now_ns)
 {
+    bool modifies = false;
+    for (uint32_t i = 0; i < count; i++) {
+        channel_stamp(requests[i], now_ns);
+        modifies |= operation_modifies(requests[i]->op);
+    }
     channel->in_flight += count;
-    if (!channel->broken)
+    if (modifies || channel->broken)
+        channel_send_checked(channel, requests, count);
+    else
         channel->route.backend->submit(channel->queue, requests, count);
+    if (__builtin_expect(thread_stopping(channel->thread), 0))
+        thread_check_in(channel->thread, false);
 }
 
-/* The backend's completions, still to be passed through channel_finish. */
-static inline uint32_t channel_wait(struct channel *channel, uint64_t wait_ns,
-                                    struct request **done, uint64_t *now_ns)
+/*
+ * Waits up to `wait_ns` for a completion, and puts all that are ready in channel->done, still to be
+ * passed through channel_finish. Should the queue itself break, all in flight come back failed.
+ */
+static inline uint32_t channel_wait(struct channel *channel, uint64_t wait_ns, uint64_t *now_ns)
 {
-    const int32_t count = channel->broken
-                              ? channel->broken
-                              : channel->route.backend->reap(channel->queue, wait_ns, done);
-    if (atomic_load_explicit(&channel->thread->abandoned, memory_order_relaxed))
-        thread_park();
+    int32_t count = channel->broken ? channel->broken : (int32_t)channel->refused;
+    channel->refused = 0;
+    if (__builtin_expect(count == 0, 1))
+        count = channel->route.backend->reap(channel->queue, wait_ns, channel->done);
+    if (__builtin_expect(thread_stopping(channel->thread), 0))
+        thread_check_in(channel->thread, count != 0);
     *now_ns = clock_now(channel->clock);
-    if (count >= 0)
+    if (__builtin_expect(count >= 0, 1))
         return (uint32_t)count;
     channel->broken = count;
-    return channel_fail_all(channel, done);
+    return channel_fail_all(channel);
 }
 
 static inline bool channel_finish(struct channel *channel, struct request *request)

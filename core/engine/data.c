@@ -69,6 +69,22 @@ void data_fill(uint8_t *buffer, uint64_t key, uint64_t offset, size_t length)
     }
 }
 
+/* Sectors take turns at an odd byte, so the share is exact. Each keeps its key, and stays unique.
+ */
+void data_thin_out(uint8_t *buffer, uint64_t offset, size_t length, uint32_t parts_per_million)
+{
+    const uint64_t step = ((uint64_t)parts_per_million * DATA_SECTOR_BYTES << 32) / 1000000;
+    for (uint64_t sector = offset / DATA_SECTOR_BYTES; sector * DATA_SECTOR_BYTES < offset + length;
+         sector++) {
+        const uint64_t zeros = ((uint32_t)(sector * step) + step) >> 32;
+        const uint64_t end = (sector + 1) * DATA_SECTOR_BYTES;
+        const uint64_t from = max_u64(offset, end - min_u64(zeros, DATA_SECTOR_BYTES - 8));
+        const uint64_t to = min_u64(end, offset + length);
+        if (from < to)
+            memset(buffer + (from - offset), 0, (size_t)(to - from));
+    }
+}
+
 size_t data_matching_sectors(const uint8_t *buffer, uint64_t key, uint64_t first_sector,
                              size_t sectors, size_t skip_bytes)
 {

@@ -13,6 +13,9 @@
 /* Any offset, length and alignment. */
 void data_fill(uint8_t *buffer, uint64_t key, uint64_t offset, size_t length);
 
+/* Zeroes the end of each sector that data_fill made, so that this share compresses away. */
+void data_thin_out(uint8_t *buffer, uint64_t offset, size_t length, uint32_t parts_per_million);
+
 /*
  * Compares whole sectors, numbered from `first_sector`, with what data_fill makes, ignoring the
  * first `skip_bytes` (a multiple of 32) of each. Returns how many match before one does not.

@@ -1,54 +1,16 @@
+/* Runs a set of jobs: sets up every thread, warms up, times, and flushes. */
 #include "core/engine/measure.h"
 
-#include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/affinity.h"
 #include "core/base/memory.h"
-#include "core/engine/meter.h"
-#include "core/engine/timeline.h"
-#include "core/engine/worker.h"
+#include "core/engine/job_set.h"
+#include "core/engine/pattern.h"
 
-#define TRIALS 10
 #define SETTLE_STEP_NS (100 * NS_PER_MS)
-#define TIMELINE_STEP_NS (100 * NS_PER_MS)
-
-struct heat;
-struct course;
-
-/* A worker, with its part in the whole. */
-struct runner {
-    struct worker worker; /* first, so that on_mark finds the runner */
-    struct heat *heat;
-    struct course *course;
-    struct mark reported; /* what the timeline has of it */
-    uint64_t cpu_ns;
-};
-
-/* One job's workers. */
-struct course {
-    struct runner **runners;
-    uint32_t count, running;
-    struct timeline timeline;
-    uint64_t io_end_ns, end_ns; /* before and after the closing flush; 0 until then */
-    struct meter meter;
-    struct measurement *measurement;
-};
-
-/* One measurement of all jobs. The lock is taken once a timeline bin, never for each request. */
-struct heat {
-    const struct run_context *context;
-    const struct workload *workload;
-    struct course *courses;
-    size_t course_count;
-    struct runner **runners;
-    uint32_t runner_count;
-
-    pthread_mutex_t lock;
-    bool metering, metered;
-    uint64_t origin_ns, next_settle_ns;
-};
+#define FOR_ARRIVALS UINT64_MAX
 
 static uint64_t thread_cpu_ns(void)
 {
@@ -57,312 +19,350 @@ static uint64_t thread_cpu_ns(void)
     return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
 }
 
-static void report_until(struct runner *runner, struct mark mark)
-{
-    const uint64_t origin_ns = runner->heat->origin_ns;
-    const struct mark last = runner->reported;
-    if (mark.ios > last.ios)
-        timeline_add(&runner->course->timeline, last.at_ns - origin_ns, mark.at_ns - origin_ns,
-                     mark.ios - last.ios, mark.bytes - last.bytes);
-    runner->reported = mark;
-}
-
-static bool has_settled(const struct heat *heat, const struct course *course)
+static bool has_settled(const struct job_state *state)
 {
     uint64_t known_ns = UINT64_MAX, ios = 0;
-    for (uint32_t i = 0; i < course->count; i++) {
-        known_ns = min_u64(known_ns, max_u64(course->runners[i]->reported.at_ns, heat->origin_ns));
-        ios += course->runners[i]->reported.ios;
+    for (uint32_t i = 0; i < state->thread_count; i++) {
+        known_ns = min_u64(known_ns, max_u64(state->threads[i]->reported.at_ns, state->origin_ns));
+        ios += state->threads[i]->reported.ios;
     }
     struct slice trials[TRIALS];
-    known_ns = round_down(known_ns - heat->origin_ns, course->timeline.bin_ns);
-    timeline_slice(&course->timeline, known_ns, trials, TRIALS);
+    known_ns = round_down(known_ns - state->origin_ns, state->timeline.bin_ns);
+    timeline_slice(&state->timeline, known_ns, trials, TRIALS);
     /* With room to spare, since the requests still in flight will move the figure a little. */
     return ios >= 2 * TRIALS && slices_margin(trials, TRIALS) <= 0.9 * SETTLED_MARGIN;
 }
 
-static void stop_if_settled(struct heat *heat, struct worker *worker)
+static void stop_if_settled(struct job_set *set, uint64_t now_ns)
 {
-    if (worker->tally.done.at_ns < heat->next_settle_ns)
+    if (now_ns < set->next_settle_ns)
         return;
-    heat->next_settle_ns = worker->tally.done.at_ns + SETTLE_STEP_NS;
-    for (size_t i = 0; i < heat->course_count; i++)
-        if (!has_settled(heat, &heat->courses[i]))
+    set->next_settle_ns = now_ns + SETTLE_STEP_NS;
+    for (size_t i = 0; i < set->count; i++)
+        if (set->states[i].job->workload.stop.settle_ns && !has_settled(&set->states[i]))
             return;
-    thread_stop_group(worker->thread);
+    thread_stop_group(set->first);
 }
 
-static void on_mark(struct worker *worker, struct mark before)
+static void on_mark(struct io_loop *loop, struct mark before)
 {
-    struct runner *runner = (struct runner *)worker;
-    struct heat *heat = runner->heat;
-    pthread_mutex_lock(&heat->lock);
-    report_until(runner, before);
-    report_until(runner, worker->tally.done);
-    const uint64_t bin_ns = runner->course->timeline.bin_ns;
-    worker->next_mark_ns =
-        heat->origin_ns + round_down(worker->tally.done.at_ns - heat->origin_ns, bin_ns) + bin_ns;
-    stop_if_settled(heat, worker);
-    pthread_mutex_unlock(&heat->lock);
+    struct job_thread *thread = (struct job_thread *)loop;
+    const struct job_state *state = thread->state;
+    pthread_mutex_lock(&thread->set->lock);
+    job_thread_report(thread, before);
+    job_thread_report(thread, io_loop_mark(loop));
+    const uint64_t bin_ns = state->timeline.bin_ns;
+    loop->next_mark_ns =
+        state->origin_ns + round_down(loop->last_ns - state->origin_ns, bin_ns) + bin_ns;
+    stop_if_settled(thread->set, loop->last_ns);
+    pthread_mutex_unlock(&thread->set->lock);
+}
+
+static bool owns_feed(const struct job_thread *thread)
+{
+    return thread->feed == &thread->own_feed;
+}
+
+static void begin_feed(struct job_thread *thread, bool timed)
+{
+    const struct workload *workload = &thread->state->job->workload;
+    const struct stop_rule *stop = &workload->stop;
+    struct feed *feed = thread->feed;
+    struct shard shard = thread->shard;
+    shard.lanes = feed->lock ? 1 : shard.lanes;
+    feed->requests_left = timed && stop->count ? shard_share(shard, stop->count) : UINT64_MAX;
+    feed->bytes_left = timed && stop->bytes
+                           ? shard_share_bytes(shard, stop->bytes, workload_grain_bytes(workload))
+                           : UINT64_MAX;
+    if (feed->source->begin)
+        feed->source->begin(feed->state, timed);
+}
+
+static void begin_warm_up(void *context)
+{
+    struct job_set *set = context;
+    for (uint32_t i = 0; i < set->thread_count && !thread_stopping(set->first); i++)
+        if (owns_feed(set->threads[i]) && set->threads[i]->state->job->workload.stop.warmup_ns)
+            begin_feed(set->threads[i], false);
+    for (size_t i = 0; i < set->count; i++)
+        schedule_restart(&set->states[i].schedule, clock_now(set->context->clock));
 }
 
 static void start_meters(void *context)
 {
-    struct heat *heat = context;
-    if (thread_stopping(heat->runners[0]->worker.thread))
+    struct job_set *set = context;
+    if (thread_stopping(set->first))
         return;
-    for (struct course *course = heat->courses; course < heat->courses + heat->course_count;
-         course++)
-        meter_start(&course->meter, heat->context, course->runners[0]->worker.job->route.target);
-    heat->metering = true;
+    for (uint32_t i = 0; i < set->thread_count; i++)
+        if (owns_feed(set->threads[i]))
+            begin_feed(set->threads[i], true);
+    for (struct job_state *state = set->states; state < set->states + set->count; state++)
+        meter_start(&state->meter, set->context, state->job->route.target);
+    set->metering = true;
 }
 
 static void stop_meters(void *context)
 {
-    struct heat *heat = context;
-    for (size_t i = 0; heat->metering && i < heat->course_count; i++)
-        meter_stop(&heat->courses[i].meter, heat->courses[i].measurement);
-    heat->metered = true;
+    struct job_set *set = context;
+    for (size_t i = 0; set->metering && i < set->count; i++)
+        meter_stop(&set->states[i].meter, set->states[i].measurement);
+    set->metered = true;
 }
 
-static bool flushes_at_end(const struct workload *workload)
+/* Of a job whose threads have all stopped. */
+static bool needs_flush(const struct job_state *state)
 {
-    return load_writes(workload->load) && workload->sync == SYNC_END;
+    const struct workload *workload = &state->job->workload;
+    bool needed = load_writes(workload->load) && workload->sync == SYNC_END;
+    for (uint32_t i = 0; workload->sync == SYNC_EVERY && i < state->thread_count; i++)
+        needed |= state->threads[i]->loop.unflushed;
+    return needed;
+}
+
+static struct schedule *schedule_of(struct job_state *state)
+{
+    return is_paced(&state->job->workload.pacing) ? &state->schedule : NULL;
 }
 
 /* What the warm-up wrote is flushed now, so that the timed span does not pay for it. */
-static void warm_up(struct runner *runner)
+static bool warm_up(struct job_thread *own, struct io_thread *thread, struct error *error)
 {
-    struct worker *worker = &runner->worker;
-    const uint64_t now_ns = clock_now(runner->heat->context->clock);
-    const struct spell spell = {now_ns, now_ns + worker->workload->stop.warmup_ns, UINT64_MAX,
-                                UINT64_MAX, false};
-    worker->next_mark_ns = UINT64_MAX;
-    worker_run(worker, &spell);
-    worker_forget(worker);
-    thread_barrier(worker->thread, NULL);
-    if (runner == runner->course->runners[0] && flushes_at_end(worker->workload))
-        worker_flush(worker);
-}
-
-/* Time starts when the first worker is awake, not when it was called. */
-static struct spell begin_timed_spell(struct runner *runner)
-{
-    struct heat *heat = runner->heat;
-    const struct stop_rule *stop = &heat->workload->stop;
-    const struct place place = runner->worker.place;
-    pthread_mutex_lock(&heat->lock);
-    if (heat->origin_ns == 0) {
-        heat->origin_ns = clock_now(heat->context->clock);
-        heat->next_settle_ns = stop->settle_ns ? heat->origin_ns + stop->settle_ns : UINT64_MAX;
-    }
-    runner->reported.at_ns = runner->worker.next_mark_ns = heat->origin_ns;
-    pthread_mutex_unlock(&heat->lock);
-    return (struct spell){
-        .origin_ns = heat->origin_ns,
-        .deadline_ns = stop->time_ns ? heat->origin_ns + stop->time_ns : UINT64_MAX,
-        .requests = stop->count ? place_share(place, stop->count) : UINT64_MAX,
-        .bytes = stop->bytes ? place_share_bytes(place, stop->bytes, heat->workload->record_bytes)
-                             : UINT64_MAX,
-        .timed = true,
-    };
-}
-
-/* The job's last worker to finish flushes for all, inside the timed span. */
-static void run_timed(struct runner *runner)
-{
-    struct heat *heat = runner->heat;
-    struct course *course = runner->course;
-    const uint64_t cpu_before_ns = thread_cpu_ns();
-    const struct spell spell = begin_timed_spell(runner);
-    worker_run(&runner->worker, &spell);
-    pthread_mutex_lock(&heat->lock);
-    const bool last = --course->running == 0;
-    if (last)
-        course->io_end_ns = clock_now(heat->context->clock);
-    pthread_mutex_unlock(&heat->lock);
-    if (last && flushes_at_end(heat->workload))
-        worker_flush(&runner->worker);
-    if (last)
-        course->end_ns =
-            flushes_at_end(heat->workload) ? clock_now(heat->context->clock) : course->io_end_ns;
-    runner->cpu_ns = thread_cpu_ns() - cpu_before_ns;
-}
-
-/* Every worker is set up before any starts, so a limit that stops one stops all, untimed. */
-static bool work(struct io_thread *thread, void *context, struct error *error)
-{
-    struct runner *runner = ((struct heat *)context)->runners[thread->index];
-    if (runner->worker.job->route.traits.cached && thread->context->isolate_thread)
-        thread->context->isolate_thread();
-    if (!worker_open(&runner->worker, thread, error))
-        return false;
-    if (runner->worker.workload->stop.warmup_ns) {
-        thread_barrier(thread, NULL);
-        warm_up(runner);
-    }
-    if (runner->worker.failed)
+    struct job_state *state = own->state;
+    const uint64_t warmup_ns = state->job->workload.stop.warmup_ns;
+    thread_barrier(thread, begin_warm_up);
+    const struct run_limits limits = {.deadline_ns = clock_now(thread->context->clock) + warmup_ns,
+                                      .schedule = schedule_of(state),
+                                      .unlogged = true};
+    bool ok = warmup_ns == 0 || io_loop_run(&own->loop, own->feed, &limits, error);
+    thread_barrier(thread, NULL);
+    if (ok && warmup_ns && own == state->threads[0] && needs_flush(state))
+        ok = io_loop_flush(&own->loop, false, error);
+    if (!ok)
         thread_stop_group(thread);
-    thread_barrier(thread, start_meters);
-    if (runner->heat->metering)
-        run_timed(runner);
-    thread_barrier(thread, stop_meters);
-    worker_close(&runner->worker);
-    return !runner->worker.failed;
-}
-
-static void enter_course(struct heat *heat, struct course *course, const struct job *job)
-{
-    const struct workload *workload = heat->workload;
-    const uint32_t lanes = workload_lanes(workload, job);
-    course->runners = heat->runners + heat->runner_count;
-    course->count = course->running = workload->threads * lanes;
-    timeline_init(&course->timeline);
-    for (uint32_t i = 0; i < course->count; i++) {
-        struct runner *runner = must_allocate(1, sizeof *runner);
-        heat->runners[heat->runner_count++] = runner;
-        runner->heat = heat;
-        runner->course = course;
-        struct worker *worker = &runner->worker;
-        worker->workload = workload;
-        worker->job = job;
-        worker->place = (struct place){i / lanes, workload->threads, i % lanes, lanes};
-        worker->depth = workload->depth / lanes + (i % lanes < workload->depth % lanes);
-        worker->on_mark = on_mark;
-    }
-}
-
-/* The closing flush serves all that was written, so each trial bears its share of it. */
-static void cut_trials(const struct course *course, uint64_t io_ns, struct measurement *m)
-{
-    const uint64_t bins = io_ns / course->timeline.bin_ns;
-    m->trial_count = (size_t)max_u64(1, min_u64(TRIALS, min_u64(bins, m->ios / 2)));
-    timeline_slice(&course->timeline, io_ns, m->trials, m->trial_count);
-    for (size_t i = 0; i < m->trial_count; i++)
-        m->trials[i].elapsed_ns += m->flush_ns / m->trial_count;
-    m->timeline_count = (size_t)max_u64(1, min_u64(TIMELINE_MAX - 1, io_ns / TIMELINE_STEP_NS));
-    timeline_slice(&course->timeline, io_ns, m->timeline, m->timeline_count);
-    if (m->flush_ns)
-        m->timeline[m->timeline_count++] = (struct slice){.elapsed_ns = m->flush_ns};
-}
-
-static uint64_t add_up_runners(const struct course *course, struct measurement *m)
-{
-    uint64_t queued_ns = 0;
-    for (uint32_t i = 0; i < course->count; i++) {
-        struct runner *runner = course->runners[i];
-        const struct tally *tally = &runner->worker.tally;
-        if (!runner->worker.spell.timed)
-            continue;
-        report_until(runner, tally->done);
-        m->ios += tally->done.ios;
-        m->bytes += tally->done.bytes;
-        m->write_bytes += tally->written_bytes;
-        m->busiest_thread = fmax(m->busiest_thread, (double)runner->cpu_ns / (double)m->elapsed_ns);
-        queued_ns += tally->queued_ns;
-        histogram_merge(&m->latency, &tally->latency);
-        if (tally->response)
-            histogram_merge(&m->response, tally->response);
-    }
-    return queued_ns;
-}
-
-static void sum_up(const struct heat *heat, const struct course *course, const struct job *job)
-{
-    struct measurement *m = course->measurement;
-    if (heat->origin_ns == 0) {
-        m->elapsed_ns = 0;
-        return;
-    }
-    /* After a hang the span runs until now: the stall is part of what happened. */
-    const uint64_t end_ns = course->end_ns ? course->end_ns : clock_now(heat->context->clock);
-    const uint64_t io_end_ns = course->io_end_ns ? course->io_end_ns : end_ns;
-    const uint64_t io_ns = max_u64(1, io_end_ns - heat->origin_ns);
-    m->flush_ns = end_ns - io_end_ns;
-    m->elapsed_ns = io_ns + m->flush_ns;
-    const uint64_t queued_ns = add_up_runners(course, m);
-    m->read_bytes = m->bytes - (heat->workload->load == LOAD_REWRITE ? 0 : m->write_bytes);
-    /* Little's law. But what memory serves is served inside the call, one request at a time. */
-    const bool serial = job->route.traits.cached || served_from_memory(m, &job->route);
-    m->achieved_depth = (double)(m->latency.sum - (serial ? queued_ns : 0)) / (double)io_ns;
-    if (m->ios > 0)
-        cut_trials(course, io_ns, m);
-}
-
-static void label(struct measurement *m, const struct workload *workload, const struct job *job)
-{
-    const uint32_t split_bytes = job->route.traits.split_bytes;
-    memset(m, 0, sizeof *m);
-    m->target = job->target_index;
-    m->name = workload->name;
-    m->backend = job->route.backend->name;
-    m->op = load_name(workload->load);
-    m->record_bytes = workload->load == LOAD_PING ? 0 : workload->record_bytes;
-    m->depth = workload->depth;
-    m->threads = workload->threads;
-    m->seed = workload->seed;
-    m->split_bytes = m->record_bytes > split_bytes ? split_bytes : 0;
-}
-
-static bool run_heat(struct heat *heat, struct error *error)
-{
-    const struct workload *workload = heat->workload;
-    char activity[80];
-    text_format(activity, sizeof activity, "%s %s %s", workload->name, load_name(workload->load),
-                workload->load == LOAD_PING ? "" : show_bytes(workload->record_bytes).text);
-    const struct thread_task task = {
-        .activity = activity, .threads = heat->runner_count, .context = heat, .work = work};
-    pthread_mutex_init(&heat->lock, NULL);
-    const bool ok = thread_group_run(heat->context, &task, error);
-    pthread_mutex_destroy(&heat->lock);
-    if (!heat->metered)
-        stop_meters(heat);
     return ok;
 }
 
-/* The process's time cannot be told apart by target, so it is shared out by their workers' own. */
-static void share_cpu(const struct heat *heat)
+/* Time starts when the first thread is awake, not when it was called. */
+static void start_clocks(struct job_set *set)
 {
-    double all_ns = 0;
-    for (uint32_t i = 0; i < heat->runner_count; i++)
-        all_ns += (double)heat->runners[i]->cpu_ns;
-    for (size_t i = 0; heat->course_count > 1 && all_ns > 0 && i < heat->course_count; i++) {
-        const struct course *course = &heat->courses[i];
-        double share = 0;
-        for (uint32_t j = 0; j < course->count; j++)
-            share += (double)course->runners[j]->cpu_ns / all_ns;
-        struct cpu_use *cpu = &course->measurement->cpu;
-        cpu->user_ns = (uint64_t)(share * (double)cpu->user_ns);
-        cpu->system_ns = (uint64_t)(share * (double)cpu->system_ns);
+    uint64_t settle_ns = 0;
+    set->origin_ns = clock_now(set->context->clock);
+    for (struct job_state *state = set->states; state < set->states + set->count; state++) {
+        state->origin_ns = set->origin_ns + state->job->workload.pacing.delay_ns;
+        schedule_restart(&state->schedule, state->origin_ns);
+        settle_ns = max_u64(settle_ns, state->job->workload.stop.settle_ns);
     }
+    set->next_settle_ns = settle_ns ? set->origin_ns + settle_ns : UINT64_MAX;
 }
 
-bool measure(const struct run_context *context, const struct workload *workload,
-             const struct job *jobs, size_t job_count, struct measurement *measurements,
-             struct error *error)
+static struct run_limits begin_timed_span(struct job_thread *own)
 {
-    for (size_t i = 0; i < job_count; i++)
-        label(&measurements[i], workload, &jobs[i]);
-    if (!workload_check(workload, jobs, job_count, error))
+    struct job_state *state = own->state;
+    const struct job *job = state->job;
+    pthread_mutex_lock(&own->set->lock);
+    if (own->set->origin_ns == 0)
+        start_clocks(own->set);
+    own->reported.at_ns = own->loop.next_mark_ns = state->origin_ns;
+    own->timed = true;
+    pthread_mutex_unlock(&own->set->lock);
+    const uint64_t time_ns = job->workload.stop.time_ns;
+    return (struct run_limits){.start_ns = state->origin_ns,
+                               .deadline_ns = time_ns ? state->origin_ns + time_ns : 0,
+                               .schedule = schedule_of(state),
+                               .observer = job->observer.see ? &job->observer : NULL};
+}
+
+/*
+ * The job's last thread to finish flushes for all, inside the timed span. The plain pattern's log
+ * has a line for each request that was asked for, and so none for that.
+ */
+static bool run_timed(struct job_thread *own, struct io_thread *thread, struct error *error)
+{
+    struct job_state *state = own->state;
+    const struct clock *clock = thread->context->clock;
+    io_loop_clear(&own->loop);
+    const uint64_t cpu_before_ns = thread_cpu_ns();
+    const struct run_limits limits = begin_timed_span(own);
+    bool ok = io_loop_run(&own->loop, own->feed, &limits, error);
+    pthread_mutex_lock(&own->set->lock);
+    const bool last = --state->running == 0;
+    if (last)
+        state->io_end_ns = clock_now(clock);
+    pthread_mutex_unlock(&own->set->lock);
+    if (last && state->job->workload.stop.ends_run)
+        thread_stop_group(thread);
+    const bool flush = last && ok && needs_flush(state);
+    if (flush)
+        ok = io_loop_flush(&own->loop, state->job->source.next != NULL, error);
+    if (last)
+        state->end_ns = flush ? clock_now(clock) : state->io_end_ns;
+    own->cpu_ns = thread_cpu_ns() - cpu_before_ns;
+    return ok;
+}
+
+/* Read-ahead and the page cache belong to a target, not to one job on it. */
+static bool shares_cache(const struct job_set *set, const struct job *job)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        const struct job *other = set->states[i].job;
+        if (other->route.target == job->route.target && other->route.traits.cached &&
+            (!job->route.traits.cached || other->workload.random != job->workload.random))
+            return true;
+    }
+    return false;
+}
+
+static bool open_thread(struct job_thread *own, struct io_thread *thread, struct error *error)
+{
+    const struct job *job = own->state->job;
+    const struct source *source = &own->state->source;
+    const struct cpu_list *cpus = job->workload.cpus;
+    if (cpus && !affinity_pin(cpus->cpus[thread->index % cpus->count], error))
         return false;
-    struct heat heat = {.context = context, .workload = workload, .course_count = job_count};
-    heat.courses = must_allocate(job_count, sizeof *heat.courses);
-    heat.runners = must_allocate(WORKERS_LIMIT, sizeof *heat.runners);
-    for (size_t i = 0; i < job_count; i++) {
-        heat.courses[i].measurement = &measurements[i];
-        enter_course(&heat, &heat.courses[i], &jobs[i]);
+    if (job->route.traits.cached && thread->context->isolate_thread)
+        thread->context->isolate_thread();
+    struct route route = job->route;
+    route.leave_cache |= shares_cache(own->set, job);
+    const struct channel_setup setup = {&route, own->depth, job_buffer_bytes(job),
+                                        job->workload.random};
+    if (!io_loop_open(&own->loop, thread, &setup, error))
+        return false;
+    own->loop.record_bytes = job->workload.record_bytes;
+    own->opened = owns_feed(own);
+    const struct source_setup shard = {source->context, job, thread, own->shard, own->first_slot};
+    return !own->opened || !source->open || source->open(own->feed->state, &shard, error);
+}
+
+static void close_source(const struct job_thread *thread)
+{
+    if (thread->opened && thread->feed->source->close)
+        thread->feed->source->close(thread->feed->state);
+}
+
+static bool any_warms_up(const struct job_set *set)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (set->states[i].job->workload.stop.warmup_ns)
+            return true;
+    return false;
+}
+
+/* Every thread is set up before any starts, so a limit that stops one stops all, untimed. */
+static bool work(struct io_thread *thread, void *context, struct error *error)
+{
+    struct job_set *set = context;
+    struct job_thread *own = set->threads[thread->index];
+    if (thread->index == 0)
+        set->first = thread;
+    bool ok = open_thread(own, thread, error);
+    if (ok) {
+        ok = !any_warms_up(set) || warm_up(own, thread, error);
+        thread_barrier(thread, start_meters);
+        ok = ok && (!set->metering || run_timed(own, thread, error));
+        thread_barrier(thread, stop_meters);
     }
-    const bool ok = run_heat(&heat, error);
-    share_cpu(&heat);
-    for (size_t i = 0; i < job_count; i++)
-        sum_up(&heat, &heat.courses[i], &jobs[i]);
-    for (uint32_t i = 0; i < heat.runner_count; i++) {
-        const bool stuck = heat.runners[i]->worker.channel != NULL;
-        worker_free(&heat.runners[i]->worker);
-        if (!stuck)
-            free(heat.runners[i]);
-    }
-    free(heat.runners);
-    free(heat.courses);
+    if (!own->state->source.ordered)
+        close_source(own);
+    io_loop_close(&own->loop);
+    return ok;
+}
+
+static struct job_thread *make_thread(struct job_set *set, struct job_state *state, uint32_t index)
+{
+    const struct workload *workload = &state->job->workload;
+    const uint32_t lanes = job_lanes(state->job), lane = index % lanes;
+    const struct job_thread *before = index ? state->threads[index - 1] : NULL;
+    struct job_thread *thread = must_allocate(1, sizeof *thread);
+    *thread = (struct job_thread){
+        .loop.on_mark = on_mark,
+        .set = set,
+        .state = state,
+        .shard = {index / lanes, workload->threads, lane, lanes},
+        .depth = workload->depth / lanes + (lane < workload->depth % lanes),
+        .first_slot = before ? before->first_slot + before->depth : 0,
+        .own_feed = feed_of(&state->source),
+    };
+    const bool shared = state->source.ordered && lanes > 1;
+    pthread_mutex_init(&thread->feed_lock, NULL);
+    thread->own_feed.lock = shared ? &thread->feed_lock : NULL;
+    thread->feed = shared && before && lane > 0 ? before->feed : &thread->own_feed;
+    if (owns_feed(thread) && state->source.state_bytes)
+        thread->feed->state = must_allocate(1, state->source.state_bytes);
+    return thread;
+}
+
+static void free_thread(struct job_thread *thread)
+{
+    if (thread->state->source.ordered)
+        close_source(thread);
+    if (owns_feed(thread) && thread->state->source.state_bytes)
+        free(thread->feed->state);
+    pthread_mutex_destroy(&thread->feed_lock);
+    io_loop_free(&thread->loop);
+    free(thread);
+}
+
+static void enter_job(struct job_set *set, const struct job *job, struct measurement *measurement)
+{
+    const struct workload *workload = &job->workload;
+    struct job_state *state = &set->states[set->count++];
+    state->job = job;
+    state->measurement = measurement;
+    state->source = job->source.next ? job->source : pattern_source(workload);
+    schedule_init(
+        &state->schedule, &workload->pacing,
+        derive_key(derive_key(workload->seed, workload->salt), FOR_ARRIVALS - set->count));
+    timeline_init(&state->timeline);
+    state->threads = set->threads + set->thread_count;
+    state->thread_count = state->running = workload->threads * job_lanes(job);
+    for (uint32_t i = 0; i < state->thread_count; i++)
+        set->threads[set->thread_count++] = make_thread(set, state, i);
+}
+
+static double fraction_done(void *context, const struct progress *progress)
+{
+    const struct observer *observer = &((const struct job_set *)context)->states[0].job->observer;
+    return observer->fraction(observer->context, progress);
+}
+
+static bool run_threads(struct job_set *set, struct error *error)
+{
+    const struct job *job = set->states[0].job;
+    char activity[80];
+    text_format(activity, sizeof activity, "%s %s %s", job->workload.name,
+                load_name(job->workload.load),
+                job->workload.load == LOAD_PING ? "" : show_bytes(job->workload.record_bytes).text);
+    const struct thread_task task = {job->source.next ? job->workload.name : activity,
+                                     set->thread_count, set, work,
+                                     job->observer.fraction ? fraction_done : NULL};
+    pthread_mutex_init(&set->lock, NULL);
+    const bool ok = thread_group_run(set->context, &task, error);
+    pthread_mutex_destroy(&set->lock);
+    if (!set->metered)
+        stop_meters(set);
+    return ok;
+}
+
+bool measure(const struct run_context *context, const struct job *jobs, size_t count,
+             struct measurement *measurements, struct error *error)
+{
+    memset(measurements, 0, count * sizeof *measurements);
+    for (size_t i = 0; i < count; i++)
+        measurement_label(&measurements[i], &jobs[i]);
+    if (!jobs_check(context, jobs, count, error))
+        return false;
+    struct job_set set = {.context = context,
+                          .states = must_allocate(count, sizeof *set.states),
+                          .threads = must_allocate(WORKERS_LIMIT, sizeof *set.threads)};
+    for (size_t i = 0; i < count; i++)
+        enter_job(&set, &jobs[i], &measurements[i]);
+    const bool ok = run_threads(&set, error);
+    job_set_sum_up(&set);
+    for (uint32_t i = 0; i < set.thread_count; i++)
+        free_thread(set.threads[i]);
+    for (size_t i = 0; i < count; i++)
+        schedule_free(&set.states[i].schedule);
+    free(set.threads);
+    free(set.states);
     return ok;
 }

@@ -1,41 +1,18 @@
-/* The timed loop's front door. */
+/* The engine's front door. */
 #ifndef STRATA_CORE_ENGINE_MEASURE_H
 #define STRATA_CORE_ENGINE_MEASURE_H
 
-#include "core/engine/run_context.h"
-#include "core/engine/workload.h"
-#include "core/result/result.h"
+#include "core/engine/quality_flags.h"
 
 /*
- * Runs the workload on all jobs at once and fills one measurement for each. After a failure, a
- * hang or an interrupt they hold what was measured until then.
+ * Runs the jobs side by side and fills one measurement for each. A failure or a hang stops them
+ * all; then, as after an interrupt, they hold what was measured until that moment. Work that must
+ * fail apart calls this from threads of its own, each with its own copy of the context.
  */
-bool measure(const struct run_context *context, const struct workload *workload,
-             const struct job *jobs, size_t job_count, struct measurement *measurements,
-             struct error *error);
+bool measure(const struct run_context *context, const struct job *jobs, size_t count,
+             struct measurement *measurements, struct error *error);
 
-/* Reasons not to take a measurement at face value. Each is a warning code. */
-enum quality_flag {
-    QUALITY_CACHED = 1 << 0,
-    QUALITY_BUSY = 1 << 1,
-    QUALITY_CPU_BOUND = 1 << 2,
-    QUALITY_DEPTH = 1 << 3,
-    QUALITY_NOISY = 1 << 4,
-    QUALITY_RATE = 1 << 5,
-};
-#define QUALITY_ALL 0x3f
-
-/* Whether much of what was moved never touched a device. */
-bool served_from_memory(const struct measurement *measurement, const struct route *route);
-
-uint32_t quality_flags_of(const struct measurement *measurement, const struct workload *workload,
-                          const struct route *route);
-
-/*
- * Adds the measurement to the result, with its flags as its "flags". Each flag is explained in
- * one warning for each target. Returns the measurement's object.
- */
-json_t *record_measurement(struct result *result, const struct measurement *measurement,
-                           const struct route *route, uint32_t flags);
+/* Says in a measurement what the job is. measure does this itself. */
+void measurement_label(struct measurement *measurement, const struct job *job);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "core/base/interrupt.h"
 #include "core/base/memory.h"
 
 static uint64_t timeval_ns(struct timeval time)
@@ -49,6 +50,7 @@ void meter_stop(const struct meter *meter, struct measurement *measurement)
     measurement->elapsed_ns = growth(meter->start_ns, clock_now(meter->context->clock));
     read_process_cpu(&cpu);
     read_system(meter, &cpu, &device);
+    measurement->stopped = interrupt_resumed_ns() > meter->start_ns;
     measurement->device = counters_since(&meter->device, &device);
     measurement->cpu = (struct cpu_use){
         .user_ns = growth(meter->cpu.user_ns, cpu.user_ns),

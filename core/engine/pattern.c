@@ -7,19 +7,19 @@ static uint64_t part_of(uint64_t total, uint32_t part, uint32_t parts)
     return total / parts + (part < total % parts);
 }
 
-uint64_t place_share(struct place place, uint64_t requests)
+uint64_t shard_share(struct shard shard, uint64_t requests)
 {
-    return part_of(part_of(requests, place.stream, place.streams), place.lane, place.lanes);
+    return part_of(part_of(requests, shard.stream, shard.streams), shard.lane, shard.lanes);
 }
 
-/* The shortfall goes to the place that would hold the last record, so one pass stays exact. */
-uint64_t place_share_bytes(struct place place, uint64_t bytes, uint32_t record_bytes)
+/* The shortfall goes to the shard that would hold the last record, so one pass stays exact. */
+uint64_t shard_share_bytes(struct shard shard, uint64_t bytes, uint32_t record_bytes)
 {
     const uint64_t requests = divide_up(bytes, record_bytes);
-    const uint32_t last_stream = (uint32_t)min_u64(requests, place.streams) - 1;
-    const uint64_t last_lane = (part_of(requests, last_stream, place.streams) - 1) % place.lanes;
-    const bool last = place.stream == last_stream && place.lane == last_lane;
-    return place_share(place, requests) * record_bytes -
+    const uint32_t last_stream = (uint32_t)min_u64(requests, shard.streams) - 1;
+    const uint64_t last_lane = (part_of(requests, last_stream, shard.streams) - 1) % shard.lanes;
+    const bool last = shard.stream == last_stream && shard.lane == last_lane;
+    return shard_share(shard, requests) * record_bytes -
            (last ? requests * record_bytes - bytes : 0);
 }
 
@@ -29,25 +29,26 @@ static void shuffle(struct pattern *pattern)
                      derive_key(pattern->key, pattern->pass));
 }
 
-void pattern_init(struct pattern *pattern, const struct workload *workload, const struct job *job,
-                  struct place place, uint64_t key)
+void pattern_init(struct pattern *pattern, const struct job *job, struct shard shard, uint64_t key)
 {
-    const uint64_t records = divide_up(job->length, workload->record_bytes);
+    const struct workload *workload = &job->workload;
+    const uint32_t record_bytes = workload_grain_bytes(workload);
+    const uint64_t records = divide_up(job->length, record_bytes);
     /* With more streams than records, some must share one. */
-    const uint32_t streams = (uint32_t)min_u64(place.streams, records);
-    const uint32_t stream = place.stream % streams;
+    const uint32_t streams = (uint32_t)min_u64(shard.streams, records);
+    const uint32_t stream = shard.stream % streams;
     const uint64_t first = records / streams * stream + min_u64(stream, records % streams);
     const uint64_t count = part_of(records, stream, streams);
-    const uint64_t skipped = workload->random ? 0 : job->resume_bytes / workload->record_bytes;
+    const uint64_t skipped = workload->random ? 0 : job->resume_bytes / record_bytes;
     *pattern = (struct pattern){
-        .index = first + skipped % count + place.lane,
+        .index = first + skipped % count + shard.lane,
         .first = first,
         .end = first + count,
-        .stride = place.lanes,
-        .whole_records = job->length / workload->record_bytes,
+        .stride = shard.lanes,
+        .whole_records = job->length / record_bytes,
         .offset = job->offset,
-        .record_bytes = workload->record_bytes,
-        .tail_bytes = (uint32_t)(job->length % workload->record_bytes),
+        .record_bytes = record_bytes,
+        .tail_bytes = (uint32_t)(job->length % record_bytes),
         .random = workload->random,
         .key = key,
     };

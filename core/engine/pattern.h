@@ -1,18 +1,12 @@
 /*
- * Which record comes next. The range's records are divided among streams (--threads), and a
- * stream's among its lanes (the threads that give a blocking backend its depth). Together they
- * visit each record exactly once a pass, and share nothing.
+ * Which record comes next. The range's records are divided among a job's streams, and a random
+ * stream's among its lanes. Together they visit each record exactly once a pass, and share nothing.
  */
 #ifndef STRATA_CORE_ENGINE_PATTERN_H
 #define STRATA_CORE_ENGINE_PATTERN_H
 
 #include "core/base/random.h"
 #include "core/engine/workload.h"
-
-struct place {
-    uint32_t stream, streams;
-    uint32_t lane, lanes;
-};
 
 struct pattern {
     uint64_t index, first, end, stride; /* in records */
@@ -24,13 +18,15 @@ struct pattern {
     struct permutation order;
 };
 
-void pattern_init(struct pattern *pattern, const struct workload *workload, const struct job *job,
-                  struct place place, uint64_t key);
+void pattern_init(struct pattern *pattern, const struct job *job, struct shard shard, uint64_t key);
 void pattern_begin_pass(struct pattern *pattern);
 
-/* This place's part of so many requests or bytes. The parts add up exactly. */
-uint64_t place_share(struct place place, uint64_t requests);
-uint64_t place_share_bytes(struct place place, uint64_t bytes, uint32_t record_bytes);
+/* This shard's part of so many requests or bytes. The parts add up exactly. */
+uint64_t shard_share(struct shard shard, uint64_t requests);
+uint64_t shard_share_bytes(struct shard shard, uint64_t bytes, uint32_t record_bytes);
+
+/* The source of a job that names none: what its workload describes. */
+struct source pattern_source(const struct workload *workload);
 
 static inline void pattern_next(struct pattern *pattern, struct request *request)
 {

@@ -1,5 +1,5 @@
 /* Holding a measurement against the system's own account of it. */
-#include "core/engine/measure.h"
+#include "core/engine/quality_flags.h"
 
 #include <math.h>
 #include <string.h>
@@ -43,39 +43,117 @@ static uint64_t foreign_bytes(const struct measurement *m, const struct route *r
 {
     const bool counted = !route->traits.uncounted, cached = route->traits.cached;
     const bool journalled = m->write_bytes > 0 && (cached || route->target->kind != TARGET_DISK);
-    return m->device.neighbour_bytes +
-           (cached ? 0 : excess(m->device.read_bytes, counted ? m->read_bytes : 0)) +
-           (journalled ? 0 : excess(m->device.write_bytes, counted ? m->write_bytes : 0));
+    return excess(
+        m->device.neighbour_bytes +
+            (cached ? 0 : excess(m->device.read_bytes, counted ? m->read_bytes : 0)) +
+            (journalled ? 0 : excess(m->device.write_bytes, counted ? m->write_bytes : 0)),
+        m->sibling_bytes);
 }
 
 static bool is_busy(const struct measurement *m, const struct route *route)
 {
-    const double allowed = FOREIGN_SHARE * (double)(m->read_bytes + m->write_bytes);
-    return m->device.known && (double)foreign_bytes(m, route) > fmax(allowed, 128 * KIB);
+    const double allowed =
+        FOREIGN_SHARE * (double)(m->read_bytes + m->write_bytes + m->sibling_bytes);
+    return m->device.known && !route->traits.no_io &&
+           (double)foreign_bytes(m, route) > fmax(allowed, 128 * KIB);
 }
 
-uint32_t quality_flags_of(const struct measurement *measurement, const struct workload *workload,
-                          const struct route *route)
+static void explain_busy(struct text *text, const struct measurement *m, const struct route *route)
 {
-    const struct measurement *m = measurement;
-    if (m->ios == 0)
-        return 0;
-    uint32_t flags = measurement_margin(m) > NOISY_MARGIN ? QUALITY_NOISY : 0;
-    if (workload->rate && measurement_iops(m) < RATE_SHARE * (double)workload->rate)
-        flags |= QUALITY_RATE;
-    if (route->traits.no_io)
-        return flags;
-    if (served_from_memory(m, route) || (m->bytes > 0 && route->target->cache_reason[0]))
-        flags |= QUALITY_CACHED;
-    if (is_busy(m, route))
-        flags |= QUALITY_BUSY;
-    if (workload->rate) /* a paced run is meant to idle, and spins to keep time */
-        return flags;
-    if (m->busiest_thread > CPU_BOUND_SHARE)
-        flags |= QUALITY_CPU_BOUND;
-    if (m->depth > 1 && m->achieved_depth < DEPTH_SHARE * m->depth * m->threads)
-        flags |= QUALITY_DEPTH;
-    return flags;
+    text_add(text,
+             "the disk moved %s more than strata asked for: something else is using it, or "
+             "requests were retried",
+             show_bytes(foreign_bytes(m, route)).text);
+}
+
+/* A paced run is meant to idle, and spins to keep time. */
+static bool runs_flat_out(const struct measurement *m, const struct route *route)
+{
+    return !route->traits.no_io && !is_paced(&m->pacing);
+}
+
+/* Polling keeps a processor busy by design. */
+static bool is_cpu_bound(const struct measurement *m, const struct route *route)
+{
+    return runs_flat_out(m, route) && !route->poll && m->busiest_thread > CPU_BOUND_SHARE;
+}
+
+static void explain_cpu_bound(struct text *text, const struct measurement *m,
+                              const struct route *route)
+{
+    (void)route;
+    text_add(text, "a thread was on the processor %s of the time; more --threads may go faster",
+             show(UNIT_FRACTION, fmin(1, m->busiest_thread)).text);
+}
+
+/* A request that waits for a flush of its own is no longer among the operations in flight. */
+static bool is_shallow(const struct measurement *m, const struct route *route)
+{
+    const double flushing = (double)m->by_op[KIND_SYNC].latency.sum - (double)m->flush_ns;
+    return runs_flat_out(m, route) && m->depth > 1 &&
+           m->achieved_depth + fmax(0, flushing) / (double)m->elapsed_ns <
+               DEPTH_SHARE * m->depth * m->threads;
+}
+
+static void explain_depth(struct text *text, const struct measurement *m, const struct route *route)
+{
+    text_add(text, "%.1f requests were in flight on average, not %u%s", m->achieved_depth,
+             m->depth * m->threads,
+             served_from_memory(m, route) ? "; the cache serves one at a time" : "");
+}
+
+/* Random arrivals scatter the rate by themselves. */
+static bool is_noisy(const struct measurement *m, const struct route *route)
+{
+    (void)route;
+    return !m->pacing.poisson && measurement_margin(m) > NOISY_MARGIN;
+}
+
+static void explain_noise(struct text *text, const struct measurement *m, const struct route *route)
+{
+    (void)route;
+    text_add(text, "the rate is known only to within %s; a longer --time narrows that",
+             show(UNIT_FRACTION, measurement_margin(m)).text);
+}
+
+static bool is_behind(const struct measurement *m, const struct route *route)
+{
+    (void)route;
+    const struct pacing *asked = &m->pacing;
+    const double share = RATE_SHARE / (1 + (asked->poisson ? 4 / sqrt((double)m->ios) : 0));
+    return is_paced(asked) &&
+           (asked->requests_per_s == 0 || measurement_iops(m) < share * asked->requests_per_s) &&
+           (asked->bytes_per_s == 0 || measurement_bytes_per_s(m) < share * asked->bytes_per_s);
+}
+
+static void explain_rate(struct text *text, const struct measurement *m, const struct route *route)
+{
+    (void)route;
+    if (m->pacing.requests_per_s > 0)
+        text_add(text, "only %s requests a second were done, fewer than --rate asked for",
+                 show(UNIT_PER_S, measurement_iops(m)).text);
+    else
+        text_add(text, "only %s was moved, less than --bandwidth asked for",
+                 show(UNIT_BYTES_PER_S, measurement_bytes_per_s(m)).text);
+}
+
+static bool was_stopped(const struct measurement *m, const struct route *route)
+{
+    (void)route;
+    return m->stopped;
+}
+
+static void explain_stop(struct text *text, const struct measurement *m, const struct route *route)
+{
+    (void)m, (void)route;
+    text_add(text, "strata itself was stopped for a while, so the rate is too low. Requests that "
+                   "were in flight then are left out of the latencies");
+}
+
+static bool is_cached(const struct measurement *m, const struct route *route)
+{
+    return served_from_memory(m, route) ||
+           (!route->traits.no_io && m->bytes > 0 && route->target->cache_reason[0]);
 }
 
 static void explain_cached(struct text *text, const struct measurement *m,
@@ -95,29 +173,34 @@ static void explain_cached(struct text *text, const struct measurement *m,
         text_add(text, ". An uncached backend, such as direct, avoids the page cache");
 }
 
-static void explain(struct text *text, enum quality_flag flag, const struct measurement *m,
-                    const struct route *route)
+static const struct {
+    const char *code, *meaning;
+    bool (*applies)(const struct measurement *m, const struct route *route);
+    void (*explain)(struct text *text, const struct measurement *m, const struct route *route);
+} table[] = {
+    {"cached", "Memory was timed, and not a disk", is_cached, explain_cached},
+    {"busy", "Other traffic shared the device", is_busy, explain_busy},
+    {"cpu-bound", "The processor was the limit, and not the disk", is_cpu_bound, explain_cpu_bound},
+    {"depth", "The depth asked for was not reached", is_shallow, explain_depth},
+    {"noisy", "The rate varied", is_noisy, explain_noise},
+    {"rate", "The rate asked for was not reached", is_behind, explain_rate},
+    {"stopped", "strata was stopped for some of the time", was_stopped, explain_stop},
+};
+
+uint32_t quality_flags_of(const struct measurement *measurement, const struct route *route)
 {
-    if (flag == QUALITY_CACHED)
-        explain_cached(text, m, route);
-    else if (flag == QUALITY_BUSY)
-        text_add(text,
-                 "the disk moved %s more than strata asked for: something else is using it, or "
-                 "requests were retried",
-                 show_bytes(foreign_bytes(m, route)).text);
-    else if (flag == QUALITY_CPU_BOUND)
-        text_add(text, "a thread was on the processor %s of the time; more --threads may go faster",
-                 show(UNIT_FRACTION, fmin(1, m->busiest_thread)).text);
-    else if (flag == QUALITY_DEPTH)
-        text_add(text, "%.1f requests were in flight on average, not %u%s", m->achieved_depth,
-                 m->depth * m->threads,
-                 served_from_memory(m, route) ? "; the cache serves one at a time" : "");
-    else if (flag == QUALITY_NOISY)
-        text_add(text, "the rate is known only to within %s; a longer --time narrows that",
-                 show(UNIT_FRACTION, measurement_margin(m)).text);
-    else
-        text_add(text, "only %s requests a second were done, fewer than --rate asked for",
-                 show(UNIT_PER_S, measurement_iops(m)).text);
+    uint32_t flags = 0;
+    for (uint32_t i = 0; measurement->ios > 0 && i < COUNT_OF(table); i++)
+        flags |= (uint32_t)table[i].applies(measurement, route) << i;
+    return flags;
+}
+
+const char *quality_flag_meaning(const char *code)
+{
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (strcmp(table[i].code, code) == 0)
+            return table[i].meaning;
+    return NULL;
 }
 
 static bool flagged_before(const struct result *result, size_t target, const char *code)
@@ -137,19 +220,19 @@ static bool flagged_before(const struct result *result, size_t target, const cha
 json_t *record_measurement(struct result *result, const struct measurement *measurement,
                            const struct route *route, uint32_t flags)
 {
-    static const char *const codes[] = {"cached", "busy", "cpu-bound", "depth", "noisy", "rate"};
+    flags |= measurement->stopped ? QUALITY_STOPPED : 0;
     json_t *object = result_add_measurement(result, measurement);
     if (route->traits.uncounted || route->traits.no_io)
         json_put(object, "device", json_null());
-    for (uint32_t i = 0; i < COUNT_OF(codes); i++) {
+    for (uint32_t i = 0; i < COUNT_OF(table); i++) {
         if (!(flags >> i & 1))
             continue;
-        json_push(json_object_get(object, "flags"), json_text(codes[i]));
-        if (flagged_before(result, measurement->target, codes[i]))
+        json_push(json_object_get(object, "flags"), json_text(table[i].code));
+        if (flagged_before(result, measurement->target, table[i].code))
             continue;
         struct text text = {0};
-        explain(&text, (enum quality_flag)(1U << i), measurement, route);
-        result_warn(result, codes[i], "%s: %s", route->target->path, text_string(&text));
+        table[i].explain(&text, measurement, route);
+        result_warn(result, table[i].code, "%s: %s", route->target->path, text_string(&text));
         text_free(&text);
     }
     return object;

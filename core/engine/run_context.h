@@ -2,8 +2,13 @@
 #ifndef STRATA_CORE_ENGINE_RUN_CONTEXT_H
 #define STRATA_CORE_ENGINE_RUN_CONTEXT_H
 
+#include <stdatomic.h>
+
 #include "core/base/clock.h"
 #include "core/base/error.h"
+
+struct result;
+struct json_t;
 
 struct progress {
     const char *activity; /* "seek 4 KiB", "checking"; NULL says that the probe itself begins */
@@ -11,6 +16,10 @@ struct progress {
     uint64_t ios;
     uint64_t bytes;
     double fraction; /* of the whole run; NAN lets the planned duration speak */
+
+    /* Optional. */
+    const struct result *live;    /* the last moment, to draw in place of the line */
+    const struct json_t *details; /* further keys for --stream */
 };
 
 struct request_log;
@@ -21,6 +30,8 @@ struct run_context {
 
     /* Each of these may be NULL. */
     struct request_log *log;
+    _Atomic(const char *) *fallback; /* a backend points it at words on what it did without */
+    bool (*check_memory)(uint64_t bytes, struct error *error);
     bool (*machine_cpu_ns)(uint64_t *busy_ns);
     void (*prepare_thread)(void); /* called first in each worker thread */
     void (*isolate_thread)(void); /* in a worker that will share no new descriptor with others */

@@ -1,12 +1,15 @@
 #include "core/engine/thread_group.h"
 
+#include <fcntl.h>
 #include <math.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "core/base/file.h"
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/base/units.h"
@@ -30,10 +33,11 @@ struct thread_group {
     struct seat **seats;
 
     pthread_mutex_t lock; /* of all below, and of each thread's list of channels */
-    pthread_cond_t met, finished;
+    pthread_cond_t met;
+    int finished[2]; /* a pipe: poll waits by the monotonic clock on every system */
     uint32_t working, waiting;
     uint64_t meetings;
-    bool hung, failed;
+    bool hung, failed, abandoned;
     bool disbanded; /* meetings wait for nobody any more */
     struct error error;
 };
@@ -45,21 +49,37 @@ bool any_thread_abandoned(void)
     return atomic_load(&any_abandoned);
 }
 
-_Noreturn void thread_park(void)
+/* The group gives up only after it has stopped its threads, so only then need they check in. */
+void thread_check_in(struct io_thread *thread, bool answered)
 {
-    for (;;)
-        pause();
+    pthread_mutex_lock(&thread->group->lock);
+    const bool abandoned = thread->group->abandoned;
+    if (answered && !abandoned)
+        thread->awake_ns = clock_now(thread->context->clock);
+    pthread_mutex_unlock(&thread->group->lock);
+    if (abandoned)
+        for (;;)
+            pause();
 }
 
 static void stop_all(struct thread_group *group)
 {
     for (uint32_t i = 0; i < group->task.threads; i++)
-        atomic_store_explicit(&group->seats[i]->thread.stopping, true, memory_order_relaxed);
+        thread_stop(&group->seats[i]->thread);
 }
 
 void thread_stop_group(struct io_thread *thread)
 {
     stop_all(thread->group);
+}
+
+uint64_t thread_sleep_until(const struct io_thread *thread, uint64_t wake_ns)
+{
+    const struct clock *clock = thread->context->clock;
+    uint64_t now_ns = clock_now(clock);
+    for (; now_ns < wake_ns && !thread_stopping(thread); now_ns = clock_now(clock))
+        clock->sleep_until(clock, min_u64(wake_ns, now_ns + THREAD_NAP_NS));
+    return now_ns;
 }
 
 static void note_failure(struct thread_group *group, const struct error *error)
@@ -122,7 +142,7 @@ static void *thread_main(void *argument)
         note_failure(group, &error);
     seat->finished = true;
     if (--group->working == 0)
-        pthread_cond_signal(&group->finished);
+        file_write_all(group->finished[1], "", 1);
     else if (group->waiting >= group->working)
         pthread_cond_broadcast(&group->met);
     pthread_mutex_unlock(&group->lock);
@@ -192,6 +212,8 @@ static void look_for_hang(struct thread_group *group)
 /* Whether it has been waiting for the kernel since before `moment_ns`. */
 static bool is_stuck(const struct io_thread *thread, uint64_t moment_ns)
 {
+    if (thread->awake_ns >= moment_ns)
+        return false;
     for (const struct channel *channel = thread->channels; channel; channel = channel->next)
         if (channel_waits_since(channel, moment_ns))
             return true;
@@ -212,7 +234,9 @@ static bool abandon_the_stuck(struct thread_group *group)
             return false;
     }
     for (uint32_t i = 0; i < group->task.threads; i++)
-        atomic_store(&group->seats[i]->thread.abandoned, true);
+        for (struct channel *each = group->seats[i]->thread.channels; each; each = each->next)
+            channel_close_log(each);
+    group->abandoned = true;
     atomic_store(&any_abandoned, true);
     return true;
 }
@@ -235,12 +259,12 @@ static void show_progress(struct thread_group *group, uint64_t start_ns)
 
 static void wait_a_while(struct thread_group *group)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     const uint64_t poll_ns = min_u64(POLL_NS, max_u64(NS_PER_MS, group->context->timeout_ns / 4));
-    const struct timespec until =
-        timespec_of((uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec + poll_ns);
-    pthread_cond_timedwait(&group->finished, &group->lock, &until);
+    pthread_mutex_unlock(&group->lock);
+    poll(&(struct pollfd){.fd = group->finished[0], .events = POLLIN}, 1,
+         (int)(poll_ns / NS_PER_MS));
+    interrupt_resumed_ns(); /* lest a stop be noticed only long after */
+    pthread_mutex_lock(&group->lock);
 }
 
 /* The watchdog. Returns whether all threads came back. */
@@ -285,7 +309,10 @@ static struct thread_group *group_create(const struct run_context *context,
     }
     pthread_mutex_init(&group->lock, NULL);
     pthread_cond_init(&group->met, NULL);
-    pthread_cond_init(&group->finished, NULL);
+    if (pipe(group->finished) != 0) /* then the end is only seen a poll later */
+        group->finished[0] = group->finished[1] = -1;
+    fcntl(group->finished[0], F_SETFD, FD_CLOEXEC);
+    fcntl(group->finished[1], F_SETFD, FD_CLOEXEC);
     return group;
 }
 
@@ -293,7 +320,8 @@ static void group_free(struct thread_group *group)
 {
     for (uint32_t i = 0; i < group->task.threads; i++)
         free(group->seats[i]);
-    pthread_cond_destroy(&group->finished);
+    close(group->finished[0]);
+    close(group->finished[1]);
     pthread_cond_destroy(&group->met);
     pthread_mutex_destroy(&group->lock);
     free(group->seats);
@@ -316,8 +344,7 @@ bool thread_group_run(const struct run_context *context, const struct thread_tas
         if (group->seats[i]->finished)
             pthread_join(group->seats[i]->handle, NULL);
     pthread_mutex_unlock(&group->lock);
-    if (all_back) /* otherwise the stuck threads keep the thread group, their channels and buffers
-                   */
+    if (all_back) /* otherwise the stuck threads keep the group, their channels and buffers */
         group_free(group);
     return ok;
 }

@@ -13,6 +13,8 @@
 
 #include "core/engine/run_context.h"
 
+#define THREAD_NAP_NS (50 * NS_PER_MS) /* between looks at the stop flag */
+
 struct thread_group;
 struct channel;
 
@@ -24,7 +26,7 @@ struct io_thread {
     struct thread_group *group;
     struct channel *channels;
     atomic_bool stopping;
-    atomic_bool abandoned;
+    uint64_t awake_ns; /* when it last checked in; under the group's lock */
     _Atomic uint64_t ios, bytes;
     _Atomic uint64_t call_start_ns;
     _Atomic(const char *) call;
@@ -61,6 +63,9 @@ static inline bool thread_stopping(const struct io_thread *thread)
 
 void thread_stop_group(struct io_thread *thread);
 
+/* Sleeps, unless or until the thread is stopped. Returns the time. */
+uint64_t thread_sleep_until(const struct io_thread *thread, uint64_t wake_ns);
+
 /* Waits for all threads that still work; the last to arrive runs `action`, which may be NULL. */
 void thread_barrier(struct io_thread *thread, void (*action)(void *context));
 
@@ -73,7 +78,14 @@ static inline void thread_count_io(struct io_thread *thread, uint64_t ios, uint6
                           relaxed);
 }
 
-_Noreturn void thread_park(void);
+/* After a call that may have hung: parks the thread if it was given up on. */
+void thread_check_in(struct io_thread *thread, bool answered);
+
+/* Stops this one thread; any may call it. */
+static inline void thread_stop(struct io_thread *thread)
+{
+    atomic_store_explicit(&thread->stopping, true, memory_order_relaxed);
+}
 
 /* Puts a blocking call that goes through no channel under the watchdog. `call` is a literal. */
 static inline void thread_enter_call(struct io_thread *thread, const char *call, uint64_t now_ns)
@@ -84,8 +96,8 @@ static inline void thread_enter_call(struct io_thread *thread, const char *call,
 
 static inline void thread_leave_call(struct io_thread *thread)
 {
-    if (atomic_load_explicit(&thread->abandoned, memory_order_relaxed))
-        thread_park();
+    if (thread_stopping(thread))
+        thread_check_in(thread, true);
     atomic_store_explicit(&thread->call_start_ns, 0, memory_order_release);
 }
 

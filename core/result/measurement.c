@@ -40,6 +40,38 @@ double measurement_margin(const struct measurement *measurement)
     return slices_margin(measurement->trials, measurement->trial_count);
 }
 
+void measurement_count(struct measurement *measurement, enum op_kind kind, uint64_t bytes,
+                       uint64_t latency_ns)
+{
+    histogram_add(&measurement_count_request(measurement, kind, bytes)->latency, latency_ns);
+    if (kind == KIND_SYNC)
+        return;
+    measurement->ios++;
+    measurement->bytes += bytes;
+    histogram_add(&measurement->latency, latency_ns);
+}
+
+void measurement_add_counts(struct measurement *sum, const struct measurement *part)
+{
+    sum->ios += part->ios;
+    sum->bytes += part->bytes;
+    sum->read_bytes += part->read_bytes;
+    sum->write_bytes += part->write_bytes;
+    histogram_merge(&sum->latency, &part->latency);
+    histogram_merge(&sum->response, &part->response);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        sum->by_op[kind].ios += part->by_op[kind].ios;
+        sum->by_op[kind].bytes += part->by_op[kind].bytes;
+        histogram_merge(&sum->by_op[kind].latency, &part->by_op[kind].latency);
+    }
+}
+
+const char *op_kind_name(enum op_kind kind)
+{
+    static const char *const names[] = {"read", "write", "discard", "sync", "ping"};
+    return names[kind];
+}
+
 void measurement_add_trial(struct measurement *sum, const struct measurement *round)
 {
     const struct slice trial = {round->elapsed_ns, (double)round->ios, (double)round->bytes};
@@ -51,14 +83,11 @@ void measurement_add_trial(struct measurement *sum, const struct measurement *ro
             (double)round->elapsed_ns / (double)max_u64(1, sum->elapsed_ns + round->elapsed_ns);
         sum->achieved_depth += share * (round->achieved_depth - sum->achieved_depth);
         sum->busiest_thread += share * (round->busiest_thread - sum->busiest_thread);
-        sum->ios += round->ios;
-        sum->bytes += round->bytes;
+        measurement_add_counts(sum, round);
         sum->elapsed_ns += round->elapsed_ns;
-        sum->read_bytes += round->read_bytes;
-        sum->write_bytes += round->write_bytes;
         sum->flush_ns += round->flush_ns;
-        histogram_merge(&sum->latency, &round->latency);
-        histogram_merge(&sum->response, &round->response);
+        sum->sibling_bytes += round->sibling_bytes;
+        sum->stopped |= round->stopped;
         sum->cpu.user_ns += round->cpu.user_ns;
         sum->cpu.system_ns += round->cpu.system_ns;
         sum->cpu.machine_ns += round->cpu.machine_ns;
@@ -119,6 +148,23 @@ static json_t *slices_to_json(const struct slice *slices, size_t count, bool pla
     return array;
 }
 
+static json_t *by_op_to_json(const struct measurement *m)
+{
+    json_t *object = json_object();
+    for (enum op_kind kind = 0; kind < KIND_PING; kind++) {
+        const struct op_counts *counts = &m->by_op[kind];
+        if (counts->ios > 0)
+            json_put(object, op_kind_name(kind),
+                     json_pack("{so so so so so}", "ios", json_count(counts->ios), "bytes",
+                               json_count(counts->bytes), "iops",
+                               json_decimal(per_second((double)counts->ios, m->elapsed_ns)),
+                               "bytes_per_s",
+                               json_decimal(per_second((double)counts->bytes, m->elapsed_ns)),
+                               "latency_ns", latency_to_json(&counts->latency)));
+    }
+    return object;
+}
+
 static json_t *count_or_null(uint64_t count)
 {
     return count ? json_count(count) : json_null();
@@ -143,6 +189,7 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_put(object, "name", json_text(m->name));
     json_put(object, "backend", json_text(m->backend));
     json_put(object, "op", json_text(m->op));
+    json_put(object, "variant", json_text(m->variant));
     json_put(object, "record_bytes", count_or_null(m->record_bytes));
     json_put(object, "depth", count_or_null(m->depth));
     json_put(object, "threads", count_or_null(m->threads));
@@ -159,6 +206,7 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_put(object, "split_bytes", count_or_null(m->split_bytes));
     json_put(object, "latency_ns", latency_to_json(&m->latency));
     json_put(object, "response_ns", latency_to_json(&m->response));
+    json_put(object, "by_op", by_op_to_json(m));
     json_put(object, "cpu", cpu_to_json(m));
     json_put(object, "device", counters_to_json(&m->device));
     json_put(object, "flags", json_array());

@@ -22,16 +22,39 @@ struct slice {
     double bytes;
 };
 
-/* Start from {0}; what stays zero is saved as null where zero would be untrue. Takes 64 KiB. */
+/* Of all a job's threads together. 0 is flat out; with both rates, the slower holds. */
+struct pacing {
+    double requests_per_s;
+    double bytes_per_s;
+    bool poisson;      /* arrivals are random, not evenly spaced */
+    uint64_t delay_ns; /* the timed span starts this long after that of the other jobs */
+};
+
+/* Writing zeros counts as writing, as it does for the kernel. Pings are not saved apart. */
+enum op_kind { KIND_READ, KIND_WRITE, KIND_DISCARD, KIND_SYNC, KIND_PING, KIND_COUNT };
+
+/* Of single requests, where the measurement's own counts are of whole operations. */
+struct op_counts {
+    uint64_t ios, bytes;
+    struct histogram latency;
+};
+
+/*
+ * Start from {0}; what stays zero is saved as null where zero would be untrue. It spans 210 KiB, so
+ * keep it off the stack.
+ */
 struct measurement {
     size_t target;       /* index into the result's targets */
-    const char *name;    /* with the next five, what `compare` matches like with like by */
+    const char *name;    /* with the next six, what `compare` matches like with like by */
     const char *backend; /* may be NULL */
     const char *op;
+    const char
+        *variant; /* what else sets the workload apart, as options: "--skew 80/20"; or NULL */
     uint64_t record_bytes;
     uint32_t depth;
     uint32_t threads;
     uint64_t seed;
+    struct pacing pacing;
 
     uint64_t ios, bytes, elapsed_ns;
     uint64_t read_bytes, write_bytes; /* asked of the target; a rewrite counts in both */
@@ -41,13 +64,38 @@ struct measurement {
     double busiest_thread;            /* the fraction of the time that it spent on a processor */
     struct histogram latency;
     struct histogram response; /* from the scheduled start, when paced */
+    struct op_counts by_op[KIND_COUNT];
     struct cpu_use cpu;
     struct device_counters device;
+    uint64_t sibling_bytes; /* moved on the same disk by the run's other jobs */
+    bool stopped;           /* the process was stopped for some of the time */
+    bool unfinished;        /* a request or the closing flush never came back */
 
     size_t trial_count, timeline_count;
     struct slice trials[TRIALS_MAX];
     struct slice timeline[TIMELINE_MAX];
 };
+
+/* Counts a request, but not its latency, nor the operation that it may be only a part of. */
+static inline struct op_counts *measurement_count_request(struct measurement *measurement,
+                                                          enum op_kind kind, uint64_t bytes)
+{
+    struct op_counts *counts = &measurement->by_op[kind];
+    counts->ios++;
+    counts->bytes += bytes;
+    measurement->read_bytes += kind == KIND_READ ? bytes : 0;
+    measurement->write_bytes += kind == KIND_WRITE ? bytes : 0;
+    return counts;
+}
+
+/* Counts a request that is an operation by itself. A flush is counted only among its kind. */
+void measurement_count(struct measurement *measurement, enum op_kind kind, uint64_t bytes,
+                       uint64_t latency_ns);
+
+/* Adds counts and latencies, but no time: for work that was done side by side. */
+void measurement_add_counts(struct measurement *sum, const struct measurement *part);
+
+const char *op_kind_name(enum op_kind kind);
 
 /* NAN when nothing was timed. */
 double measurement_iops(const struct measurement *measurement);

@@ -10,7 +10,7 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
     into->sum += from->sum;
     into->inverted_min = max_u64(into->inverted_min, from->inverted_min);
     into->max = max_u64(into->max, from->max);
-    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
+    for (size_t i = histogram_bucket(histogram_min(from)); i <= histogram_bucket(from->max); i++)
         into->buckets[i] += from->buckets[i];
 }
 

@@ -27,4 +27,10 @@ static inline void put_big_endian(uint8_t *bytes, size_t count, uint64_t value)
         bytes[--count] = (uint8_t)value;
 }
 
+static inline void put_little_endian(uint8_t *bytes, size_t count, uint64_t value)
+{
+    for (size_t i = 0; i < count; i++, value >>= 8)
+        bytes[i] = (uint8_t)value;
+}
+
 #endif

@@ -17,7 +17,8 @@ struct command {
     bool writes; /* the data goes to the device */
     uint8_t *data;
     uint32_t data_bytes;
-    uint32_t timeout_ms; /* 0: the system's own */
+    uint32_t covered_bytes; /* of the disk, where it is not the data that goes there */
+    uint32_t timeout_ms;    /* 0: the system's own */
     union {
         struct {
             uint8_t cdb[16];

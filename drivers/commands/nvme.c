@@ -3,14 +3,24 @@
 #include <errno.h>
 #include <string.h>
 
+#include "core/base/memory.h"
 #include "core/base/text.h"
 #include "drivers/commands/bytes.h"
 #include "drivers/commands/words.h"
 #include "drivers/sysfs.h"
 
-enum opcode { NVME_FLUSH = 0x00, NVME_WRITE = 0x01, NVME_READ = 0x02 };
+enum opcode {
+    NVME_FLUSH = 0x00,
+    NVME_WRITE = 0x01,
+    NVME_READ = 0x02,
+    NVME_WRITE_ZEROES = 0x08,
+    NVME_DATASET_MANAGEMENT = 0x09
+};
 
 #define FEATURE_ARBITRATION 0x01
+#define FUA_BIT (1U << 30)
+#define DEALLOCATE_BIT (1U << 2)
+#define RANGE_BYTES 16
 #define IDENTIFY_BYTES 4096
 #define COMMAND_LIMIT_BLOCKS 65536
 #define STATUS_CODE_MASK 0x7ff
@@ -84,6 +94,8 @@ static bool prepare(struct passthrough *path, struct error *error)
     const char *disk = path->target->device->disk_sysfs;
     path->namespace_id = (uint32_t)sysfs_number(disk, "nsid", 0);
     passthrough_limit_blocks(path, COMMAND_LIMIT_BLOCKS);
+    path->zero_blocks = (uint32_t)min_u64(path->zero_blocks, COMMAND_LIMIT_BLOCKS);
+    path->has_fua = true;
 
     /* The twin of nvme0n1 is ng0n1, beside it. */
     char twin[NAME_MAX];
@@ -108,10 +120,24 @@ static void encode(const struct passthrough *path, enum operation op, struct ext
         command->nvme.opcode = NVME_FLUSH;
         return;
     }
-    command->nvme.opcode = op == OP_WRITE ? NVME_WRITE : NVME_READ;
+    if (op == OP_DISCARD) { /* of one range, which dword 10 counts from 0 */
+        command->nvme.opcode = NVME_DATASET_MANAGEMENT;
+        command->nvme.dword11 = DEALLOCATE_BIT;
+        command->data_bytes = RANGE_BYTES;
+        put_little_endian(command->data + 4, 4, extent.blocks);
+        put_little_endian(command->data + 8, 8, extent.block);
+        return;
+    }
+    if (op == OP_ZERO) {
+        command->data = NULL;
+        command->data_bytes = 0;
+    }
+    command->nvme.opcode = op == OP_ZERO    ? NVME_WRITE_ZEROES
+                           : op == OP_WRITE ? NVME_WRITE
+                                            : NVME_READ;
     command->nvme.dword10 = (uint32_t)extent.block;
     command->nvme.dword11 = (uint32_t)(extent.block >> 32);
-    command->nvme.dword12 = extent.blocks - 1;
+    command->nvme.dword12 = (extent.blocks - 1) | (op == OP_WRITE && extent.fua ? FUA_BIT : 0);
 }
 
 static int64_t decode(const struct passthrough *path, const struct command *command,
@@ -119,7 +145,7 @@ static int64_t decode(const struct passthrough *path, const struct command *comm
 {
     (void)path;
     const int failure = judge(reply, detail);
-    return failure ? failure : (int64_t)command->data_bytes;
+    return failure ? failure : (int64_t)max_u64(command->covered_bytes, command->data_bytes);
 }
 
 const struct command_set nvme_commands = {

@@ -1,6 +1,7 @@
 #include "drivers/commands/passthrough.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "core/base/memory.h"
@@ -60,6 +61,12 @@ void passthrough_limit_blocks(struct passthrough *path, uint64_t blocks)
     path->split_bytes = (uint32_t)min_u64(path->split_bytes, blocks * path->block_bytes);
 }
 
+static uint32_t limit_blocks(const struct passthrough *path, const char *name)
+{
+    const uint64_t bytes = sysfs_number(path->target->device->disk_sysfs, name, 0);
+    return (uint32_t)(min_u64(bytes, COMMAND_LIMIT_BYTES) / path->block_bytes);
+}
+
 /* The controller's limits, not max_sectors_kb: that one is the block layer's own choice. */
 static void find_limits(struct passthrough *path)
 {
@@ -70,6 +77,9 @@ static void find_limits(struct passthrough *path)
     const uint64_t bytes =
         min_u64(min_u64(controller_bytes, path->scatter_bytes), COMMAND_LIMIT_BYTES);
     path->split_bytes = (uint32_t)max_u64(round_down(bytes, path->block_bytes), path->block_bytes);
+    path->discard_blocks = limit_blocks(path, "queue/discard_max_bytes");
+    path->zero_blocks = limit_blocks(path, "queue/write_zeroes_max_bytes");
+    path->has_fua = sysfs_number(disk, "queue/fua", 0) == 1;
 }
 
 bool passthrough_prepare(struct passthrough *path, const struct target *target,
@@ -116,7 +126,7 @@ int passthrough_encode(const struct passthrough *path, const struct request *req
                        struct command *command, char detail[DETAIL_BYTES])
 {
     *command = (struct command){.protocol = path->commands->protocol};
-    if (request->op != OP_READ && request->op != OP_WRITE) {
+    if (request->op == OP_FLUSH || request->op == OP_PING) {
         path->commands->encode(path, request->op, (struct extent){0}, command);
         return 0;
     }
@@ -124,7 +134,7 @@ int passthrough_encode(const struct passthrough *path, const struct request *req
     const uint64_t size = path->target->size_bytes;
     if (request->offset > size || request->length > size - request->offset)
         return refuse(ERANGE, "the request reaches past the end of the target", detail);
-    command->writes = request->op == OP_WRITE;
+    command->writes = operation_modifies(request->op);
     if (command->writes &&
         !consent_covers(path->consent, path->target, request->offset, request->length))
         return refuse(EPERM, "the write guard has not consented to this write", detail);
@@ -136,10 +146,21 @@ int passthrough_encode(const struct passthrough *path, const struct request *req
         blocks_in(path, rest) * path->block_bytes != rest)
         return refuse(EINVAL, "the request is not made of whole sectors", detail);
 
-    command->data = request->buffer + request->moved;
-    command->data_bytes = piece_bytes(path, command->data, rest);
-    const struct extent extent = {path->first_block + block,
-                                  (uint32_t)blocks_in(path, command->data_bytes)};
+    struct extent extent = {path->first_block + block, .fua = request->fua && !path->write_through};
+    if (request->op <= OP_WRITE) {
+        command->data = request->buffer + request->moved;
+        command->data_bytes = piece_bytes(path, command->data, rest);
+        extent.blocks = (uint32_t)blocks_in(path, command->data_bytes);
+    } else {
+        extent.blocks =
+            (uint32_t)min_u64(blocks_in(path, rest),
+                              request->op == OP_DISCARD ? path->discard_blocks : path->zero_blocks);
+        if (extent.blocks == 0)
+            return refuse(EOPNOTSUPP, "the disk has no such command", detail);
+        command->data = memset(request->buffer, 0, path->block_bytes);
+        command->data_bytes = path->block_bytes;
+        command->covered_bytes = extent.blocks * path->block_bytes;
+    }
     path->commands->encode(path, request->op, extent, command);
     return 0;
 }

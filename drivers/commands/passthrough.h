@@ -25,6 +25,8 @@ struct passthrough {
     /* Set by the command set. */
     uint32_t timeout_ms;
     uint32_t namespace_id;
+    uint32_t discard_blocks, zero_blocks; /* the most for one command; 0 if there is none */
+    bool has_fua;
     bool write_through;              /* the system knows of no write cache */
     bool long_transfers, long_flush; /* SCSI: only the 16-byte forms will do */
     char queue_node[PATH_MAX]; /* the sysfs directory of the sg or ng twin; "" if there is none */
@@ -34,6 +36,7 @@ struct passthrough {
 struct extent {
     uint64_t block;
     uint32_t blocks;
+    bool fua;
 };
 
 enum pingers { PINGED_BY_NOBODY, PINGED_BY_ROOT, PINGED_BY_ANYONE };
@@ -45,7 +48,10 @@ struct command_set {
     /* Fills in its part, perhaps lowering split_bytes, or says why the disk cannot be served. */
     bool (*prepare)(struct passthrough *path, struct error *error);
 
-    /* Completes a command whose data fields are set and whose others are zero. */
+    /*
+     * Completes a command whose data fields are set and whose others are zero. To discard or zero,
+     * the data is a block of zeros, for the command's parameters.
+     */
     void (*encode)(const struct passthrough *path, enum operation op, struct extent extent,
                    struct command *command);
 

@@ -19,10 +19,12 @@ enum opcode {
     READ_10 = 0x28,
     WRITE_10 = 0x2a,
     SYNCHRONIZE_CACHE_10 = 0x35,
+    UNMAP = 0x42,
     ATA_PASS_THROUGH_16 = 0x85,
     READ_16 = 0x88,
     WRITE_16 = 0x8a,
     SYNCHRONIZE_CACHE_16 = 0x91,
+    WRITE_SAME_16 = 0x93,
     READ_CAPACITY_16 = 0x9e,
 };
 
@@ -31,6 +33,8 @@ enum opcode {
 #define TIMEOUT_LIMIT_S 86400
 #define VPD_HEADER_BYTES 4
 #define VPD_PAGE_LIST 0
+#define FUA_BIT 0x08
+#define UNMAP_LIST_BYTES 24
 
 bool scsi_is_disk(const struct target *target)
 {
@@ -132,13 +136,15 @@ size_t scsi_vpd_page(const struct target *target, uint8_t code, uint8_t *page, u
     return ask_page(target, code, page, size);
 }
 
-/* The disk's own limit for one transfer. 0 if it states none. */
-static uint64_t stated_limit_blocks(const struct target *target)
+/* For a transfer, 0 states no limit. For UNMAP it says that there is no such command, as on ATA. */
+static void take_stated_limits(struct passthrough *path)
 {
-    uint8_t page[64];
-    return scsi_vpd_page(target, VPD_BLOCK_LIMITS, page, sizeof page) >= 12
-               ? get_big_endian(page + 8, 4)
-               : 0;
+    uint8_t page[64] = {0};
+    const size_t length = scsi_vpd_page(path->target, VPD_BLOCK_LIMITS, page, sizeof page);
+    if (length >= 12 && get_big_endian(page + 8, 4) > 0)
+        passthrough_limit_blocks(path, get_big_endian(page + 8, 4));
+    path->discard_blocks =
+        (uint32_t)min_u64(path->discard_blocks, length >= 24 ? get_big_endian(page + 20, 4) : 0);
 }
 
 /* As the kernel chooses: a large disk in a USB enclosure may reject the short form anywhere. */
@@ -162,9 +168,7 @@ static bool prepare(struct passthrough *path, struct error *error)
                     "%s takes no SCSI commands, so raw cannot reach it. Use --backend direct",
                     path->target->path);
 
-    const uint64_t limit_blocks = stated_limit_blocks(path->target);
-    if (limit_blocks)
-        passthrough_limit_blocks(path, limit_blocks);
+    take_stated_limits(path);
     choose_forms(path);
 
     /* The kernel resets a disk when a command times out: be just as patient as it is. */
@@ -187,6 +191,7 @@ static void encode_transfer(const struct passthrough *path, bool writes, struct 
                             struct command *command)
 {
     uint8_t *cdb = command->scsi.cdb;
+    cdb[1] = writes && extent.fua ? FUA_BIT : 0;
     if (!path->long_transfers && extent.blocks <= UINT16_MAX) {
         command->scsi.cdb_bytes = 10;
         cdb[0] = writes ? WRITE_10 : READ_10;
@@ -200,6 +205,27 @@ static void encode_transfer(const struct passthrough *path, bool writes, struct 
     }
 }
 
+/* A list of one range, after an 8-byte header that holds two lengths. */
+static void encode_unmap(struct extent extent, struct command *command)
+{
+    command->scsi.cdb_bytes = 10;
+    command->scsi.cdb[0] = UNMAP;
+    command->scsi.cdb[8] = UNMAP_LIST_BYTES;
+    command->data_bytes = UNMAP_LIST_BYTES;
+    put_big_endian(command->data, 2, UNMAP_LIST_BYTES - 2);
+    put_big_endian(command->data + 2, 2, UNMAP_LIST_BYTES - 8);
+    put_big_endian(command->data + 8, 8, extent.block);
+    put_big_endian(command->data + 16, 4, extent.blocks);
+}
+
+static void encode_write_same(struct extent extent, struct command *command)
+{
+    command->scsi.cdb_bytes = 16;
+    command->scsi.cdb[0] = WRITE_SAME_16;
+    put_big_endian(command->scsi.cdb + 2, 8, extent.block);
+    put_big_endian(command->scsi.cdb + 10, 4, extent.blocks);
+}
+
 static void encode_scsi(const struct passthrough *path, enum operation op, struct extent extent,
                         struct command *command)
 {
@@ -208,6 +234,10 @@ static void encode_scsi(const struct passthrough *path, enum operation op, struc
                                     : scsi_query(SYNCHRONIZE_CACHE_10, 10, NULL, 0);
     else if (op == OP_PING)
         *command = scsi_query(TEST_UNIT_READY, 6, NULL, 0);
+    else if (op == OP_DISCARD)
+        encode_unmap(extent, command);
+    else if (op == OP_ZERO)
+        encode_write_same(extent, command);
     else
         encode_transfer(path, op == OP_WRITE, extent, command);
     command->timeout_ms = op == OP_FLUSH ? 2 * path->timeout_ms : path->timeout_ms;
@@ -239,6 +269,8 @@ static int64_t decode(const struct passthrough *path, const struct command *comm
                       const struct reply *reply, char detail[DETAIL_BYTES])
 {
     const int64_t outcome = scsi_judge(command, reply, detail);
+    if (outcome >= 0 && command->covered_bytes)
+        return command->covered_bytes;
     if (outcome == command->data_bytes)
         return outcome;
     if (outcome < 0)

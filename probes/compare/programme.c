@@ -33,7 +33,8 @@ struct likeness event_likeness(const struct event *event, const char *backend)
         .name = workload->name,
         .backend = backend,
         .op = load_name(workload->load),
-        .record_bytes = workload->load == LOAD_PING ? 0 : workload->record_bytes,
+        .variant = workload->variant,
+        .record_bytes = workload->load == LOAD_PING || workload->mix ? 0 : workload->record_bytes,
         .depth = workload->depth,
         .threads = workload->threads,
     };
@@ -126,7 +127,7 @@ static void label_event(struct event *event, bool with_backend, bool detailed)
     likeness_label(&likeness, with_backend, &label);
     const size_t size = sizeof event->labels[0];
     text_format(event->labels[METRIC_IOPS], size, "%s", text_string(&label));
-    if (detailed || event->cell.workload.rate)
+    if (detailed || is_paced(&event->cell.workload.pacing))
         text_format(event->labels[METRIC_P99], size, "%s", text_string(&label));
     if (detailed)
         text_format(event->labels[METRIC_CPU], size, "%s CPU", text_string(&label));

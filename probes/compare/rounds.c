@@ -30,12 +30,14 @@ static struct stop_rule share_of_round(const struct event *event, size_t round)
 {
     const struct workload *workload = &event->cell.workload;
     const struct stop_rule *whole = &workload->stop;
-    const struct place place = {(uint32_t)round, (uint32_t)event->rounds, 0, 1};
+    const struct shard shard = {(uint32_t)round, (uint32_t)event->rounds, 0, 1};
     return (struct stop_rule){
         .warmup_ns = event->lead_in_ns + (round == 0 ? whole->warmup_ns : 0),
-        .time_ns = whole->time_ns ? max_u64(1, place_share(place, whole->time_ns)) : 0,
-        .count = place_share(place, whole->count),
-        .bytes = whole->bytes ? place_share_bytes(place, whole->bytes, workload->record_bytes) : 0,
+        .time_ns = whole->time_ns ? max_u64(1, shard_share(shard, whole->time_ns)) : 0,
+        .count = shard_share(shard, whole->count),
+        .bytes = whole->bytes
+                     ? shard_share_bytes(shard, whole->bytes, workload_grain_bytes(workload))
+                     : 0,
     };
 }
 
@@ -57,7 +59,8 @@ static bool take_turn(struct contest *contest, struct lane *lane, struct error *
     workload.stop = share_of_round(contest->event, contest->rounds_done);
     workload.salt = derive_key(workload.salt, contest->turns_done++);
     lane->job.resume_bytes = contest->cursor_bytes;
-    const bool ok = measure(&contest->run->context, &workload, &lane->job, 1, contest->turn, error);
+    lane->job.workload = workload;
+    const bool ok = measure(&contest->run->context, &lane->job, 1, contest->turn, error);
     if (turn->elapsed_ns == 0)
         return ok;
     const double untimed_share = (double)workload.stop.warmup_ns / (double)turn->elapsed_ns;
@@ -91,7 +94,7 @@ static bool enter_lanes(struct contest *contest, struct error *error)
     const struct event *event = contest->event;
     for (size_t i = 0; i < run->subject_count; i++) {
         struct job *job = &contest->lanes[i].job;
-        if (!run_job(run, i, event->cell.backend, job, error))
+        if (!run_workload_job(run, i, event->cell.backend, &event->cell.workload, job, error))
             return false;
         if (event->one_record)
             job->length = min_u64(job->length, event->cell.workload.record_bytes);
@@ -146,8 +149,7 @@ static void record(const struct contest *contest, struct comparison *comparison)
         if (lane->sum.trial_count == 0)
             continue;
         /* Noise that both share cancels, and the row's interval shows the rest. */
-        const uint32_t doubts =
-            quality_flags_of(&lane->sum, &event->cell.workload, &lane->job.route);
+        const uint32_t doubts = quality_flags_of(&lane->sum, &lane->job.route);
         record_measurement(&contest->run->result, &lane->sum, &lane->job.route,
                            doubts & ~(uint32_t)QUALITY_NOISY);
     }

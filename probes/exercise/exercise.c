@@ -23,6 +23,17 @@ void exercise_free(struct exercise *exercise)
     free(exercise);
 }
 
+struct job exercise_job(const struct exercise_setup *setup, const char *name, enum load load)
+{
+    struct job job = setup->job;
+    job.workload = (struct workload){.name = name,
+                                     .load = load,
+                                     .record_bytes = setup->record_bytes,
+                                     .depth = setup->depth,
+                                     .threads = setup->threads};
+    return job;
+}
+
 uint32_t exercise_sector_bytes(const struct exercise_setup *setup)
 {
     const struct route *route = &setup->job.route;

@@ -36,11 +36,14 @@ struct exercise {
     uint64_t checked_bytes;
     uint64_t failed_requests;
     struct error first_failure;
-    uint64_t witnesses[2]; /* the first and the latest offset that answered, or NO_OFFSET */
+    _Atomic uint64_t witnesses[2]; /* the first and the latest offset that answered, or NO_OFFSET */
 };
 
 struct exercise *exercise_create(const struct exercise_setup *setup);
 void exercise_free(struct exercise *exercise); /* takes NULL */
+
+/* The setup as a job, still without a source. */
+struct job exercise_job(const struct exercise_setup *setup, const char *name, enum load load);
 
 /* The unit that errors are narrowed to. */
 uint32_t exercise_sector_bytes(const struct exercise_setup *setup);

@@ -11,15 +11,10 @@
 static void label(const struct exercise_setup *setup, const struct phase *phase, uint64_t seed)
 {
     struct measurement *measurement = phase->measurement;
-    measurement->name = phase->name;
+    const struct job job = exercise_job(setup, phase->name, LOAD_READ);
+    measurement_label(measurement, &job);
     measurement->op = phase->op;
-    measurement->backend = setup->job.route.backend->name;
-    measurement->record_bytes = setup->record_bytes;
-    measurement->depth = setup->depth;
-    measurement->threads = setup->threads;
     measurement->seed = seed;
-    if (setup->record_bytes > setup->job.route.traits.split_bytes)
-        measurement->split_bytes = setup->job.route.traits.split_bytes;
 }
 
 bool report_phases(const struct exercise *exercise, const struct phase *phases, size_t count,
@@ -35,17 +30,15 @@ bool report_phases(const struct exercise *exercise, const struct phase *phases, 
         {"slowest", UNIT_NS, false},
     };
     const struct exercise_setup *setup = &exercise->setup;
-    const struct workload workload = {
-        .record_bytes = setup->record_bytes, .depth = setup->depth, .threads = setup->threads};
     json_t *table = NULL;
-    uint32_t doubts = 0;
+    uint32_t flags = 0;
     for (const struct phase *phase = phases; phase < phases + count; phase++) {
         const struct measurement *measurement = phase->measurement;
         if (measurement->ios == 0)
             continue;
         label(setup, phase, seed);
-        doubts = phase->doubts & quality_flags_of(measurement, &workload, &setup->job.route);
-        record_measurement(result, measurement, &setup->job.route, doubts);
+        flags = phase->flags & quality_flags_of(measurement, &setup->job.route);
+        record_measurement(result, measurement, &setup->job.route, flags);
         if (!table)
             table = view_table(result, NULL, columns, COUNT_OF(columns));
         VIEW_ROW(table, json_text(phase->name), json_text(measurement->backend),
@@ -54,7 +47,7 @@ bool report_phases(const struct exercise *exercise, const struct phase *phases, 
                  json_count(histogram_quantile(&measurement->latency, 0.5)),
                  json_count(measurement->latency.max));
     }
-    return (doubts & QUALITY_CACHED) != 0;
+    return (flags & QUALITY_CACHED) != 0;
 }
 
 void conclude_cached(struct result *result)

@@ -8,7 +8,7 @@ struct phase {
     const char *name; /* of the measurement */
     const char *op;
     struct measurement *measurement;
-    uint32_t doubts; /* those that matter here, of enum quality_flag */
+    uint32_t flags; /* those that matter here, of enum quality_flag */
 };
 
 /*

@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_EXERCISE_INSPECT_H
 #define STRATA_PROBES_EXERCISE_INSPECT_H
 
-#include "probes/exercise/pump.h"
+#include "probes/exercise/stage.h"
 
 struct reading {
     const uint8_t *data;

@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_EXERCISE_NARROW_H
 #define STRATA_PROBES_EXERCISE_NARROW_H
 
-#include "probes/exercise/pump.h"
+#include "probes/exercise/stage.h"
 
 struct narrowing {
     struct worker *worker;

@@ -48,9 +48,8 @@ bool plan_queues(const struct run *run, struct exercise_setup *setup, struct err
     setup->depth = (uint32_t)depth;
     setup->threads = (uint32_t)threads;
 
-    const struct workload workload = {
-        .record_bytes = setup->record_bytes, .depth = setup->depth, .threads = setup->threads};
-    return workload_check(&workload, &setup->job, 1, error);
+    const struct job job = exercise_job(setup, NULL, LOAD_READ);
+    return jobs_check(&run->context, &job, 1, error);
 }
 
 void command_add_word(struct text *command, const char *word)

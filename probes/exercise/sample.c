@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "probes/exercise/pump.h"
+#include "probes/exercise/stage.h"
 
 struct sampling {
     const struct exercise *exercise;
@@ -66,7 +66,8 @@ bool sample_take(struct exercise *exercise, struct sample *sample, struct error 
 {
     struct sampling sampling = {exercise, sample};
     const struct thread_task task = {"looking for stamps", 1, &sampling, .work = sample_work};
-    return pump_evict(exercise, error) && thread_group_run(exercise->setup.context, &task, error);
+    return exercise_evict(exercise, error) &&
+           thread_group_run(exercise->setup.context, &task, error);
 }
 
 uint64_t sample_commonest_run(const struct sample *sample)

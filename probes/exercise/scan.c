@@ -151,8 +151,8 @@ static void report(struct run *run, const struct exercise *exercise, struct meas
     const uint64_t usual_ns = histogram_quantile(&reading->latency, 0.5);
     const uint64_t slow_ns = number_or(scan->slow, max_u64(SLOW_FLOOR_NS, SLOW_FACTOR * usual_ns));
     /* The reads made in narrowing an error would look like other traffic. */
-    const uint32_t doubts = QUALITY_CACHED | (exercise->failed_requests > 0 ? 0 : QUALITY_BUSY);
-    const struct phase phase = {"scan", "read", reading, doubts};
+    const uint32_t flags = QUALITY_CACHED | (exercise->failed_requests > 0 ? 0 : QUALITY_BUSY);
+    const struct phase phase = {"scan", "read", reading, flags};
     const bool cached = report_phases(exercise, &phase, 1, run->seed, result);
     surface_draw(&exercise->surface, slow_ns, result);
     const bool clean = report_damage(exercise, 0, result);

@@ -7,9 +7,9 @@
 #include "core/result/view.h"
 #include "drivers/device.h"
 #include "drivers/sysfs.h"
-#include "probes/exercise/churn.h"
 #include "probes/exercise/findings.h"
 #include "probes/exercise/plan.h"
+#include "probes/exercise/stress_source.h"
 
 #define DEFAULT_TIME_NS (60 * NS_PER_S)
 #define DEFAULT_THREADS 4
@@ -19,12 +19,12 @@
 #define OVERHANG_BYTES MIB            /* requests pass the limit by up to this, or its own size */
 #define DEFAULT_RECORD_MAX (9 * MIB)  /* every slot has a buffer this large */
 
-struct stress {
+struct stress_options {
     struct number max_errors;
 };
 
 static const struct option_spec options[] = {
-    {"max-errors", OPTION_COUNT, offsetof(struct stress, max_errors), "N",
+    {"max-errors", OPTION_COUNT, offsetof(struct stress_options, max_errors), "N",
      .help = "Stop after N damaged stretches (default 10; 0 is never)"},
     {0},
 };
@@ -47,11 +47,11 @@ static uint32_t working_limit(const struct route *route)
 
 static bool make_setup(struct run *run, struct exercise_setup *setup, struct error *error)
 {
-    const struct stress *stress = run->state;
+    const struct stress_options *own = run->state;
     *setup = (struct exercise_setup){
         .depth = DEFAULT_DEPTH,
         .threads = DEFAULT_THREADS,
-        .max_errors = number_or(stress->max_errors, DEFAULT_MAX_ERRORS),
+        .max_errors = number_or(own->max_errors, DEFAULT_MAX_ERRORS),
     };
     if (!plan_route(run, setup, error))
         return false;
@@ -78,70 +78,71 @@ static bool plan_stress(struct run *run, struct error *error)
     run_declare(run,
                 "It reads, writes and flushes at random, up to %s at a time, over at most %s of "
                 "the range, and then reads back all that it wrote.",
-                show_bytes(setup.record_bytes).text, show_bytes(ARENA_BYTES).text);
+                show_bytes(setup.record_bytes).text, show_bytes(SECTOR_MAP_BYTES).text);
     return true;
 }
 
-static void report_load(const struct exercise_setup *setup, const struct churn *churn,
+static void report_load(const struct exercise_setup *setup, const struct stress_load *stress,
                         struct result *result)
 {
     const uint32_t limit = transfer_limit(&setup->job.route);
-    result_find(result, "seed", json_seed(churn->seed));
-    result_find(result, "run", json_seed(churn->run));
-    result_find(result, "checked_requests", json_count(churn->checked_requests));
-    result_find(result, "writes", json_count(churn->writes));
-    result_find(result, "flushes", json_count(churn->flushes));
-    result_find(result, "arena_bytes", json_count(churn->arena_bytes));
+    result_find(result, "seed", json_seed(stress->seed));
+    result_find(result, "run", json_seed(stress->run));
+    result_find(result, "checked_requests", json_count(stress->checked_requests));
+    result_find(result, "writes", json_count(stress->writes));
+    result_find(result, "flushes", json_count(stress->flushes));
+    result_find(result, "arena_bytes", json_count(stress->mapped_bytes));
     result_find(result, "transfer_limit_bytes", limit ? json_count(limit) : json_null());
-    result_find(result, "requests_over_limit", limit ? json_count(churn->over_limit) : json_null());
-    result_find(result, "complete", json_boolean(churn->complete));
+    result_find(result, "requests_over_limit",
+                limit ? json_count(stress->over_limit) : json_null());
+    result_find(result, "complete", json_boolean(stress->complete));
 
     char crossing[120] = "";
     if (limit)
         text_format(crossing, sizeof crossing, " Longer than the transfer limit of %s: %s.",
-                    show_bytes(limit).text, show_count(churn->over_limit).text);
+                    show_bytes(limit).text, show_count(stress->over_limit).text);
     view_note(result, "%s reads, %s writes and %s flushes, of up to %s, within %s of the target.%s",
-              show_count(churn->checked_requests).text, show_count(churn->writes).text,
-              show_count(churn->flushes).text, show_bytes(setup->record_bytes).text,
-              show_bytes(churn->arena_bytes).text, crossing);
+              show_count(stress->checked_requests).text, show_count(stress->writes).text,
+              show_count(stress->flushes).text, show_bytes(setup->record_bytes).text,
+              show_bytes(stress->mapped_bytes).text, crossing);
 }
 
 /* A load has no place to resume from: the same seed runs it again. */
 static void offer_repeat(struct run *run, const struct exercise *exercise,
-                         const struct churn *churn)
+                         const struct stress_load *stress)
 {
-    const struct stress *stress = run->state;
+    const struct stress_options *own = run->state;
     struct text command = {0};
     command_begin(&command, "stress", run, &exercise->setup);
     command_add_range(&command, run);
     command_add_consent(&command, run);
-    const bool whole = churn->time_ns % NS_PER_S == 0;
-    text_add(&command, " --seed %" PRIu64 " --time %" PRIu64 "%s", churn->seed,
-             divide_up(churn->time_ns, whole ? NS_PER_S : NS_PER_MS), whole ? "s" : "ms");
-    command_add_number(&command, "max-errors", stress->max_errors);
+    const bool whole = stress->time_ns % NS_PER_S == 0;
+    text_add(&command, " --seed %" PRIu64 " --time %" PRIu64 "%s", stress->seed,
+             divide_up(stress->time_ns, whole ? NS_PER_S : NS_PER_MS), whole ? "s" : "ms");
+    command_add_number(&command, "max-errors", own->max_errors);
     command_offer(&command, "resume", "To run the same load again", &run->result);
 }
 
-static void report(struct run *run, const struct exercise *exercise, struct churn *churn)
+static void report(struct run *run, const struct exercise *exercise, struct stress_load *stress)
 {
     struct result *result = &run->result;
-    const struct phase phases[] = {{"stress", "mixed", &churn->load, QUALITY_CACHED},
-                                   {"check", "read", &churn->sweep, QUALITY_CACHED}};
-    const bool cached = report_phases(exercise, phases, COUNT_OF(phases), churn->seed, result);
-    report_load(&exercise->setup, churn, result);
-    const bool clean = report_damage(exercise, churn->run, result);
-    history_report(&churn->history, result);
+    const struct phase phases[] = {{"stress", "mixed", &stress->load, QUALITY_CACHED},
+                                   {"check", "read", &stress->sweep, QUALITY_CACHED}};
+    const bool cached = report_phases(exercise, phases, COUNT_OF(phases), stress->seed, result);
+    report_load(&exercise->setup, stress, result);
+    const bool clean = report_damage(exercise, stress->run, result);
+    history_report(&stress->history, result);
     if (clean)
         result_conclude(result, "%s: %s reads were checked, %s in all.",
-                        churn->complete ? "No damage" : "Stopped early, with no damage so far",
-                        show_count(churn->checked_requests).text,
+                        stress->complete ? "No damage" : "Stopped early, with no damage so far",
+                        show_count(stress->checked_requests).text,
                         show_bytes(exercise->checked_bytes).text);
     if (cached)
         conclude_cached(result);
     result_find(result, "resume", json_null());
-    if (!clean || !churn->complete) {
-        result_conclude(result, "The seed was %" PRIu64 ".", churn->seed);
-        offer_repeat(run, exercise, churn);
+    if (!clean || !stress->complete) {
+        result_conclude(result, "The seed was %" PRIu64 ".", stress->seed);
+        offer_repeat(run, exercise, stress);
     }
 }
 
@@ -151,14 +152,14 @@ static bool run_stress(struct run *run, struct error *error)
     if (!make_setup(run, &setup, error))
         return false;
     struct exercise *exercise = exercise_create(&setup);
-    struct churn *churn = must_allocate(1, sizeof *churn);
-    churn->seed = run->seed;
-    churn->run = random_fresh_seed(); /* or a repeat would accept the data of the first try */
-    churn->time_ns = run->planned_ns;
-    churn->limit_bytes = working_limit(&setup.job.route);
-    const bool ok = churn_run(exercise, churn, error);
-    report(run, exercise, churn);
-    free(churn);
+    struct stress_load *stress = must_allocate(1, sizeof *stress);
+    stress->seed = run->seed;
+    stress->run = random_fresh_seed(); /* or a repeat would accept the data of the first try */
+    stress->time_ns = run->planned_ns;
+    stress->limit_bytes = working_limit(&setup.job.route);
+    const bool ok = stress_load_run(exercise, stress, error);
+    report(run, exercise, stress);
+    free(stress);
     exercise_free(exercise);
     return ok;
 }
@@ -184,7 +185,7 @@ const struct probe stress_probe = {
     .most_operands = 1,
     .shared = EXERCISE_OPTION_GROUPS | TAKES_SIZE | TAKES_TIME | TAKES_SEED | TAKES_DESTROY,
     .options = options,
-    .state_bytes = sizeof(struct stress),
+    .state_bytes = sizeof(struct stress_options),
     .plan = plan_stress,
     .run = run_stress,
 };

@@ -7,7 +7,7 @@
 #include "probes/exercise/narrow.h"
 
 /* Threads share one cursor, so the target sees one sequential stream at any depth. */
-struct trip {
+struct walk_state {
     struct exercise *exercise;
     const struct walk *walk;
 
@@ -17,70 +17,72 @@ struct trip {
     uint64_t dead_from, dead_to; /* the last dead region that ran on past its request */
 };
 
-static enum offer next_record(void *context, struct worker *worker, struct request *request)
+static enum supply next_record(void *context, struct worker *worker, struct request *request)
 {
-    struct trip *trip = context;
-    struct exercise *exercise = trip->exercise;
+    struct walk_state *state = context;
+    struct exercise *exercise = state->exercise;
     const uint64_t record = exercise->setup.record_bytes, end = exercise_end(exercise);
     pthread_mutex_lock(&exercise->lock);
-    const uint64_t offset = trip->cursor;
+    const uint64_t offset = state->cursor;
     const uint64_t length =
         min_u64(record - (offset - exercise->setup.job.offset) % record, end - offset);
-    trip->cursor += length;
-    trip->unfinished[worker_slot(worker, request)] = length > 0 ? offset : NO_OFFSET;
+    state->cursor += length;
+    state->unfinished[worker_slot(worker, request)] = length > 0 ? offset : NO_OFFSET;
     pthread_mutex_unlock(&exercise->lock);
     if (length == 0)
-        return OFFER_NONE;
+        return SUPPLY_END;
 
-    request->op = trip->walk->kind == WALK_WRITE ? OP_WRITE : OP_READ;
+    request->op = state->walk->kind == WALK_WRITE ? OP_WRITE : OP_READ;
     request->offset = offset;
     request->length = (uint32_t)length;
     if (request->op == OP_WRITE)
-        stamp_fill(request->buffer, trip->walk->stamp, offset, request->length);
-    return OFFER_READY;
+        stamp_fill(request->buffer, state->walk->stamp, offset, request->length);
+    return SUPPLY_READY;
 }
 
 /* Call it under the lock. */
-static void count_checked(struct trip *trip, uint64_t offset, uint64_t end, uint64_t latency_ns)
+static void count_checked(struct walk_state *state, uint64_t offset, uint64_t end,
+                          uint64_t latency_ns)
 {
-    if (trip->walk->kind == WALK_WRITE || end <= offset)
+    if (state->walk->kind == WALK_WRITE || end <= offset)
         return;
-    trip->exercise->checked_bytes += end - offset;
-    surface_mark_read(&trip->exercise->surface, offset, end - offset, latency_ns);
+    state->exercise->checked_bytes += end - offset;
+    surface_mark_read(&state->exercise->surface, offset, end - offset, latency_ns);
 }
 
 /* The request is done with up to `reached`, which a dead region can carry past its end. */
-static void settle(struct trip *trip, const struct worker *worker, const struct request *request,
-                   uint64_t reached, uint64_t latency_ns)
+static void settle(struct walk_state *state, const struct worker *worker,
+                   const struct request *request, uint64_t reached, uint64_t latency_ns)
 {
     const uint64_t end = request->offset + request->length;
-    pthread_mutex_lock(&trip->exercise->lock);
-    trip->unfinished[worker_slot(worker, request)] = reached < end ? reached : NO_OFFSET;
-    count_checked(trip, request->offset, min_u64(reached, end), latency_ns);
+    pthread_mutex_lock(&state->exercise->lock);
+    state->unfinished[worker_slot(worker, request)] = reached < end ? reached : NO_OFFSET;
+    count_checked(state, request->offset, min_u64(reached, end), latency_ns);
     if (reached > end) {
-        trip->dead_from = end;
-        trip->dead_to = reached;
-        count_checked(trip, trip->cursor, reached, 0);
-        trip->cursor = max_u64(trip->cursor, reached);
+        state->dead_from = end;
+        state->dead_to = reached;
+        count_checked(state, state->cursor, reached, 0);
+        state->cursor = max_u64(state->cursor, reached);
     }
-    pthread_mutex_unlock(&trip->exercise->lock);
+    pthread_mutex_unlock(&state->exercise->lock);
 }
 
-static struct reading reading_of(const struct trip *trip, const uint8_t *data, uint64_t offset,
-                                 size_t length)
+static struct reading reading_of(const struct walk_state *state, const uint8_t *data,
+                                 uint64_t offset, size_t length)
 {
-    return (struct reading){data, offset, length, trip->walk->stamp, .excuse_unwritable = true};
+    return (struct reading){data, offset, length, state->walk->stamp, .excuse_unwritable = true};
 }
 
 static bool accept_record(void *context, struct worker *worker, struct request *request,
                           uint64_t now_ns)
 {
-    struct trip *trip = context;
+    struct walk_state *state = context;
     const struct reading reading =
-        reading_of(trip, request->buffer, request->offset, request->length);
-    if (trip->walk->kind == WALK_CHECK && !inspect_passes(worker, &reading))
+        reading_of(state, request->buffer, request->offset, request->length);
+    if (state->walk->kind == WALK_CHECK && !inspect_passes(worker, &reading))
         return false;
-    settle(trip, worker, request, request->offset + request->length, now_ns - request->start_ns);
+    settle(state, worker, request, request->offset + request->length,
+           request->spanned_stop ? 0 : now_ns - request->start_ns);
     return true;
 }
 
@@ -92,114 +94,86 @@ static size_t check_piece(void *context, struct worker *worker, const uint8_t *d
 }
 
 /* Requests that were already on their way into a dead region need not find it again. */
-static uint64_t skip_dead(struct trip *trip, uint64_t offset)
+static uint64_t skip_dead(struct walk_state *state, uint64_t offset)
 {
-    pthread_mutex_lock(&trip->exercise->lock);
-    if (offset >= trip->dead_from && offset < trip->dead_to)
-        offset = trip->dead_to;
-    pthread_mutex_unlock(&trip->exercise->lock);
+    pthread_mutex_lock(&state->exercise->lock);
+    if (offset >= state->dead_from && offset < state->dead_to)
+        offset = state->dead_to;
+    pthread_mutex_unlock(&state->exercise->lock);
     return offset;
 }
 
 static bool follow_record(void *context, struct worker *worker, struct request *request,
                           struct error *error)
 {
-    struct trip *trip = context;
+    struct walk_state *state = context;
     if (!request_failed(request)) {
         const size_t judged =
-            check_piece(trip, worker, request->buffer, request->offset, request->length);
-        settle(trip, worker, request, request->offset + judged, 0);
+            check_piece(state, worker, request->buffer, request->offset, request->length);
+        settle(state, worker, request, request->offset + judged, 0);
         return true;
     }
     struct narrowing narrowing = {
         .worker = worker,
         .request = request,
-        .stamp = trip->walk->stamp,
-        .limit = exercise_end(trip->exercise),
-        .salvage = trip->walk->kind == WALK_CHECK ? check_piece : NULL,
-        .context = trip,
-        .reached = skip_dead(trip, request->offset),
+        .stamp = state->walk->stamp,
+        .limit = exercise_end(state->exercise),
+        .salvage = state->walk->kind == WALK_CHECK ? check_piece : NULL,
+        .context = state,
+        .reached = skip_dead(state, request->offset),
     };
     const bool ok = narrow(&narrowing, error);
-    settle(trip, worker, request, narrowing.reached, 0);
+    settle(state, worker, request, narrowing.reached, 0);
     return ok;
 }
 
-static double trip_fraction(void *context, const struct progress *progress)
+static double walk_fraction(void *context, const struct progress *progress)
 {
-    struct trip *trip = context;
-    const struct walk *walk = trip->walk;
+    struct walk_state *state = context;
+    const struct walk *walk = state->walk;
     (void)progress;
-    pthread_mutex_lock(&trip->exercise->lock);
-    const double done = (double)(trip->cursor - walk->start);
-    pthread_mutex_unlock(&trip->exercise->lock);
-    const double whole = (double)max_u64(1, exercise_end(trip->exercise) - walk->start);
+    pthread_mutex_lock(&state->exercise->lock);
+    const double done = (double)(state->cursor - walk->start);
+    pthread_mutex_unlock(&state->exercise->lock);
+    const double whole = (double)max_u64(1, exercise_end(state->exercise) - walk->start);
     return ((double)walk->index + done / whole) / (double)walk->count;
 }
 
-static uint64_t frontier(const struct trip *trip)
+static uint64_t frontier(const struct walk_state *state)
 {
-    const struct exercise *exercise = trip->exercise;
-    uint64_t lowest = trip->cursor;
-    for (size_t slot = 0; slot < pump_slot_count(exercise); slot++)
-        lowest = min_u64(lowest, trip->unfinished[slot]);
+    const struct exercise *exercise = state->exercise;
+    uint64_t lowest = state->cursor;
+    for (size_t slot = 0; slot < exercise_slot_count(exercise); slot++)
+        lowest = min_u64(lowest, state->unfinished[slot]);
     if (lowest == exercise_end(exercise))
         return lowest;
-    return max_u64(trip->walk->start, round_down(lowest, exercise_sector_bytes(&exercise->setup)));
-}
-
-static bool travel(struct exercise *exercise, struct walk *walk, struct measurement *round,
-                   struct error *error)
-{
-    const size_t slots = pump_slot_count(exercise);
-    struct trip trip = {.exercise = exercise, .walk = walk, .cursor = walk->start};
-    trip.unfinished = must_allocate(slots, sizeof *trip.unfinished);
-    for (size_t slot = 0; slot < slots; slot++)
-        trip.unfinished[slot] = NO_OFFSET;
-    const struct duty duty = {
-        .activity = walk->activity,
-        .context = &trip,
-        .prepare = next_record,
-        .accept = accept_record,
-        .follow_up = follow_record,
-        .fraction = trip_fraction,
-    };
-    const bool ok = pump_run(exercise, &duty, round, error);
-    walk->reached = frontier(&trip);
-    free(trip.unfinished);
-    return ok;
-}
-
-static bool write_and_flush(struct exercise *exercise, struct walk *walk, struct measurement *round,
-                            struct error *error)
-{
-    const struct clock *clock = exercise->setup.context->clock;
-    bool ok = travel(exercise, walk, round, error);
-    if (ok && !any_thread_abandoned()) {
-        const uint64_t start_ns = clock_now(clock);
-        ok = pump_flush(exercise, error);
-        round->flush_ns = clock_now(clock) - start_ns;
-        round->elapsed_ns += round->flush_ns;
-    }
-    if (!ok || any_thread_abandoned())
-        walk->reached = walk->start; /* what was not flushed may be lost, and that is no fault */
-    return ok;
+    return max_u64(state->walk->start, round_down(lowest, exercise_sector_bytes(&exercise->setup)));
 }
 
 bool walk_run(struct exercise *exercise, struct walk *walk, struct measurement *sum,
               struct error *error)
 {
-    walk->reached = walk->start;
-    if (walk->kind != WALK_WRITE && !pump_evict(exercise, error))
-        return false;
-
+    const size_t slots = exercise_slot_count(exercise);
+    const bool writes = walk->kind == WALK_WRITE;
+    struct walk_state state = {.exercise = exercise, .walk = walk, .cursor = walk->start};
+    state.unfinished = must_allocate(slots, sizeof *state.unfinished);
+    for (size_t slot = 0; slot < slots; slot++)
+        state.unfinished[slot] = NO_OFFSET;
+    const struct stage stage = {
+        .activity = walk->activity,
+        .load = writes ? LOAD_WRITE : LOAD_READ,
+        .context = &state,
+        .prepare = next_record,
+        .accept = accept_record,
+        .follow_up = follow_record,
+        .fraction = walk_fraction,
+    };
     struct measurement *round = must_allocate(1, sizeof *round);
-    struct meter meter;
-    meter_start(&meter, exercise->setup.context, exercise->setup.job.route.target);
-    const bool ok = walk->kind == WALK_WRITE ? write_and_flush(exercise, walk, round, error)
-                                             : travel(exercise, walk, round, error);
-    pump_stop_meter(&meter, round);
+    const bool ok = stage_run(exercise, &stage, round, error);
+    /* What was not flushed may be lost, and that is no fault. */
+    walk->reached = writes && (!ok || round->unfinished) ? walk->start : frontier(&state);
     measurement_add_trial(sum, round);
     free(round);
+    free(state.unfinished);
     return ok;
 }

@@ -283,15 +283,15 @@ static bool time_from_memory(const struct layers_state *state, const struct targ
     struct job job = {
         .route.target = target, .offset = address->file_offset, .length = address->length};
     const uint64_t time_ns = min_u64(state->share_ns / 40, 50 * NS_PER_MS) + 1;
-    const struct workload workload = {.name = "cached",
-                                      .random = true,
-                                      .record_bytes = address->length,
-                                      .depth = 1,
-                                      .threads = 1,
-                                      .stop = {.warmup_ns = time_ns / 2, .time_ns = time_ns}};
+    job.workload = (struct workload){.name = "cached",
+                                     .random = true,
+                                     .record_bytes = address->length,
+                                     .depth = 1,
+                                     .threads = 1,
+                                     .stop = {.warmup_ns = time_ns / 2, .time_ns = time_ns}};
     struct measurement *measurement = must_allocate(1, sizeof *measurement);
     const bool ok = route_through(&job.route, &readwrite_backend, error) &&
-                    measure(&state->run->context, &workload, &job, 1, measurement, error);
+                    measure(&state->run->context, &job, 1, measurement, error);
     if (ok && measurement->ios > 0)
         *reference = (struct reference){(double)histogram_quantile(&measurement->latency, 0.5),
                                         measurement_cpu_ns_per_io(measurement), address->length};

@@ -16,39 +16,39 @@
 #define UNCACHED_STREAM_BYTES (256 * MIB)
 #define UNCACHED_STREAM_NS (1500 * NS_PER_MS)
 
-struct pattern pattern_of_small_writes(const struct bench *bench)
+struct batch_shape pattern_of_small_writes(const struct open_queues *queues)
 {
-    const uint32_t bytes = bench_small_record(bench);
-    return (struct pattern){lattice_of_records(0, bytes), bytes, SMALL_WRITE_DEPTH, NULL};
+    const uint32_t bytes = queues_small_record(queues);
+    return (struct batch_shape){grid_of_records(0, bytes), bytes, SMALL_WRITE_DEPTH, NULL};
 }
 
-static struct batch batch_of(const struct pattern *pattern, uint64_t count)
+static struct batch batch_of(const struct batch_shape *pattern, uint64_t count)
 {
     return (struct batch){
         .op = OP_WRITE,
         .length = pattern->length,
         .depth = pattern->depth,
         .count = count,
-        .offset_of = lattice_offset,
-        .places = &pattern->places,
+        .offset_of = grid_offset,
+        .offsets = &pattern->offsets,
         .finish_ns = pattern->finish_ns,
     };
 }
 
-void cache_classify(struct bench *bench, double read_ns, struct cache *cache)
+void cache_classify(struct open_queues *queues, double read_ns, struct cache *cache)
 {
     double fresh_ns[CLASSIFY_WRITES], write_ns[CLASSIFY_WRITES], flush_ns[CLASSIFY_WRITES];
-    struct pattern pattern = pattern_of_small_writes(bench);
+    struct batch_shape pattern = pattern_of_small_writes(queues);
     pattern.depth = 1;
     const struct batch batch = batch_of(&pattern, 1);
     for (size_t i = 0; i < CLASSIFY_WRITES; i++) {
-        if (!lattice_shuffle(&pattern.places, bench))
+        if (!grid_shuffle(&pattern.offsets, queues))
             return;
-        fresh_ns[i] = 1e9 / read_iops(bench, pattern.places, 1, 1);
-        write_ns[i] = (double)bench_batch(bench, &batch);
-        flush_ns[i] = (double)bench_flush(bench);
+        fresh_ns[i] = 1e9 / read_iops(queues, pattern.offsets, 1, 1);
+        write_ns[i] = (double)queues_batch(queues, &batch);
+        flush_ns[i] = (double)queues_flush(queues);
     }
-    if (!bench_live(bench))
+    if (!queues_live(queues))
         return;
     /* The earlier reads may have met a busy spell, and these a cache that drains. */
     cache->read_ns = read_ns = fmin(read_ns, sample_median(fresh_ns, CLASSIFY_WRITES));
@@ -102,32 +102,32 @@ static void find_cliff(struct fill *fill)
 
 /* One window of a longer run of writes. */
 struct window {
-    const struct pattern *pattern;
+    const struct batch_shape *pattern;
     bool sequential;
     uint64_t first;
 };
 
-static uint64_t window_offset(const void *places, uint64_t index)
+static uint64_t window_offset(const void *offsets, uint64_t index)
 {
-    const struct window *window = places;
+    const struct window *window = offsets;
     if (window->sequential)
         return (window->first + index) * window->pattern->length;
-    return lattice_offset(&window->pattern->places, window->first + index);
+    return grid_offset(&window->pattern->offsets, window->first + index);
 }
 
 /* Windows grow with the total, so that few of them place any cliff within a tenth. */
-static void fill_until_cliff(struct bench *bench, struct window window, uint64_t most_writes,
+static void fill_until_cliff(struct open_queues *queues, struct window window, uint64_t most_writes,
                              uint64_t most_ns, struct fill *fill)
 {
     *fill = (struct fill){.windows = 1};
     struct batch batch = batch_of(window.pattern, 0);
     batch.offset_of = window_offset;
-    batch.places = &window;
+    batch.offsets = &window;
     for (uint64_t elapsed_ns = 0; fill->windows < WINDOWS_MAX && !fill->cliff_writes &&
                                   window.first < most_writes && elapsed_ns < most_ns;) {
         batch.count = min_u64(max_u64(batch.depth, window.first / 10), most_writes - window.first);
-        elapsed_ns += bench_batch(bench, &batch);
-        if (!bench_live(bench))
+        elapsed_ns += queues_batch(queues, &batch);
+        if (!queues_live(queues))
             return;
         window.first += batch.count;
         fill->writes[fill->windows] = window.first;
@@ -136,30 +136,30 @@ static void fill_until_cliff(struct bench *bench, struct window window, uint64_t
     }
 }
 
-void cache_stream(struct bench *bench, struct cache *cache)
+void cache_stream(struct open_queues *queues, struct cache *cache)
 {
     const bool cached = cache->kind != CACHE_NONE;
-    const struct pattern pattern = {
-        .length = (uint32_t)round_down(STREAM_RECORD_BYTES, bench_block(bench)),
+    const struct batch_shape pattern = {
+        .length = (uint32_t)round_down(STREAM_RECORD_BYTES, queues_block(queues)),
         .depth = STREAM_DEPTH,
     };
     const uint64_t bytes =
-        min_u64(bench_length(bench), cached ? FILL_MAX_BYTES : UNCACHED_STREAM_BYTES);
+        min_u64(queues_length(queues), cached ? FILL_MAX_BYTES : UNCACHED_STREAM_BYTES);
     cache->stream_record_bytes = pattern.length;
-    fill_until_cliff(bench, (struct window){&pattern, true, 0}, bytes / pattern.length,
+    fill_until_cliff(queues, (struct window){&pattern, true, 0}, bytes / pattern.length,
                      cached ? FILL_MAX_NS : UNCACHED_STREAM_NS, &cache->stream);
-    bench_flush(bench);
+    queues_flush(queues);
 }
 
-void cache_count_writes(struct bench *bench, struct pattern pattern, struct cache *cache)
+void cache_count_writes(struct open_queues *queues, struct batch_shape pattern, struct cache *cache)
 {
     struct fill fill;
-    if (!lattice_shuffle(&pattern.places, bench))
+    if (!grid_shuffle(&pattern.offsets, queues))
         return;
     if (cache->stream.cliff_writes) /* let the stream drain */
-        bench_rest(bench, (uint64_t)(1.5e9 * (double)cache->stream.cliff_writes /
-                                     cache->stream.sustained_iops));
-    fill_until_cliff(bench, (struct window){&pattern, false, 0}, FILL_MAX_WRITES, UINT64_MAX,
+        queues_rest(queues, (uint64_t)(1.5e9 * (double)cache->stream.cliff_writes /
+                                       cache->stream.sustained_iops));
+    fill_until_cliff(queues, (struct window){&pattern, false, 0}, FILL_MAX_WRITES, UINT64_MAX,
                      &fill);
     cache->capacity_writes = fill.cliff_writes;
 }
@@ -174,31 +174,31 @@ static uint64_t writes_to_fill(const struct cache *cache, uint32_t length)
                    cache->capacity_writes ? cache->capacity_writes : FILL_MAX_WRITES);
 }
 
-uint64_t cache_settle(struct bench *bench, const struct cache *cache, struct pattern pattern,
-                      uint64_t count)
+uint64_t cache_settle(struct open_queues *queues, const struct cache *cache,
+                      struct batch_shape pattern, uint64_t count)
 {
     if (cache->kind != CACHE_UNFLUSHABLE)
         return count;
     const uint64_t writes = writes_to_fill(cache, pattern.length);
     /* Once over to push out what was there, which other members may hold up; once to fill it. */
-    pattern_write(bench, cache, pattern, 2 * writes + writes / 4 + pattern.depth, NULL);
+    pattern_write(queues, cache, pattern, 2 * writes + writes / 4 + pattern.depth, NULL);
     return max_u64(count, writes / 2);
 }
 
-double pattern_write(struct bench *bench, const struct cache *cache, struct pattern pattern,
-                     uint64_t count, struct histogram *latency)
+double pattern_write(struct open_queues *queues, const struct cache *cache,
+                     struct batch_shape pattern, uint64_t count, struct histogram *latency)
 {
-    if (!lattice_shuffle(&pattern.places, bench))
+    if (!grid_shuffle(&pattern.offsets, queues))
         return NAN;
     struct batch batch = batch_of(&pattern, count);
     batch.latency = latency;
-    const uint64_t elapsed_ns = bench_batch(bench, &batch);
-    return (double)(elapsed_ns + (cache->kind == CACHE_FLUSHED ? bench_flush(bench) : 0));
+    const uint64_t elapsed_ns = queues_batch(queues, &batch);
+    return (double)(elapsed_ns + (cache->kind == CACHE_FLUSHED ? queues_flush(queues) : 0));
 }
 
-double pattern_iops(struct bench *bench, const struct cache *cache, struct pattern pattern,
-                    uint64_t count)
+double pattern_iops(struct open_queues *queues, const struct cache *cache,
+                    struct batch_shape pattern, uint64_t count)
 {
-    count = cache_settle(bench, cache, pattern, count);
-    return (double)count * 1e9 / pattern_write(bench, cache, pattern, count, NULL);
+    count = cache_settle(queues, cache, pattern, count);
+    return (double)count * 1e9 / pattern_write(queues, cache, pattern, count, NULL);
 }

@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_RAID_CACHE_H
 #define STRATA_PROBES_RAID_CACHE_H
 
-#include "probes/raid/bench.h"
+#include "probes/raid/open_queues.h"
 
 #define SMALL_WRITE_DEPTH 64
 #define STREAM_RECORD_BYTES MIB
@@ -38,33 +38,34 @@ struct cache {
 };
 
 /* Writes and how they are placed. */
-struct pattern {
-    struct lattice places;
+struct batch_shape {
+    struct grid offsets;
     uint32_t length;
     uint32_t depth;
     uint64_t *finish_ns; /* optional, as of a batch */
 };
 
-struct pattern pattern_of_small_writes(const struct bench *bench);
+struct batch_shape pattern_of_small_writes(const struct open_queues *queues);
 
 /* `read_ns`, a small random read, is what the media can manage. */
-void cache_classify(struct bench *bench, double read_ns, struct cache *cache);
-void cache_stream(struct bench *bench, struct cache *cache);
-void cache_count_writes(struct bench *bench, struct pattern pattern, struct cache *cache);
+void cache_classify(struct open_queues *queues, double read_ns, struct cache *cache);
+void cache_stream(struct open_queues *queues, struct cache *cache);
+void cache_count_writes(struct open_queues *queues, struct batch_shape pattern,
+                        struct cache *cache);
 
 /*
  * Sees to it that what follows is timed at the media's pace: a cache that cannot be emptied is
  * filled with this pattern instead. Returns how many writes make a fair sample, at least `count`.
  */
-uint64_t cache_settle(struct bench *bench, const struct cache *cache, struct pattern pattern,
-                      uint64_t count);
+uint64_t cache_settle(struct open_queues *queues, const struct cache *cache,
+                      struct batch_shape pattern, uint64_t count);
 
 /* The time of `count` writes, and of the flush that a cache needs. NAN if they do not fit. */
-double pattern_write(struct bench *bench, const struct cache *cache, struct pattern pattern,
-                     uint64_t count, struct histogram *latency);
+double pattern_write(struct open_queues *queues, const struct cache *cache,
+                     struct batch_shape pattern, uint64_t count, struct histogram *latency);
 
 /* Settles, then times. */
-double pattern_iops(struct bench *bench, const struct cache *cache, struct pattern pattern,
-                    uint64_t count);
+double pattern_iops(struct open_queues *queues, const struct cache *cache,
+                    struct batch_shape pattern, uint64_t count);
 
 #endif

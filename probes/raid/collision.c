@@ -12,10 +12,10 @@
 #define SILENCE_BURSTS 7
 #define FRESH_BURSTS 4
 
-uint64_t random_block(struct bench *bench, uint64_t bytes)
+uint64_t random_block(struct open_queues *queues, uint64_t bytes)
 {
-    const uint32_t block = bench_block(bench);
-    return random_below(bench_random(bench), max_u64(1, bytes / block)) * block;
+    const uint32_t block = queues_block(queues);
+    return random_below(queues_random(queues), max_u64(1, bytes / block)) * block;
 }
 
 static uint64_t listed_offset(const void *offsets, uint64_t index)
@@ -48,14 +48,14 @@ static uint64_t read_uncut(const struct collision_test *test, const uint64_t *of
 {
     const struct batch batch = {
         .op = OP_READ,
-        .length = bench_block(test->bench),
+        .length = queues_block(test->queues),
         .depth = count,
         .count = count,
         .offset_of = listed_offset,
-        .places = offsets,
+        .offsets = offsets,
         .finish_ns = finish_ns,
     };
-    return bench_batch(test->bench, &batch);
+    return queues_batch(test->queues, &batch);
 }
 
 uint64_t read_burst(const struct collision_test *test, const uint64_t *offsets, uint32_t count,
@@ -74,7 +74,7 @@ void collision_set_stall_limit(struct collision_test *test, double read_ns)
     for (uint32_t turn = 0; turn < SILENCE_BURSTS; turn++) {
         uint64_t offsets[BURST_MAX] = {0}, finish_ns[BURST_MAX];
         for (uint32_t i = 0; i < test->burst; i++)
-            offsets[i] = random_block(test->bench, bench_length(test->bench));
+            offsets[i] = random_block(test->queues, queues_length(test->queues));
         const uint64_t whole_ns = read_uncut(test, offsets, test->burst, finish_ns);
         silent +=
             whole_ns > cut_stalls(finish_ns, test->burst, test->gap_max_ns) + test->gap_max_ns / 2;
@@ -86,15 +86,15 @@ void collision_set_stall_limit(struct collision_test *test, double read_ns)
 void collision_set_period(struct collision_test *test, uint64_t period_bytes)
 {
     test->period_bytes = period_bytes;
-    permutation_init(&test->repeats, bench_length(test->bench) / period_bytes,
-                     random_next(bench_random(test->bench)));
+    permutation_init(&test->repeats, queues_length(test->queues) / period_bytes,
+                     random_next(queues_random(test->queues)));
 }
 
 /* Repeats take turns, so that the same address comes up again as late as can be. */
 static uint64_t next_offset(struct collision_test *test, struct stripe_position position)
 {
     const uint64_t repeat = permutation_at(&test->repeats, test->turn++ % test->repeats.count);
-    const uint64_t within = position.offset + random_block(test->bench, position.spread);
+    const uint64_t within = position.offset + random_block(test->queues, position.spread);
     return repeat * test->period_bytes + within % test->period_bytes;
 }
 
@@ -106,7 +106,7 @@ static double time_pair(struct collision_test *test, struct stripe_position a,
                         struct stripe_position b)
 {
     uint64_t offsets[BURST_MAX] = {0}, finish_ns[BURST_MAX], last_ns[2] = {1, 1};
-    test->turn += random_below(bench_random(test->bench), 2);
+    test->turn += random_below(queues_random(test->queues), 2);
     for (uint32_t i = 0; i < test->burst; i++)
         offsets[i] = next_offset(test, i % 2 ? b : a);
     read_burst(test, offsets, test->burst, finish_ns);
@@ -142,17 +142,17 @@ bool collision_calibrate(struct collision_test *test)
 {
     double together[CALIBRATION_BURSTS], apart[CALIBRATION_BURSTS];
     for (size_t i = 0; i < CALIBRATION_BURSTS; i++) {
-        const struct stripe_position position = {random_block(test->bench, test->period_bytes), 0};
+        const struct stripe_position position = {random_block(test->queues, test->period_bytes), 0};
         together[i] = time_pair(test, position, position);
         /* Not the same place: with few repeats, a cache would serve part of it. */
-        const struct stripe_position other = {random_block(test->bench, test->period_bytes), 0};
+        const struct stripe_position other = {random_block(test->queues, test->period_bytes), 0};
         apart[i] = time_half(test, other);
     }
     const double high = usual_time(together);
     const double low = usual_time(apart);
     test->half_gap = (high - low) / 2;
     test->middle = (high + low) / 2;
-    return high - low >= log(LEAST_CONTRAST) && bench_live(test->bench);
+    return high - low >= log(LEAST_CONTRAST) && queues_live(test->queues);
 }
 
 /* Bursts are added up, none counting for more than a clear one, until a bound is passed. */
@@ -161,7 +161,7 @@ static bool sum_evidence(struct collision_test *test, struct stripe_position a,
                          double together_bound)
 {
     double sum = 0;
-    for (uint32_t i = 0; i < VERDICT_BURSTS_MAX && bench_live(test->bench); i++) {
+    for (uint32_t i = 0; i < VERDICT_BURSTS_MAX && queues_live(test->queues); i++) {
         const double score = (time_pair(test, a, b) - test->middle) / test->half_gap;
         sum += fmax(-1, fmin(1, score));
         if (sum <= -apart_bound || sum >= together_bound)
@@ -195,8 +195,8 @@ bool collide_as_expected(struct collision_test *test, struct stripe_position a,
 /* With few repeats, a second burst at the same places would read what the first left cached. */
 bool collide_at_distance(struct collision_test *test, uint64_t distance_bytes)
 {
-    const struct stripe_position a = {random_block(test->bench, test->period_bytes), 0};
+    const struct stripe_position a = {random_block(test->queues, test->period_bytes), 0};
     const struct stripe_position b = {a.offset + distance_bytes, 0};
     const bool few = test->repeats.count < FRESH_BURSTS * (uint64_t)test->burst;
-    return confirms(test, a, b, true, few ? bench_small_record(test->bench) : 0);
+    return confirms(test, a, b, true, few ? queues_small_record(test->queues) : 0);
 }

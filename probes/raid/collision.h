@@ -6,7 +6,7 @@
 #ifndef STRATA_PROBES_RAID_COLLISION_H
 #define STRATA_PROBES_RAID_COLLISION_H
 
-#include "probes/raid/bench.h"
+#include "probes/raid/open_queues.h"
 
 #define BURST_MAX 128
 
@@ -17,7 +17,7 @@ struct stripe_position {
 };
 
 struct collision_test {
-    struct bench *bench;
+    struct open_queues *queues;
     uint32_t burst;      /* reads sent together; even */
     uint64_t gap_max_ns; /* a longer silence is taken for a stall of the machine, and cut */
     double evidence;     /* that a verdict needs; a clear burst gives 1 */
@@ -54,7 +54,7 @@ double collision_ns(struct collision_test *test, struct stripe_position a,
                     struct stripe_position b);
 
 /* A block at a random offset below `bytes`. */
-uint64_t random_block(struct bench *bench, uint64_t bytes);
+uint64_t random_block(struct open_queues *queues, uint64_t bytes);
 
 /*
  * Reads one block at each of `count` offsets at once. Returns the time until the last ended, less

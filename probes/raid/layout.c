@@ -18,7 +18,7 @@ struct search {
 
 static uint64_t pick(struct search *search, uint64_t bound)
 {
-    return random_below(bench_random(search->test.bench), bound);
+    return random_below(queues_random(search->test.queues), bound);
 }
 
 static struct stripe_position point(uint64_t offset)
@@ -41,8 +41,8 @@ static bool find_two_members(struct search *search)
 {
     struct collision_test *test = &search->test;
     for (uint32_t i = 0; i < 2 * SEARCH_TRIES; i++) {
-        search->near = point(random_block(test->bench, test->period_bytes));
-        search->far = point(random_block(test->bench, test->period_bytes));
+        search->near = point(random_block(test->queues, test->period_bytes));
+        search->far = point(random_block(test->queues, test->period_bytes));
         if (collide(test, search->near, search->far))
             continue;
         if (!collide(test, search->far, search->near)) /* all that follows rests on it */
@@ -55,7 +55,7 @@ static bool find_two_members(struct search *search)
 static uint64_t find_boundary(struct search *search)
 {
     struct collision_test *test = &search->test;
-    const uint32_t block = bench_block(test->bench);
+    const uint32_t block = queues_block(test->queues);
     uint64_t low = search->near.offset, high = search->far.offset;
     if (high < low)
         high += test->period_bytes;
@@ -86,7 +86,7 @@ static bool pieces_are_whole(struct search *search, uint64_t boundary, uint64_t 
 static bool find_chunk(struct search *search)
 {
     const uint64_t period = search->test.period_bytes, boundary = find_boundary(search);
-    const uint64_t least = max_u64(CHUNK_MIN_BYTES, bench_block(search->test.bench));
+    const uint64_t least = max_u64(CHUNK_MIN_BYTES, queues_block(search->test.queues));
     for (uint64_t bytes = period & -period; bytes >= least; bytes /= 2) {
         if (bytes == least || pieces_are_whole(search, boundary, bytes)) {
             search->layout.chunk_bytes = bytes;
@@ -105,7 +105,7 @@ static double confirm_chunk(struct search *search)
 {
     struct collision_test *test = &search->test;
     const struct layout *layout = &search->layout;
-    const uint32_t block = bench_block(test->bench);
+    const uint32_t block = queues_block(test->queues);
     const uint64_t first_cell = pick(search, cells_in_period(search));
     uint32_t edges = 0;
     for (uint32_t i = 0; i < CHUNK_PREDICTIONS; i++) {
@@ -247,12 +247,12 @@ static bool confirm_columns(struct search *search)
 static bool confirm_period(struct search *search)
 {
     const struct layout *layout = &search->layout;
-    struct bench *bench = search->test.bench;
+    struct open_queues *queues = search->test.queues;
     uint32_t column = layout->columns / 2;
     while (layout_column_missing(layout, column))
         column = (column + 1) % layout->columns;
-    const struct lattice places = layout_column_lattice(layout, column, bench_block(bench));
-    const uint64_t repeats = bench_length(bench) / places.stride;
+    const struct grid places = layout_column_grid(layout, column, queues_block(queues));
+    const uint64_t repeats = queues_length(queues) / places.stride;
 
     /* Where a longer period might not have fitted, one chunk alone stands for every multiple. */
     if (repeats < SHORT_RANGE_REPEATS &&
@@ -304,10 +304,10 @@ static void take_profile(struct collision_test *test, struct layout *layout)
         column++;
     const uint64_t start = layout_column_offset(layout, column), half = layout->chunk_bytes / 2;
     for (uint32_t i = 0; i < 2 * layout->columns + 2; i++) {
-        const uint64_t distance = round_down(i * half, bench_block(test->bench));
+        const uint64_t distance = round_down(i * half, queues_block(test->queues));
         layout->profile_ns[i] = collision_ns(test, (struct stripe_position){start, half},
                                              (struct stripe_position){start + distance, half});
-        layout->profile_count += bench_live(test->bench);
+        layout->profile_count += queues_live(test->queues);
     }
 }
 
@@ -315,21 +315,22 @@ static void take_profile(struct collision_test *test, struct layout *layout)
  * A burst must be well over what one member serves at once. The burst of 4 is for ranges that
  * hold few periods.
  */
-void layout_find(struct bench *bench, double read_ns, double parallelism, struct layout *layout)
+void layout_find(struct open_queues *queues, double read_ns, double parallelism,
+                 struct layout *layout)
 {
     static const uint32_t bursts[] = {8, 32, BURST_MAX, 4};
     *layout = (struct layout){0};
     for (uint32_t round = 0; round < ATTEMPTS_MAX; round++) {
         for (size_t i = 0; i < COUNT_OF(bursts); i++) {
-            if (bursts[i] > bench_depth(bench) || (bursts[i] > 8 && bursts[i] > 8 * parallelism))
+            if (bursts[i] > queues_depth(queues) || (bursts[i] > 8 && bursts[i] > 8 * parallelism))
                 continue;
             struct search search = {
-                .test = {.bench = bench, .burst = bursts[i], .evidence = EVIDENCE + round},
+                .test = {.queues = queues, .burst = bursts[i], .evidence = EVIDENCE + round},
                 .layout = {.burst = bursts[i]},
             };
             collision_set_stall_limit(&search.test, read_ns);
             search.layout.outcome = attempt(&search);
-            if (!bench_live(bench)) {
+            if (!queues_live(queues)) {
                 if (layout->outcome == LAYOUT_NO_STRIDE)
                     layout->outcome = LAYOUT_UNKNOWN; /* not every burst was tried */
                 return;
@@ -348,10 +349,9 @@ void layout_find(struct bench *bench, double read_ns, double parallelism, struct
     }
 }
 
-struct lattice layout_column_lattice(const struct layout *layout, uint32_t column,
-                                     uint32_t record_bytes)
+struct grid layout_column_grid(const struct layout *layout, uint32_t column, uint32_t record_bytes)
 {
-    return (struct lattice){
+    return (struct grid){
         .first = layout_column_offset(layout, column),
         .stride = layout->cell_count * layout->chunk_bytes,
         .extent = layout->chunk_bytes,

@@ -49,7 +49,8 @@ struct layout {
 };
 
 /* `parallelism` is how many reads the whole target serves at once; it bounds the bursts tried. */
-void layout_find(struct bench *bench, double read_ns, double parallelism, struct layout *layout);
+void layout_find(struct open_queues *queues, double read_ns, double parallelism,
+                 struct layout *layout);
 
 static inline bool layout_column_missing(const struct layout *layout, uint32_t column)
 {
@@ -62,7 +63,6 @@ static inline uint64_t layout_column_offset(const struct layout *layout, uint32_
 }
 
 /* Records of `record_bytes`, at most a chunk, that all lie on one column. */
-struct lattice layout_column_lattice(const struct layout *layout, uint32_t column,
-                                     uint32_t record_bytes);
+struct grid layout_column_grid(const struct layout *layout, uint32_t column, uint32_t record_bytes);
 
 #endif

@@ -12,19 +12,19 @@
 #define QUEUE_RATIO 1.3
 #define NEIGHBOUR_RATIO 1.1
 
-double level_independence(struct bench *bench, const struct cache *cache,
+double level_independence(struct open_queues *queues, const struct cache *cache,
                           const struct layout *layout, const struct members *members)
 {
     /* The slowest column sets the pace of all, so it is the one to compare with. */
-    const uint32_t bytes = bench_small_record(bench), depth = 2 * members->service.depth;
-    struct pattern one = {layout_column_lattice(layout, members->slowest, bytes), bytes, depth,
-                          NULL};
-    struct pattern all = {layout_column_lattice(layout, 0, bytes), bytes, depth * layout->columns,
-                          NULL};
-    all.places.group = layout->columns;
-    all.places.step = layout->chunk_bytes;
-    all.places.scattered = true; /* or they would add up to full stripes */
-    all.places.extent = all.places.stride;
+    const uint32_t bytes = queues_small_record(queues), depth = 2 * members->service.depth;
+    struct batch_shape one = {layout_column_grid(layout, members->slowest, bytes), bytes, depth,
+                              NULL};
+    struct batch_shape all = {layout_column_grid(layout, 0, bytes), bytes, depth * layout->columns,
+                              NULL};
+    all.offsets.group = layout->columns;
+    all.offsets.step = layout->chunk_bytes;
+    all.offsets.scattered = true; /* or they would add up to full stripes */
+    all.offsets.extent = all.offsets.stride;
 
     /* A cache that never fills would make any gain in depth look like independence. */
     if (cache->kind != CACHE_NONE)
@@ -34,43 +34,43 @@ double level_independence(struct bench *bench, const struct cache *cache,
     const size_t rounds = cache->kind == CACHE_UNFLUSHABLE ? 1 : ROUNDS;
     double ratios[ROUNDS];
     for (size_t i = 0; i < rounds; i++) {
-        const double all_iops = pattern_iops(bench, cache, all, count * layout->columns);
-        ratios[i] = all_iops / pattern_iops(bench, cache, one, count) / layout->columns;
+        const double all_iops = pattern_iops(queues, cache, all, count * layout->columns);
+        ratios[i] = all_iops / pattern_iops(queues, cache, one, count) / layout->columns;
     }
     return sample_median(ratios, rounds);
 }
 
-static double time_alone(struct bench *bench, const struct cache *cache, struct pattern pattern,
-                         size_t writes)
+static double time_alone(struct open_queues *queues, const struct cache *cache,
+                         struct batch_shape pattern, size_t writes)
 {
     double elapsed_ns[TIMED_WRITES];
-    pattern.depth = (uint32_t)max_u64(1, pattern.places.group);
+    pattern.depth = (uint32_t)max_u64(1, pattern.offsets.group);
     for (size_t i = 0; i < writes; i++)
-        elapsed_ns[i] = pattern_write(bench, cache, pattern, pattern.depth, NULL);
+        elapsed_ns[i] = pattern_write(queues, cache, pattern, pattern.depth, NULL);
     return sample_median(elapsed_ns, writes);
 }
 
-static double column_write_iops(struct bench *bench, const struct cache *cache,
-                                struct pattern pattern)
+static double column_write_iops(struct open_queues *queues, const struct cache *cache,
+                                struct batch_shape pattern)
 {
     double iops[ROUNDS];
     const uint64_t count = max_u64(48, 12 * (uint64_t)pattern.depth);
     if (cache->kind == CACHE_UNFLUSHABLE) {
         pattern.depth = (uint32_t)max_u64(pattern.depth, SMALL_WRITE_DEPTH);
-        return pattern_iops(bench, cache, pattern, count);
+        return pattern_iops(queues, cache, pattern, count);
     }
     for (size_t i = 0; i < ROUNDS; i++)
-        iops[i] = pattern_iops(bench, cache, pattern, count);
+        iops[i] = pattern_iops(queues, cache, pattern, count);
     return sample_median(iops, ROUNDS);
 }
 
-uint32_t level_copies(struct bench *bench, const struct cache *cache, struct lattice column,
+uint32_t level_copies(struct open_queues *queues, const struct cache *cache, struct grid column,
                       const struct service *service)
 {
     if (service_is_serial(service))
         return 1;
-    const struct pattern pattern = {column, bench_small_record(bench), service->depth, NULL};
-    const double iops = column_write_iops(bench, cache, pattern);
+    const struct batch_shape pattern = {column, queues_small_record(queues), service->depth, NULL};
+    const double iops = column_write_iops(queues, cache, pattern);
     const double penalty = service->iops / iops;
 
     /* A disk writes as fast as it reads, or faster from a sorted cache. Two at a time is a pair. */
@@ -85,7 +85,7 @@ uint32_t level_copies(struct bench *bench, const struct cache *cache, struct lat
 
     /* What is left is to count how many writes are served at once. */
     const double copies =
-        service->parallelism / (iops * time_alone(bench, cache, pattern, TIMED_WRITES) / 1e9);
+        service->parallelism / (iops * time_alone(queues, cache, pattern, TIMED_WRITES) / 1e9);
     if (copies >= 0.7 && copies <= 1.3)
         return 1;
     return copies >= 1.6 && copies <= 2.5 ? 2 : 0;
@@ -97,7 +97,7 @@ uint32_t stripe_depth(uint64_t bytes)
 }
 
 struct stripe_search {
-    struct bench *bench;
+    struct open_queues *queues;
     const struct cache *cache;
     const struct stripe *stripe;
     enum stripe_test test;
@@ -114,23 +114,24 @@ static double cost_of(const struct stripe_search *search, uint32_t shift, uint32
     const struct stripe *stripe = search->stripe;
     const uint64_t bytes = stripe_bytes(stripe);
     const uint64_t first = stripe->origin + shift % stripe->data_chunks * stripe->chunk_bytes;
-    struct pattern pattern = {lattice_of_records(first, bytes),
-                              (uint32_t)(chunks * stripe->chunk_bytes), stripe_depth(bytes), NULL};
-    pattern.places.reach = STRIPE_REACH_BYTES;
+    struct batch_shape pattern = {grid_of_records(first, bytes),
+                                  (uint32_t)(chunks * stripe->chunk_bytes), stripe_depth(bytes),
+                                  NULL};
+    pattern.offsets.reach = STRIPE_REACH_BYTES;
     if (search->test != TEST_WHOLE) {
-        pattern.length = pattern.places.block = bench_small_record(search->bench);
-        pattern.places.group = chunks;
-        pattern.places.step = pattern.places.spread = stripe->chunk_bytes;
+        pattern.length = pattern.offsets.block = queues_small_record(search->queues);
+        pattern.offsets.group = chunks;
+        pattern.offsets.step = pattern.offsets.spread = stripe->chunk_bytes;
     }
     if (search->test == TEST_SCATTERED) {
-        pattern.places.scattered = true;
-        pattern.places.stride *= search->columns;
+        pattern.offsets.scattered = true;
+        pattern.offsets.stride *= search->columns;
         pattern.depth = SMALL_WRITE_DEPTH;
-        return pattern_iops(search->bench, search->cache, pattern, 2 * SMALL_WRITE_DEPTH);
+        return pattern_iops(search->queues, search->cache, pattern, 2 * SMALL_WRITE_DEPTH);
     }
     if (search->cache->kind == CACHE_UNFLUSHABLE)
-        return 1e9 / pattern_iops(search->bench, search->cache, pattern, 16);
-    return time_alone(search->bench, search->cache, pattern, search->writes);
+        return 1e9 / pattern_iops(search->queues, search->cache, pattern, 16);
+    return time_alone(search->queues, search->cache, pattern, search->writes);
 }
 
 static double cost_at(const struct stripe_search *search, uint32_t shift)
@@ -184,14 +185,14 @@ static bool cheaper_than(const struct stripe_search *search, uint32_t shift, uin
         if (!(ratios[i] > sqrt(ratio)) && ++lost > rounds / 6)
             return false;
     }
-    return sample_median(ratios, rounds) >= ratio && bench_live(search->bench);
+    return sample_median(ratios, rounds) >= ratio && queues_live(search->queues);
 }
 
-bool level_find_stripe(struct bench *bench, const struct cache *cache, enum stripe_test test,
+bool level_find_stripe(struct open_queues *queues, const struct cache *cache, enum stripe_test test,
                        uint32_t columns, struct stripe *stripe)
 {
     const bool sliced = test == TEST_SLICED, scattered = test == TEST_SCATTERED;
-    struct stripe_search search = {bench, cache, stripe, test, columns, sliced ? 5 : 9};
+    struct stripe_search search = {queues, cache, stripe, test, columns, sliced ? 5 : 9};
     const uint32_t width = stripe->data_chunks;
     const uint32_t shift = scattered ? cheapest_quarter(&search) : cheapest_shift(&search);
     search.writes = 3;

@@ -12,11 +12,11 @@
  * The rate of small writes to all columns, as a fraction of one column's rate times their number.
  * It is near 1 unless writes burden other columns: 1/2 at most with one parity, 1/3 with two.
  */
-double level_independence(struct bench *bench, const struct cache *cache,
+double level_independence(struct open_queues *queues, const struct cache *cache,
                           const struct layout *layout, const struct members *members);
 
 /* How many copies a column keeps: mirrors share reads, and all take each write. 0 if unclear. */
-uint32_t level_copies(struct bench *bench, const struct cache *cache, struct lattice column,
+uint32_t level_copies(struct open_queues *queues, const struct cache *cache, struct grid column,
                       const struct service *service);
 
 struct stripe {
@@ -47,7 +47,7 @@ enum stripe_test {
  * Whether stripes have this many data chunks, on an array of so many columns. At the right width,
  * one starting chunk stands out; at a wrong one, all are alike.
  */
-bool level_find_stripe(struct bench *bench, const struct cache *cache, enum stripe_test test,
+bool level_find_stripe(struct open_queues *queues, const struct cache *cache, enum stripe_test test,
                        uint32_t columns, struct stripe *stripe);
 
 #endif

@@ -8,40 +8,40 @@
 #define SLOW_RATIO 1.25
 #define DOUBLING_GAIN 1.35 /* more than a disk gains by sorting a queue twice as long */
 
-double read_iops(struct bench *bench, struct lattice places, uint32_t depth, uint64_t count)
+double read_iops(struct open_queues *queues, struct grid places, uint32_t depth, uint64_t count)
 {
-    if (!lattice_shuffle(&places, bench))
+    if (!grid_shuffle(&places, queues))
         return NAN;
     const struct batch batch = {
         .op = OP_READ,
-        .length = bench_small_record(bench),
+        .length = queues_small_record(queues),
         .depth = depth,
         .count = count,
-        .offset_of = lattice_offset,
-        .places = &places,
+        .offset_of = grid_offset,
+        .offsets = &places,
     };
-    return (double)(count * NS_PER_S) / (double)bench_batch(bench, &batch);
+    return (double)(count * NS_PER_S) / (double)queues_batch(queues, &batch);
 }
 
-static double median_iops(struct bench *bench, struct lattice places, uint32_t depth)
+static double median_iops(struct open_queues *queues, struct grid places, uint32_t depth)
 {
     double iops[ROUNDS];
     for (size_t i = 0; i < ROUNDS; i++)
-        iops[i] = read_iops(bench, places, depth, max_u64(20, 8 * (uint64_t)depth));
+        iops[i] = read_iops(queues, places, depth, max_u64(20, 8 * (uint64_t)depth));
     return sample_median(iops, ROUNDS);
 }
 
-struct service service_measure(struct bench *bench, struct lattice places)
+struct service service_measure(struct open_queues *queues, struct grid places)
 {
-    const double alone = median_iops(bench, places, 1);
+    const double alone = median_iops(queues, places, 1);
     struct service service = {.read_ns = 1e9 / alone, .depth = 2};
-    service.iops = median_iops(bench, places, 2);
+    service.iops = median_iops(queues, places, 2);
     service.pair_gain = service.iops / alone;
     for (double before = alone;
-         service.iops >= DOUBLING_GAIN * before && 2 * service.depth <= bench_depth(bench);) {
+         service.iops >= DOUBLING_GAIN * before && 2 * service.depth <= queues_depth(queues);) {
         before = service.iops;
         service.depth *= 2;
-        service.iops = median_iops(bench, places, service.depth);
+        service.iops = median_iops(queues, places, service.depth);
     }
     service.parallelism = service.iops / alone;
     return service;
@@ -52,9 +52,9 @@ static uint64_t column_reads(const struct layout *layout)
     return max_u64(16, 2 * (uint64_t)layout->burst);
 }
 
-static double column_iops(struct bench *bench, const struct layout *layout, uint32_t column)
+static double column_iops(struct open_queues *queues, const struct layout *layout, uint32_t column)
 {
-    return read_iops(bench, layout_column_lattice(layout, column, bench_small_record(bench)),
+    return read_iops(queues, layout_column_grid(layout, column, queues_small_record(queues)),
                      layout->burst, column_reads(layout));
 }
 
@@ -73,18 +73,18 @@ static uint32_t typical_column(const struct layout *layout, const struct members
 }
 
 /* Of many columns one is always last, so it must lose again in fresh rounds. */
-static bool confirm_slow(struct bench *bench, const struct layout *layout, uint32_t column,
+static bool confirm_slow(struct open_queues *queues, const struct layout *layout, uint32_t column,
                          uint32_t typical)
 {
     double ratios[2 * ROUNDS];
     for (size_t i = 0; i < COUNT_OF(ratios); i++)
-        ratios[i] = column_iops(bench, layout, typical) / column_iops(bench, layout, column);
+        ratios[i] = column_iops(queues, layout, typical) / column_iops(queues, layout, column);
     const struct interval ratio = median_interval(ratios, COUNT_OF(ratios), CONFIDENCE);
     return ratio.value >= SLOW_RATIO && ratio.low > 1.05;
 }
 
 /* The kernel's counters tell which disk a column is, whatever lies between. */
-static void rate_columns(struct bench *bench, const struct layout *layout,
+static void rate_columns(struct open_queues *queues, const struct layout *layout,
                          const struct array_disks *disks, struct members *members)
 {
     double iops[MEMBERS_MAX][ROUNDS] = {{0}}, most = 0, least = INFINITY;
@@ -94,7 +94,7 @@ static void rate_columns(struct bench *bench, const struct layout *layout,
             if (layout_column_missing(layout, column))
                 continue;
             disk_reads_add(disks, -1, &reads[column]);
-            iops[column][round] = column_iops(bench, layout, column);
+            iops[column][round] = column_iops(queues, layout, column);
             disk_reads_add(disks, 1, &reads[column]);
         }
     }
@@ -111,17 +111,17 @@ static void rate_columns(struct bench *bench, const struct layout *layout,
     }
 }
 
-void members_measure(struct bench *bench, const struct layout *layout,
+void members_measure(struct open_queues *queues, const struct layout *layout,
                      const struct array_disks *disks, struct members *members)
 {
     *members = (struct members){0};
-    rate_columns(bench, layout, disks, members);
+    rate_columns(queues, layout, disks, members);
     const uint32_t typical = typical_column(layout, members);
     members->typical_iops = members->iops[typical];
     for (uint32_t column = 0; column < layout->columns; column++)
         members->slow[column] = members->iops[column] * SLOW_RATIO <= members->typical_iops &&
-                                confirm_slow(bench, layout, column, typical);
+                                confirm_slow(queues, layout, column, typical);
     members->service = service_measure(
-        bench, layout_column_lattice(layout, members->fastest, bench_small_record(bench)));
-    members->known = bench_live(bench);
+        queues, layout_column_grid(layout, members->fastest, queues_small_record(queues)));
+    members->known = queues_live(queues);
 }

@@ -26,10 +26,10 @@ struct members {
     struct service service; /* of the fastest */
 };
 
-void members_measure(struct bench *bench, const struct layout *layout,
+void members_measure(struct open_queues *queues, const struct layout *layout,
                      const struct array_disks *disks, struct members *members);
-double read_iops(struct bench *bench, struct lattice places, uint32_t depth, uint64_t count);
-struct service service_measure(struct bench *bench, struct lattice places);
+double read_iops(struct open_queues *queues, struct grid places, uint32_t depth, uint64_t count);
+struct service service_measure(struct open_queues *queues, struct grid places);
 
 /* One at a time, so a single disk and not a set of mirrors. */
 static inline bool service_is_serial(const struct service *service)

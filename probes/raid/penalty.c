@@ -17,12 +17,13 @@ static const char *const case_names[CASE_COUNT] = {"small-write", "partial-strip
                                                    "misaligned-stripe"};
 
 /* How many writes last about a trial. */
-static uint64_t trial_writes(struct bench *bench, const struct cache *cache, struct pattern pattern)
+static uint64_t trial_writes(struct open_queues *queues, const struct cache *cache,
+                             struct batch_shape pattern)
 {
     const uint64_t least = max_u64(4, 2 * (uint64_t)pattern.depth);
     if (cache->kind == CACHE_UNFLUSHABLE)
-        return cache_settle(bench, cache, pattern, 2 * least);
-    const double pilot_ns = pattern_write(bench, cache, pattern, pattern.depth, NULL);
+        return cache_settle(queues, cache, pattern, 2 * least);
+    const double pilot_ns = pattern_write(queues, cache, pattern, pattern.depth, NULL);
     const uint64_t most = min_u64(TRIAL_WRITES_MAX, TRIAL_BYTES_MAX / pattern.length);
     const uint64_t fitting = pilot_ns > 1 ? (uint64_t)(TRIAL_NS / pilot_ns * pattern.depth) : 0;
     return max_u64(least, min_u64(fitting, most));
@@ -50,8 +51,8 @@ static void cut_into_trials(struct measurement *run, uint64_t *finish_ns)
     }
 }
 
-static void time_run(struct bench *bench, const struct penalty_setup *setup, struct pattern pattern,
-                     uint64_t count, struct measurement *run)
+static void time_run(struct open_queues *queues, const struct penalty_setup *setup,
+                     struct batch_shape pattern, uint64_t count, struct measurement *run)
 {
     *run = (struct measurement){
         .target = setup->job->target_index,
@@ -66,26 +67,26 @@ static void time_run(struct bench *bench, const struct penalty_setup *setup, str
     };
     struct meter meter;
     meter_start(&meter, setup->context, setup->job->route.target);
-    pattern_write(bench, setup->cache, pattern, count, &run->latency);
+    pattern_write(queues, setup->cache, pattern, count, &run->latency);
     meter_stop(&meter, run);
     run->achieved_depth = (double)run->latency.sum / (double)run->elapsed_ns;
 }
 
 /* Behind a cache that flushes empty, each trial needs a flush of its own. */
-static void measure_case(struct bench *bench, const struct penalty_setup *setup,
-                         struct pattern pattern, enum write_case which, struct penalty *penalty)
+static void measure_case(struct open_queues *queues, const struct penalty_setup *setup,
+                         struct batch_shape pattern, enum write_case which, struct penalty *penalty)
 {
-    if (!lattice_shuffle(&pattern.places, bench))
+    if (!grid_shuffle(&pattern.offsets, queues))
         return;
     const size_t runs = setup->cache->kind == CACHE_FLUSHED ? TRIALS : 1;
-    const uint64_t count = trial_writes(bench, setup->cache, pattern) * (TRIALS / runs);
+    const uint64_t count = trial_writes(queues, setup->cache, pattern) * (TRIALS / runs);
     struct write_cost *cost = &penalty->cases[which];
     struct measurement *run = must_allocate(1, sizeof(*run));
     pattern.finish_ns = must_allocate((size_t)count, sizeof(*pattern.finish_ns));
     const struct md_work before = md_work_now(setup->declared);
     for (size_t i = 0; i < runs; i++) {
-        time_run(bench, setup, pattern, count, run);
-        if (!bench_live(bench))
+        time_run(queues, setup, pattern, count, run);
+        if (!queues_live(queues))
             break;
         run->name = case_names[which];
         measurement_add_trial(&cost->measurement, run);
@@ -99,24 +100,24 @@ static void measure_case(struct bench *bench, const struct penalty_setup *setup,
     free(run);
 }
 
-static double like_reads_iops(struct bench *bench, struct pattern pattern)
+static double like_reads_iops(struct open_queues *queues, struct batch_shape pattern)
 {
     const uint64_t count = (uint64_t)2 * TRIALS * pattern.depth;
-    const double iops = read_iops(bench, pattern.places, pattern.depth, count);
+    const double iops = read_iops(queues, pattern.offsets, pattern.depth, count);
     const double fitting = fmin(TRIAL_WRITES_MAX, iops * TRIAL_NS / 1e9) * TRIALS;
     return fitting > (double)count
-               ? read_iops(bench, pattern.places, pattern.depth, (uint64_t)fitting)
+               ? read_iops(queues, pattern.offsets, pattern.depth, (uint64_t)fitting)
                : iops;
 }
 
-void penalty_of_small_writes(struct bench *bench, const struct penalty_setup *setup,
+void penalty_of_small_writes(struct open_queues *queues, const struct penalty_setup *setup,
                              struct penalty *penalty)
 {
-    struct pattern pattern = pattern_of_small_writes(bench);
-    pattern.places.first = setup->stripe.origin % pattern.length;
+    struct batch_shape pattern = pattern_of_small_writes(queues);
+    pattern.offsets.first = setup->stripe.origin % pattern.length;
     if (setup->cache->kind != CACHE_UNFLUSHABLE) /* or they would wait while it drains */
-        penalty->small_read_iops = like_reads_iops(bench, pattern);
-    measure_case(bench, setup, pattern, CASE_SMALL, penalty);
+        penalty->small_read_iops = like_reads_iops(queues, pattern);
+    measure_case(queues, setup, pattern, CASE_SMALL, penalty);
 }
 
 uint32_t penalty_depth(const struct stripe *stripe)
@@ -131,53 +132,54 @@ uint32_t penalty_record_bytes(const struct stripe *stripe)
 }
 
 /* Writes that start at a stripe's start, or half a chunk after it. */
-static struct pattern stripe_pattern(const struct stripe *stripe, uint64_t bytes, bool misaligned)
+static struct batch_shape stripe_pattern(const struct stripe *stripe, uint64_t bytes,
+                                         bool misaligned)
 {
     const uint64_t shift =
         stripe->chunk_bytes % (8 * KIB) ? stripe->chunk_bytes : stripe->chunk_bytes / 2;
-    const struct lattice places = {
+    const struct grid places = {
         .first = stripe->origin + (misaligned ? shift : 0),
         .stride = divide_up(bytes, stripe_bytes(stripe)) * stripe_bytes(stripe),
         .extent = bytes,
     };
-    return (struct pattern){places, (uint32_t)bytes, penalty_depth(stripe), NULL};
+    return (struct batch_shape){places, (uint32_t)bytes, penalty_depth(stripe), NULL};
 }
 
-static double pattern_bytes_per_s(struct bench *bench, const struct cache *cache,
-                                  struct pattern pattern)
+static double pattern_bytes_per_s(struct open_queues *queues, const struct cache *cache,
+                                  struct batch_shape pattern)
 {
-    const uint64_t count = trial_writes(bench, cache, pattern);
+    const uint64_t count = trial_writes(queues, cache, pattern);
     return (double)(count * pattern.length) * 1e9 /
-           pattern_write(bench, cache, pattern, count, NULL);
+           pattern_write(queues, cache, pattern, count, NULL);
 }
 
-static void add_point(struct bench *bench, const struct penalty_setup *setup, uint64_t bytes,
+static void add_point(struct open_queues *queues, const struct penalty_setup *setup, uint64_t bytes,
                       struct penalty *penalty)
 {
     if (penalty->points > 0 && bytes <= penalty->curve[penalty->points - 1].bytes)
         return;
     struct curve_point point = {.bytes = bytes};
     point.aligned_bytes_per_s =
-        pattern_bytes_per_s(bench, setup->cache, stripe_pattern(&setup->stripe, bytes, false));
+        pattern_bytes_per_s(queues, setup->cache, stripe_pattern(&setup->stripe, bytes, false));
     point.misaligned_bytes_per_s =
-        pattern_bytes_per_s(bench, setup->cache, stripe_pattern(&setup->stripe, bytes, true));
-    if (bench_live(bench))
+        pattern_bytes_per_s(queues, setup->cache, stripe_pattern(&setup->stripe, bytes, true));
+    if (queues_live(queues))
         penalty->curve[penalty->points++] = point;
 }
 
-void penalty_of_stripes(struct bench *bench, const struct penalty_setup *setup,
+void penalty_of_stripes(struct open_queues *queues, const struct penalty_setup *setup,
                         struct penalty *penalty)
 {
     const struct stripe *stripe = &setup->stripe;
     const uint64_t bytes = stripe_bytes(stripe), width = stripe->data_chunks;
-    measure_case(bench, setup, stripe_pattern(stripe, stripe->chunk_bytes, false), CASE_PARTIAL,
+    measure_case(queues, setup, stripe_pattern(stripe, stripe->chunk_bytes, false), CASE_PARTIAL,
                  penalty);
-    measure_case(bench, setup, stripe_pattern(stripe, bytes, false), CASE_FULL, penalty);
-    measure_case(bench, setup, stripe_pattern(stripe, bytes, true), CASE_MISALIGNED, penalty);
+    measure_case(queues, setup, stripe_pattern(stripe, bytes, false), CASE_FULL, penalty);
+    measure_case(queues, setup, stripe_pattern(stripe, bytes, true), CASE_MISALIGNED, penalty);
 
     const uint64_t chunks[CURVE_POINTS_MAX] = {1,         width / 2,         width - 1, width,
                                                width + 1, width + width / 2, 2 * width};
     for (size_t i = 0; i < CURVE_POINTS_MAX; i++)
         if (chunks[i] * stripe->chunk_bytes <= penalty_record_bytes(stripe))
-            add_point(bench, setup, chunks[i] * stripe->chunk_bytes, penalty);
+            add_point(queues, setup, chunks[i] * stripe->chunk_bytes, penalty);
 }

@@ -34,13 +34,13 @@ struct penalty_setup {
     struct stripe stripe;
 };
 
-/* The bench that penalty_of_stripes needs. */
+/* The queues that penalty_of_stripes needs. */
 uint32_t penalty_depth(const struct stripe *stripe);
 uint32_t penalty_record_bytes(const struct stripe *stripe);
 
-void penalty_of_small_writes(struct bench *bench, const struct penalty_setup *setup,
+void penalty_of_small_writes(struct open_queues *queues, const struct penalty_setup *setup,
                              struct penalty *penalty);
-void penalty_of_stripes(struct bench *bench, const struct penalty_setup *setup,
+void penalty_of_stripes(struct open_queues *queues, const struct penalty_setup *setup,
                         struct penalty *penalty);
 
 #endif

@@ -48,10 +48,10 @@ static size_t list_strides(uint64_t longest_bytes, struct stride *strides)
 /* A burst at whole strides from `anchor`. The anchor itself, which others share, is not read. */
 static double time_stride(const struct collision_test *test, uint64_t stride, uint64_t anchor)
 {
-    const uint64_t slots = bench_length(test->bench) / stride;
+    const uint64_t slots = queues_length(test->queues) / stride;
     uint64_t offsets[BURST_MAX] = {0};
     struct permutation order;
-    permutation_init(&order, slots - 1, random_next(bench_random(test->bench)));
+    permutation_init(&order, slots - 1, random_next(queues_random(test->queues)));
     for (uint32_t i = 0; i < test->burst; i++) {
         const uint64_t slot = (anchor / stride + 1 + permutation_at(&order, i)) % slots;
         offsets[i] = slot * stride + anchor % stride;
@@ -74,7 +74,7 @@ static void rank_strides(const struct collision_test *test, struct stride *strid
 {
     double times[STRIDES_MAX][RANKING_BURSTS_MAX] = {{0}};
     for (size_t turn = 0; turn < bursts; turn++) {
-        const uint64_t anchor = random_block(test->bench, bench_length(test->bench));
+        const uint64_t anchor = random_block(test->queues, queues_length(test->queues));
         for (size_t i = 0; i < count; i++)
             times[i][turn] = time_stride(test, strides[i].bytes, anchor);
     }
@@ -91,9 +91,9 @@ static bool slower_than_random(const struct collision_test *test, uint64_t strid
 {
     double excess[FINAL_BURSTS];
     for (size_t i = 0; i < FINAL_BURSTS; i++) {
-        const uint64_t anchor = random_block(test->bench, bench_length(test->bench));
-        excess[i] =
-            time_stride(test, stride, anchor) - time_stride(test, bench_block(test->bench), anchor);
+        const uint64_t anchor = random_block(test->queues, queues_length(test->queues));
+        excess[i] = time_stride(test, stride, anchor) -
+                    time_stride(test, queues_block(test->queues), anchor);
     }
     return sample_median(excess, FINAL_BURSTS) >= log(LEAST_SLOWDOWN);
 }
@@ -101,14 +101,14 @@ static bool slower_than_random(const struct collision_test *test, uint64_t strid
 uint64_t period_slowest_stride(const struct collision_test *test)
 {
     struct stride strides[STRIDES_MAX];
-    const size_t count = list_strides(bench_length(test->bench) / (test->burst + 1), strides);
+    const size_t count = list_strides(queues_length(test->queues) / (test->burst + 1), strides);
     if (count == 0)
         return 0;
     rank_strides(test, strides, count, 4);
     rank_strides(test, strides, (size_t)min_u64(count, 8), 6);
     rank_strides(test, strides, (size_t)min_u64(count, 3), RANKING_BURSTS_MAX);
     const uint64_t slowest = strides[0].bytes;
-    return slower_than_random(test, slowest) && bench_live(test->bench) ? slowest : 0;
+    return slower_than_random(test, slowest) && queues_live(test->queues) ? slowest : 0;
 }
 
 static bool repeats_within(struct collision_test *test, uint64_t parts)
@@ -118,7 +118,7 @@ static bool repeats_within(struct collision_test *test, uint64_t parts)
         return false;
     for (uint32_t i = 0; i < PERIOD_PREDICTIONS; i++) {
         /* An odd multiple is one that no longer period of the same factors would pass. */
-        const uint64_t multiple = random_below(bench_random(test->bench), parts / 2) * 2 + 1;
+        const uint64_t multiple = random_below(queues_random(test->queues), parts / 2) * 2 + 1;
         if (!collide_at_distance(test, multiple * part_bytes))
             return false;
     }
@@ -140,27 +140,27 @@ void period_reduce(struct collision_test *test)
             collision_set_period(test, test->period_bytes / primes[i]);
 }
 
-static double time_lattice(const struct collision_test *test, struct lattice places)
+static double time_grid(const struct collision_test *test, struct grid places)
 {
     uint64_t offsets[BURST_MAX] = {0};
-    if (!lattice_shuffle(&places, test->bench))
+    if (!grid_shuffle(&places, test->queues))
         return NAN;
     for (uint32_t i = 0; i < test->burst; i++)
-        offsets[i] = lattice_offset(&places, i);
+        offsets[i] = grid_offset(&places, i);
     return (double)read_burst(test, offsets, test->burst, NULL);
 }
 
-bool period_is_part(const struct collision_test *test, struct lattice places, uint32_t multiple)
+bool period_is_part(const struct collision_test *test, struct grid places, uint32_t multiple)
 {
     struct collision_test deeper =
         *test; /* the difference is small: a longer burst evens luck out */
-    deeper.burst = (uint32_t)min_u64(2 * (uint64_t)test->burst, bench_depth(test->bench));
-    struct lattice wider = places;
+    deeper.burst = (uint32_t)min_u64(2 * (uint64_t)test->burst, queues_depth(test->queues));
+    struct grid wider = places;
     double ratios[PART_BURSTS];
     wider.stride *= multiple;
     for (size_t i = 0; i < COUNT_OF(ratios); i++) {
-        const double wide_ns = time_lattice(&deeper, wider);
-        ratios[i] = wide_ns / time_lattice(&deeper, places);
+        const double wide_ns = time_grid(&deeper, wider);
+        ratios[i] = wide_ns / time_grid(&deeper, places);
         if (i == PART_BURSTS / 2 && sample_quantile(ratios, i + 1, 0.7) < PART_SLOWDOWN)
             return false;
     }

@@ -18,6 +18,6 @@ uint64_t period_slowest_stride(const struct collision_test *test);
 void period_reduce(struct collision_test *test);
 
 /* Whether a burst at `places` is slower if their stride is multiplied: then that is no period. */
-bool period_is_part(const struct collision_test *test, struct lattice places, uint32_t multiple);
+bool period_is_part(const struct collision_test *test, struct grid places, uint32_t multiple);
 
 #endif

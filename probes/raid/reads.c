@@ -22,9 +22,9 @@ bool raid_may_go_on(struct raid_state *raid)
 }
 
 bool raid_stage(struct raid_state *raid, const char *activity, uint32_t depth,
-                uint64_t record_bytes, bench_experiment *experiment, struct error *error)
+                uint64_t record_bytes, queues_experiment *experiment, struct error *error)
 {
-    const struct bench_setup setup = {
+    const struct queues_setup setup = {
         .context = raid->context,
         .job = &raid->job,
         .activity = activity,
@@ -33,7 +33,7 @@ bool raid_stage(struct raid_state *raid, const char *activity, uint32_t depth,
         .seed = derive_key(raid->seed, ++raid->stages),
         .deadline_ns = raid->deadline_ns,
     };
-    const bool ok = !raid_may_go_on(raid) || bench_run(&setup, experiment, raid, error);
+    const bool ok = !raid_may_go_on(raid) || queues_open_for(&setup, experiment, raid, error);
     raid_may_go_on(raid);
     return ok;
 }
@@ -63,9 +63,10 @@ static bool measure_scaling(struct raid_state *raid, struct error *error)
         workload.salt = i + 1;
         workload.stop.time_ns = scaling_ns(raid, i);
         workload.stop.count = raid->reads_a_depth;
-        const bool ok = measure(raid->context, &workload, &raid->job, 1, measurement, error);
+        raid->job.workload = workload;
+        const bool ok = measure(raid->context, &raid->job, 1, measurement, error);
         if (measurement->ios > 0) {
-            raid->scaling_flags[i] = quality_flags_of(measurement, &workload, &raid->job.route);
+            raid->scaling_flags[i] = quality_flags_of(measurement, &raid->job.route);
             raid->scaling_count++;
         }
         if (!ok || measurement->ios == 0)
@@ -78,34 +79,35 @@ static bool measure_scaling(struct raid_state *raid, struct error *error)
 }
 
 /* About one read to a disk at a time: enough to reach both halves of a mirror, and no queues. */
-static void time_disks(struct bench *bench, void *context)
+static void time_disks(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    const uint32_t depth = (uint32_t)min_u64(bench_depth(bench), max_u64(2, raid->disks.count / 2));
+    const uint32_t depth =
+        (uint32_t)min_u64(queues_depth(queues), max_u64(2, raid->disks.count / 2));
     const double fitting = DISK_ROUND_NS * measurement_iops(&raid->scaling[0]) / 1e9;
     const uint64_t count = max_u64((uint64_t)fitting, DISK_ROUND_READS * raid->disks.count);
     struct disk_reads rounds[LATENCY_ROUNDS] = {0};
     for (size_t i = 0; i < LATENCY_ROUNDS; i++) {
         disk_reads_add(&raid->disks, -1, &rounds[i]);
-        read_iops(bench, lattice_of_records(0, bench_small_record(bench)), depth, count);
+        read_iops(queues, grid_of_records(0, queues_small_record(queues)), depth, count);
         disk_reads_add(&raid->disks, 1, &rounds[i]);
     }
-    if (bench_live(bench))
+    if (queues_live(queues))
         raid->latencies = disks_compare(&raid->disks, rounds);
 }
 
-static void find_layout(struct bench *bench, void *context)
+static void find_layout(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    layout_find(bench, raid->read_ns, raid->parallelism, &raid->layout);
+    layout_find(queues, raid->read_ns, raid->parallelism, &raid->layout);
     if (raid->layout.outcome != LAYOUT_UNKNOWN)
         raid->why_no_chunk = NULL;
 }
 
-static void time_members(struct bench *bench, void *context)
+static void time_members(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    members_measure(bench, &raid->layout, &raid->disks, &raid->members);
+    members_measure(queues, &raid->layout, &raid->disks, &raid->members);
 }
 
 /*

@@ -101,10 +101,8 @@ static void report_md_work(const struct write_cost *cost, const char *title, jso
 static void record_case(const struct raid_state *raid, const struct measurement *measurement,
                         struct result *result)
 {
-    const struct workload workload = {
-        .load = LOAD_WRITE, .depth = measurement->depth, .threads = 1};
     const struct route *route = &raid->job.route;
-    const uint32_t flags = quality_flags_of(measurement, &workload, route);
+    const uint32_t flags = quality_flags_of(measurement, route);
     json_t *object = record_measurement(result, measurement, route, flags & RAID_WARNED_FLAGS);
     json_put(object, "seed", json_seed(raid->seed));
 }

@@ -58,7 +58,7 @@ bool raid_may_go_on(struct raid_state *raid);
 
 /* Runs one experiment, unless time is up. Its context is the raid_state. */
 bool raid_stage(struct raid_state *raid, const char *activity, uint32_t depth,
-                uint64_t record_bytes, bench_experiment *experiment, struct error *error);
+                uint64_t record_bytes, queues_experiment *experiment, struct error *error);
 
 /* Where the range starts on the array, as far as is known. */
 static inline uint64_t raid_start_bytes(const struct raid_state *raid)

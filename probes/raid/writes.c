@@ -19,60 +19,59 @@ static void conclude_level(struct raid_state *raid, const char *level, uint32_t 
     raid->why_no_level = raid->why_no_members = NULL;
 }
 
-static void examine_cache(struct bench *bench, void *context)
+static void examine_cache(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    cache_classify(bench, raid->read_ns, &raid->cache);
+    cache_classify(queues, raid->read_ns, &raid->cache);
     if (raid->cache.kind != CACHE_UNKNOWN)
-        cache_stream(bench, &raid->cache);
+        cache_stream(queues, &raid->cache);
 }
 
 /* Flash may drain faster than the host can fill; one column of it hardly can. */
-static void count_cache_entries(struct bench *bench, void *context)
+static void count_cache_entries(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    struct pattern pattern = pattern_of_small_writes(bench);
+    struct batch_shape pattern = pattern_of_small_writes(queues);
     if (raid->members.known && raid->read_ns < SPINNING_READ_NS)
-        pattern.places =
-            layout_column_lattice(&raid->layout, raid->members.slowest, pattern.length);
-    cache_count_writes(bench, pattern, &raid->cache);
+        pattern.offsets = layout_column_grid(&raid->layout, raid->members.slowest, pattern.length);
+    cache_count_writes(queues, pattern, &raid->cache);
 }
 
 /* With no stripes, two disks that share reads and not writes are a mirror. */
-static void look_for_mirror(struct bench *bench, void *context)
+static void look_for_mirror(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    const struct lattice everywhere = pattern_of_small_writes(bench).places;
+    const struct grid everywhere = pattern_of_small_writes(queues).offsets;
     struct service service;
     double pair_gain = 0;
 
     /* A few striped disks come close to that, so one measurement is not enough. */
     for (int i = 0; i < MIRROR_ROUNDS; i++) {
-        service = service_measure(bench, everywhere);
+        service = service_measure(queues, everywhere);
         pair_gain += service.pair_gain / MIRROR_ROUNDS;
         if (service.depth > 4)
             return;
     }
     if (pair_gain < MIRROR_PAIR_GAIN)
         return;
-    if (level_copies(bench, &raid->cache, everywhere, &service) != 2 || !bench_live(bench))
+    if (level_copies(queues, &raid->cache, everywhere, &service) != 2 || !queues_live(queues))
         return;
     conclude_level(raid, "raid1", 2, 1);
     raid->why_no_chunk = NULL;
 }
 
-static void look_for_independence(struct bench *bench, void *context)
+static void look_for_independence(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
     const struct layout *layout = &raid->layout;
     const struct members *members = &raid->members;
-    raid->independence = level_independence(bench, &raid->cache, layout, members);
+    raid->independence = level_independence(queues, &raid->cache, layout, members);
     if (!(raid->independence >= INDEPENDENT))
         return;
-    const struct lattice column =
-        layout_column_lattice(layout, members->fastest, bench_small_record(bench));
-    const uint32_t copies = level_copies(bench, &raid->cache, column, &members->service);
-    if (!bench_live(bench))
+    const struct grid column =
+        layout_column_grid(layout, members->fastest, queues_small_record(queues));
+    const uint32_t copies = level_copies(queues, &raid->cache, column, &members->service);
+    if (!queues_live(queues))
         return;
     raid->measured.chunk_bytes = layout->chunk_bytes;
     raid->why_no_chunk = NULL;
@@ -96,10 +95,10 @@ static struct stripe likely_stripe(const struct raid_state *raid, uint64_t chunk
     return stripe;
 }
 
-static void try_stripe(struct bench *bench, void *context)
+static void try_stripe(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    if (level_find_stripe(bench, &raid->cache, raid->test, raid->layout.columns, &raid->candidate))
+    if (level_find_stripe(queues, &raid->cache, raid->test, raid->layout.columns, &raid->candidate))
         raid->stripe = raid->candidate;
 }
 
@@ -225,21 +224,21 @@ static struct penalty_setup penalty_setup_of(const struct raid_state *raid)
                                   raid->stripe};
 }
 
-static void time_small_writes(struct bench *bench, void *context)
+static void time_small_writes(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
     const struct penalty_setup setup = penalty_setup_of(raid);
     for (size_t i = 0; i < raid->scaling_count; i++)
         if (raid->scaling[i].depth == SMALL_WRITE_DEPTH)
             raid->penalty.small_read_iops = measurement_iops(&raid->scaling[i]);
-    penalty_of_small_writes(bench, &setup, &raid->penalty);
+    penalty_of_small_writes(queues, &setup, &raid->penalty);
 }
 
-static void time_stripes(struct bench *bench, void *context)
+static void time_stripes(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
     const struct penalty_setup setup = penalty_setup_of(raid);
-    penalty_of_stripes(bench, &setup, &raid->penalty);
+    penalty_of_stripes(queues, &setup, &raid->penalty);
 }
 
 bool raid_writes(struct raid_state *raid, struct error *error)

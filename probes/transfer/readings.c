@@ -5,11 +5,18 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/result/view.h"
+#include "core/result/field.h"
 
 bool is_sweep(const struct reading *reading)
 {
     return strcmp(reading->cell->workload.name, "sweep") == 0;
+}
+
+/* That `auto` takes another way at another depth is no difference in what was asked. */
+static bool backends_differ(const struct reading *a, const struct reading *b)
+{
+    return strcmp(a->backend, b->backend) != 0 &&
+           (a->cell == b->cell || a->cell->backend != b->cell->backend);
 }
 
 uint32_t aspects_differing(const struct reading *a, const struct reading *b)
@@ -17,7 +24,7 @@ uint32_t aspects_differing(const struct reading *a, const struct reading *b)
     const struct workload *left = &a->cell->workload, *right = &b->cell->workload;
     return (left->random != right->random ? ASPECT_NAME : 0) |
            (a->target != b->target ? ASPECT_TARGET : 0) |
-           (strcmp(a->backend, b->backend) != 0 ? ASPECT_BACKEND : 0) |
+           (backends_differ(a, b) ? ASPECT_BACKEND : 0) |
            (left->load != right->load ? ASPECT_OP : 0) |
            (left->record_bytes != right->record_bytes ? ASPECT_RECORD : 0) |
            (left->depth != right->depth ? ASPECT_DEPTH : 0) |
@@ -26,27 +33,42 @@ uint32_t aspects_differing(const struct reading *a, const struct reading *b)
 
 static const char *target_name(const struct run *run, const struct reading *reading)
 {
-    return reading->target == ALL_TARGETS ? "total" : run->subjects[reading->target].target->path;
+    return reading->target == ALL_TARGETS ? "total" : subject_name(&run->subjects[reading->target]);
+}
+
+static void add_backends(struct text *text, const struct transfer *transfer,
+                         const struct reading *reading, uint32_t varying)
+{
+    text_add(text, ", through %s", reading->backend);
+    for (size_t i = 0; i < transfer->count; i++) {
+        const struct reading *other = &transfer->readings[i];
+        if (!(aspects_differing(reading, other) & ~varying) &&
+            !strstr(text_string(text), other->backend))
+            text_add(text, " and %s", other->backend);
+    }
 }
 
 void add_title(struct text *text, const struct run *run, const struct reading *reading,
                uint32_t varying)
 {
-    static const char *const loads[] = {"reads", "writes", "rewrites", "reads and writes"};
+    static const char *const loads[] = {
+        "reads", "writes", "rewrites", "reads and writes", "discards", "writes of zeros"};
     const struct workload *workload = &reading->cell->workload;
     const size_t start = text->length;
     if (!(varying & ASPECT_NAME))
         text_add(text, workload->random ? "random " : "sequential ");
     text_add(text, "%s", varying & ASPECT_OP ? "requests" : loads[workload->load]);
     text->bytes[start] = (char)toupper((uint8_t)text->bytes[start]);
-    if (!(varying & ASPECT_RECORD))
+    if (!(varying & ASPECT_RECORD) && !workload->mix)
         text_add(text, " of %s", show_bytes(workload->record_bytes).text);
     if (!(varying & ASPECT_DEPTH))
         text_add(text, " at depth %u", workload->depth);
     if (!(varying & ASPECT_THREADS) && workload->threads > 1)
         text_add(text, " in each of %u threads", workload->threads);
     if (!(varying & ASPECT_BACKEND))
-        text_add(text, ", through %s", reading->backend);
+        add_backends(text, run->state, reading, varying);
+    if (!(varying & ASPECT_BACKEND) && workload->variant && !(varying & ASPECT_NAME))
+        text_add(text, ", with %s", workload->variant);
     if (!(varying & ASPECT_TARGET) && run->subject_count > 1)
         text_add(text, ": %s", target_name(run, reading));
 }
@@ -73,16 +95,33 @@ void add_label(struct text *text, const struct run *run, const struct reading *r
         text->bytes[--text->length] = '\0';
 }
 
-static void add_row(json_t *table, const struct run *run, const struct reading *reading,
-                    uint32_t varying)
+static void add_rows(struct table *whole, struct table *parts, const struct run *run,
+                     const struct reading *reading, uint32_t varying)
 {
     struct text label = {0};
     add_label(&label, run, reading, varying);
-    VIEW_ROW(table, json_text(text_string(&label)), json_quantity(reading->bytes_per_s),
-             json_quantity(reading->iops), json_quantity(reading->margin),
-             json_quantity(reading->median_ns), json_quantity(reading->p99_ns),
-             json_decimal(round(reading->depth * 10) / 10), json_quantity(round(reading->cpu_ns)),
-             json_quantity(reading->seen));
+    TABLE_ROW(whole, field_json(NULL, "", UNIT_TEXT, json_text(text_string(&label))),
+              field_number(NULL, "rate", UNIT_BYTES_PER_S, reading->bytes_per_s),
+              field_number(NULL, "IOPS", UNIT_PER_S, reading->iops),
+              field_number(NULL, "+/-", UNIT_FRACTION, reading->margin),
+              field_number(NULL, "median", UNIT_NS, reading->median_ns),
+              field_number(NULL, "p99", UNIT_NS, reading->p99_ns),
+              field_number(NULL, "depth", UNIT_NUMBER, round(reading->depth * 10) / 10),
+              field_number(NULL, "CPU/req", UNIT_NS, round(reading->cpu_ns)),
+              field_number(NULL, "device", UNIT_FRACTION, reading->seen));
+    const struct kind_reading *kinds = reading->by_op;
+    const bool mixed = (kinds[KIND_READ].ios && kinds[KIND_WRITE].ios) || kinds[KIND_SYNC].ios > 1;
+    for (enum op_kind kind = 0; mixed && kind < COUNT_OF(reading->by_op); kind++)
+        if (kinds[kind].ios > 0)
+            TABLE_ROW(parts,
+                      field_json(NULL, "", UNIT_TEXT,
+                                 json_textf("%s%s%s", text_string(&label), label.length ? " " : "",
+                                            op_kind_name(kind))),
+                      field_number(NULL, "rate", UNIT_BYTES_PER_S, kinds[kind].bytes_per_s),
+                      field_number(NULL, "IOPS", UNIT_PER_S, kinds[kind].iops),
+                      field_number(NULL, "median", UNIT_NS, kinds[kind].median_ns),
+                      field_number(NULL, "p99", UNIT_NS, kinds[kind].p99_ns),
+                      field_number(NULL, "slowest", UNIT_NS, kinds[kind].max_ns));
     text_free(&label);
 }
 
@@ -104,6 +143,9 @@ static void conclude(struct run *run, const struct reading *best, uint32_t varyi
         text_add(&text, " at best (%s)", text_string(&label));
         text_free(&label);
     }
+    if (best->by_op[KIND_SYNC].ios > 1)
+        text_add(&text, "; 99%% of flushes took %s or less",
+                 show(UNIT_NS, best->by_op[KIND_SYNC].p99_ns).text);
     if (isfinite(best->response_p99_ns))
         text_add(&text, "; 99%% were done within %s of their scheduled start",
                  show(UNIT_NS, best->response_p99_ns).text);
@@ -133,13 +175,6 @@ static void conclude_on_best(struct run *run, bool random, enum load load)
 
 void show_readings(struct run *run)
 {
-    static const struct column columns[] = {
-        {"", UNIT_TEXT, false},           {"rate", UNIT_BYTES_PER_S, false},
-        {"IOPS", UNIT_PER_S, false},      {"+/-", UNIT_FRACTION, false},
-        {"median", UNIT_NS, false},       {"p99", UNIT_NS, false},
-        {"depth", UNIT_NUMBER, false},    {"CPU/req", UNIT_NS, false},
-        {"device", UNIT_FRACTION, false},
-    };
     const struct transfer *transfer = run->state;
     if (transfer->count == 0)
         return;
@@ -155,12 +190,13 @@ void show_readings(struct run *run)
         return;
     struct text title = {0};
     add_title(&title, run, first, varying);
-    json_t *table = view_table(&run->result, text_string(&title), columns, COUNT_OF(columns));
-    text_free(&title);
+    struct table whole = table_open(&run->result, NULL, text_string(&title));
+    struct table parts = table_open(&run->result, NULL, "Each kind of request");
     for (const struct reading *reading = first; reading < end; reading++)
         if (!is_sweep(reading))
-            add_row(table, run, reading, varying);
+            add_rows(&whole, &parts, run, reading, varying);
+    text_free(&title);
     for (int pattern = 0; pattern < 2; pattern++)
-        for (enum load load = LOAD_READ; load <= LOAD_MIXED; load++)
+        for (enum load load = LOAD_READ; load < LOAD_PING; load++)
             conclude_on_best(run, pattern, load);
 }

@@ -6,6 +6,7 @@
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/engine/measure.h"
+#include "core/result/field.h"
 
 #define SWEEP_TOP_BYTES (4 * MIB)
 
@@ -49,7 +50,7 @@ static double quantile_or_nan(const struct histogram *histogram, double fraction
 
 static struct reading reading_of(const struct cell *cell, const struct measurement *m, bool counted)
 {
-    return (struct reading){
+    struct reading reading = {
         .cell = cell,
         .target = m->target,
         .backend = m->backend,
@@ -61,10 +62,25 @@ static struct reading reading_of(const struct cell *cell, const struct measureme
         .response_p99_ns = quantile_or_nan(&m->response, 0.99),
         .depth = m->achieved_depth,
         .cpu_ns = measurement_cpu_ns_per_io(m),
-        .seen = counted && m->device.known ? share_of(m->device.read_bytes + m->device.write_bytes,
-                                                      m->read_bytes + m->write_bytes)
-                                           : NAN,
+        .seen =
+            counted && m->device.known
+                ? share_of(m->device.read_bytes + m->device.write_bytes + m->device.discard_bytes,
+                           m->read_bytes + m->write_bytes + m->by_op[KIND_DISCARD].bytes +
+                               m->sibling_bytes)
+                : NAN,
     };
+    const double seconds = (double)m->elapsed_ns / 1e9;
+    for (size_t kind = 0; kind < COUNT_OF(reading.by_op); kind++) {
+        const struct op_counts *counts = &m->by_op[kind];
+        reading.by_op[kind] =
+            (struct kind_reading){counts->ios,
+                                  (double)counts->ios / seconds,
+                                  counts->bytes ? (double)counts->bytes / seconds : NAN,
+                                  quantile_or_nan(&counts->latency, 0.5),
+                                  quantile_or_nan(&counts->latency, 0.99),
+                                  quantile_or_nan(&counts->latency, 1)};
+    }
+    return reading;
 }
 
 /* All the work over the longest time: adding rates would flatter targets that finish early. */
@@ -84,16 +100,19 @@ static void add_total(struct run *run, const struct cell *cell, const struct mea
     sum->target = ALL_TARGETS;
     if (sum->ios > 0)
         keep(run->state, reading_of(cell, sum, false));
-    json_t *whole = measurement_to_json(sum);
-    json_t *totals = json_object_get(result_part(&run->result, "findings"), "totals");
-    json_t *total = json_push(totals ? totals : result_find(&run->result, "totals", json_array()),
-                              json_object());
-    static const char *const keys[] = {"name",       "backend", "op",         "record_bytes",
-                                       "depth",      "threads", "ios",        "bytes",
-                                       "elapsed_ns", "iops",    "bytes_per_s"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        json_object_set(total, keys[i], json_object_get(whole, keys[i]));
-    json_decref(whole);
+    struct transfer *transfer = run->state;
+    if (!transfer->totals)
+        transfer->totals = result_find(&run->result, "totals", json_array());
+    FIELDS_SAVE(json_push(transfer->totals, json_object()), field_text("name", NULL, sum->name),
+                field_text("backend", NULL, sum->backend), field_text("op", NULL, sum->op),
+                field_nonzero("record_bytes", NULL, UNIT_BYTES, sum->record_bytes),
+                field_count("depth", NULL, UNIT_COUNT, sum->depth),
+                field_count("threads", NULL, UNIT_COUNT, sum->threads),
+                field_count("ios", NULL, UNIT_COUNT, sum->ios),
+                field_count("bytes", NULL, UNIT_BYTES, sum->bytes),
+                field_count("elapsed_ns", NULL, UNIT_NS, sum->elapsed_ns),
+                field_number("iops", NULL, UNIT_PER_S, measurement_iops(sum)),
+                field_number("bytes_per_s", NULL, UNIT_BYTES_PER_S, measurement_bytes_per_s(sum)));
     free(sum);
 }
 
@@ -105,7 +124,7 @@ static void record_cell(struct run *run, const struct cell *cell, const struct j
     for (size_t i = 0; i < run->subject_count; i++) {
         const struct measurement *m = &measurements[i];
         const struct route *route = &jobs[i].route;
-        record_measurement(&run->result, m, route, quality_flags_of(m, &cell->workload, route));
+        record_measurement(&run->result, m, route, quality_flags_of(m, route));
         if (m->ios > 0)
             keep(run->state, reading_of(cell, m, !route->traits.uncounted && !route->traits.no_io));
         if (m->split_bytes)
@@ -143,7 +162,7 @@ bool transfer_measure(struct run *run, struct error *error)
             break;
         for (size_t i = 0; i < run->subject_count; i++)
             jobs[i].resume_bytes = resume_bytes[i];
-        ok = measure(&context, &cell->workload, jobs, run->subject_count, measurements, error);
+        ok = measure(&context, jobs, run->subject_count, measurements, error);
         record_cell(run, cell, jobs, measurements);
         for (size_t i = 0; i < run->subject_count; i++)
             resume_bytes[i] += bytes_passed(&cell->workload, &measurements[i]);

@@ -16,6 +16,10 @@ struct reading {
     double median_ns, p99_ns, response_p99_ns;
     double depth, cpu_ns;
     double seen; /* the device's bytes over ours */
+    struct kind_reading {
+        uint64_t ios;
+        double iops, bytes_per_s, median_ns, p99_ns, max_ns;
+    } by_op[KIND_PING];
 };
 
 /* The state of each of these probes. */
@@ -23,6 +27,7 @@ struct transfer {
     struct matrix matrix;
     struct reading *readings;
     size_t count;
+    json_t *totals; /* the finding */
 };
 
 #define TRANSFER_PROBE                                                                             \

@@ -6,7 +6,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "core/engine/channel.h"
+#include "core/engine/io_loop.h"
+#include "core/engine/measure.h"
 #include "core/engine/meter.h"
 
 #define VISIT_BYTES (16 * MIB)
@@ -20,7 +21,8 @@ struct work {
     struct profile *profile;
     const struct job *job;
     uint32_t depth;
-    struct measurement visit;
+    struct io_loop loop;
+    uint64_t offset, end, ample, deadline_ns; /* of the visit; the time limit holds past `ample` */
     _Atomic uint32_t steps_done;
 };
 
@@ -89,75 +91,61 @@ void profile_free(struct profile *profile)
     free(profile->strokes);
 }
 
-static void count_read(struct measurement *measurement, uint64_t bytes, uint64_t latency_ns)
+static struct offer next_of_visit(void *state, struct request *const *requests, uint32_t count,
+                                  uint64_t now_ns)
 {
-    measurement->ios++;
-    measurement->bytes += bytes;
-    measurement->read_bytes += bytes;
-    histogram_add(&measurement->latency, latency_ns);
+    struct work *work = state;
+    uint32_t made = 0;
+    for (; made < count && work->offset < (now_ns < work->deadline_ns ? work->end : work->ample);
+         made++) {
+        requests[made]->op = OP_READ;
+        requests[made]->offset = work->offset;
+        requests[made]->length = work->profile->record_bytes;
+        work->offset += work->profile->record_bytes;
+    }
+    return (struct offer){made, made < count ? SUPPLY_END : SUPPLY_READY};
 }
 
-static void submit_read(struct channel *channel, struct request *request, uint64_t offset,
-                        uint32_t length)
-{
-    request->op = OP_READ;
-    request->offset = offset;
-    request->length = length;
-    channel_submit(channel, &request, 1);
-}
-
-/* Streams from `offset` into work->visit. The first record is not timed: it includes a seek. */
-static bool stream(struct io_thread *thread, struct work *work, struct channel *channel,
-                   uint64_t offset, struct error *error)
+/* One more trial of a zone. The first record is not timed: it includes a seek. */
+static bool visit(struct io_thread *thread, struct work *work, struct zone *zone, uint32_t part,
+                  struct error *error)
 {
     struct profile *profile = work->profile;
-    const uint32_t record = profile->record_bytes;
-    const uint64_t end = offset + profile->visit_bytes;
+    const uint64_t record = profile->record_bytes,
+                   first = zone->offset + part * profile->visit_bytes;
     uint64_t latency_ns = 0;
-    if (!channel_transfer(channel, OP_READ, offset, record, &latency_ns, error))
+    io_loop_clear(&work->loop);
+    if (!channel_transfer(work->loop.channel, OP_READ, first, profile->record_bytes, &latency_ns,
+                          error))
         return false;
-    count_read(&profile->whole, record, latency_ns);
-    offset += record;
-
     const uint64_t start_ns = clock_now(thread->context->clock);
-    for (uint32_t slot = 0; slot < work->depth && offset < end; slot++, offset += record)
-        submit_read(channel, channel_request(channel, slot), offset, record);
-    while (channel_in_flight(channel)) {
-        struct request *done[STREAM_DEPTH];
-        uint64_t now_ns = 0;
-        const uint32_t count = channel_reap(channel, WAIT_FOREVER, done, &now_ns);
-        for (uint32_t i = 0; i < count; i++) {
-            if (request_failed(done[i])) {
-                channel_explain(channel, done[i], error);
-                return false;
-            }
-            count_read(&work->visit, record, now_ns - done[i]->start_ns);
-            count_read(&profile->whole, record, now_ns - done[i]->start_ns);
-            work->visit.elapsed_ns = now_ns - start_ns;
-            if (offset < end && !thread_stopping(thread) &&
-                work->visit.elapsed_ns < profile->point_ns / ZONE_VISITS) {
-                submit_read(channel, done[i], offset, record);
-                offset += record;
-            }
-        }
+    work->offset = first + record;
+    work->end = first + profile->visit_bytes;
+    work->ample = min_u64(work->end, work->offset + work->depth * record);
+    work->deadline_ns = start_ns + profile->point_ns / ZONE_VISITS;
+    const struct source source = {work, .next = next_of_visit};
+    struct feed feed = feed_of(&source);
+    const bool ok = io_loop_run(&work->loop, &feed, &(struct run_limits){0}, error);
+    struct measurement *trial = work->loop.counts;
+    measurement_count(&profile->whole, KIND_READ, record, latency_ns);
+    measurement_add_counts(&profile->whole, trial);
+    if (ok && trial->ios > 0) {
+        trial->elapsed_ns = max_u64(1, work->loop.last_ns - start_ns);
+        trial->achieved_depth = (double)trial->latency.sum / (double)trial->elapsed_ns;
+        measurement_add_trial(&zone->measurement, trial);
     }
-    return true;
+    return ok;
 }
 
 /* Each sweep takes the part of a zone before the last one's, where no read-ahead has been. */
-static bool sweep_zones(struct io_thread *thread, struct work *work, struct channel *channel,
-                        struct error *error)
+static bool sweep_zones(struct io_thread *thread, struct work *work, struct error *error)
 {
     struct profile *profile = work->profile;
     for (uint32_t part = ZONE_VISITS; part-- > 0;) {
         for (size_t i = 0; i < profile->zone_count && !thread_stopping(thread); i++) {
             struct zone *zone = &profile->zones[i];
-            work->visit = (struct measurement){0};
-            if (!stream(thread, work, channel, zone->offset + part * profile->visit_bytes, error))
+            if (!visit(thread, work, zone, part, error))
                 return false;
-            work->visit.achieved_depth =
-                (double)work->visit.latency.sum / (double)max_u64(1, work->visit.elapsed_ns);
-            measurement_add_trial(&zone->measurement, &work->visit);
             work->steps_done++;
         }
     }
@@ -179,9 +167,9 @@ static bool seek_once(struct work *work, struct channel *channel, struct stroke 
     if (!channel_transfer(channel, OP_READ, job->offset + from, sector, &placing_ns, error) ||
         !channel_transfer(channel, OP_READ, job->offset + landing, sector, &latency_ns, error))
         return false;
-    count_read(&work->profile->whole, sector, placing_ns);
-    count_read(&work->profile->whole, sector, latency_ns);
-    count_read(&stroke->measurement, sector, latency_ns);
+    measurement_count(&work->profile->whole, KIND_READ, sector, placing_ns);
+    measurement_count(&work->profile->whole, KIND_READ, sector, latency_ns);
+    measurement_count(&stroke->measurement, KIND_READ, sector, latency_ns);
     stroke->measurement.elapsed_ns += latency_ns;
     stroke->measurement.achieved_depth = 1;
     stroke->latency_ns[stroke->count++] = (double)latency_ns;
@@ -217,10 +205,10 @@ static bool read_profile(struct io_thread *thread, void *context, struct error *
         .depth = work->depth,
         .record_bytes = work->profile->record_bytes,
     };
-    struct channel *channel = channel_open(thread, &setup, error);
-    const bool done = channel && sweep_strokes(thread, work, channel, error) &&
-                      sweep_zones(thread, work, channel, error);
-    channel_close(channel);
+    const bool done = io_loop_open(&work->loop, thread, &setup, error) &&
+                      sweep_strokes(thread, work, work->loop.channel, error) &&
+                      sweep_zones(thread, work, error);
+    io_loop_close(&work->loop);
     return done;
 }
 
@@ -235,14 +223,13 @@ static double fraction_done(void *context, const struct progress *progress)
 static void label(struct measurement *measurement, const struct work *work, uint64_t record_bytes,
                   uint32_t depth)
 {
-    measurement->target = work->job->target_index;
-    measurement->name = "zones";
-    measurement->backend = work->job->route.backend->name;
-    measurement->op = load_name(LOAD_READ);
-    measurement->record_bytes = record_bytes;
-    measurement->depth = depth;
-    measurement->threads = 1;
-    measurement->seed = work->profile->seed;
+    struct job job = *work->job;
+    job.workload = (struct workload){.name = "zones",
+                                     .record_bytes = (uint32_t)record_bytes,
+                                     .depth = depth,
+                                     .threads = 1,
+                                     .seed = work->profile->seed};
+    measurement_label(measurement, &job);
 }
 
 bool profile_measure(struct profile *profile, const struct run_context *context,
@@ -268,6 +255,7 @@ bool profile_measure(struct profile *profile, const struct run_context *context,
         label(&profile->zones[i].measurement, work, profile->record_bytes, work->depth);
     for (size_t i = 0; i < profile->stroke_count; i++)
         label(&profile->strokes[i].measurement, work, sector_bytes(job), 1);
+    io_loop_free(&work->loop);
     free(work);
     return done;
 }

@@ -113,9 +113,7 @@ static bool run_zones(struct run *run, struct error *error)
     if (!profile->whole.ios)
         return done;
 
-    const struct workload reading = {
-        .name = "zones", .record_bytes = profile->record_bytes, .depth = 1, .threads = 1};
-    const uint32_t doubts = quality_flags_of(&profile->whole, &reading, &job.route);
+    const uint32_t doubts = quality_flags_of(&profile->whole, &job.route);
     profile_report(profile, &job, doubts & (QUALITY_CACHED | QUALITY_BUSY), &run->result);
     return done;
 }

@@ -34,7 +34,7 @@ static bool print_requests(uint64_t seed, enum load load, bool random)
     const struct workload workload = {
         .name = "fingerprint",
         .load = load,
-        .read_percent = 50,
+        .read_ppm = 500000,
         .random = random,
         .record_bytes = 4096,
         .depth = 1,
@@ -47,9 +47,8 @@ static bool print_requests(uint64_t seed, enum load load, bool random)
     sim_init(&sim, 15 * TIB, print_request, NULL);
     sim.job.offset = 4 * GIB - 32 * KIB;
     sim.job.length -= sim.job.offset;
-    measurement = (struct measurement){0};
-    return measure(&sim.context, &workload, &sim.job, 1, &measurement, &error) &&
-           measurement.ios == 64;
+    sim.job.workload = workload;
+    return measure(&sim.context, &sim.job, 1, &measurement, &error) && measurement.ios == 64;
 }
 
 static void print_stamps(uint64_t seed)

@@ -42,7 +42,10 @@ static bool sim_check(const struct route *route, struct backend_traits *traits, 
     (void)error;
     *traits = (struct backend_traits){.max_depth = DEPTH_LIMIT,
                                       .alignment_bytes = route->target->logical_block_bytes,
-                                      .can_ping = true};
+                                      .can_ping = true,
+                                      .can_fua = true,
+                                      .can_discard = true,
+                                      .can_zero = true};
     return true;
 }
 
@@ -57,6 +60,8 @@ static struct queue *sim_open(const struct queue_setup *setup, struct error *err
 static void count_request(struct device_counters *counters, const struct request *request)
 {
     const uint64_t bytes = request->outcome > 0 ? (uint64_t)request->outcome : 0;
+    counters->discard_ios += request->op == OP_DISCARD;
+    counters->discard_bytes += request->op == OP_DISCARD ? bytes : 0;
     counters->flushes += request->op == OP_FLUSH;
     counters->read_ios += request->op == OP_READ;
     counters->read_bytes += request->op == OP_READ ? bytes : 0;
@@ -104,6 +109,11 @@ static const struct backend sim_backend = {
     "sim", sim_check, sim_open, sim_submit, sim_reap, sim_close, NULL,
 };
 
+static bool may_write(const struct route *route, uint64_t offset, uint64_t length)
+{
+    return offset + length <= route->target->size_bytes;
+}
+
 void sim_init(struct sim *sim, uint64_t size_bytes, sim_serve *serve, void *model)
 {
     static char path[] = "sim";
@@ -121,8 +131,9 @@ void sim_init(struct sim *sim, uint64_t size_bytes, sim_serve *serve, void *mode
     sim->serve = serve;
     sim->model = model;
     sim->context = (struct run_context){.clock = &sim->clock, .timeout_ns = UINT64_MAX};
-    sim->job = (struct job){.route = {.target = &sim->target, .backend = &sim_backend},
-                            .length = size_bytes};
+    sim->job = (struct job){
+        .route = {.target = &sim->target, .backend = &sim_backend, .may_write = may_write},
+        .length = size_bytes};
     sim_check(&sim->job.route, &sim->job.route.traits, NULL);
 }
 

@@ -1,7 +1,7 @@
 /*
  * Simulated devices in virtual time. A model says when a request completes; this supplies the
  * clock, the target, the backend and a run around it. Virtual time has one thread: use one
- * member with a deep queue.
+ * thread with a deep queue.
  */
 #ifndef STRATA_TESTS_SIM_SIM_H
 #define STRATA_TESTS_SIM_SIM_H

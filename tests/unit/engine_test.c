@@ -49,7 +49,8 @@ static struct workload fresh(struct stop_rule stop)
 
 static bool run(const struct workload *workload)
 {
-    return measure(&sim.context, workload, &sim.job, 1, &m, &error);
+    sim.job.workload = *workload;
+    return measure(&sim.context, &sim.job, 1, &m, &error);
 }
 
 TEST(a_5_ms_device_measures_5_ms)
@@ -61,7 +62,7 @@ TEST(a_5_ms_device_measures_5_ms)
     assert_int_equal(histogram_quantile(&m.latency, 0.5), 5 * NS_PER_MS);
     assert_int_equal(m.trial_count, 10);
     assert_true(measurement_margin(&m) < 1e-6);
-    assert_int_equal(quality_flags_of(&m, &workload, &sim.job.route), 0);
+    assert_int_equal(quality_flags_of(&m, &sim.job.route), 0);
 }
 
 TEST(depth_follows_littles_law)
@@ -87,7 +88,7 @@ TEST(a_steady_device_settles_early_and_a_drifting_one_runs_out_its_time)
     device.drift = 2e5;
     assert_true(run(&workload));
     assert_near(m.elapsed_ns, 5e9, 0.01);
-    assert_true(quality_flags_of(&m, &workload, &sim.job.route) & QUALITY_NOISY);
+    assert_true(quality_flags_of(&m, &sim.job.route) & QUALITY_NOISY);
 }
 
 TEST(the_closing_flush_is_inside_the_timed_span)
@@ -109,22 +110,22 @@ TEST(the_closing_flush_is_inside_the_timed_span)
 TEST(a_stall_shows_in_the_paced_response_and_the_rate_is_kept)
 {
     struct workload workload = fresh((struct stop_rule){.time_ns = 10 * NS_PER_S});
-    workload.rate = 70;
+    workload.pacing.requests_per_s = 70;
     device.odd_one = 100;
     device.stall_ns = 2 * NS_PER_S;
     assert_true(run(&workload));
     assert_int_equal(m.ios, 700);
     assert_int_equal(histogram_quantile(&m.latency, 0.9), histogram_quantile(&m.latency, 0.1));
     assert_true(histogram_quantile(&m.response, 0.9) > NS_PER_S);
-    assert_false(quality_flags_of(&m, &workload, &sim.job.route) & QUALITY_RATE);
+    assert_false(quality_flags_of(&m, &sim.job.route) & QUALITY_RATE);
 }
 
 TEST(a_rate_out_of_reach_is_flagged)
 {
     struct workload workload = fresh((struct stop_rule){.time_ns = NS_PER_S});
-    workload.rate = 1000;
+    workload.pacing.requests_per_s = 1000;
     assert_true(run(&workload));
-    assert_true(quality_flags_of(&m, &workload, &sim.job.route) & QUALITY_RATE);
+    assert_true(quality_flags_of(&m, &sim.job.route) & QUALITY_RATE);
 }
 
 TEST(an_hours_stall_is_the_maximum_and_no_percentile_passes_it)
@@ -168,7 +169,7 @@ TEST(mixed_keeps_its_share_and_rewrite_moves_each_record_twice)
 {
     struct workload workload = fresh((struct stop_rule){.count = 20000});
     workload.load = LOAD_MIXED;
-    workload.read_percent = 70;
+    workload.read_ppm = 700000;
     assert_true(run(&workload));
     assert_near(m.device.read_ios, 14000, 0.02);
     assert_true(m.read_bytes == m.device.read_bytes && m.write_bytes == m.device.write_bytes);
@@ -182,9 +183,9 @@ TEST(the_counters_expose_a_cache_and_a_neighbour)
     const struct workload workload = fresh((struct stop_rule){.count = 1000});
     assert_true(run(&workload));
     m.device.write_bytes = m.bytes;
-    assert_int_equal(quality_flags_of(&m, &workload, &sim.job.route), QUALITY_BUSY);
+    assert_int_equal(quality_flags_of(&m, &sim.job.route), QUALITY_BUSY);
     m.device = (struct device_counters){.known = true, .read_bytes = m.bytes / 2};
-    assert_int_equal(quality_flags_of(&m, &workload, &sim.job.route), QUALITY_CACHED);
+    assert_int_equal(quality_flags_of(&m, &sim.job.route), QUALITY_CACHED);
 }
 
 TEST(sectors_that_are_no_power_of_two_are_checked_by_division)
@@ -207,7 +208,8 @@ TEST(many_threads_add_up_exactly_in_real_time)
     assert_true(route_through(&sim.job.route, &null_backend, &error));
     sim.job.route.traits.max_depth = 2;
     static struct measurement both[2];
-    assert_true(measure(&context, &workload, (struct job[]){sim.job, sim.job}, 2, both, &error));
+    sim.job.workload = workload;
+    assert_true(measure(&context, (struct job[]){sim.job, sim.job}, 2, both, &error));
     assert_true(both[0].bytes == GIB + 1 && both[1].ios == GIB / 4096 + 1);
     assert_true(both[1].latency.count == both[1].ios);
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "probes/exercise/churn.h"
 #include "probes/exercise/passes.h"
+#include "probes/exercise/stress_source.h"
 #include "tests/sim/flawed.h"
 
 #include "tests/unit/unit.h"
@@ -14,7 +14,7 @@
 static struct flawed disk;
 static struct exercise *exercise;
 static struct passes passes;
-static struct churn churn;
+static struct stress_load load;
 static struct measurement scanned;
 static struct error error;
 
@@ -61,11 +61,11 @@ static void scan(void)
 
 static bool stress(uint64_t seed, uint64_t time_ms)
 {
-    memset(&churn, 0, sizeof churn);
-    churn.seed = churn.run = seed;
-    churn.time_ns = time_ms * NS_PER_MS;
-    churn.limit_bytes = 16 * KIB;
-    return churn_run(exercise, &churn, &error);
+    memset(&load, 0, sizeof load);
+    load.seed = load.run = seed;
+    load.time_ns = time_ms * NS_PER_MS;
+    load.limit_bytes = 16 * KIB;
+    return stress_load_run(exercise, &load, &error);
 }
 
 static const struct damage *found(size_t index, enum damage_kind kind, struct flawed_extent extent)
@@ -247,15 +247,15 @@ TEST(stress_is_varied_keeps_to_its_range_and_never_overlaps)
     begin(2 * MIB, 2 * MIB, 32 * KIB, 64, 1);
     exercise->setup.job.offset = 512 * KIB;
     exercise->setup.job.length = MIB;
-    assert_true(stress(3, 1500) && churn.complete);
+    assert_true(stress(3, 1500) && load.complete);
     assert_int_equal(exercise->ledger.count, 0);
     assert_int_equal(disk.overlaps, 0);
     assert_true(disk.lowest == 512 * KIB && disk.highest == 1536 * KIB);
     assert_true(disk.flushes > 10 && disk.unaligned > disk.requests / 2);
-    assert_true(disk.longest == 32 * KIB && churn.over_limit > 100);
+    assert_true(disk.longest == 32 * KIB && load.over_limit > 100);
     assert_true(disk.longest_lull_ns > 5 * NS_PER_MS);
-    assert_int_equal(churn.checked_requests + churn.writes + churn.flushes + 1, disk.requests);
-    assert_int_equal(churn.sweep.bytes, MIB);
+    assert_int_equal(load.checked_requests + load.writes + load.flushes + 1, disk.requests);
+    assert_int_equal(load.sweep.bytes, MIB);
 }
 
 TEST(stress_raises_no_false_alarm_after_short_or_failed_writes)
@@ -265,7 +265,7 @@ TEST(stress_raises_no_false_alarm_after_short_or_failed_writes)
         disk.short_every = 5;
         disk.tear_every = 101;
         assert_true(stress(seed, 200));
-        assert_true(disk.failures > 0 && churn.checked_requests > 0);
+        assert_true(disk.failures > 0 && load.checked_requests > 0);
         assert_no_wrong_data();
     }
 }
@@ -277,7 +277,7 @@ TEST(stress_finds_a_dropped_write_and_tells_its_history)
     disk.drops_writes = (struct flawed_extent){777 * SECTOR, SECTOR};
     assert_true(stress(1, 1000));
     found(0, DAMAGE_BLANK, disk.drops_writes);
-    const struct incident *incident = &churn.history.incidents[0];
+    const struct incident *incident = &load.history.incidents[0];
     assert_int_equal(incident->offset, 777 * SECTOR);
     bool has_the_write = false;
     for (const struct event *at = incident->events; at < incident->events + incident->count; at++)

@@ -2,8 +2,8 @@
 
 #include "core/base/random.h"
 #include "core/base/units.h"
-#include "probes/exercise/arena.h"
 #include "probes/exercise/badblocks.h"
+#include "probes/exercise/sector_map.h"
 
 #include "tests/unit/unit.h"
 
@@ -98,40 +98,41 @@ TEST(swapped_blocks_are_no_wrap)
     }
 }
 
-static bool straddles(const struct arena *arena, uint64_t border)
+static bool straddles(const struct sector_map *map, uint64_t border)
 {
-    for (uint32_t cell = 0; cell < arena->cells; cell += arena->window_cells) {
-        if (arena_offset(arena, cell) < border &&
-            arena_offset(arena, cell + arena->window_cells - 1) >= border)
+    for (uint32_t cell = 0; cell < map->cells; cell += map->window_cells) {
+        if (sector_map_offset(map, cell) < border &&
+            sector_map_offset(map, cell + map->window_cells - 1) >= border)
             return true;
     }
     return false;
 }
 
-TEST(the_arena_of_a_large_disk_is_bounded_and_spans_the_32_bit_borders)
+TEST(the_sector_map_of_a_large_disk_is_bounded_and_spans_the_32_bit_borders)
 {
-    struct arena arena;
-    arena_init(&arena, MIB, 20 * TIB, 512, 1);
-    assert_int_equal((uint64_t)arena.cells * 512, ARENA_BYTES);
-    assert_true(straddles(&arena, 4 * GIB) && straddles(&arena, 2 * TIB));
-    assert_true(straddles(&arena, MIB + 512) && straddles(&arena, MIB + 20 * TIB - 512));
-    arena_free(&arena);
+    struct sector_map map;
+    sector_map_init(&map, MIB, 20 * TIB, 512, 1);
+    assert_int_equal((uint64_t)map.cells * 512, SECTOR_MAP_BYTES);
+    assert_true(straddles(&map, 4 * GIB) && straddles(&map, 2 * TIB));
+    assert_true(straddles(&map, MIB + 512) && straddles(&map, MIB + 20 * TIB - 512));
+    sector_map_free(&map);
 }
 
 TEST(windows_keep_apart_and_inside_the_range)
 {
     for (uint64_t seed = 0; seed < 20; seed++) {
-        struct arena arena;
-        const uint64_t length = GIB + 4096 + seed * 211 * MIB, window = ARENA_BYTES / ARENA_WINDOWS;
-        arena_init(&arena, GIB, length, 4096, seed);
-        for (uint32_t i = 0; i < arena.window_count; i++) {
-            const uint64_t at = arena.window_offsets[i];
+        struct sector_map map;
+        const uint64_t length = GIB + 4096 + seed * 211 * MIB,
+                       window = SECTOR_MAP_BYTES / SECTOR_MAP_WINDOWS;
+        sector_map_init(&map, GIB, length, 4096, seed);
+        for (uint32_t i = 0; i < map.window_count; i++) {
+            const uint64_t at = map.window_offsets[i];
             assert_true(at >= GIB && at + window <= GIB + length && at % 4096 == 0);
             for (uint32_t j = 0; j < i; j++)
-                assert_true(at + window <= arena.window_offsets[j] ||
-                            arena.window_offsets[j] + window <= at);
+                assert_true(at + window <= map.window_offsets[j] ||
+                            map.window_offsets[j] + window <= at);
         }
-        arena_free(&arena);
+        sector_map_free(&map);
     }
 }
 
@@ -143,7 +144,7 @@ int main(void)
         cmocka_unit_test(past_the_limit_damage_is_counted_and_no_badblocks_list_is_made),
         cmocka_unit_test(badblocks_names_each_block_once_and_refuses_a_dead_disk),
         cmocka_unit_test(swapped_blocks_are_no_wrap),
-        cmocka_unit_test(the_arena_of_a_large_disk_is_bounded_and_spans_the_32_bit_borders),
+        cmocka_unit_test(the_sector_map_of_a_large_disk_is_bounded_and_spans_the_32_bit_borders),
         cmocka_unit_test(windows_keep_apart_and_inside_the_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

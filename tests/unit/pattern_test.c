@@ -5,13 +5,15 @@
 #include "tests/unit/unit.h"
 
 /* Runs one worker's share of one pass, counting the visits to each byte. */
-static void walk(const struct workload *workload, const struct job *job, struct place place,
+static void walk(const struct workload *workload, const struct job *job, struct shard shard,
                  uint8_t *visits)
 {
     struct pattern pattern;
-    pattern_init(&pattern, workload, job, place, 11);
+    struct job whole = *job;
+    whole.workload = *workload;
+    pattern_init(&pattern, &whole, shard, 11);
     uint64_t requests = 0;
-    for (uint64_t left = place_share_bytes(place, job->length, workload->record_bytes); left > 0;) {
+    for (uint64_t left = shard_share_bytes(shard, job->length, workload->record_bytes); left > 0;) {
         struct request request;
         pattern_next(&pattern, &request);
         assert_true(request.offset >= job->offset && request.length <= left);
@@ -21,7 +23,7 @@ static void walk(const struct workload *workload, const struct job *job, struct 
         left -= request.length;
         requests++;
     }
-    assert_true(requests == place_share(place, divide_up(job->length, workload->record_bytes)));
+    assert_true(requests == shard_share(shard, divide_up(job->length, workload->record_bytes)));
 }
 
 TEST(all_workers_together_touch_each_byte_once_a_pass)
@@ -36,7 +38,7 @@ TEST(all_workers_together_touch_each_byte_once_a_pass)
         const uint32_t lanes = 1 + (uint32_t)random_below(&random, 6);
         uint8_t visits[900] = {0};
         for (uint32_t i = 0; i < streams * lanes; i++)
-            walk(&workload, &job, (struct place){i / lanes, streams, i % lanes, lanes}, visits);
+            walk(&workload, &job, (struct shard){i / lanes, streams, i % lanes, lanes}, visits);
         for (uint64_t i = 0; i < job.length; i++)
             assert_int_equal(visits[i], 1);
     }
@@ -44,11 +46,11 @@ TEST(all_workers_together_touch_each_byte_once_a_pass)
 
 TEST(a_sequential_pattern_resumes_and_wraps_within_its_range)
 {
-    const struct job job = {.offset = 5280, .length = 3 * 528, .resume_bytes = 2 * 528};
+    const struct job job = {
+        .offset = 5280, .length = 3 * 528, .resume_bytes = 2 * 528, .workload.record_bytes = 528};
     const uint64_t expected[] = {6336, 5280, 5808, 6336};
     struct pattern pattern;
-    pattern_init(&pattern, &(struct workload){.record_bytes = 528}, &job,
-                 (struct place){0, 1, 0, 1}, 0);
+    pattern_init(&pattern, &job, (struct shard){0, 1, 0, 1}, 0);
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
         struct request request;
         pattern_next(&pattern, &request);
@@ -62,8 +64,8 @@ TEST(each_pass_and_each_key_has_its_own_order)
     uint64_t offsets[2][2000];
     for (uint64_t key = 0; key < 2; key++) {
         struct pattern pattern;
-        pattern_init(&pattern, &workload, &(struct job){.length = 512000},
-                     (struct place){0, 1, 0, 1}, key);
+        pattern_init(&pattern, &(struct job){.length = 512000, .workload = workload},
+                     (struct shard){0, 1, 0, 1}, key);
         for (size_t i = 0; i < 2000; i++) {
             struct request request;
             pattern_next(&pattern, &request);

@@ -34,7 +34,8 @@ TEST(a_hang_is_reported_with_its_place_and_what_came_before)
     sim_init(&sim, GIB, serve_then_stall, NULL);
     sim.target.read_counters = NULL;
     context = real_context(200 * NS_PER_MS);
-    assert_false(measure(&context, &workload, &sim.job, 1, &m, &error));
+    sim.job.workload = workload;
+    assert_false(measure(&context, &sim.job, 1, &m, &error));
     assert_string_equal(error.code, "hang");
     assert_true(error.offset == 40960 && error.status == STATUS_FAILED);
     assert_int_equal(m.ios, 10);

@@ -10,7 +10,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "backends/raw/with-linux/carrier.h"
+#include "backends/raw/with-linux/async_transport.h"
 #include "backends/route.h"
 #include "core/base/memory.h"
 #include "core/engine/workload.h"
@@ -41,9 +41,9 @@ int raw_open_twin(const struct passthrough *path, int flags)
     return -1;
 }
 
-static const struct carrier *carrier_for(const struct passthrough *path)
+static const struct async_transport *transport_for(const struct passthrough *path)
 {
-    return path->commands->protocol == PROTOCOL_SCSI ? &sg_carrier : &ng_carrier;
+    return path->commands->protocol == PROTOCOL_SCSI ? &sg_transport : &ng_transport;
 }
 
 /* On a partition Linux refuses every SCSI ioctl to all but root, even this harmless one. */
@@ -66,10 +66,13 @@ static bool check(const struct route *route, struct backend_traits *traits, stru
         !check_privilege(&path, error))
         return false;
     *traits = (struct backend_traits){
-        .max_depth = carrier_for(&path)->usable(&path) ? DEPTH_LIMIT : 1,
+        .max_depth = transport_for(&path)->usable(&path) ? DEPTH_LIMIT : 1,
         .alignment_bytes = path.block_bytes,
         .split_bytes = path.split_bytes,
         .uncounted = true,
+        .can_fua = path.has_fua || path.write_through,
+        .can_discard = path.discard_blocks > 0,
+        .can_zero = path.zero_blocks > 0,
         .can_ping = path.commands->pingers >= (geteuid() == 0 ? PINGED_BY_ROOT : PINGED_BY_ANYONE),
     };
     return true;
@@ -106,10 +109,10 @@ static void start(struct queue *queue, struct request *request)
     queue->wrote |= slot->command.writes;
 
     /* A namespace's ring takes no admin commands. */
-    if (!queue->carrier || slot->command.protocol == PROTOCOL_NVME_ADMIN) {
+    if (!queue->transport || slot->command.protocol == PROTOCOL_NVME_ADMIN) {
         command_send(queue->descriptor, &slot->command, &slot->reply);
         decode(queue, slot);
-    } else if (queue->carrier->start(queue, slot)) {
+    } else if (queue->transport->start(queue, slot)) {
         queue->in_flight++;
     } else {
         decode(queue, slot);
@@ -130,7 +133,7 @@ static int32_t reap(struct queue *queue, uint64_t wait_ns, struct request **done
         start(queue, queue->waiting[i]);
     queue->waiting_count = 0;
     if (queue->in_flight > 0) {
-        const int failure = queue->carrier->collect(queue, queue->done_count ? 0 : wait_ns);
+        const int failure = queue->transport->collect(queue, queue->done_count ? 0 : wait_ns);
         if (failure && queue->done_count == 0)
             return failure;
     }
@@ -142,9 +145,9 @@ static void close_queue(struct queue *queue)
     queue->done = queue->waiting;
     do
         queue->done_count = 0;
-    while (queue->in_flight > 0 && queue->carrier->collect(queue, WAIT_FOREVER) == 0);
-    if (queue->carrier)
-        queue->carrier->close(queue);
+    while (queue->in_flight > 0 && queue->transport->collect(queue, WAIT_FOREVER) == 0);
+    if (queue->transport)
+        queue->transport->close(queue);
 
     /* The page cache saw none of the writes, and would go on serving what they replaced. */
     if (queue->wrote)
@@ -168,8 +171,8 @@ static bool set_up(struct queue *queue, const struct queue_setup *setup, struct 
                         SYNC_FILE_RANGE_WAIT_AFTER);
     if (setup->depth == 1)
         return true;
-    queue->carrier = carrier_for(&queue->path);
-    return queue->carrier->open(queue, setup, error);
+    queue->transport = transport_for(&queue->path);
+    return queue->transport->open(queue, setup, error);
 }
 
 static struct queue *open_queue(const struct queue_setup *setup, struct error *error)

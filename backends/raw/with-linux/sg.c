@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "backends/raw/with-linux/carrier.h"
+#include "backends/raw/with-linux/async_transport.h"
 #include "core/base/clock.h"
 #include "core/base/memory.h"
 #include "drivers/commands/with-linux/wire.h"
@@ -23,7 +23,7 @@
 /* Even a read is sent by write(). What may be sent is passthrough_encode's affair. */
 #define OPEN_FLAGS (O_RDWR | O_NONBLOCK)
 
-struct carrier_state {
+struct transport_state {
     uint32_t lane_count, lane_mask;
     struct pollfd *lanes;
     uint32_t *in_flight; /* of each lane */
@@ -44,7 +44,7 @@ static bool open_lanes(struct queue *queue, const struct queue_setup *setup, str
         wanted *= 2;
     const int buffer_bytes =
         (int)min_u64(setup->buffers_bytes / setup->depth, queue->path.split_bytes);
-    struct carrier_state *state = queue->state = must_allocate(1, sizeof *state);
+    struct transport_state *state = queue->state = must_allocate(1, sizeof *state);
     state->lane_mask = wanted - 1;
     state->lanes = must_allocate(wanted, sizeof *state->lanes);
     state->in_flight = must_allocate(wanted, sizeof *state->in_flight);
@@ -76,7 +76,7 @@ static bool start(struct queue *queue, struct slot *slot)
 
 static int drain_lane(struct queue *queue, uint32_t lane)
 {
-    struct carrier_state *state = queue->state;
+    struct transport_state *state = queue->state;
     while (state->in_flight[lane] > 0) {
         struct sg_io_hdr header = {.interface_id = 'S', .pack_id = -1};
         if (read(state->lanes[lane].fd, &header, sizeof header) < 0) {
@@ -94,7 +94,7 @@ static int drain_lane(struct queue *queue, uint32_t lane)
 
 static int collect(struct queue *queue, uint64_t wait_ns)
 {
-    struct carrier_state *state = queue->state;
+    struct transport_state *state = queue->state;
     const struct timespec limit = timespec_of(wait_ns);
     if (ppoll(state->lanes, state->lane_count, wait_ns == WAIT_FOREVER ? NULL : &limit, NULL) < 0)
         return errno == EINTR ? 0 : -errno;
@@ -107,7 +107,7 @@ static int collect(struct queue *queue, uint64_t wait_ns)
 
 static void close_lanes(struct queue *queue)
 {
-    struct carrier_state *state = queue->state;
+    struct transport_state *state = queue->state;
     for (uint32_t lane = 0; lane < state->lane_count; lane++)
         close(state->lanes[lane].fd);
     free(state->lanes);
@@ -115,7 +115,7 @@ static void close_lanes(struct queue *queue)
     free(state);
 }
 
-const struct carrier sg_carrier = {
+const struct async_transport sg_transport = {
     .usable = usable,
     .open = open_lanes,
     .start = start,

@@ -7,14 +7,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "backends/raw/with-linux/carrier.h"
+#include "backends/raw/with-linux/async_transport.h"
 #include "backends/with-liburing/ring.h"
 #include "core/base/memory.h"
 #include "drivers/commands/with-linux/wire.h"
 
 #define RING_FLAGS (IORING_SETUP_SQE128 | IORING_SETUP_CQE32 | IORING_SETUP_SUBMIT_ALL)
 
-struct carrier_state {
+struct transport_state {
     struct ring ring;
     bool has_ring;
     int descriptor;
@@ -45,7 +45,7 @@ static bool usable(const struct passthrough *path)
  */
 static void register_slots(struct queue *queue, const struct queue_setup *setup)
 {
-    struct carrier_state *state = queue->state;
+    struct transport_state *state = queue->state;
     struct ring *ring = &state->ring;
     const size_t slot_bytes = setup->buffers_bytes / setup->depth;
     if (!ring->fixed_buffers || !(ring->uring.flags & IORING_SETUP_DEFER_TASKRUN))
@@ -60,7 +60,7 @@ static void register_slots(struct queue *queue, const struct queue_setup *setup)
     state->slot_bytes = slot_bytes;
 }
 
-static bool fills_registered_buffer(const struct carrier_state *state, const struct slot *slot)
+static bool fills_registered_buffer(const struct transport_state *state, const struct slot *slot)
 {
     return state->buffers && slot->command.data_bytes == state->slot_bytes &&
            slot->command.data == state->buffers + slot->request->slot * state->slot_bytes;
@@ -68,7 +68,7 @@ static bool fills_registered_buffer(const struct carrier_state *state, const str
 
 static bool open_ring(struct queue *queue, const struct queue_setup *setup, struct error *error)
 {
-    struct carrier_state *state = queue->state = must_allocate(1, sizeof *state);
+    struct transport_state *state = queue->state = must_allocate(1, sizeof *state);
     state->descriptor = open_twin(&queue->path);
     if (state->descriptor < 0)
         return fail_errno(error, errno, "cannot open the ng node of %s", queue->path.target->path);
@@ -80,7 +80,7 @@ static bool open_ring(struct queue *queue, const struct queue_setup *setup, stru
 
 static bool start(struct queue *queue, struct slot *slot)
 {
-    struct carrier_state *state = queue->state;
+    struct transport_state *state = queue->state;
     struct io_uring_sqe *entry = ring_entry(&state->ring);
     *entry = (struct io_uring_sqe){
         .opcode = IORING_OP_URING_CMD,
@@ -113,7 +113,7 @@ static int collect(struct queue *queue, uint64_t wait_ns)
 
 static void close_ring(struct queue *queue)
 {
-    struct carrier_state *state = queue->state;
+    struct transport_state *state = queue->state;
     if (state->has_ring)
         ring_close(&state->ring);
     if (state->descriptor >= 0)
@@ -121,7 +121,7 @@ static void close_ring(struct queue *queue)
     free(state);
 }
 
-const struct carrier ng_carrier = {
+const struct async_transport ng_transport = {
     .usable = usable,
     .open = open_ring,
     .start = start,

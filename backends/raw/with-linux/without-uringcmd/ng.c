@@ -1,5 +1,5 @@
 /* Without io_uring, NVMe commands go by ioctl, and threads make up the depth. */
-#include "backends/raw/with-linux/carrier.h"
+#include "backends/raw/with-linux/async_transport.h"
 
 static bool usable(const struct passthrough *path)
 {
@@ -7,4 +7,4 @@ static bool usable(const struct passthrough *path)
     return false;
 }
 
-const struct carrier ng_carrier = {.usable = usable};
+const struct async_transport ng_transport = {.usable = usable};

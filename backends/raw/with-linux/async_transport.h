@@ -1,6 +1,6 @@
-/* The raw backend's queue, and the carriers that keep several of its commands in flight. */
-#ifndef STRATA_BACKENDS_RAW_WITH_LINUX_CARRIER_H
-#define STRATA_BACKENDS_RAW_WITH_LINUX_CARRIER_H
+/* The raw backend's queue, and the transports that keep several of its commands in flight. */
+#ifndef STRATA_BACKENDS_RAW_WITH_LINUX_ASYNC_TRANSPORT_H
+#define STRATA_BACKENDS_RAW_WITH_LINUX_ASYNC_TRANSPORT_H
 
 #include "drivers/commands/passthrough.h"
 
@@ -12,11 +12,11 @@ struct slot {
 };
 
 struct queue {
-    const struct carrier *carrier; /* NULL: one command at a time, by ioctl */
-    struct carrier_state *state;   /* each carrier's own */
-    int descriptor;                /* of the block node */
+    const struct async_transport *transport; /* NULL: one command at a time, by ioctl */
+    struct transport_state *state;           /* each transport's own */
+    int descriptor;                          /* of the block node */
     bool wrote;
-    uint32_t in_flight; /* with the carrier */
+    uint32_t in_flight; /* with the transport */
 
     struct slot *slots;
     struct request **waiting; /* submitted, and not yet started */
@@ -27,7 +27,7 @@ struct queue {
     struct passthrough path;
 };
 
-struct carrier {
+struct async_transport {
     bool (*usable)(const struct passthrough *path);
     bool (*open)(struct queue *queue, const struct queue_setup *setup, struct error *error);
 
@@ -40,7 +40,7 @@ struct carrier {
     void (*close)(struct queue *queue); /* also after an open that failed */
 };
 
-extern const struct carrier sg_carrier, ng_carrier;
+extern const struct async_transport sg_transport, ng_transport;
 
 /* A command that was in flight has its reply in the slot. */
 void raw_arrive(struct queue *queue, struct slot *slot);

@@ -1,0 +1,355 @@
+#include "core/engine/io_loop.h"
+
+#include <stdlib.h>
+
+#include "core/base/interrupt.h"
+#include "core/base/memory.h"
+#include "core/engine/channel_state.h"
+#include "core/engine/request_log.h"
+
+#define IDLE_NS (250 * NS_PER_US) /* before an idle source is asked again */
+#define GAP_NS (10 * NS_PER_MS)   /* after so long a wait, ask whether the process was stopped */
+
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* An operation as it began, since a source may turn its request into the next step. */
+struct op_state {
+    struct log_entry whole;
+    uint64_t due_ns;
+    bool counts, chained;
+};
+
+bool io_loop_open(struct io_loop *loop, struct io_thread *thread, const struct channel_setup *setup,
+                  struct error *error)
+{
+    io_loop_clear(loop);
+    loop->record_bytes = setup->record_bytes;
+    loop->ops = must_allocate(setup->depth, sizeof *loop->ops);
+    loop->channel = channel_open(thread, setup, error);
+    if (!loop->channel)
+        return false;
+    loop->idle = loop->channel->done + setup->depth;
+    loop->held = loop->idle + setup->depth;
+    loop->resent = loop->held + setup->depth;
+    return true;
+}
+
+void io_loop_close(struct io_loop *loop)
+{
+    channel_close(loop->channel);
+}
+
+void io_loop_free(struct io_loop *loop)
+{
+    free(loop->counts);
+    free(loop->ops);
+}
+
+void io_loop_clear(struct io_loop *loop)
+{
+    free(loop->counts);
+    loop->counts = must_allocate(1, sizeof *loop->counts);
+    loop->queued_ns = 0;
+    loop->next_mark_ns = UINT64_MAX;
+}
+
+static inline void lock_feed(const struct feed *feed)
+{
+    if (unlikely(feed->lock))
+        pthread_mutex_lock(feed->lock);
+}
+
+static inline void unlock_feed(const struct feed *feed)
+{
+    if (unlikely(feed->lock))
+        pthread_mutex_unlock(feed->lock);
+}
+
+/* How many requests to ask the source for: one at a time where the last may have to wait or shrink.
+ */
+static inline uint32_t allowance(struct io_loop *loop, uint32_t idle, uint64_t now_ns)
+{
+    const struct feed *feed = loop->feed;
+    if (unlikely(feed->requests_left == 0 || feed->bytes_left == 0)) {
+        loop->supply = SUPPLY_END;
+        return 0;
+    }
+    if (unlikely(loop->limits.schedule)) {
+        if (loop->due_ns == 0)
+            loop->due_ns = schedule_next(loop->limits.schedule, loop->last_bytes);
+        loop->supply = SUPPLY_LATER;
+        loop->wake_ns = loop->due_ns;
+        return loop->due_ns <= now_ns;
+    }
+    if (unlikely(feed->bytes_left < (uint64_t)idle * loop->record_bytes))
+        return 1;
+    return (uint32_t)min_u64(idle, feed->requests_left);
+}
+
+static inline void charge(struct io_loop *loop, struct request *request)
+{
+    struct feed *feed = loop->feed;
+    if (unlikely(request->op == OP_FLUSH))
+        return;
+    if (unlikely(request->length > feed->bytes_left))
+        request->length = (uint32_t)feed->bytes_left;
+    feed->bytes_left -= request->length;
+    feed->requests_left--;
+    if (unlikely(loop->limits.schedule)) {
+        request->due_ns = loop->due_ns;
+        loop->due_ns = 0;
+        loop->last_bytes = request->length;
+    }
+}
+
+/*
+ * Fills idle requests and sends them. At depth 1 the last completion's time can serve as the start,
+ * which puts a few nanoseconds of bookkeeping into each latency and saves a reading of the clock.
+ */
+static inline uint32_t issue(struct io_loop *loop, uint64_t *now_ns)
+{
+    struct feed *const feed = loop->feed;
+    struct request **const idle = loop->idle;
+    uint32_t taken = 0, wanted;
+    bool instant = loop->limits.depth == 1 && !feed->lock && !loop->log_page;
+    lock_feed(feed);
+    while (taken < loop->idle_count &&
+           (wanted = allowance(loop, loop->idle_count - taken, *now_ns)) > 0) {
+        const struct offer offer = feed->source->next(feed->state, idle + taken, wanted, *now_ns);
+        for (uint32_t i = 0; i < offer.count; i++)
+            charge(loop, idle[taken++]);
+        instant &= offer.instant;
+        loop->supply = offer.supply;
+        loop->wake_ns = offer.wake_ns;
+        if (offer.count < wanted || offer.supply != SUPPLY_READY)
+            break;
+    }
+    if (!instant)
+        *now_ns = clock_now(loop->channel->clock);
+    unlock_feed(feed);
+    channel_send(loop->channel, idle, taken, *now_ns);
+    loop->idle_count -= taken;
+    for (uint32_t i = 0; i < taken && i < loop->idle_count; i++)
+        idle[i] = idle[loop->idle_count + taken - 1 - i];
+    return taken;
+}
+
+static void note_failure(struct io_loop *loop, const struct request *request)
+{
+    if (!loop->failed)
+        channel_explain(loop->channel, request, loop->error);
+    loop->failed = true;
+    thread_stop_group(loop->channel->thread);
+}
+
+/* A latency that spans a stop of the process says nothing of the device. */
+static inline void count_request(struct io_loop *loop, const struct request *request,
+                                 uint64_t now_ns)
+{
+    struct op_counts *counts =
+        measurement_count_request(loop->counts, op_kind_of(request->op), request->length);
+    if (request->start_ns >= loop->resumed_ns)
+        histogram_add(&counts->latency, now_ns - request->start_ns);
+    if (unlikely(request->op != OP_READ))
+        loop->unflushed |= operation_modifies(request->op);
+}
+
+static inline void count_operation(struct io_loop *loop, uint32_t length, uint64_t start_ns,
+                                   uint64_t due_ns, uint64_t now_ns)
+{
+    struct measurement *counts = loop->counts;
+    counts->ios++;
+    counts->bytes += length;
+    if (start_ns >= loop->resumed_ns)
+        histogram_add(&counts->latency, now_ns - start_ns);
+    if (unlikely(due_ns))
+        histogram_add(&counts->response, now_ns - min_u64(due_ns, start_ns));
+}
+
+static void begin_step(struct io_loop *loop, struct request *request)
+{
+    struct op_state *op = &loop->ops[request->slot];
+    if (!op->chained)
+        *op = (struct op_state){{.start_ns = request->start_ns,
+                                 .offset = request->offset,
+                                 .op = operation_name(request->op),
+                                 .length = request->length},
+                                request->due_ns,
+                                .counts = request->op != OP_FLUSH};
+    else if (request->op == OP_WRITE)
+        op->whole.op = load_name(LOAD_REWRITE);
+    request->spanned_stop = request->start_ns < loop->resumed_ns;
+    request->fate = request_failed(request) ? FATE_FAIL : FATE_RELEASE;
+}
+
+static void end_step(struct io_loop *loop, const struct request *request, uint64_t now_ns)
+{
+    struct op_state *op = &loop->ops[request->slot];
+    op->chained = request->fate == FATE_CHAIN;
+    if (op->chained)
+        return;
+    op->whole.latency_ns = now_ns - op->whole.start_ns;
+    op->whole.error_number = request_error_number(request);
+    if (loop->log_page)
+        log_page_add(loop->log_page, &op->whole);
+    if (op->counts && !request_failed(request))
+        count_operation(loop, op->whole.length, op->whole.start_ns, op->due_ns, now_ns);
+}
+
+/* Shows finished requests to the observer and the source, and does with each as they say. */
+static void dispose(struct io_loop *loop, struct request **done, uint32_t count, uint64_t now_ns)
+{
+    const struct feed *feed = loop->feed;
+    const struct observer *observer = loop->limits.observer;
+    for (uint32_t i = 0; i < count; i++)
+        begin_step(loop, done[i]);
+    if (observer && !observer->see(observer->context, done, count, now_ns))
+        thread_stop(loop->channel->thread);
+    if (feed->source->done) {
+        lock_feed(feed);
+        feed->source->done(feed->state, done, count, now_ns);
+        unlock_feed(feed);
+    }
+    uint32_t resent = 0;
+    for (struct request **each = done; each < done + count; each++) {
+        struct request *request = *each;
+        end_step(loop, request, now_ns);
+        if (request->fate == FATE_FAIL)
+            note_failure(loop, request);
+        if (request->fate == FATE_FOLLOW && request->op == OP_FLUSH)
+            loop->unflushed = false;
+        if (request->fate >= FATE_CHAIN)
+            loop->resent[resent++] = request;
+        else if (request->fate == FATE_HOLD)
+            loop->held[loop->held_count++] = request;
+        else
+            loop->idle[loop->idle_count++] = request;
+    }
+    if (resent > 0)
+        channel_send(loop->channel, loop->resent, resent, clock_now(loop->channel->clock));
+}
+
+/* Reaps what has finished. A request that nobody wants to see is free again at once. */
+static inline uint64_t reap(struct io_loop *loop, uint64_t wait_ns, uint64_t sent_ns, uint32_t sent,
+                            bool watched)
+{
+    struct channel *const channel = loop->channel;
+    struct request **const done = channel->done;
+    const struct mark before = io_loop_mark(loop);
+    uint64_t now_ns;
+    const uint32_t count = channel_wait(channel, wait_ns, &now_ns);
+    if (unlikely(now_ns - loop->last_ns > GAP_NS))
+        loop->resumed_ns = interrupt_resumed_ns();
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct request *request = done[i];
+        if (!channel_finish(channel, request))
+            continue;
+        if (!unlikely(request_failed(request)))
+            count_request(loop, request, now_ns);
+        if (watched || unlikely(request_failed(request) || request->op == OP_FLUSH)) {
+            done[kept++] = request;
+        } else {
+            count_operation(loop, request->length, request->start_ns, request->due_ns, now_ns);
+            loop->idle[loop->idle_count++] = request;
+        }
+    }
+    /* A batch that was all there is, and came back whole from one call, may have run in series. */
+    if (count > 1 && sent == count && channel->in_flight == 0)
+        loop->queued_ns += (count - 1) * (now_ns - sent_ns);
+    if (kept > 0)
+        dispose(loop, done, kept, now_ns);
+    if (loop->counts->ios > before.ios) {
+        loop->last_ns = now_ns;
+        thread_count_io(channel->thread, loop->counts->ios - before.ios,
+                        loop->counts->bytes - before.bytes);
+        if (unlikely(now_ns >= loop->next_mark_ns))
+            loop->on_mark(loop, before);
+    }
+    return now_ns;
+}
+
+static void release_held(struct io_loop *loop)
+{
+    const struct feed *feed = loop->feed;
+    if (!loop->failed &&
+        !feed->source->drained(feed->state, loop->held, loop->held_count, loop->error)) {
+        loop->failed = true;
+        thread_stop_group(loop->channel->thread);
+    }
+    while (loop->held_count > 0)
+        loop->idle[loop->idle_count++] = loop->held[--loop->held_count];
+}
+
+/* When to ask the source again, should nothing finish until then. */
+static uint64_t wake_time(const struct io_loop *loop, uint64_t now_ns)
+{
+    if (loop->supply == SUPPLY_READY)
+        return now_ns;
+    const uint64_t wanted_ns = loop->wake_ns ? loop->wake_ns : now_ns + IDLE_NS;
+    return max_u64(now_ns,
+                   min_u64(min_u64(wanted_ns, now_ns + THREAD_NAP_NS), loop->limits.deadline_ns));
+}
+
+static inline uint64_t wait_time(const struct io_loop *loop, bool open, uint64_t now_ns)
+{
+    if (!open || loop->idle_count == 0 || loop->supply >= SUPPLY_BARRIER ||
+        (loop->supply == SUPPLY_LATER && loop->wake_ns == 0))
+        return WAIT_FOREVER;
+    return wake_time(loop, now_ns) - now_ns;
+}
+
+static void prepare(struct io_loop *loop, struct feed *feed, const struct run_limits *limits)
+{
+    struct channel *channel = loop->channel;
+    loop->feed = feed;
+    loop->limits = *limits;
+    loop->limits.deadline_ns = limits->deadline_ns ? limits->deadline_ns : UINT64_MAX;
+    loop->limits.depth =
+        (uint32_t)min_u64(channel->depth, limits->depth ? limits->depth : UINT32_MAX);
+    loop->log_page = limits->unlogged ? NULL : channel->log_page;
+    loop->supply = SUPPLY_READY;
+    loop->due_ns = loop->last_bytes = 0;
+    loop->failed = false;
+    for (loop->idle_count = 0; loop->idle_count < loop->limits.depth; loop->idle_count++)
+        loop->idle[loop->idle_count] = channel_request(channel, loop->idle_count);
+}
+
+bool io_loop_run(struct io_loop *loop, struct feed *feed, const struct run_limits *limits,
+                 struct error *error)
+{
+    struct channel *const channel = loop->channel;
+    prepare(loop, feed, limits);
+    loop->error = error;
+    const bool watched = feed->source->done || limits->observer || loop->log_page;
+    for (uint64_t now_ns = thread_sleep_until(channel->thread, limits->start_ns);;) {
+        const bool open = now_ns < loop->limits.deadline_ns && !thread_stopping(channel->thread) &&
+                          loop->supply < SUPPLY_BARRIER && loop->held_count == 0;
+        const uint32_t sent = open ? issue(loop, &now_ns) : 0;
+        if (channel->in_flight > 0) {
+            now_ns = reap(loop, wait_time(loop, open, now_ns), now_ns, sent, watched);
+            continue;
+        }
+        if (loop->held_count > 0)
+            release_held(loop);
+        else if (loop->supply == SUPPLY_BARRIER)
+            loop->supply = SUPPLY_READY;
+        else if (open && loop->supply != SUPPLY_END)
+            thread_sleep_until(channel->thread, wake_time(loop, now_ns));
+        else
+            return !loop->failed;
+        now_ns = clock_now(channel->clock);
+    }
+}
+
+bool io_loop_flush(struct io_loop *loop, bool logged, struct error *error)
+{
+    struct channel *channel = loop->channel;
+    uint64_t latency_ns;
+    channel->unlogged = !logged;
+    const bool ok = channel_transfer(channel, OP_FLUSH, 0, 0, &latency_ns, error);
+    channel->unlogged = loop->unflushed = false;
+    if (ok)
+        measurement_count(loop->counts, KIND_SYNC, 0, latency_ns);
+    return ok;
+}

@@ -1,0 +1,22 @@
+/* The workload options that have a grammar of their own, and the workload that all of them
+ * describe. */
+#ifndef STRATA_PROBES_LOAD_OPTIONS_H
+#define STRATA_PROBES_LOAD_OPTIONS_H
+
+#include "probes/run.h"
+
+/* For the option table. Each fills the field of struct settings that has its name. */
+option_parser parse_sync, parse_record_mix, parse_skew, parse_cpus;
+const char *sync_choice(size_t index);
+const char *poll_choice(size_t index);
+
+/* Refuses options that would have no effect on these operations, or on no random pattern. */
+bool load_options_check(const struct settings *settings, bool any_random, struct error *error);
+
+/*
+ * All that the options say of a workload, but for what they may list (operation, record, depth and
+ * threads) and the stop rule. Under --record-mix it has the record too. It points into the run.
+ */
+struct workload load_options_workload(struct run *run, const char *name, bool random);
+
+#endif
