@@ -11,14 +11,15 @@
 
 const char *workload_name(size_t kind)
 {
-    static const char *const names[] = {"random-read", "sequential-read", "write", "create"};
+    static const char *const names[] = {"random-read", "sequential-read", "write", "create",
+                                        "queued-read"};
     return kind < COUNT_OF(names) ? names[kind] : NULL;
 }
 
 const char *outcome_title(const struct outcome *outcome)
 {
     static const char *const titles[] = {"Random reads", "Sequential reads", "Overwrites",
-                                         "Small flushed files"};
+                                         "Small flushed files", "Queued reads"};
     return outcome->appending ? "Appending writes" : titles[outcome->kind];
 }
 
@@ -58,7 +59,7 @@ void explain_verdict(const struct outcome *outcome, struct text *sentence)
         [OBSTACLE_ABSORBED] = "a volume answers them without its disks, as it does for blocks "
                               "that were never written",
         [OBSTACLE_ONE_LEVEL] = "no level under the file can be read",
-        [OBSTACLE_PROCESSOR] = "the processor cannot keep even the lowest level's queue full",
+        [OBSTACLE_PROCESSOR] = "the processor sets the pace, not the storage",
         [OBSTACLE_CHANGING] = "the levels often returned different bytes, so the data is being "
                               "changed or moved",
         [OBSTACLE_BUSY] = "other I/O on the devices spoils the figures",
@@ -169,8 +170,8 @@ static void say_slow_member(const struct stack_levels *levels, enum level level,
                  show_time(slowest_ns).text, show_time(fastest_ns).text);
 }
 
-static void say_volumes(const struct stack_levels *levels, const struct outcome *outcome,
-                        struct text *clue)
+void explain_volumes(const struct stack_levels *levels, const struct outcome *outcome,
+                     struct text *clue)
 {
     const enum layer verdict = outcome->breakdown.verdict;
     const struct volume *blamed = layer_is_volume(verdict) ? outcome->volumes[verdict] : NULL;
@@ -287,5 +288,5 @@ void explain_clue(const struct layers_state *state, const struct outcome *outcom
         say_counted(levels, outcome, clue);
     if (breakdown->verdict != LAYER_FILESYSTEM && breakdown->verdict != LAYER_NONE)
         say_slow_member(levels, (enum level)min_u64(breakdown->verdict, LEVEL_DISK), clue);
-    say_volumes(levels, outcome, clue);
+    explain_volumes(levels, outcome, clue);
 }

@@ -95,4 +95,38 @@ struct paired_evidence {
 };
 struct breakdown infer_paired(const struct paired_evidence *evidence);
 
+/* infer_queued.c: many reads at once, at one level after another. */
+
+/* The fewest requests that a setting or a driver lets a device have at once. */
+struct queue_limit {
+    uint32_t requests; /* 0 if there is none */
+    bool of_driver;    /* no setting can raise it */
+    const char *name;  /* "queue_depth" */
+};
+
+struct queued_level {
+    bool has;
+    double single_ns;         /* a request, with one at a time */
+    double queued_ns[ROUNDS]; /* with the queue full: its depth over the rate */
+    size_t processor_rounds;  /* in which a processor had no time to spare */
+    uint32_t device_depth;    /* what its busiest device was given */
+    struct queue_limit limit; /* of that device */
+};
+
+struct queued_evidence {
+    uint32_t depth;
+    size_t rounds;
+    struct queued_level levels[LEVEL_DISK + 1];
+    enum obstacle obstacle; /* known beforehand */
+};
+struct breakdown infer_queued(const struct queued_evidence *evidence);
+
+double queued_level_ns(const struct queued_evidence *evidence, enum level level);
+
+/* The rate with the queue full, over the rate of one request at a time. */
+double queued_gain(const struct queued_evidence *evidence, enum level level);
+
+/* Whether the level's device gains up to its limit on requests, and is given more than that. */
+bool queue_limit_binds(const struct queued_evidence *evidence, enum level level);
+
 #endif

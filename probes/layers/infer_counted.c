@@ -54,7 +54,7 @@ static double writing_ns(const struct counted_evidence *evidence, const struct r
                          const struct device_counters *seen)
 {
     const double read_ns =
-        round->top.read_ios < round->operations / 2 ? reading_ns(round, seen) : 0;
+        2 * round->top.read_ios < round->operations ? reading_ns(round, seen) : 0;
     if (!evidence->flushing)
         return read_ns + one_request_ns(seen->write_ns, seen->write_ios, round);
     /* The time of a write that carries a flush includes the flush's. */

@@ -8,7 +8,7 @@
 #include "probes/layers/layers.h"
 #include "probes/probe.h"
 
-#define DEFAULT_SHARE_NS (6 * NS_PER_S)
+#define DEFAULT_SHARE_NS (5 * NS_PER_S)
 #define SEQUENTIAL_RECORD_BYTES MIB
 #define LARGEST_RECORD_BYTES (64 * MIB)
 #define LEAST_RANGE_BYTES (64 * KIB)
@@ -17,6 +17,8 @@
 static const struct option_spec options[] = {
     {"workload", OPTION_CHOICE_LIST, offsetof(struct layers_state, chosen), "W",
      "Measure only these workloads; default all that the target allows", .choice = workload_name},
+    {"depth", OPTION_COUNT, offsetof(struct layers_state, depth), "N",
+     "Requests at once in queued-read; default 32", 1, DEPTH_LIMIT},
     {0},
 };
 
@@ -51,6 +53,29 @@ static bool choose_workloads(struct layers_state *state, const struct target *ta
     return true;
 }
 
+/* The levels are compared past the page cache, and passthrough is a level of its own. */
+static bool choose_backend(struct layers_state *state, const struct backend **backend,
+                           struct error *error)
+{
+    uint64_t value;
+    if (!settings_single(&state->run->settings.backends, "backend", BACKEND_AUTO, &value, error))
+        return false;
+    state->backend_named = value >= BACKEND_FIRST;
+    *backend = state->backend_named ? backend_at((size_t)value - BACKEND_FIRST) : &direct_backend;
+    return *backend == &direct_backend || *backend == &libaio_backend ||
+           *backend == &io_uring_backend ||
+           fail_usage(error,
+                      "layers cannot read every level through %s: use direct, libaio or "
+                      "io_uring",
+                      (*backend)->name);
+}
+
+static bool compares_backends(const struct layers_state *state)
+{
+    return state->levels.stack &&
+           (state->wanted[SEQUENTIAL_READ] || state->run->settings.backends.count > 0);
+}
+
 static bool check_sizes(const struct layers_state *state, struct error *error)
 {
     const struct subject *subject = state->levels.subject;
@@ -70,15 +95,17 @@ static bool check_sizes(const struct layers_state *state, struct error *error)
     return true;
 }
 
-/* Each workload has an equal share of the time; so have the curves, and getting ready. */
+/* Each workload has an equal share of the time; so have the curves, and getting ready. The backends
+ * have half of one. */
 static void share_time(struct layers_state *state)
 {
     struct run *run = state->run;
     uint64_t shares = 1 + (run->settings.records.count > 1);
     for (enum workload_kind kind = 0; kind < WORKLOAD_COUNT; kind++)
         shares += state->wanted[kind];
-    run->planned_ns = number_or(run->settings.time, shares * DEFAULT_SHARE_NS);
-    state->share_ns = run->planned_ns / shares;
+    const uint64_t halves = 2 * shares + compares_backends(state);
+    run->planned_ns = number_or(run->settings.time, halves * DEFAULT_SHARE_NS / 2);
+    state->share_ns = run->planned_ns / halves * 2;
 }
 
 static void declare(const struct layers_state *state)
@@ -93,7 +120,7 @@ static void declare(const struct layers_state *state)
                             ? ", also by passthrough"
                             : "");
     if (state->wanted[CREATE])
-        run_declare(state->run, "Create, flush and delete nameless files of %s, one at a time.",
+        run_declare(state->run, "Create, flush and delete scratch files of %s, one at a time.",
                     show_bytes(SMALL_RECORD_BYTES).text);
 }
 
@@ -112,8 +139,10 @@ static bool plan(struct run *run, struct error *error)
         return fail_usage(error, "%s has no layers: give a directory, a file or a disk",
                           subject->target->path);
     subject->writes = subject->skip_fill = subject->target->kind == TARGET_DIRECTORY;
+    const struct backend *backend;
     if (!choose_workloads(state, subject->target, error) ||
-        !levels_open(&state->levels, subject, &direct_backend, error) || !check_sizes(state, error))
+        !choose_backend(state, &backend, error) ||
+        !levels_open(&state->levels, subject, backend, error) || !check_sizes(state, error))
         return false;
     share_time(state);
     declare(state);
@@ -147,15 +176,21 @@ static void listen_for_others(struct layers_state *state)
                 show(UNIT_PER_S, levels->background_ios_per_s).text);
 }
 
+static uint64_t sequential_bytes(const struct layers_state *state)
+{
+    const struct number_list *records = &state->run->settings.records;
+    return records->count == 1 ? records->values[0]
+                               : round_down(SEQUENTIAL_RECORD_BYTES, state->levels.alignment_bytes);
+}
+
 static uint32_t record_for(struct layers_state *state, enum workload_kind kind)
 {
     struct stack_levels *levels = &state->levels;
-    const struct number_list *records = &state->run->settings.records;
     uint64_t bytes = SMALL_RECORD_BYTES;
     if (kind == CREATE)
         return (uint32_t)bytes;
     if (kind == SEQUENTIAL_READ) {
-        const uint64_t asked = records->count == 1 ? records->values[0] : SEQUENTIAL_RECORD_BYTES;
+        const uint64_t asked = sequential_bytes(state);
         const uint64_t most = min_u64(levels_whole_bytes(levels), levels_bytes(levels));
         for (bytes = asked; bytes > most;)
             bytes /= 2;
@@ -168,16 +203,26 @@ static uint32_t record_for(struct layers_state *state, enum workload_kind kind)
     return (uint32_t)max_u64(round_down(bytes, levels->alignment_bytes), levels->alignment_bytes);
 }
 
-static bool run_workload(struct layers_state *state, enum workload_kind kind, struct error *error)
+static bool measure_workload(struct layers_state *state, struct outcome *outcome,
+                             struct error *error)
 {
-    struct outcome *outcome = must_allocate(1, sizeof *outcome);
-    outcome->kind = kind;
-    outcome->record_bytes = record_for(state, kind);
+    outcome->record_bytes = record_for(state, outcome->kind);
     levels_forget_seen(&state->levels);
-    const bool ok = workload_writes(kind) ? measure_writes(state, outcome, error)
-                                          : measure_reads(state, outcome, error);
+    const bool ok = outcome->kind == QUEUED_READ     ? measure_queued(state, outcome, error)
+                    : workload_writes(outcome->kind) ? measure_writes(state, outcome, error)
+                                                     : measure_reads(state, outcome, error);
     for (enum level level = LEVEL_VOLUME; level <= state->levels.volume_levels; level++)
         outcome->volumes[level] = levels_busiest(&state->levels, level)->volume;
+    return ok;
+}
+
+static bool run_workload(struct layers_state *state, enum workload_kind kind, struct error *error)
+{
+    if (!state->wanted[kind] || interrupt_signal())
+        return true;
+    struct outcome *outcome = must_allocate(1, sizeof *outcome);
+    outcome->kind = kind;
+    const bool ok = measure_workload(state, outcome, error);
     show_outcome(state, outcome);
     if (outcome->breakdown.obstacle == OBSTACLE_CACHED && !levels_file_is_buffered(&state->levels))
         result_warn(&state->run->result, "cached",
@@ -221,7 +266,8 @@ static void note_untested(struct layers_state *state)
                     show_bytes(levels_bytes(levels)).text);
     if (levels->subject->target->kind != TARGET_DIRECTORY)
         levels_note(levels, "Writes, which need a directory for a scratch file.");
-    levels_note(levels, "More than one request at a time.");
+    levels_note(levels, state->wanted[QUEUED_READ] ? "More than one write at a time."
+                                                   : "More than one request at a time.");
 
     struct text sentences = {0};
     for (size_t i = 0; i < json_array_size(levels->untested); i++)
@@ -236,13 +282,20 @@ static bool run_layers(struct run *run, struct error *error)
 {
     struct layers_state *state = run->state;
     state->workloads = result_find(&run->result, "workloads", json_array());
-    bool ok = get_ready(state, error);
-    for (enum workload_kind kind = 0; ok && kind < WORKLOAD_COUNT; kind++) {
-        if (state->wanted[kind] && !interrupt_signal())
-            ok = run_workload(state, kind, error);
-        if (ok && kind == SEQUENTIAL_READ && run->settings.records.count > 1 && !interrupt_signal())
-            ok = measure_curves(state, error); /* before writes, which may outdate the map */
-    }
+    struct outcome *queued = must_allocate(1, sizeof *queued);
+    queued->kind = QUEUED_READ;
+    /* All reads come before the writes, which may outdate the map. queued-read is listed last. */
+    const bool ok =
+        get_ready(state, error) && run_workload(state, RANDOM_READ, error) &&
+        run_workload(state, SEQUENTIAL_READ, error) &&
+        (interrupt_signal() || run->settings.records.count < 2 || measure_curves(state, error)) &&
+        (interrupt_signal() || !compares_backends(state) ||
+         compare_backends(state, (uint32_t)sequential_bytes(state), error)) &&
+        (interrupt_signal() || !state->wanted[QUEUED_READ] ||
+         measure_workload(state, queued, error)) &&
+        run_workload(state, OVERWRITE, error) && run_workload(state, CREATE, error);
+    show_queued(state, queued);
+    free(queued);
     if (!state->levels.stack)
         result_conclude(&run->result, "Inconclusive: there is no device to compare the file with.");
     note_untested(state);
@@ -260,21 +313,25 @@ const struct probe layers_probe = {
     .operands = "PATH",
     .summary = "Which layer takes the time: filesystem, driver, media?",
     .description =
-        "Reads the very same sectors through the file, the volume, the disk and by passthrough, "
-        "and says what each layer adds. Writes go only to nameless scratch files, and are "
+        "Reads the very same sectors through the file, each volume, the disk and by passthrough, "
+        "and says what each layer adds. Writes go only to scratch files, and are "
         "explained by the device's counters. It is safe on a mounted filesystem in use.\n"
         "PATH is a directory; or a file or a disk, which is only read. Without root it compares "
         "the file with the device's counters.\n"
         "--time is for the whole run, about 30 s by default. One --record sets the size of "
-        "sequential reads; a list adds curves of file and device side by side.",
+        "sequential reads; a list adds curves of file and device side by side.\n"
+        "queued-read finds the level at which many requests at once stop gaining. Levels are read "
+        "through --backend (direct, libaio or io_uring), and one that is far slower than the "
+        "others is named.",
     .examples = {{"strata layers /srv", "Why is this filesystem slow?"},
                  {"strata layers /srv/db/big.ibd", "Why is this one file slow to read?"},
                  {"strata layers /dev/md0", "The layers of a device, read-only"},
-                 {"strata layers /srv --record 4K..4M", "File and device at each record size"}},
+                 {"strata layers /srv --record 4K..4M", "File and device at each record size"},
+                 {"strata layers /srv --workload queued-read", "Which level cannot queue?"}},
     .least_operands = 1,
     .most_operands = 1,
-    .shared = TAKES_RECORD | TAKES_RANGE | TAKES_SIZE | TAKES_TIME | TAKES_SEED | TAKES_RUN |
-              TAKES_OUTPUT,
+    .shared = TAKES_BACKEND | TAKES_RECORD | TAKES_RANGE | TAKES_SIZE | TAKES_TIME | TAKES_SEED |
+              TAKES_RUN | TAKES_OUTPUT,
     .options = options,
     .state_bytes = sizeof(struct layers_state),
     .plan = plan,

@@ -5,10 +5,14 @@
 #include "core/result/field.h"
 #include "probes/layers/level_samples.h"
 
-enum workload_kind { RANDOM_READ, SEQUENTIAL_READ, OVERWRITE, CREATE, WORKLOAD_COUNT };
+#define DEFAULT_DEPTH 32
+
+enum workload_kind { RANDOM_READ, SEQUENTIAL_READ, OVERWRITE, CREATE, QUEUED_READ, WORKLOAD_COUNT };
 
 struct layers_state {
     struct number_list chosen; /* --workload */
+    struct number depth;
+    bool backend_named;
     bool wanted[WORKLOAD_COUNT];
     bool size_given;   /* so the scratch file is filled however long that takes */
     uint64_t share_ns; /* of the time, for each workload */
@@ -31,23 +35,32 @@ struct outcome {
     bool paired;    /* or else by the counters */
     size_t pairs, mismatches;
     struct level_samples by_level[LEVEL_COUNT];
-    const struct volume *volumes[LEVEL_DISK]; /* the one that each level is named by */
+    const struct volume *volumes[LEVEL_DISK + 1]; /* the one that each level is named by */
     struct throttle throttle;
+    struct queued_evidence queued;
     struct breakdown breakdown;
     struct reference cached, copy; /* of reads: from the page cache, and from /dev/zero */
 };
 
 static inline bool workload_writes(enum workload_kind kind)
 {
-    return kind >= OVERWRITE;
+    return kind == OVERWRITE || kind == CREATE;
 }
 
-/* Each keeps what it has measured after a failure. */
-bool measure_reads(struct layers_state *state, struct outcome *outcome,
-                   struct error *error); /* reads.c */
-bool measure_writes(struct layers_state *state, struct outcome *outcome,
-                    struct error *error);                             /* writes.c */
-bool measure_curves(struct layers_state *state, struct error *error); /* curves.c */
+/* Each is in the file of its name, and keeps what it has measured after a failure. */
+bool measure_reads(struct layers_state *state, struct outcome *outcome, struct error *error);
+bool measure_writes(struct layers_state *state, struct outcome *outcome, struct error *error);
+bool measure_queued(struct layers_state *state, struct outcome *outcome, struct error *error);
+bool measure_curves(struct layers_state *state, struct error *error);
+bool compare_backends(struct layers_state *state, uint32_t record_bytes, struct error *error);
+
+/* level_jobs.c */
+
+bool level_has_jobs(const struct stack_levels *levels, enum level level);
+
+/* The workload on a device, or for NULL on the file. False if the backend cannot read there. */
+bool level_job(const struct layers_state *state, const struct level_device *device,
+               const struct backend *backend, const struct workload *workload, struct job *job);
 
 /* writes.c. Stops after `budget_ns` once there is enough to go on; `*length` is how much. */
 bool fill_scratch(struct layers_state *state, uint64_t budget_ns, uint64_t *length,
@@ -67,6 +80,9 @@ void explain_verdict(const struct outcome *outcome, struct text *sentence);
 void explain_clue(const struct layers_state *state, const struct outcome *outcome,
                   struct text *clue);
 
+void explain_volumes(const struct stack_levels *levels, const struct outcome *outcome,
+                     struct text *clue);
+
 /* Whether fragments or a lowered max_sectors_kb are known to split this workload's requests. */
 bool known_to_split(const struct stack_levels *levels, const struct outcome *outcome);
 
@@ -77,6 +93,7 @@ double raw_request_bytes(const struct outcome *outcome);
 
 /* Adds the measurements, findings, views and verdict of one workload. */
 void show_outcome(struct layers_state *state, struct outcome *outcome);
+void show_queued(struct layers_state *state, struct outcome *outcome); /* show_queued.c */
 
 /* The part that all workloads have. Frees `clue`, opens a table for more, returns the finding. */
 json_t *show_verdict(struct layers_state *state, const struct outcome *outcome, const char *method,

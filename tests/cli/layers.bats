@@ -13,10 +13,10 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
 @test "with no device under it, a directory gets figures, no verdict, and the reason" {
     strata layers "$dir" --size 4M --time 300ms --json
     exits 0
-    holds '[.findings.workloads[].name] == ["random-read", "sequential-read", "write", "create"]'
+    holds '[.findings.workloads[].name] == ["random-read", "sequential-read", "write", "create", "queued-read"]'
     holds 'all(.findings.workloads[]; .verdict == "inconclusive" and .layers == [])'
     holds '.findings.workloads[0] | .cached_ns > 0 and .memory_copy_ns > 0'
-    holds '(.measurements | length) == 4 and all(.measurements[]; .ios > 0)'
+    holds '(.measurements | length) == 5 and all(.measurements[]; .ios > 0)'
     holds 'any(.findings.untested[]; test("tmpfs shows no block device"))'
     warns cached
     [ -z "$(ls -A "$dir")" ]
@@ -35,7 +35,7 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
     before=$(stat -c %y "$dir/data" && cksum "$dir/data")
     strata layers "$dir/data" --time 200ms --json
     exits 0
-    holds '[.findings.workloads[].name] == ["random-read", "sequential-read"]'
+    holds '[.findings.workloads[].name] == ["random-read", "sequential-read", "queued-read"]'
     strata layers "$dir/data" --workload write --json
     fails_with 2 usage
     says 'needs a directory'
@@ -65,6 +65,10 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
     fails_with 2 usage
     strata layers "$dir" --record 4K,1G --json
     fails_with 2 limit
+    strata layers "$dir" --backend readwrite --json
+    fails_with 2 usage
+    strata layers "$dir" --depth 0 --json
+    exits 2
     strata layers /dev/zero --length 1M --json
     fails_with 2 usage
     strata layers "$dir/missing"
@@ -74,7 +78,7 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
 @test "a dry run says what would be written" {
     strata layers "$dir" --dry-run
     exits 0
-    says 'nameless files'
+    says 'scratch files'
 }
 
 @test "an interrupt keeps what was measured" {

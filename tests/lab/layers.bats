@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 source "$BATS_TEST_DIRNAME/helpers.bash"
+source "$BATS_TEST_DIRNAME/layers.bash"
 
 setup_file() {
     export LAB_QEMU_ARGS="-blockdev null-co,node-name=slower,size=268435456,latency-ns=30000000,read-zeroes=on
@@ -8,18 +9,6 @@ setup_file() {
     boot_lab --with e2fsck --with dd --with setpriv --with xfs_io --with mkfs.xfs \
         ${FULL:+--with mkfs.btrfs}
 }
-
-# The first strength always; the others in a full run.
-strengths() { if [ -n "${FULL:-}" ]; then echo "$@"; else echo "$1"; fi; }
-
-of() { holds ".findings.workloads[] | select(.name == \"$1\") | $2"; }
-blames() { exits 0 && of "$1" ".verdict == \"$2\""; }
-
-# Within 15% of 1 in a full run; the usual run has to pass on a loaded host too.
-near_1() { if [ -n "${FULL:-}" ]; then echo '. > 0.85 and . < 1.15'; else echo '. > 0.5 and . < 2'; fi; }
-
-# measures WORKLOAD LAYER MILLISECONDS
-measures() { of "$1" ".layers[] | select(.name == \"$2\") | .added_ns / ($3 * 1e6) | $(near_1)"; }
 
 # The map held in every extent, and every paired read gave the same bytes at these levels.
 reads_through() {

@@ -346,6 +346,52 @@ TEST(counters_are_not_trusted_when_cached_busy_or_absent)
     assert_inconclusive(infer_counted(&evidence), OBSTACLE_NO_DEVICE);
 }
 
+/* A file on a volume on a 10 ms disk, each of which works on so many of 32 requests at once. */
+static struct queued_evidence queued(double file, double volume, double disk)
+{
+    const double at_once[] = {file, volume, [LEVEL_DISK] = disk};
+    struct queued_evidence evidence = {.depth = 32, .rounds = ROUNDS};
+    struct random random = {7};
+    for (enum level level = 0; level <= LEVEL_DISK; level = level_below(level, 1)) {
+        evidence.levels[level] = (struct queued_level){true, 10 * MS, .device_depth = 32};
+        for (size_t i = 0; i < ROUNDS; i++)
+            evidence.levels[level].queued_ns[i] =
+                320 * MS / at_once[level] * (1 + 0.03 * random_normal(&random));
+    }
+    return evidence;
+}
+
+static void assert_queued(struct queued_evidence evidence, enum layer layer, double expected_ns)
+{
+    const struct breakdown breakdown = infer_queued(&evidence);
+    assert_int_equal(breakdown.verdict, layer);
+    assert_near(breakdown.cost_ns[layer].value, expected_ns, 0.15);
+}
+
+TEST(the_verdict_of_queued_reads_is_where_scaling_stops)
+{
+    assert_queued(queued(32, 32, 32), LAYER_DEVICE, 10 * MS);
+    assert_queued(queued(1, 32, 32), LAYER_FILESYSTEM, 310 * MS);
+    assert_queued(queued(2, 2, 32), LAYER_VOLUME, 150 * MS);
+    assert_queued(queued(1, 1, 1), LAYER_DEVICE, 320 * MS);
+
+    struct queued_evidence evidence = queued(1, 32, 32);
+    evidence.levels[LEVEL_FILE].processor_rounds = ROUNDS;
+    assert_inconclusive(infer_queued(&evidence), OBSTACLE_PROCESSOR);
+}
+
+TEST(a_queue_limit_is_blamed_only_if_the_disk_reaches_it)
+{
+    struct queued_evidence evidence = queued(4, 4, 4);
+    evidence.levels[LEVEL_DISK].limit.requests = 4;
+    assert_queued(evidence, LAYER_BLOCK, 70 * MS);
+    evidence.levels[LEVEL_DISK].limit.of_driver = true;
+    assert_queued(evidence, LAYER_CONTROLLER, 70 * MS);
+    evidence = queued(1, 1, 1);
+    evidence.levels[LEVEL_DISK].limit.requests = 4;
+    assert_queued(evidence, LAYER_DEVICE, 320 * MS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -363,6 +409,8 @@ int main(void)
         cmocka_unit_test(waiting_behind_a_rebuild_is_the_arrays_cost),
         cmocka_unit_test(a_write_waits_for_the_slowest_mirror_and_for_the_read_before_it),
         cmocka_unit_test(counters_are_not_trusted_when_cached_busy_or_absent),
+        cmocka_unit_test(the_verdict_of_queued_reads_is_where_scaling_stops),
+        cmocka_unit_test(a_queue_limit_is_blamed_only_if_the_disk_reaches_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,126 @@
+/* Whether one backend reads this stack far more slowly than another, and from which level up. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "backends/route.h"
+#include "core/base/interrupt.h"
+#include "core/engine/measure.h"
+#include "probes/layers/layers.h"
+#include "probes/slow_backend.h"
+
+#define BACKEND_ROUNDS 3
+#define FAR_SLOWER 2.0
+
+static const struct backend *const backends[] = {&direct_backend, &libaio_backend,
+                                                 &io_uring_backend};
+#define BACKEND_COUNT COUNT_OF(backends)
+
+/* Bytes a second of each backend at one level, from its worst round to its best; 0 if not run. */
+struct comparison {
+    struct interval rates[BACKEND_COUNT];
+    size_t fastest;
+};
+
+static bool compare_at(struct layers_state *state, enum level level, uint32_t record_bytes,
+                       struct comparison *comparison, struct error *error)
+{
+    const struct level_device *device = levels_busiest(&state->levels, level);
+    struct measurement *measurement = must_allocate(1, sizeof *measurement);
+    struct workload workload = {.name = "backends", .record_bytes = record_bytes, .depth = 1};
+    double rates[BACKEND_COUNT][BACKEND_ROUNDS] = {0};
+    uint64_t position = 0;
+    bool ok = true;
+    workload.stop.time_ns = state->share_ns / 2 / (BACKEND_ROUNDS * BACKEND_COUNT) + 1;
+    for (size_t run = 0; ok && run < BACKEND_ROUNDS * BACKEND_COUNT && !interrupt_signal(); run++) {
+        struct job job;
+        if (!level_job(state, device, backends[run % BACKEND_COUNT], &workload, &job) ||
+            job.route.traits.cached)
+            continue;
+        job.resume_bytes = round_down(position % job.length, job.workload.record_bytes);
+        ok = measure(&state->run->context, &job, 1, measurement, error);
+        position += measurement->bytes;
+        if (ok && measurement->ios > 0)
+            rates[run % BACKEND_COUNT][run / BACKEND_COUNT] = measurement_bytes_per_s(measurement);
+    }
+    free(measurement);
+    *comparison = (struct comparison){0};
+    for (size_t i = 0; i < BACKEND_COUNT; i++) {
+        const double median = sample_median(rates[i], BACKEND_ROUNDS);
+        comparison->rates[i] = (struct interval){median, rates[i][0], rates[i][BACKEND_ROUNDS - 1]};
+        if (median > comparison->rates[comparison->fastest].value)
+            comparison->fastest = i;
+    }
+    return ok;
+}
+
+/* In every round, and not only in the middle one. The user's own choice is held to less. */
+static bool is_far_slower(const struct layers_state *state, const struct comparison *comparison,
+                          size_t backend)
+{
+    const struct interval own = comparison->rates[backend];
+    const struct interval best = comparison->rates[comparison->fastest];
+    const bool named = state->backend_named && backends[backend] == state->levels.backend;
+    return own.low > 0 && best.low > SLOW_BACKEND_RATIO * own.high &&
+           (named || best.value > FAR_SLOWER * own.value);
+}
+
+/* Goes down for as long as the backend stays slow. `*level` ends at the last where it was. */
+static bool trace_down(struct layers_state *state, size_t backend, uint32_t record_bytes,
+                       enum level *level, struct error *error)
+{
+    for (;;) {
+        const enum level below = level_below(*level, state->levels.volume_levels);
+        struct comparison lower;
+        if (below > LEVEL_DISK || !level_has_jobs(&state->levels, below))
+            return true;
+        if (!compare_at(state, below, record_bytes, &lower, error))
+            return false;
+        if (!is_far_slower(state, &lower, backend))
+            return true;
+        *level = below;
+    }
+}
+
+static void say_slow(struct layers_state *state, const struct comparison *top, size_t backend,
+                     const struct volume *from)
+{
+    struct result *result = &state->run->result;
+    const char *slow = backends[backend]->name, *fast = backends[top->fastest]->name;
+    const double rate = top->rates[backend].value, best = top->rates[top->fastest].value;
+    warn_slow_backend(result, state->levels.subject->target, "sequential reads", slow, fast,
+                      best / rate);
+    result_conclude(
+        result,
+        "Backends: sequential reads reach only %s through %s, against %s through %s. "
+        "That is a driver slowdown, which begins at %s.",
+        show(UNIT_BYTES_PER_S, rate).text, slow, show(UNIT_BYTES_PER_S, best).text, fast,
+        !from           ? levels_bottom(&state->levels) == LEVEL_FILE ? "the filesystem or under it"
+                                                                      : "the filesystem"
+        : from->kind[0] ? volume_label(from).text
+                        : from->path);
+}
+
+bool compare_backends(struct layers_state *state, uint32_t record_bytes, struct error *error)
+{
+    const struct stack_levels *levels = &state->levels;
+    struct comparison top;
+    if (!compare_at(state, levels_top(levels), record_bytes, &top, error))
+        return false;
+    struct table table = table_open(&state->run->result, "backends", "Sequential reads by backend");
+    for (size_t i = 0; i < BACKEND_COUNT && !interrupt_signal(); i++) {
+        enum level level = levels_top(levels);
+        const bool slow = is_far_slower(state, &top, i);
+        if (slow && !trace_down(state, i, record_bytes, &level, error))
+            return false;
+        const struct level_device *from = slow ? levels_busiest(levels, level) : NULL;
+        if (slow)
+            say_slow(state, &top, i, from ? from->volume : NULL);
+        if (top.rates[i].value > 0)
+            TABLE_ROW(&table, field_text("name", "Backend", backends[i]->name),
+                      field_bar(field_number("bytes_per_s", "Rate", UNIT_BYTES_PER_S,
+                                             top.rates[i].value)),
+                      field_flag("slow", NULL, slow),
+                      field_text("slow_from", NULL, from ? from->volume->name : NULL));
+    }
+    return true;
+}

@@ -1,0 +1,224 @@
+/* queued-read: random reads with a full queue at each level, to see where scaling stops. */
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "backends/route.h"
+#include "core/base/interrupt.h"
+#include "core/engine/measure.h"
+#include "drivers/sysfs.h"
+#include "probes/layers/layers.h"
+
+#define LEAST_SHARE 0.02     /* of a level's reads; a device with fewer is left out */
+#define PROCESSOR_SHARE 0.85 /* of a thread's time, or of the machine's */
+
+struct queued {
+    struct layers_state *state;
+    struct outcome *outcome;
+    struct queued_evidence *evidence;
+    const struct backend *backend;
+    uint64_t time_ns, runs;
+};
+
+/* One level's jobs, each with the part of the level's reads that its device gets from above. */
+struct level_run {
+    size_t count;
+    struct job jobs[LEVEL_DEVICES_LIMIT];
+    double shares[LEVEL_DEVICES_LIMIT];
+};
+
+static void lower_limit(struct queue_limit *limit, const char *disk, const char *file,
+                        bool of_driver)
+{
+    const uint64_t requests = sysfs_number(disk, file, 0);
+    if (requests > 0 && requests <= DEPTH_LIMIT && (!limit->requests || requests < limit->requests))
+        *limit = (struct queue_limit){(uint32_t)requests, of_driver, file};
+}
+
+/* Only a device with request queues obeys these. A setting at the driver's limit is no cause. */
+static struct queue_limit find_limit(const struct volume *volume)
+{
+    struct queue_limit limit = {0};
+    char disk[PATH_MAX];
+    if (!volume->sysfs)
+        return limit;
+    sysfs_whole_disk(volume->sysfs, disk);
+    if (!sysfs_has(disk, "mq"))
+        return limit;
+    lower_limit(&limit, disk, "mq/0/nr_tags", true);
+    lower_limit(&limit, disk, "device/queue_depth", false);
+    lower_limit(&limit, disk, "queue/nr_requests", false);
+    return limit;
+}
+
+/*
+ * Each device gets the queue that it had when the top level was read. With equal queues, the quick
+ * members of an array would hide the slow one, and the array would take the blame.
+ */
+static void plan_devices(struct queued *queued, enum level level, const struct workload *workload,
+                         struct level_run *run)
+{
+    const struct stack_levels *levels = &queued->state->levels;
+    struct queued_level *at = &queued->evidence->levels[level];
+    struct device_counters all = {.known = true};
+    double devices = 0;
+    EACH_DEVICE (device, levels)
+        if (device_serves(device, level)) {
+            all = counters_sum(&all, &device->seen);
+            devices++;
+        }
+    const bool counted = all.known && level != levels_top(levels);
+    EACH_DEVICE (device, levels) {
+        const double share =
+            counted ? ratio_or_zero(device->seen.read_ios, all.read_ios) : 1 / devices;
+        const double waiting =
+            counted && all.read_ns ? ratio_or_zero(device->seen.read_ns, all.read_ns) : share;
+        struct job *job = &run->jobs[run->count];
+        if (!device_serves(device, level) || share * devices < LEAST_SHARE ||
+            !level_job(queued->state, device, queued->backend, workload, job))
+            continue;
+        job->workload.depth = (uint32_t)fmax(1, round(workload->depth * waiting));
+        run->shares[run->count++] = share;
+        if (workload->depth > 1 && device == levels_busiest(levels, level)) {
+            at->device_depth = job->workload.depth;
+            at->limit = find_limit(device->volume);
+        }
+    }
+}
+
+static bool lacks_processor(const struct measurement *m)
+{
+    const double processors = (double)sysconf(_SC_NPROCESSORS_ONLN);
+    return m->busiest_thread > PROCESSOR_SHARE ||
+           (m->cpu.machine_known &&
+            ratio_or_zero(m->cpu.machine_ns, m->elapsed_ns) > PROCESSOR_SHARE * processors);
+}
+
+/* Adds the jobs' measurements to the level's own, as one trial. */
+static void keep_round(struct queued *queued, enum level level, struct measurement *parts,
+                       size_t count)
+{
+    struct measurement *sum = &queued->outcome->by_level[level].sum;
+    queued->evidence->levels[level].processor_rounds += lacks_processor(parts);
+    for (size_t i = 1; i < count; i++) {
+        measurement_add_counts(parts, &parts[i]);
+        parts->elapsed_ns = max_u64(parts->elapsed_ns, parts[i].elapsed_ns);
+        parts->achieved_depth += parts[i].achieved_depth;
+        parts->device = counters_sum(&parts->device, &parts[i].device);
+    }
+    measurement_add_trial(sum, parts);
+    sum->backend = parts->backend;
+    sum->op = parts->op;
+    sum->record_bytes = parts->record_bytes;
+    sum->depth = queued->evidence->depth;
+    sum->threads = 1;
+    sum->seed = parts->seed;
+}
+
+/* `*ns` is the time of one request, by Little's law; 0 if no read goes to this level. */
+static bool run_level(struct queued *queued, enum level level, bool full, double *ns,
+                      struct error *error)
+{
+    struct stack_levels *levels = &queued->state->levels;
+    const struct workload workload = {.name = workload_name(QUEUED_READ),
+                                      .random = true,
+                                      .record_bytes = queued->outcome->record_bytes,
+                                      .depth = full ? queued->evidence->depth : 1,
+                                      .salt = queued->runs++,
+                                      .stop.time_ns = queued->time_ns};
+    struct level_run *run = must_allocate(1, sizeof *run);
+    if (level != LEVEL_FILE)
+        plan_devices(queued, level, &workload, run);
+    else if (level_job(queued->state, NULL, queued->backend, &workload, run->jobs))
+        run->shares[run->count++] = 1;
+
+    struct measurement *parts = must_allocate(run->count + 1, sizeof *parts);
+    struct counted_rounds *counts = &queued->outcome->by_level[level].counts;
+    levels_start_count(levels);
+    const bool ok = run->count == 0 ||
+                    measure(&queued->state->run->context, run->jobs, run->count, parts, error);
+    if (full && parts->ios > 0) {
+        counts->rounds[counts->count] = (struct round_counts){parts->ios, .bytes = parts->bytes};
+        levels_end_count(levels, level == levels_top(levels), &counts->rounds[counts->count++]);
+    }
+    *ns = 0;
+    for (size_t i = 0; i < run->count; i++)
+        *ns += run->shares[i] * run->jobs[i].workload.depth *
+               ratio_or_zero(parts[i].elapsed_ns, parts[i].ios);
+    if (full && parts->ios > 0)
+        keep_round(queued, level, parts, run->count);
+    free(parts);
+    free(run);
+    return ok;
+}
+
+static bool run_round(struct queued *queued, struct error *error)
+{
+    struct queued_evidence *evidence = queued->evidence;
+    for (enum level level = 0; level <= LEVEL_DISK; level++) {
+        struct queued_level *at = &evidence->levels[level];
+        if (!at->has)
+            continue;
+        if (!run_level(queued, level, true, &at->queued_ns[evidence->rounds], error) ||
+            (evidence->rounds == 0 && !run_level(queued, level, false, &at->single_ns, error)))
+            return false;
+        if (interrupt_signal())
+            return true;
+        at->has = at->queued_ns[evidence->rounds] > 0;
+    }
+    evidence->rounds++;
+    return true;
+}
+
+static enum obstacle find_obstacle(const struct layers_state *state, const struct outcome *outcome)
+{
+    const struct stack_levels *levels = &state->levels;
+    const struct counted_rounds *top = &outcome->by_level[levels_top(levels)].counts;
+    if (levels->has[LEVEL_FILE] &&
+        (levels_file_is_buffered(levels) || rounds_mostly_unseen(top, false, false)))
+        return OBSTACLE_CACHED;
+    if (levels->syncing != LEVEL_FILE)
+        return OBSTACLE_BUSY;
+    if (levels_bottom(levels) == LEVEL_FILE)
+        return OBSTACLE_ONE_LEVEL;
+    return levels->has[LEVEL_DISK] && rounds_mostly_unseen(top, false, true) ? OBSTACLE_ABSORBED
+                                                                             : OBSTACLE_NONE;
+}
+
+/* libaio first: io_uring sends a request again if a queue under a volume is full. */
+static const struct backend *choose_backend(const struct layers_state *state)
+{
+    static const struct backend *const backends[] = {&libaio_backend, &io_uring_backend};
+    struct route route = state->levels.file.route;
+    struct error ignored;
+    for (size_t i = 0; !state->backend_named && i < COUNT_OF(backends); i++)
+        if (route_through(&route, backends[i], &ignored))
+            return backends[i];
+    return state->levels.backend;
+}
+
+bool measure_queued(struct layers_state *state, struct outcome *outcome, struct error *error)
+{
+    const struct stack_levels *levels = &state->levels;
+    const struct clock *clock = state->run->context.clock;
+    struct queued_evidence *evidence = &outcome->queued;
+    struct queued queued = {state, outcome, evidence, .backend = choose_backend(state)};
+    uint64_t level_count = 0;
+    evidence->depth = (uint32_t)number_or(state->depth, DEFAULT_DEPTH);
+    for (enum level level = 0; level <= LEVEL_DISK; level++)
+        level_count += evidence->levels[level].has = level_has_jobs(levels, level);
+    queued.time_ns = state->share_ns / level_count / (ROUNDS + 1) + 1;
+
+    const uint64_t overdue_ns = clock_now(clock) + 2 * state->share_ns;
+    bool ok = true;
+    while (ok && !interrupt_signal() && evidence->rounds < ROUNDS &&
+           (evidence->rounds < LEAST_ROUNDS || clock_now(clock) < overdue_ns))
+        ok = run_round(&queued, error);
+    evidence->obstacle = find_obstacle(state, outcome);
+    outcome->breakdown = infer_queued(evidence);
+    const struct level_device *disk = levels_busiest(levels, LEVEL_DISK);
+    outcome->volumes[LEVEL_DISK] = disk ? disk->volume : NULL;
+    if (disk && !evidence->levels[LEVEL_DISK].has)
+        evidence->levels[LEVEL_DISK].limit = find_limit(disk->volume);
+    return ok;
+}

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+source "$BATS_TEST_DIRNAME/helpers.bash"
+source "$BATS_TEST_DIRNAME/layers.bash"
+
+setup_file() { boot_lab --with dd ${FULL:+--with mkfs.xfs --with mkfs.btrfs}; }
+
+filesystems() { strengths ext4 xfs btrfs; }
+blames_volume() { blames "$1" volume && of "$1" ".kind == \"$2\" and (.device | test(\"^(dm-|md)\"))"; }
+has_rows() { of "$1" "[.layers[] | select(.name == \"volume\").kind] | join(\" \") == \"$2\""; }
+
+# finds_delay STACK ROWS: the delay is blamed, and is as long as dd finds it.
+finds_delay() {
+    for fs in $(filesystems); do
+        for ms in $(strengths 15 30); do
+            recorded "$1-$fs-$ms-dd"
+            seconds=$(sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err)
+            recorded "$1-$fs-$ms"
+            for workload in random-read write ${FULL:+create}; do
+                blames_volume "$workload" delay
+                has_rows "$workload" "$2"
+            done
+            of random-read ".layers[] | select(.kind == \"delay\").added_ns / ($seconds * 1e9 / 20) | $(near_1)"
+            holds 'all(.warnings[]; .code != "busy" and .code != "cached")'
+        done
+    done
+}
+
+@test "a delay under crypt and thin" { finds_delay crypt_thin 'crypt thin thin-pool delay'; }
+@test "a delay under a degraded array" {
+    finds_delay degraded 'raid5 delay'
+    says 'md0 is degraded'
+}
+
+@test "a delay over crypt, under a snapshot's changes, and on both paths of a multipath volume" {
+    only_when_full
+    finds_delay over_crypt 'delay crypt'
+    finds_delay snapshot 'snapshot delay'
+    finds_delay multipath 'multipath delay'
+}
+
+@test "decryption" {
+    for fs in $(filesystems); do
+        for kib in $(strengths 256 64); do
+            recorded "crypt-$fs-$kib"
+            blames_volume sequential-read crypt
+        done
+    done
+}
+
+@test "healthy volumes on a slow controller are not blamed" {
+    only_when_full
+    for fs in $(filesystems); do
+        recorded "healthy-$fs"
+        blames random-read controller
+        measures random-read controller 12
+        blames write device
+    done
+}
+
+@test "a rebuild is the array's doing, and no other program's" {
+    for fs in $(filesystems); do
+        for stripes in $(strengths 256 1024); do
+            recorded "rebuilding-$fs-$stripes"
+            blames_volume random-read raid5
+            says 'md0 is rebuilding'
+            holds 'all(.warnings[]; .code != "busy")'
+        done
+    done
+}
+
+# Of 16 requests, all but LIMIT wait their turn for a disk that takes as long as one read alone.
+waits_for() {
+    of queued-read "(1e9 / .levels[-1].single_iops * (16 / $2 - 1)) as \$wait_ns |
+        .layers[] | select(.name == \"$1\").added_ns / \$wait_ns | $(near_1)"
+}
+
+@test "queue_depth and nr_requests are named" {
+    for fs in $(filesystems); do
+        for plant in $(strengths queue_depth=1 queue_depth=2) $(strengths nr_requests=4 nr_requests=5); do
+            recorded "${plant%=*}-$fs-${plant#*=}"
+            blames queued-read block
+            of queued-read ".clue | test(\"Scaling stops there.*$plant\")"
+            waits_for block "${plant#*=}"
+        done
+    done
+}
+
+@test "a volume that cannot queue, on a disk that can" {
+    for fs in $(filesystems); do
+        for limit in $(strengths 1 2); do
+            recorded "serial-$fs-$limit"
+            blames_volume queued-read multipath
+            of queued-read ".levels[-1].iops > 2 * .levels[-2].iops and (.clue | test(\"only $limit at\"))"
+            waits_for volume "$limit"
+        done
+    done
+}
+
+@test "a disk that queues well stops nothing" {
+    only_when_full
+    for fs in $(filesystems); do
+        recorded "parallel-$fs"
+        of queued-read '.scales and (.verdict == "device" or .verdict == "inconclusive")'
+    done
+}
+
+@test "io_uring on RAID5 is a driver slowdown that begins at the array" {
+    recorded backends
+    warns slow-backend
+    holds '[.findings.backends[] | select(.slow) | .name, .slow_from] == ["io_uring", "md0"]'
+}
+
+@test "small files on btrfs cause the flushes that real ones do" {
+    only_when_full
+    recorded flushes-dd
+    flushes=$(<out)
+    recorded flushes
+    of create ".device_flushes / $flushes | $(near_1)"
+}
