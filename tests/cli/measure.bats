@@ -46,6 +46,7 @@ load helpers
         [ $name != c ] || seed=()
         strata seek $name --op write --destroy --count 100 "${seed[@]}" --log $name.csv
         cut -d, -f4 $name.csv >$name.offsets
+        [ "$(wc -l <$name.offsets)" = 101 ]
     done
     cmp a b
     cmp a.offsets b.offsets
@@ -114,6 +115,18 @@ load helpers
     holds '.measurements[0].achieved_depth < 2'
 }
 
+@test "too little lockable memory for io_uring's buffers is named" {
+    make_file disk 8
+    drop=()
+    [ "$(id -u)" != 0 ] || drop=(setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock)
+    status=0
+    (ulimit -l 1024 && "${drop[@]}" "$STRATA" seq disk --backend io_uring --depth 8 --count 8 --json) \
+        >out 2>err || status=$?
+    [ "$status" != 4 ] || skip "io_uring is not available"
+    warns fallback
+    says 'ulimit -l'
+}
+
 @test "holes and unwritten extents are flagged" {
     truncate -s 8M holes
     fallocate -l 8M unwritten
@@ -129,7 +142,8 @@ load helpers
 @test "a paced run keeps to its schedule" {
     strata seek /dev/zero --length 1G --rate 500 --count 250 --threads 2 --log log.csv --json
     holds '.measurements[0] | .elapsed_ns >= 498e6 and .response_ns.max >= .latency_ns.max'
-    tail -n +2 log.csv | cut -d, -f1 | sort -n | awk '$1 < (NR - 1) * 2e6 {exit 1}'
+    tail -n +2 log.csv | cut -d, -f1 | sort -n |
+        awk '$1 < (NR - 1) * 2e6 {early = 1} END {exit early || NR != 250}'
 }
 
 @test "several targets run at once, with a total" {
