@@ -27,13 +27,30 @@ bool route_through(struct route *route, const struct backend *backend, struct er
                     backend->name, backend->missing);
     route->backend = backend;
     route->may_write = may_write;
-    return backend->check(route, &route->traits, error);
+    route->force_async = route->force_async && backend == &io_uring_backend;
+    if (!backend->check(route, &route->traits, error))
+        return false;
+    route->traits.counted_twice =
+        backend == &io_uring_backend && route->target->on_volume && !route->force_async;
+    return true;
+}
+
+/*
+ * io_uring first tries a request without waiting. A volume hands that on to a disk that may refuse,
+ * and RAID5 then crawls. libaio makes no such try, but while it waits for room at one disk the
+ * others idle. So where queues are short, io_uring's own threads do the waiting.
+ */
+static const struct backend *ranked(const struct route *route, size_t rank)
+{
+    static const struct backend *const fastest_first[] = {
+        &io_uring_backend, &libaio_backend, &direct_backend, &readwrite_backend, NULL};
+    const bool libaio_first =
+        route->target->on_volume && !route->target->shallow && !route->buffered;
+    return fastest_first[libaio_first && rank < 2 ? 1 - rank : rank];
 }
 
 bool route_auto(struct route *route, struct result *result, struct error *error)
 {
-    static const struct backend *const fastest_first[] = {&io_uring_backend, &libaio_backend,
-                                                          &direct_backend, &readwrite_backend};
     if (route->poll)
         return route_through(route, &io_uring_backend, error);
     if (route->target->kind == TARGET_MEMORY)
@@ -41,8 +58,10 @@ bool route_auto(struct route *route, struct result *result, struct error *error)
     if (route->target->passthrough_only)
         return route_through(route, &raw_backend, error);
     struct error first = {0};
-    for (size_t i = 0; i < COUNT_OF(fastest_first); i++) {
-        const struct backend *backend = fastest_first[i];
+    for (size_t i = 0; ranked(route, i); i++) {
+        const struct backend *backend = ranked(route, i);
+        route->force_async =
+            backend == &io_uring_backend && route->target->on_volume && !route->buffered;
         if (backend->missing || (backend == &direct_backend && route->buffered))
             continue;
         if (route_through(route, backend, first.code ? error : &first)) {

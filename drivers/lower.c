@@ -10,6 +10,7 @@
 
 #define DEPTH_LIMIT 16
 #define NAME_BYTES 160
+#define SHALLOW_REQUESTS 32
 #define FLUSH_FIELDS 17 /* of stat, since Linux 5.5 */
 
 static struct lower_device *find_level(const struct lower_devices *lower, const char *sysfs)
@@ -176,6 +177,9 @@ void lower_devices_describe(const struct lower_devices *lower, struct target *ta
         const char *disk = at->disk_sysfs;
         const bool mapped = sysfs_has(disk, "dm");
         target->on_volume = target->on_volume || mapped || sysfs_has(disk, "md");
+        if (at->bottom && !at->metadata &&
+            sysfs_number(disk, "queue/nr_requests", SHALLOW_REQUESTS) < SHALLOW_REQUESTS)
+            target->shallow = true;
         /* Multipath makes flushes of its own, which its paths then count as writes. */
         if (at->bottom ? !at->metadata && !counts_flushes(disk) : mapped && sysfs_has(disk, "mq"))
             target->write_back = false;

@@ -10,13 +10,6 @@ static bool seek_plan(struct run *run, struct error *error)
     return matrix_plan(run, &defaults, &transfer->matrix, error);
 }
 
-static bool seek_run(struct run *run, struct error *error)
-{
-    const bool ok = transfer_measure(run, error);
-    show_readings(run);
-    return ok;
-}
-
 const struct probe seek_probe = {
     .name = "seek",
     .summary = "Random access: IOPS and latency",
@@ -34,5 +27,4 @@ const struct probe seek_probe = {
         },
     TRANSFER_PROBE,
     .plan = seek_plan,
-    .run = seek_run,
 };

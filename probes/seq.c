@@ -10,13 +10,6 @@ static bool seq_plan(struct run *run, struct error *error)
     return matrix_plan(run, &defaults, &transfer->matrix, error);
 }
 
-static bool seq_run(struct run *run, struct error *error)
-{
-    const bool ok = transfer_measure(run, error);
-    show_readings(run);
-    return ok;
-}
-
 const struct probe seq_probe = {
     .name = "seq",
     .summary = "Sequential transfer rate",
@@ -34,5 +27,4 @@ const struct probe seq_probe = {
         },
     TRANSFER_PROBE,
     .plan = seq_plan,
-    .run = seq_run,
 };

@@ -21,14 +21,6 @@ static bool survey_plan(struct run *run, struct error *error)
     return true;
 }
 
-static bool survey_run(struct run *run, struct error *error)
-{
-    const bool ok = transfer_measure(run, error);
-    show_readings(run);
-    show_sweep(run);
-    return ok;
-}
-
 const struct probe survey_probe = {
     .name = "survey",
     .summary = "What is this, and how fast? The default command",
@@ -44,5 +36,4 @@ const struct probe survey_probe = {
         },
     TRANSFER_PROBE,
     .plan = survey_plan,
-    .run = survey_run,
 };

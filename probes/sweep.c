@@ -9,13 +9,6 @@ static bool sweep_plan(struct run *run, struct error *error)
     return matrix_plan(run, &defaults, &transfer->matrix, error);
 }
 
-static bool sweep_run(struct run *run, struct error *error)
-{
-    const bool ok = transfer_measure(run, error);
-    show_sweep(run);
-    return ok;
-}
-
 const struct probe sweep_probe = {
     .name = "sweep",
     .summary = "Sequential rate at each record size",
@@ -34,5 +27,4 @@ const struct probe sweep_probe = {
     TRANSFER_PROBE,
     .figures = "per_request_ns stream_bytes_per_s",
     .plan = sweep_plan,
-    .run = sweep_run,
 };

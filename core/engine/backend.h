@@ -74,6 +74,7 @@ struct backend_traits {
     uint32_t split_bytes;     /* longer records go in pieces; 0 if the backend never splits */
     bool cached;              /* goes through the page cache */
     bool uncounted;           /* the system's device counters do not see these requests */
+    bool counted_twice;       /* a volume may count each request again, after a first try */
     bool no_io;               /* touches nothing */
     bool can_ping;
     bool can_fua, can_discard, can_zero; /* itself; else it may block in a call, or fail them */

@@ -180,6 +180,7 @@ static void begin_step(struct io_loop *loop, struct request *request)
         op->whole.op = load_name(LOAD_REWRITE);
     request->spanned_stop = request->start_ns < loop->resumed_ns;
     request->fate = request_failed(request) ? FATE_FAIL : FATE_RELEASE;
+    loop->counts->had_errors |= request_failed(request);
 }
 
 static void end_step(struct io_loop *loop, const struct request *request, uint64_t now_ns)

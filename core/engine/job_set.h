@@ -25,6 +25,7 @@ struct job_thread {
 struct job_state {
     const struct job *job;
     struct source source;
+    struct zoned_job *zoned; /* NULL unless the source was wrapped for a zoned disk */
     struct schedule schedule;
     struct job_thread **threads;
     uint32_t thread_count, running;

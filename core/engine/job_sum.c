@@ -15,6 +15,7 @@ void measurement_label(struct measurement *m, const struct job *job)
     m->name = workload->name;
     m->variant = workload->variant;
     m->backend = job->route.backend->name;
+    m->force_async = job->route.force_async;
     m->op = load_name(workload->load);
     m->record_bytes = workload->load == LOAD_PING || workload->mix ? 0 : workload->record_bytes;
     m->depth = workload->depth;

@@ -8,6 +8,7 @@
 #include "core/base/memory.h"
 #include "core/engine/job_set.h"
 #include "core/engine/pattern.h"
+#include "core/engine/zoned_source.h"
 
 #define SETTLE_STEP_NS (100 * NS_PER_MS)
 #define FOR_ARRIVALS UINT64_MAX
@@ -302,7 +303,8 @@ static void free_thread(struct job_thread *thread)
     free(thread);
 }
 
-static void enter_job(struct job_set *set, const struct job *job, struct measurement *measurement)
+static bool enter_job(struct job_set *set, const struct job *job, struct measurement *measurement,
+                      struct error *error)
 {
     const struct workload *workload = &job->workload;
     struct job_state *state = &set->states[set->count++];
@@ -313,10 +315,13 @@ static void enter_job(struct job_set *set, const struct job *job, struct measure
         &state->schedule, &workload->pacing,
         derive_key(derive_key(workload->seed, workload->salt), FOR_ARRIVALS - set->count));
     timeline_init(&state->timeline);
+    if (!zoned_job_open(job, &state->source, &state->zoned, error))
+        return false;
     state->threads = set->threads + set->thread_count;
     state->thread_count = state->running = workload->threads * job_lanes(job);
     for (uint32_t i = 0; i < state->thread_count; i++)
         set->threads[set->thread_count++] = make_thread(set, state, i);
+    return true;
 }
 
 static double fraction_done(void *context, const struct progress *progress)
@@ -354,14 +359,17 @@ bool measure(const struct run_context *context, const struct job *jobs, size_t c
     struct job_set set = {.context = context,
                           .states = must_allocate(count, sizeof *set.states),
                           .threads = must_allocate(WORKERS_LIMIT, sizeof *set.threads)};
-    for (size_t i = 0; i < count; i++)
-        enter_job(&set, &jobs[i], &measurements[i]);
-    const bool ok = run_threads(&set, error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = enter_job(&set, &jobs[i], &measurements[i], error);
+    ok = ok && run_threads(&set, error);
     job_set_sum_up(&set);
     for (uint32_t i = 0; i < set.thread_count; i++)
         free_thread(set.threads[i]);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < set.count; i++) {
         schedule_free(&set.states[i].schedule);
+        ok = zoned_job_close(set.states[i].zoned, error) && ok;
+    }
     free(set.threads);
     free(set.states);
     return ok;

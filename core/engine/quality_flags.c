@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/result/phases.h"
 
 #define SEEN_SHARE 0.9    /* of the bytes moved, which the device must have counted */
 #define FOREIGN_SHARE 0.1 /* of our bytes, which others may move unremarked */
@@ -12,6 +13,7 @@
 #define DEPTH_SHARE 0.7
 #define RATE_SHARE 0.98
 #define NOISY_MARGIN 0.05
+#define LARGE_RECORD_BYTES (64 * KIB) /* from here on, people think in bytes a second */
 
 static bool counters_see(const struct measurement *m, const struct route *route)
 {
@@ -38,16 +40,23 @@ static uint64_t excess(uint64_t counted, uint64_t ours)
     return counted > ours ? counted - ours : 0;
 }
 
-/* Read-ahead, and a filesystem's journal and metadata, are our own doing and not counted. */
+/*
+ * Left out, as our own doing: read-ahead, a filesystem's journal and metadata, retries, and an
+ * array's parity where only its members are counted.
+ */
 static uint64_t foreign_bytes(const struct measurement *m, const struct route *route)
 {
-    const bool counted = !route->traits.uncounted, cached = route->traits.cached;
-    const bool journalled = m->write_bytes > 0 && (cached || route->target->kind != TARGET_DISK);
-    return excess(
-        m->device.neighbour_bytes +
-            (cached ? 0 : excess(m->device.read_bytes, counted ? m->read_bytes : 0)) +
-            (journalled ? 0 : excess(m->device.write_bytes, counted ? m->write_bytes : 0)),
-        m->sibling_bytes);
+    const struct device_counters *seen = &m->device;
+    const struct backend_traits *traits = &route->traits;
+    const uint64_t times = traits->uncounted ? 0 : traits->counted_twice ? 2 : 1;
+    const bool writes = m->write_bytes + m->by_op[KIND_DISCARD].ios > 0;
+    const bool own_reads = traits->cached || seen->uncounted_top || m->had_errors;
+    const bool own_writes =
+        (writes || m->had_errors) && (own_reads || route->target->kind != TARGET_DISK);
+    return excess(seen->neighbour_bytes +
+                      (own_reads ? 0 : excess(seen->read_bytes, times * m->read_bytes)) +
+                      (own_writes ? 0 : excess(seen->write_bytes, times * m->write_bytes)),
+                  max_u64(times, 1) * m->sibling_bytes);
 }
 
 static bool is_busy(const struct measurement *m, const struct route *route)
@@ -102,11 +111,33 @@ static void explain_depth(struct text *text, const struct measurement *m, const 
              served_from_memory(m, route) ? "; the cache serves one at a time" : "");
 }
 
+static bool is_shifted(const struct measurement *m, const struct route *route)
+{
+    (void)route;
+    return measurement_phases(m).count > 1;
+}
+
+static void explain_shift(struct text *text, const struct measurement *m, const struct route *route)
+{
+    (void)route;
+    const struct rate_phases phases = measurement_phases(m);
+    const bool large = m->bytes / m->ios >= LARGE_RECORD_BYTES;
+    text_add(text, "the rate changed level: ");
+    for (const struct rate_phase *phase = phases.at; phase < phases.at + phases.count; phase++)
+        text_add(
+            text, "%s%s%s for %s", phase > phases.at ? ", then " : "",
+            (large ? show(UNIT_BYTES_PER_S, phase->bytes_per_s) : show(UNIT_PER_S, phase->iops))
+                .text,
+            large ? "" : " a second", show_ns(phase->elapsed_ns).text);
+    text_add(text, ". The mean describes none of these. A cache or a burst credit that ran out, "
+                   "throttling, or other work would do that");
+}
+
 /* Random arrivals scatter the rate by themselves. */
 static bool is_noisy(const struct measurement *m, const struct route *route)
 {
     (void)route;
-    return !m->pacing.poisson && measurement_margin(m) > NOISY_MARGIN;
+    return !m->pacing.poisson && measurement_margin(m) > NOISY_MARGIN && !is_shifted(m, route);
 }
 
 static void explain_noise(struct text *text, const struct measurement *m, const struct route *route)
@@ -173,6 +204,44 @@ static void explain_cached(struct text *text, const struct measurement *m,
         text_add(text, ". An uncached backend, such as direct, avoids the page cache");
 }
 
+/* Of the reads that a volume took. */
+static bool is_sparse(const struct measurement *m, const struct route *route)
+{
+    const uint64_t taken = min_u64(m->device.read_bytes, m->read_bytes);
+    return counters_see(m, route) && m->device.stacked && !m->had_errors &&
+           (double)m->device.bottom.read_bytes < SEEN_SHARE * (double)taken;
+}
+
+static void explain_sparse(struct text *text, const struct measurement *m,
+                           const struct route *route)
+{
+    (void)route;
+    text_add(text,
+             "the disks under it read %s of the %s asked for. The volume answered the rest itself, "
+             "as a thin one does for blocks that were never written: write the range first",
+             show_bytes(m->device.bottom.read_bytes).text, show_bytes(m->read_bytes).text);
+}
+
+/* Flushes that are in flight together may rightly be merged into one. */
+static bool is_unflushed(const struct measurement *m, const struct route *route)
+{
+    const uint64_t merged = 4 * max_u64(1, (uint64_t)m->depth * m->threads);
+    return counters_see(m, route) && route->target->write_back && !route->traits.no_io &&
+           m->device.flushes <
+               divide_up(min_u64(m->by_op[KIND_SYNC].ios, m->by_op[KIND_WRITE].ios), merged);
+}
+
+static void explain_unflushed(struct text *text, const struct measurement *m,
+                              const struct route *route)
+{
+    (void)route;
+    text_add(text,
+             "the disk has a write cache, and got %s of the %s flushes asked for, so these writes "
+             "were not made durable. Look for a mount option such as nobarrier, barrier=0 or "
+             "volatile, or a volume that drops flushes",
+             show_count(m->device.flushes).text, show_count(m->by_op[KIND_SYNC].ios).text);
+}
+
 static const struct {
     const char *code, *meaning;
     bool (*applies)(const struct measurement *m, const struct route *route);
@@ -185,6 +254,9 @@ static const struct {
     {"noisy", "The rate varied", is_noisy, explain_noise},
     {"rate", "The rate asked for was not reached", is_behind, explain_rate},
     {"stopped", "strata was stopped for some of the time", was_stopped, explain_stop},
+    {"shifted", "The rate changed level", is_shifted, explain_shift},
+    {"sparse", "Reads of unwritten blocks reached no disk", is_sparse, explain_sparse},
+    {"unflushed", "Flushes did not reach the disk", is_unflushed, explain_unflushed},
 };
 
 uint32_t quality_flags_of(const struct measurement *measurement, const struct route *route)
@@ -203,16 +275,15 @@ const char *quality_flag_meaning(const char *code)
     return NULL;
 }
 
-static bool flagged_before(const struct result *result, size_t target, const char *code)
+static bool warned_before(const struct result *result, const char *path, const char *code)
 {
-    const json_t *measurements = result_part(result, "measurements");
-    for (size_t i = 0; i + 1 < json_array_size(measurements); i++) {
-        const json_t *earlier = json_array_get(measurements, i);
-        const json_t *flags = json_object_get(earlier, "flags");
-        for (size_t j = 0; j < json_array_size(flags); j++)
-            if (json_get_number(earlier, "target") == (double)target &&
-                strcmp(json_as_text(json_array_get(flags, j)), code) == 0)
-                return true;
+    const json_t *warnings = result_part(result, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        const json_t *warning = json_array_get(warnings, i);
+        const char *message = json_get_text(warning, "message");
+        if (strcmp(json_get_text(warning, "code"), code) == 0 && text_starts_with(message, path) &&
+            message[strlen(path)] == ':')
+            return true;
     }
     return false;
 }
@@ -228,7 +299,7 @@ json_t *record_measurement(struct result *result, const struct measurement *meas
         if (!(flags >> i & 1))
             continue;
         json_push(json_object_get(object, "flags"), json_text(table[i].code));
-        if (flagged_before(result, measurement->target, table[i].code))
+        if (warned_before(result, route->target->path, table[i].code))
             continue;
         struct text text = {0};
         table[i].explain(&text, measurement, route);

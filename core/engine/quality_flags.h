@@ -14,6 +14,9 @@ enum quality_flag {
     QUALITY_NOISY = 1 << 4,
     QUALITY_RATE = 1 << 5,
     QUALITY_STOPPED = 1 << 6,
+    QUALITY_SHIFTED = 1 << 7,
+    QUALITY_SPARSE = 1 << 8,
+    QUALITY_UNFLUSHED = 1 << 9,
 };
 #define QUALITY_ALL UINT32_MAX
 

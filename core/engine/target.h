@@ -22,12 +22,12 @@ struct consent; /* drivers/guard.h */
 struct target;
 
 struct disk_zone {
-    uint64_t start,
-        capacity;     /* the rest of the zone holds nothing; capacity is 0 if it is offline */
-    uint64_t written; /* up to the write pointer; the capacity where there is none */
-    bool sequential;  /* has a write pointer */
-    bool active;      /* partly written, or held open */
-    bool held_open, read_only;
+    uint64_t start, capacity; /* the rest of the zone holds nothing */
+    uint64_t written;         /* up to the write pointer; the capacity where there is none */
+    bool sequential;          /* has a write pointer */
+    bool active;              /* partly written, or held open */
+    bool held_open;
+    bool read_only; /* or offline */
 };
 
 struct zoning {
@@ -53,6 +53,7 @@ struct target {
     bool passthrough_only;       /* the system cannot use its sector size; its own commands can */
     bool never_cached; /* a BSD's raw node: every descriptor is uncached, and moves whole sectors */
     bool on_volume;    /* md or device-mapper lies under it */
+    bool shallow;      /* a disk under it queues so few requests that submitting one often blocks */
     bool write_back;   /* every disk under it has a volatile cache, so flushes must reach them */
     struct zoning zoning;
     struct descriptors read_only;

@@ -4,6 +4,7 @@
 
 #include "core/base/affinity.h"
 #include "core/base/memory.h"
+#include "core/engine/zoned_source.h"
 
 #define PAGE_BYTES 4096
 #define THREAD_BYTES (256 * KIB) /* its counts, and what it uses of its stack */
@@ -142,7 +143,7 @@ bool jobs_check(const struct run_context *context, const struct job *jobs, size_
     if (!check_memory(context, threads, buffer_bytes, error))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!check_job(&jobs[i], error))
+        if (!check_job(&jobs[i], error) || !zoned_job_check(&jobs[i], error))
             return false;
     return true;
 }

@@ -32,7 +32,7 @@ static struct disk_zone *zone_at(const struct zone_table *table, uint64_t offset
 /* A conventional zone is written like the others, from the start of the range's part of it. */
 static void fit_to_range(const struct zone_table *table, struct disk_zone *zone)
 {
-    if (zone->sequential || zone->capacity == 0)
+    if (zone->sequential)
         return;
     const uint64_t end = min_u64(zone->start + zone->capacity, table->end);
     zone->start = max_u64(zone->start, table->offset);
@@ -122,8 +122,7 @@ static bool may_open(const struct zone_table *table, uint64_t index)
 {
     const struct disk_zone *zone = &table->zones[index];
     const uint32_t limit = table->zoning->active_limit;
-    return !table->is_open[index] && zone->capacity > 0 && !zone->read_only &&
-           table->open_count < table->open_limit &&
+    return !table->is_open[index] && !zone->read_only && table->open_count < table->open_limit &&
            (!zone->sequential || zone->active || limit == 0 || table->active_count < limit);
 }
 

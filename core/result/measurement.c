@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/base/memory.h"
+#include "core/result/phases.h"
 
 static double per_second(double amount, uint64_t elapsed_ns)
 {
@@ -53,6 +54,7 @@ void measurement_count(struct measurement *measurement, enum op_kind kind, uint6
 
 void measurement_add_counts(struct measurement *sum, const struct measurement *part)
 {
+    sum->had_errors |= part->had_errors;
     sum->ios += part->ios;
     sum->bytes += part->bytes;
     sum->read_bytes += part->read_bytes;
@@ -97,7 +99,7 @@ void measurement_add_trial(struct measurement *sum, const struct measurement *ro
         sum->trials[sum->trial_count++] = trial;
 }
 
-static json_t *latency_to_json(const struct histogram *histogram)
+json_t *latency_to_json(const struct histogram *histogram)
 {
     static const struct {
         const char *key;
@@ -188,6 +190,8 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_put(object, "target", json_count(m->target));
     json_put(object, "name", json_text(m->name));
     json_put(object, "backend", json_text(m->backend));
+    if (m->force_async)
+        json_put(object, "force_async", json_true());
     json_put(object, "op", json_text(m->op));
     json_put(object, "variant", json_text(m->variant));
     json_put(object, "record_bytes", count_or_null(m->record_bytes));
@@ -212,6 +216,8 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_put(object, "flags", json_array());
     json_put(object, "trials", slices_to_json(m->trials, m->trial_count, false));
     json_put(object, "timeline", slices_to_json(m->timeline, m->timeline_count, true));
+    const struct rate_phases phases = measurement_phases(m);
+    json_put(object, "phases", phases_to_json(&phases));
     json_put(object, "latency_histogram", distribution_to_json(&m->latency));
     return object;
 }

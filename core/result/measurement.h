@@ -69,6 +69,8 @@ struct measurement {
     struct device_counters device;
     uint64_t sibling_bytes; /* moved on the same disk by the run's other jobs */
     bool stopped;           /* the process was stopped for some of the time */
+    bool had_errors;        /* a request failed */
+    bool force_async;       /* see struct route */
     bool unfinished;        /* a request or the closing flush never came back */
 
     size_t trial_count, timeline_count;
@@ -109,6 +111,7 @@ double slices_margin(const struct slice *slices, size_t count);
 /* Adds `round` to `sum` as one more trial: for workloads that are repeated or interleaved. */
 void measurement_add_trial(struct measurement *sum, const struct measurement *round);
 
+json_t *latency_to_json(const struct histogram *histogram);
 json_t *measurement_to_json(const struct measurement *measurement);
 
 #endif

@@ -4,10 +4,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/result/view.h"
+#include "core/result/field.h"
 #include "core/stats/fit.h"
 
 #define POOR_FIT 0.15
+#define REACHED_RATIO 1.1
 
 struct curve {
     const struct reading *readings[LIST_MAX]; /* by ascending record size */
@@ -81,17 +82,33 @@ static void plot(json_t *series, const struct curve *curve)
     }
 }
 
-static void tell_model(struct text *text, struct transfer_model model)
+static const struct reading *fastest(const struct curve *curve)
+{
+    const struct reading *best = curve->readings[0];
+    for (size_t i = 1; i < curve->count; i++)
+        best = curve->readings[i]->bytes_per_s > best->bytes_per_s ? curve->readings[i] : best;
+    return best;
+}
+
+/* The fit's rate is that of endless records, which may be far above any that was measured. */
+static bool is_extrapolated(struct transfer_model model, const struct reading *best)
+{
+    return !(model.stream_bytes_per_s <= REACHED_RATIO * best->bytes_per_s);
+}
+
+static void tell_model(struct text *text, struct transfer_model model, const struct reading *best)
 {
     if (isfinite(model.per_request_ns))
         text_add(text, "Each request costs %s", show(UNIT_NS, model.per_request_ns).text);
     else
         text_add(text, "These sizes show no cost for each request");
-    if (isfinite(model.stream_bytes_per_s))
-        text_add(text, ", and data streams at %s",
-                 show(UNIT_BYTES_PER_S, model.stream_bytes_per_s).text);
+    if (is_extrapolated(model, best))
+        text_add(text, "; the most measured was %s, with records of %s",
+                 show(UNIT_BYTES_PER_S, best->bytes_per_s).text,
+                 show_bytes(best->cell->workload.record_bytes).text);
     else
-        text_add(text, ", and no limit to the streaming rate shows");
+        text_add(text, ", and data streams at %s",
+                 show(UNIT_BYTES_PER_S, fmin(model.stream_bytes_per_s, best->bytes_per_s)).text);
     if (model.misfit > POOR_FIT)
         text_add(text, " (a rough fit, off by %s)", show(UNIT_FRACTION, model.misfit).text);
     text_add(text, ".");
@@ -113,27 +130,42 @@ static json_t *tell_steps(struct text *text, const struct curve *curve)
     return steps;
 }
 
-static json_t *fit(struct run *run, const struct curve *curve)
+/* The findings proper are those of the first curve; "curves" has them all. */
+static void save_fit(json_t *object, struct transfer_model model, const struct reading *best,
+                     json_t *steps)
 {
-    const struct reading *reading = curve->readings[0];
+    FIELDS_SAVE(
+        object, field_number("per_request_ns", NULL, UNIT_NS, model.per_request_ns),
+        field_number("stream_bytes_per_s", NULL, UNIT_BYTES_PER_S, model.stream_bytes_per_s),
+        field_flag("stream_extrapolated", NULL, best && is_extrapolated(model, best)),
+        field_number("most_bytes_per_s", NULL, UNIT_BYTES_PER_S, best ? best->bytes_per_s : NAN),
+        field_json("steps", NULL, UNIT_TEXT, steps));
+}
+
+static void fit(struct run *run, const struct curve *curve, json_t *fits)
+{
+    const struct reading *reading = curve->readings[0], *best = fastest(curve);
     const struct workload *workload = &reading->cell->workload;
     const struct transfer_model model = fit_transfer(curve->points, curve->count);
     struct text text = {0};
     if (curve->label.length)
         text_add(&text, "%s: ", curve->label.bytes);
-    tell_model(&text, model);
+    tell_model(&text, model, best);
     json_t *steps = tell_steps(&text, curve);
     if (curve->count > 1)
         result_conclude(&run->result, "%s", text_string(&text));
     text_free(&text);
-    return json_pack("{so so so so so so so so so}", "target",
-                     reading->target == ALL_TARGETS ? json_null() : json_count(reading->target),
-                     "backend", json_text(reading->backend), "op",
-                     json_text(load_name(workload->load)), "depth", json_count(workload->depth),
-                     "threads", json_count(workload->threads), "per_request_ns",
-                     json_decimal(model.per_request_ns), "stream_bytes_per_s",
-                     json_decimal(model.stream_bytes_per_s), "misfit", json_decimal(model.misfit),
-                     "steps", steps);
+    if (json_array_size(fits) == 0)
+        save_fit(result_part(&run->result, "findings"), model, best, json_incref(steps));
+    json_t *target = reading->target == ALL_TARGETS ? json_null() : json_count(reading->target);
+    save_fit(FIELDS_SAVE(json_push(fits, json_object()),
+                         field_json("target", NULL, UNIT_COUNT, target),
+                         field_text("backend", NULL, reading->saved_backend),
+                         field_text("op", NULL, load_name(workload->load)),
+                         field_count("depth", NULL, UNIT_COUNT, workload->depth),
+                         field_count("threads", NULL, UNIT_COUNT, workload->threads),
+                         field_number("misfit", NULL, UNIT_FRACTION, model.misfit)),
+             model, best, steps);
 }
 
 static uint32_t aspects_of_curves(const struct transfer *transfer)
@@ -149,23 +181,13 @@ static uint32_t aspects_of_curves(const struct transfer *transfer)
     return varying & ~(uint32_t)ASPECT_RECORD;
 }
 
-/* The findings proper are those of the first curve; "curves" has them all. */
-static void add_findings(struct result *result, json_t *fits)
-{
-    json_t *first = json_array_get(fits, 0);
-    result_find(result, "per_request_ns", json_decimal(json_get_number(first, "per_request_ns")));
-    result_find(result, "stream_bytes_per_s",
-                json_decimal(json_get_number(first, "stream_bytes_per_s")));
-    result_find(result, "steps",
-                first ? json_incref(json_object_get(first, "steps")) : json_array());
-    result_find(result, "curves", fits);
-}
-
 void show_sweep(struct run *run)
 {
     const struct transfer *transfer = run->state;
     const uint32_t varying = aspects_of_curves(transfer);
-    json_t *fits = json_array(), *series = NULL;
+    save_fit(result_part(&run->result, "findings"), (struct transfer_model){NAN, NAN, NAN}, NULL,
+             json_array());
+    json_t *fits = result_find(&run->result, "curves", json_array()), *series = NULL;
     for (size_t i = 0; i < transfer->count; i++) {
         struct curve curve = {0};
         if (!is_sweep(&transfer->readings[i]) || !gather(transfer, i, &curve))
@@ -179,8 +201,7 @@ void show_sweep(struct run *run)
         add_label(&curve.label, run, curve.readings[0], varying);
         plot(series, &curve);
         tabulate(run, &curve);
-        json_push(fits, fit(run, &curve));
+        fit(run, &curve, fits);
         text_free(&curve.label);
     }
-    add_findings(&run->result, fits);
 }

@@ -100,7 +100,9 @@ static void add_rows(struct table *whole, struct table *parts, const struct run 
 {
     struct text label = {0};
     add_label(&label, run, reading, varying);
-    TABLE_ROW(whole, field_json(NULL, "", UNIT_TEXT, json_text(text_string(&label))),
+    const char *phase = reading->phases.count < 2 ? "" : label.length ? ", last" : "last";
+    TABLE_ROW(whole,
+              field_json(NULL, "", UNIT_TEXT, json_textf("%s%s", text_string(&label), phase)),
               field_number(NULL, "rate", UNIT_BYTES_PER_S, reading->bytes_per_s),
               field_number(NULL, "IOPS", UNIT_PER_S, reading->iops),
               field_number(NULL, "+/-", UNIT_FRACTION, reading->margin),
@@ -125,15 +127,57 @@ static void add_rows(struct table *whole, struct table *parts, const struct run 
     text_free(&label);
 }
 
+static void add_phases(struct table *table, const struct run *run, const struct reading *reading,
+                       uint32_t varying)
+{
+    struct text label = {0};
+    add_label(&label, run, reading, varying);
+    for (size_t i = 0; i < reading->phases.count; i++) {
+        const struct rate_phase *phase = &reading->phases.at[i];
+        TABLE_ROW(table, field_json(NULL, "", UNIT_TEXT, json_text(i ? "" : text_string(&label))),
+                  field_count(NULL, "from", UNIT_NS, phase->start_ns),
+                  field_count(NULL, "for", UNIT_NS, phase->elapsed_ns),
+                  field_number(NULL, "rate", UNIT_BYTES_PER_S, phase->bytes_per_s),
+                  field_number(NULL, "IOPS", UNIT_PER_S, phase->iops),
+                  field_number(NULL, "+/-", UNIT_FRACTION, phase->margin));
+    }
+    text_free(&label);
+}
+
+static void add_rate(struct text *text, const struct reading *reading, double iops,
+                     double bytes_per_s)
+{
+    if (reading->cell->workload.random)
+        text_add(text, "%s a second", show(UNIT_PER_S, iops).text);
+    else
+        text_add(text, "%s", show(UNIT_BYTES_PER_S, bytes_per_s).text);
+}
+
+static void add_other_rates(struct text *text, const struct transfer *transfer,
+                            const struct reading *best)
+{
+    const struct rate_phases *phases = &best->phases;
+    const struct reading *contrary = contrary_reading(transfer, best);
+    if (phases->count > 1) {
+        const struct rate_phase *before = &phases->at[phases->count - 2];
+        text_add(text, " for the last %s, after ", show_ns(before[1].elapsed_ns).text);
+        add_rate(text, best, before->iops, before->bytes_per_s);
+        text_add(text, " for %s", show_ns(before->elapsed_ns).text);
+    }
+    if (contrary) {
+        text_add(text, ", but only ");
+        add_rate(text, best, contrary->iops, contrary->bytes_per_s);
+        text_add(text, " when measured another time");
+    }
+}
+
 static void conclude(struct run *run, const struct reading *best, uint32_t varying)
 {
     struct text text = {0};
     add_title(&text, run, best,
               ASPECT_BACKEND | ASPECT_TARGET | ASPECT_THREADS | ASPECT_DEPTH | ASPECT_RECORD);
-    if (best->cell->workload.random)
-        text_add(&text, ": %s a second", show(UNIT_PER_S, best->iops).text);
-    else
-        text_add(&text, ": %s", show(UNIT_BYTES_PER_S, best->bytes_per_s).text);
+    text_add(&text, ": ");
+    add_rate(&text, best, best->iops, best->bytes_per_s);
     if (best->target == ALL_TARGETS)
         text_add(&text, " in total");
     varying &= ~(uint32_t)(ASPECT_NAME | ASPECT_TARGET | ASPECT_OP);
@@ -143,6 +187,7 @@ static void conclude(struct run *run, const struct reading *best, uint32_t varyi
         text_add(&text, " at best (%s)", text_string(&label));
         text_free(&label);
     }
+    add_other_rates(&text, run->state, best);
     if (best->by_op[KIND_SYNC].ios > 1)
         text_add(&text, "; 99%% of flushes took %s or less",
                  show(UNIT_NS, best->by_op[KIND_SYNC].p99_ns).text);
@@ -153,6 +198,7 @@ static void conclude(struct run *run, const struct reading *best, uint32_t varyi
     text_free(&text);
 }
 
+/* A survey's sweep takes part, lest its table show more than "at best". */
 static void conclude_on_best(struct run *run, bool random, enum load load)
 {
     const struct transfer *transfer = run->state;
@@ -161,7 +207,7 @@ static void conclude_on_best(struct run *run, bool random, enum load load)
     for (size_t i = 0; i < transfer->count; i++) {
         const struct reading *reading = &transfer->readings[i];
         const struct workload *workload = &reading->cell->workload;
-        if (is_sweep(reading) || workload->random != random || workload->load != load ||
+        if (workload->random != random || workload->load != load ||
             (run->subject_count > 1 && reading->target != ALL_TARGETS))
             continue;
         varying |= best ? aspects_differing(best, reading) : 0;
@@ -196,6 +242,10 @@ void show_readings(struct run *run)
         if (!is_sweep(reading))
             add_rows(&whole, &parts, run, reading, varying);
     text_free(&title);
+    struct table phases = table_open(&run->result, NULL, "The rate changed level");
+    for (const struct reading *reading = first; reading < end; reading++)
+        if (!is_sweep(reading))
+            add_phases(&phases, run, reading, varying);
     for (int pattern = 0; pattern < 2; pattern++)
         for (enum load load = LOAD_READ; load < LOAD_PING; load++)
             conclude_on_best(run, pattern, load);

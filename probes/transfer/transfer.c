@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
@@ -48,12 +49,42 @@ static double quantile_or_nan(const struct histogram *histogram, double fraction
     return histogram->count ? (double)histogram_quantile(histogram, fraction) : NAN;
 }
 
-static struct reading reading_of(const struct cell *cell, const struct measurement *m, bool counted)
+/* Where a volume answers by itself, or counts a request twice, its disks tell better. */
+static double share_seen(const struct measurement *m)
 {
+    const struct device_counters *device = &m->device;
+    const struct traffic bottom = counters_at_bottom(device);
+    return share_of(min_u64(device->read_bytes, bottom.read_bytes) +
+                        min_u64(device->write_bytes, bottom.write_bytes) + device->discard_bytes,
+                    m->read_bytes + m->write_bytes + m->by_op[KIND_DISCARD].bytes +
+                        m->sibling_bytes);
+}
+
+/* But before a long closing flush, the phases show only how fast a cache took the writes. */
+static void lead_with_last_phase(struct reading *reading, const struct measurement *m)
+{
+    const struct rate_phases phases = measurement_phases(m);
+    if (phases.count < 2 || m->flush_ns > m->elapsed_ns / 20)
+        return;
+    const struct rate_phase *last = &phases.at[phases.count - 1];
+    reading->phases = phases;
+    reading->bytes_per_s = last->bytes_per_s;
+    reading->iops = last->iops;
+    reading->margin = last->margin;
+}
+
+/* `traits` is NULL for a total. */
+static struct reading reading_of(const struct cell *cell, const struct measurement *m,
+                                 const struct backend_traits *traits)
+{
+    const bool counted = traits && !traits->uncounted && !traits->no_io && m->device.known;
     struct reading reading = {
         .cell = cell,
         .target = m->target,
-        .backend = m->backend,
+        .backend = m->force_async ? "io_uring (async)" : m->backend,
+        .saved_backend = m->backend,
+        .cached = traits && traits->cached,
+        .no_io = traits && traits->no_io,
         .bytes_per_s = measurement_bytes_per_s(m),
         .iops = measurement_iops(m),
         .margin = measurement_margin(m),
@@ -62,12 +93,7 @@ static struct reading reading_of(const struct cell *cell, const struct measureme
         .response_p99_ns = quantile_or_nan(&m->response, 0.99),
         .depth = m->achieved_depth,
         .cpu_ns = measurement_cpu_ns_per_io(m),
-        .seen =
-            counted && m->device.known
-                ? share_of(m->device.read_bytes + m->device.write_bytes + m->device.discard_bytes,
-                           m->read_bytes + m->write_bytes + m->by_op[KIND_DISCARD].bytes +
-                               m->sibling_bytes)
-                : NAN,
+        .seen = counted ? share_seen(m) : NAN,
     };
     const double seconds = (double)m->elapsed_ns / 1e9;
     for (size_t kind = 0; kind < COUNT_OF(reading.by_op); kind++) {
@@ -80,7 +106,23 @@ static struct reading reading_of(const struct cell *cell, const struct measureme
                                   quantile_or_nan(&counts->latency, 0.99),
                                   quantile_or_nan(&counts->latency, 1)};
     }
+    lead_with_last_phase(&reading, m);
     return reading;
+}
+
+/* If a target's row is its last phase, the total must be that of the rows. */
+static struct reading total_reading(const struct transfer *transfer, const struct cell *cell,
+                                    const struct measurement *sum)
+{
+    struct reading total = reading_of(cell, sum, NULL), rows = total;
+    bool shifted = false;
+    rows.iops = rows.bytes_per_s = 0;
+    for (size_t i = transfer->count; i-- > 0 && transfer->readings[i].cell == cell;) {
+        shifted = shifted || transfer->readings[i].phases.count > 1;
+        rows.iops += transfer->readings[i].iops;
+        rows.bytes_per_s += transfer->readings[i].bytes_per_s;
+    }
+    return shifted && cell->workload.stop.time_ns ? rows : total;
 }
 
 /* All the work over the longest time: adding rates would flatter targets that finish early. */
@@ -98,9 +140,10 @@ static void add_total(struct run *run, const struct cell *cell, const struct mea
     sum->achieved_depth = depth;
     sum->trial_count = 0;
     sum->target = ALL_TARGETS;
-    if (sum->ios > 0)
-        keep(run->state, reading_of(cell, sum, false));
+    sum->timeline_count = 0;
     struct transfer *transfer = run->state;
+    if (sum->ios > 0)
+        keep(transfer, total_reading(transfer, cell, sum));
     if (!transfer->totals)
         transfer->totals = result_find(&run->result, "totals", json_array());
     FIELDS_SAVE(json_push(transfer->totals, json_object()), field_text("name", NULL, sum->name),
@@ -126,7 +169,7 @@ static void record_cell(struct run *run, const struct cell *cell, const struct j
         const struct route *route = &jobs[i].route;
         record_measurement(&run->result, m, route, quality_flags_of(m, route));
         if (m->ios > 0)
-            keep(run->state, reading_of(cell, m, !route->traits.uncounted && !route->traits.no_io));
+            keep(run->state, reading_of(cell, m, &route->traits));
         if (m->split_bytes)
             result_warn(&run->result, "split",
                         "%s: records above %s, the controller's limit, went in several commands",
@@ -145,7 +188,7 @@ static uint64_t bytes_passed(const struct workload *workload, const struct measu
     return (uint64_t)((double)m->bytes * (1 + 2 * warmup_share)) / workload->threads;
 }
 
-bool transfer_measure(struct run *run, struct error *error)
+static bool measure_cells(struct run *run, struct error *error)
 {
     const struct matrix *matrix = &((struct transfer *)run->state)->matrix;
     struct job *jobs = must_allocate(run->subject_count, sizeof *jobs);
@@ -169,6 +212,24 @@ bool transfer_measure(struct run *run, struct error *error)
     }
     free(measurements);
     free(jobs);
+    return ok;
+}
+
+static bool has_sweep(const struct matrix *matrix)
+{
+    for (size_t i = 0; i < matrix->count; i++)
+        if (strcmp(matrix->cells[i].workload.name, "sweep") == 0)
+            return true;
+    return false;
+}
+
+bool transfer_run(struct run *run, struct error *error)
+{
+    const bool ok = measure_cells(run, error);
+    show_readings(run);
+    if (has_sweep(&((struct transfer *)run->state)->matrix))
+        show_sweep(run);
+    tell_disagreements(run);
     return ok;
 }
 

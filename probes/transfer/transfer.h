@@ -2,6 +2,7 @@
 #ifndef STRATA_PROBES_TRANSFER_TRANSFER_H
 #define STRATA_PROBES_TRANSFER_TRANSFER_H
 
+#include "core/result/phases.h"
 #include "probes/matrix.h"
 #include "probes/probe.h"
 
@@ -10,9 +11,11 @@
 /* The figures of one measurement that tables show. NAN where unknown. */
 struct reading {
     const struct cell *cell;
-    size_t target; /* or ALL_TARGETS, for a total */
-    const char *backend;
-    double bytes_per_s, iops, margin;
+    size_t target;                       /* or ALL_TARGETS, for a total */
+    const char *backend, *saved_backend; /* as shown, and as results name it */
+    bool cached, no_io;                  /* the backend's traits */
+    double bytes_per_s, iops, margin;    /* of the last phase, if `phases` has several */
+    struct rate_phases phases;
     double median_ns, p99_ns, response_p99_ns;
     double depth, cpu_ns;
     double seen; /* the device's bytes over ours */
@@ -32,11 +35,11 @@ struct transfer {
 
 #define TRANSFER_PROBE                                                                             \
     .operands = "TARGET...", .least_operands = 1, .most_operands = TARGETS_LIMIT,                  \
-    .shared = TAKES_EVERYTHING, .state_bytes = sizeof(struct transfer),                            \
+    .shared = TAKES_EVERYTHING, .state_bytes = sizeof(struct transfer), .run = transfer_run,       \
     .release = transfer_release
 
-/* Measures each cell on all targets at once. */
-bool transfer_measure(struct run *run, struct error *error);
+/* Measures each cell on all targets at once, and shows what came of it. */
+bool transfer_run(struct run *run, struct error *error);
 void transfer_release(struct run *run);
 
 /* A default record size, made to suit sectors that are larger or no power of two. */
@@ -51,7 +54,13 @@ void show_readings(struct run *run);
 /* A table and a fit for each of the sweep's curves. */
 void show_sweep(struct run *run);
 
-/* For those two: the words for what readings have in common, or for how one differs. */
+/* Names backends that are far slower than others, and work that gave two different rates. */
+void tell_disagreements(struct run *run);
+
+/* A reading of the very same work that is clearly slower, or NULL. */
+const struct reading *contrary_reading(const struct transfer *transfer, const struct reading *fast);
+
+/* For those: the words for what readings have in common, or for how one differs. */
 enum aspect {
     ASPECT_NAME = 1 << 0,
     ASPECT_TARGET = 1 << 1,

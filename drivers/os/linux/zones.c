@@ -21,12 +21,12 @@ static struct disk_zone convert(const struct blk_zone *zone, bool has_capacity)
                                                                  : capacity;
     return (struct disk_zone){
         .start = zone->start * SYSFS_SECTOR_BYTES,
-        .capacity = zone->cond == BLK_ZONE_COND_OFFLINE ? 0 : capacity * SYSFS_SECTOR_BYTES,
-        .written = zone->cond == BLK_ZONE_COND_OFFLINE ? 0 : written * SYSFS_SECTOR_BYTES,
+        .capacity = capacity * SYSFS_SECTOR_BYTES,
+        .written = written * SYSFS_SECTOR_BYTES,
         .sequential = pointer,
         .active = partial,
         .held_open = zone->cond == BLK_ZONE_COND_EXP_OPEN,
-        .read_only = zone->cond == BLK_ZONE_COND_READONLY,
+        .read_only = zone->cond == BLK_ZONE_COND_READONLY || zone->cond == BLK_ZONE_COND_OFFLINE,
     };
 }
 
