@@ -41,11 +41,14 @@ static bool names_path(const char *message, const char *path)
 static const json_t *error_naming(const struct result *result, size_t target)
 {
     const json_t *errors = result_part(result, "errors");
-    const char *path =
-        json_get_text(json_array_get(result_part(result, "targets"), target), "path");
-    for (size_t i = 0; i < json_array_size(errors); i++)
-        if (names_path(json_get_text(json_array_get(errors, i), "message"), path))
+    const json_t *about = json_array_get(result_part(result, "targets"), target);
+    for (size_t i = 0; i < json_array_size(errors); i++) {
+        const char *message = json_get_text(json_array_get(errors, i), "message");
+        const char *label = json_get_text(about, "label");
+        if (names_path(message, json_get_text(about, "path")) ||
+            (*label && text_starts_with(message, label) && message[strlen(label)] == ':'))
             return json_array_get(errors, i);
+    }
     return NULL;
 }
 

@@ -170,10 +170,10 @@ void row_add_rounds(struct row *row, size_t contender, const double *rounds, siz
 void row_add_reading(struct row *row, struct reading reading)
 {
     row->readings = with_room(row->readings, row->reading_count, sizeof reading);
-    size_t place = row->reading_count++;
-    for (; place > 0 && row->readings[place - 1].contender > reading.contender; place--)
-        row->readings[place] = row->readings[place - 1];
-    row->readings[place] = reading;
+    size_t at = row->reading_count++;
+    for (; at > 0 && row->readings[at - 1].contender > reading.contender; at--)
+        row->readings[at] = row->readings[at - 1];
+    row->readings[at] = reading;
 }
 
 static int by_contender(const void *key, const void *element)
@@ -205,60 +205,4 @@ const char *metric_name(enum metric metric)
     static const char *const names[] = {"iops", "latency_mean_ns", "latency_p90_ns",
                                         "latency_p99_ns", "cpu_ns_per_io"};
     return names[metric];
-}
-
-/* As it is typed, and exact, since it tells rows apart. */
-static void add_record(struct text *out, double bytes)
-{
-    if (!(bytes > 0))
-        return;
-    if (fmod(bytes, MIB) == 0)
-        text_add(out, " %.0fM", bytes / MIB);
-    else if (fmod(bytes, KIB) == 0)
-        text_add(out, " %.0fK", bytes / KIB);
-    else
-        text_add(out, " %.0f", bytes);
-}
-
-static void add_word(struct text *out, const char *word)
-{
-    if (word && *word)
-        text_add(out, " %s", word);
-}
-
-void likeness_describe(const struct likeness *likeness, struct text *out)
-{
-    text_add(out, "%s", likeness->name);
-    add_word(out, likeness->backend);
-    add_word(out, likeness->op);
-    add_record(out, likeness->record_bytes);
-    if (likeness->depth > 0)
-        text_add(out, " depth %.0f", likeness->depth);
-    if (likeness->threads > 0)
-        text_add(out, " threads %.0f", likeness->threads);
-    add_word(out, likeness->variant);
-    if (likeness->repeat > 0)
-        text_add(out, " #%zu", likeness->repeat + 1);
-}
-
-void likeness_label(const struct likeness *likeness, bool with_backend, struct text *out)
-{
-    text_add(out, "%s", likeness->name);
-    if (with_backend)
-        add_word(out, likeness->backend);
-    if (strcmp(likeness->op, "read") != 0 && !strstr(likeness->name, likeness->op))
-        add_word(out, likeness->op);
-    add_record(out, likeness->record_bytes);
-    if (likeness->depth > 1)
-        text_add(out, " q%.0f", likeness->depth);
-    if (likeness->threads > 1)
-        text_add(out, " t%.0f", likeness->threads);
-    add_word(out, likeness->variant);
-    if (likeness->repeat > 0)
-        text_add(out, " #%zu", likeness->repeat + 1);
-}
-
-double likeness_shown_bytes(const struct likeness *likeness)
-{
-    return likeness->record_bytes >= TRANSFER_BYTES ? likeness->record_bytes : 0;
 }

@@ -3,6 +3,7 @@
 #define STRATA_PROBES_COMPARE_COMPARISON_H
 
 #include "core/result/field.h"
+#include "core/result/traits.h"
 #include "probes/compare/ratio.h"
 
 #define NOBODY SIZE_MAX
@@ -23,14 +24,6 @@ struct contender {
 
 enum metric { METRIC_IOPS, METRIC_LATENCY, METRIC_P90, METRIC_P99, METRIC_CPU, METRIC_COUNT };
 
-/* What must be equal for two measurements to be alike. */
-struct likeness {
-    const char *name, *backend, *op; /* "" where there is none */
-    const char *variant;             /* or NULL */
-    double record_bytes, depth, threads;
-    size_t repeat; /* how many of the same went before it on its target */
-};
-
 struct reading {
     size_t contender;
     struct estimate estimate;
@@ -40,7 +33,7 @@ struct reading {
 
 /* One metric of one workload. Sparse, since saved results need have nothing in common. */
 struct row {
-    char *workload; /* the likeness in full */
+    char *workload; /* in exact words */
     char *label;    /* short, for tables */
     enum metric metric;
     double shown_bytes; /* if not 0, a rate is shown in bytes a second, at so many a request */
@@ -103,13 +96,10 @@ json_t *row_cell(const struct row *row, double value);
 
 const char *metric_name(enum metric metric);
 
-/* "seek io_uring read 4 KiB depth 32 threads 1" */
-void likeness_describe(const struct likeness *likeness, struct text *out);
-
-/* "seek 4K q32": a backend and a plain read go without saying unless they tell rows apart. */
-void likeness_label(const struct likeness *likeness, bool with_backend, struct text *out);
-
-/* The `shown_bytes` of a row of this likeness. */
-double likeness_shown_bytes(const struct likeness *likeness);
+/* The `shown_bytes` of a row of this workload. */
+static inline double shown_bytes_of(const struct traits *traits)
+{
+    return traits->record_bytes >= TRANSFER_BYTES ? traits->record_bytes : 0;
+}
 
 #endif

@@ -141,9 +141,12 @@ static void note_the_disks(struct result *result, const struct contender *baseli
         strcmp(contender_fact(other, "driver"), "vnode") == 0 &&
         strcmp(contender_fact(baseline, "model"), contender_fact(other, "model")) == 0)
         return;
+    const char *serial = contender_fact(baseline, "serial");
     if (strcmp(contender_fact(baseline, "model"), contender_fact(other, "model")) != 0)
         view_note(result, "The disks themselves differ, so a difference in speed need not be the "
                           "controller's. To be sure, move one disk between the two.");
+    else if (*serial && strcmp(serial, contender_fact(other, "serial")) == 0)
+        return;
     else if (strcmp(contender_fact(baseline, "kind"), "disk") == 0 &&
              strcmp(contender_fact(baseline, "path"), contender_fact(other, "path")) != 0)
         view_note(result, "Unless both paths lead to one disk, the disks themselves differ: two "

@@ -1,4 +1,4 @@
-/* Comparing targets by measuring them in turns: programme.c plans it, and rounds.c runs it. */
+/* Comparing targets by measuring them in turns: plan.c plans it, and rounds.c runs it. */
 #ifndef STRATA_PROBES_COMPARE_LIVE_H
 #define STRATA_PROBES_COMPARE_LIVE_H
 
@@ -8,7 +8,7 @@
 enum access { ACCESS_RANDOM, ACCESS_SEQUENTIAL };
 
 /* A workload, and the rows that it gives: each has its label here, or "" if it is not wanted. */
-struct event {
+struct planned_workload {
     struct cell cell; /* its stop rule is for all rounds together */
     bool one_record;  /* the same record again and again, which the drive serves from its cache */
     size_t rounds;
@@ -16,19 +16,19 @@ struct event {
     char labels[METRIC_COUNT][64];
 };
 
-struct programme {
+struct compare_plan {
     size_t count;
-    struct event *events; /* for free() */
+    struct planned_workload *workloads; /* for free() */
 };
 
 /* For `plan`, once the targets are open: the standard set, or what the options ask for. */
-bool programme_plan(struct run *run, struct number access, size_t rounds,
-                    struct programme *programme, struct error *error);
+bool compare_plan_make(struct run *run, struct number access, size_t rounds,
+                       struct compare_plan *plan, struct error *error);
 
-/* After a failure or an interrupt, the comparison holds the rounds that everyone finished. */
-bool programme_run(struct run *run, const struct programme *programme,
-                   struct comparison *comparison, struct error *error);
+/* After a failure or an interrupt, the comparison holds the rounds that all the others finished. */
+bool compare_plan_run(struct run *run, const struct compare_plan *plan,
+                      struct comparison *comparison, struct error *error);
 
-struct likeness event_likeness(const struct event *event, const char *backend);
+struct traits planned_traits(const struct planned_workload *planned, const char *backend);
 
 #endif

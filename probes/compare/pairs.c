@@ -209,7 +209,7 @@ static void warn_of_drift(const struct comparison *comparison, const struct pair
                           struct result *result)
 {
     if (pair->baseline->runs.count + pair->other->runs.count == 2 && comparison->drift > 0 &&
-        comparison_input_count(comparison) > 1)
+        isfinite(pair->ratio.low) && comparison_input_count(comparison) > 1)
         result_warn(
             result, "drift",
             "One run a side cannot show how much runs differ by themselves, so the "

@@ -1,5 +1,6 @@
 /* strata compare: which is faster, and is the difference real? */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/interrupt.h"
 #include "probes/compare/judgement.h"
@@ -14,7 +15,7 @@ struct compare_state {
     struct number allowed_loss, drift, rounds, access;
     struct number_list before, after; /* the operands at which these options stand */
     struct saved_input *inputs;       /* NULL unless the operands are saved results */
-    struct programme programme;
+    struct compare_plan plan;
     struct comparison comparison;
 };
 
@@ -45,32 +46,21 @@ static const struct option_spec options[] = {
     {0},
 };
 
+/* The settings start as zeros, and each kind of field says near its start whether it was given. */
 static bool is_given(const struct option_spec *option, const void *settings)
 {
+    static const char zeros[sizeof(struct number)];
     const void *field = (const char *)settings + option->field;
-    switch (option->type) {
-    case OPTION_FLAG:
-        return *(const bool *)field;
-    case OPTION_SIZE_LIST:
-    case OPTION_COUNT_LIST:
-    case OPTION_CHOICE_LIST:
-        return ((const struct number_list *)field)->count > 0;
-    case OPTION_TEXT_LIST:
-        return ((const struct text_list *)field)->count > 0;
-    case OPTION_TEXT:
-    case OPTION_INPUT:
-    case OPTION_OUTPUT:
-        return *(const char *const *)field != NULL;
-    default:
-        return ((const struct number *)field)->given;
-    }
+    return memcmp(field, zeros, option->type == OPTION_FLAG ? sizeof(bool) : sizeof zeros) != 0;
 }
 
 static bool plan_saved(struct run *run, struct error *error)
 {
     struct compare_state *state = run->state;
-    const char *idle = state->rounds.given ? "rounds" : state->access.given ? "pattern" : NULL;
-    idle = run->settings.runs.given ? "runs" : idle;
+    const char *idle = state->rounds.given        ? "rounds"
+                       : state->access.given      ? "pattern"
+                       : run->settings.runs.given ? "runs"
+                                                  : NULL;
     for (const struct option_spec *option = shared_options; option->name; option++)
         if (option->group & TAKES_MEASURING && is_given(option, &run->settings))
             idle = option->name;
@@ -98,8 +88,8 @@ static bool plan_compare(struct run *run, struct error *error)
         return fail_usage(error, "compare needs a second target to hold against %s",
                           run->operands[0]);
     return run_open_operands(run, error) &&
-           programme_plan(run, state->access, (size_t)number_or(state->rounds, ROUNDS_DEFAULT),
-                          &state->programme, error);
+           compare_plan_make(run, state->access, (size_t)number_or(state->rounds, ROUNDS_DEFAULT),
+                             &state->plan, error);
 }
 
 static bool run_compare(struct run *run, struct error *error)
@@ -111,14 +101,14 @@ static bool run_compare(struct run *run, struct error *error)
         return saved_gather(state->inputs, run->operand_count, comparison, &run->result, error) &&
                (interrupt_signal() ||
                 comparison_judge(comparison, state->allowed_loss, &run->result, error));
-    const bool ok = programme_run(run, &state->programme, comparison, error);
+    const bool ok = compare_plan_run(run, &state->plan, comparison, error);
     return comparison_finish_live(comparison, ok, state->allowed_loss, &run->result, error);
 }
 
 static void release_compare(struct run *run)
 {
     struct compare_state *state = run->state;
-    free(state->programme.events);
+    free(state->plan.workloads);
     free(state->inputs);
     comparison_free(&state->comparison);
 }

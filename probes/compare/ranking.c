@@ -95,17 +95,12 @@ static const char *outlier_kind(const struct rank *rank)
     return !rank->outlier_row ? NULL : rank->outlier_speed < 1 ? "slow" : "fast";
 }
 
-static void record(const struct ranking *ranking, size_t input_count, struct result *result)
+static void record_outliers(const struct ranking *ranking, size_t input_count,
+                            struct result *result)
 {
     bool *outlying = must_allocate(input_count, sizeof *outlying);
-    for (size_t i = 0; i < ranking->count; i++) {
-        const struct rank *rank = &ranking->ranks[i];
-        FIELDS_SAVE(contender_record(rank->contender, finding_list(result, "ranking")),
-                    field_number("speed", NULL, UNIT_RATIO, rank->speed),
-                    field_text("outlier", NULL, outlier_kind(rank)));
-        if (rank->outlier_row)
-            outlying[rank->contender->input] = true;
-    }
+    for (size_t i = 0; i < ranking->count; i++)
+        outlying[ranking->ranks[i].contender->input] |= ranking->ranks[i].outlier_row != NULL;
     for (size_t input = 0; input < input_count; input++)
         if (outlying[input])
             json_push(finding_list(result, "outliers"), json_count(input));
@@ -114,23 +109,19 @@ static void record(const struct ranking *ranking, size_t input_count, struct res
 
 static void tabulate(const struct ranking *ranking, struct result *result)
 {
-    static const struct column columns[] = {
-        {.title = "rank", .unit = UNIT_COUNT},
-        {.title = ""},
-        {.title = "outlier"},
-        {.title = "speed", .unit = UNIT_RATIO, .bar = true},
-    };
-    json_t *table = view_table(result, "Ranking, against the median", columns, COUNT_OF(columns));
+    struct table table = finding_table(result, "ranking", "Ranking, against the median");
+    struct table only_saved = {0};
     size_t hidden = 0;
     for (size_t i = 0; i < ranking->count; i++) {
         const struct rank *rank = &ranking->ranks[i];
-        if (ranking->count > 3 * ENDS_SHOWN && i >= ENDS_SHOWN && i < ranking->count - ENDS_SHOWN &&
-            !rank->outlier_row) {
-            hidden++;
-            continue;
-        }
-        VIEW_ROW(table, json_count(i + 1), json_text(rank->contender->name),
-                 json_text(rank->outlier_row ? outlier_kind(rank) : ""), json_decimal(rank->speed));
+        const bool shown = ranking->count <= 3 * ENDS_SHOWN || i < ENDS_SHOWN ||
+                           i >= ranking->count - ENDS_SHOWN || rank->outlier_row;
+        hidden += !shown;
+        TABLE_ROW_INTO(shown ? &table : &only_saved, contender_record(rank->contender, table.list),
+                       field_count(NULL, "rank", UNIT_COUNT, i + 1),
+                       field_text(NULL, "", rank->contender->name),
+                       field_text("outlier", "outlier", outlier_kind(rank)),
+                       field_bar(field_number("speed", "speed", UNIT_RATIO, rank->speed)));
     }
     if (hidden > 0)
         view_note(result, "%s in the middle are not shown; --json lists them all.",
@@ -185,7 +176,8 @@ void rank_contenders(const struct comparison *comparison, bool alone, struct res
 {
     struct ranking ranking = rank_all(comparison);
     if (ranking.count > 0) {
-        record(&ranking, comparison->contenders[comparison->contender_count - 1].input + 1, result);
+        record_outliers(&ranking, comparison->contenders[comparison->contender_count - 1].input + 1,
+                        result);
         tabulate(&ranking, result);
     }
     if (ranking.outliers > 0)

@@ -6,11 +6,12 @@
 
 /* Under the promised 5%, because trials are never quite normal or quite independent. */
 #define FALSE_VERDICT_BUDGET 0.03
-#define ASSUMED_FREEDOM 30   /* an assumed variance counts as one known from so many runs */
-#define DRIFT_PER_SCATTER 2  /* as on a busy machine, where runs differ more than their trials */
-#define OTHER_ROWS_SHARE 0.6 /* a few runs that agree far better than in other rows do so by luck  \
-                              */
-#define SHARED_DRIFT 0.1     /* of the variance between runs */
+#define ASSUMED_FREEDOM 30  /* an assumed variance counts as one known from so many runs */
+#define DRIFT_PER_SCATTER 2 /* as on a busy machine, where runs differ more than their trials */
+#define OTHER_ROWS_SHARE                                                                           \
+    0.6                  /* a few runs that agree far better than in other rows do so by luck      \
+                          */
+#define SHARED_DRIFT 0.1 /* of the variance between runs */
 
 struct estimate estimate_of(const double *samples, size_t count)
 {
@@ -145,9 +146,9 @@ bool loses_more_than(struct interval speed, double allowed)
     return speed.high < 1 && speed.value < 1 - allowed;
 }
 
-size_t round_order(uint64_t seed, size_t round, size_t place, size_t count)
+size_t round_order(uint64_t seed, size_t round, size_t turn, size_t count)
 {
     struct permutation shuffle;
     permutation_init(&shuffle, count, derive_key(seed, round / 2));
-    return (size_t)permutation_at(&shuffle, round % 2 == 0 ? place : count - 1 - place);
+    return (size_t)permutation_at(&shuffle, round % 2 == 0 ? turn : count - 1 - turn);
 }

@@ -76,9 +76,9 @@ const char *verdict_name(enum verdict verdict);
 bool loses_more_than(struct interval speed, double allowed);
 
 /*
- * Who is measured in `place` of `round`. Each even round is a fresh shuffle and the next is its
+ * Who is measured in `turn` of `round`. Each even round is a fresh shuffle and the next is its
  * reverse, so that a steady drift favours nobody and a periodic one cannot keep step.
  */
-size_t round_order(uint64_t seed, size_t round, size_t place, size_t count);
+size_t round_order(uint64_t seed, size_t round, size_t turn, size_t count);
 
 #endif

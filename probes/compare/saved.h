@@ -28,8 +28,8 @@ struct saved {
     bool used;                 /* that file gave a rate or a failure */
     bool auto_backend;         /* its command named no backend */
     json_t *row_by_workload;
-    json_t *flagged; /* by warning code: the names of those that it concerns */
-    json_t *backends;
+    json_t *flagged;     /* by warning code: the names of those that it concerns */
+    json_t *labels;      /* a set */
     json_t *long_labels; /* by row: with the backend */
 };
 

@@ -8,7 +8,6 @@
 
 #include "core/base/file.h"
 #include "core/base/random.h"
-#include "core/result/view.h"
 #include "probes/fs/present.h"
 #include "probes/fs/stream.h"
 #include "probes/probe.h"
@@ -69,7 +68,7 @@ static bool move_characters(struct fs_worker *worker, struct stream *stream, FIL
         worker_begin(worker, writing ? "write" : "read");
         if (!(writing ? put_chunk(file, data) : get_chunk(file, stream->buffer)))
             return false;
-        worker_end(worker, writing ? 0 : CHUNK_BYTES, writing ? CHUNK_BYTES : 0);
+        worker_end_transfer(worker, writing, CHUNK_BYTES);
     }
     worker_begin(worker, "write");
     return !writing || fflush(file) == 0;

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "core/base/file.h"
-#include "core/result/view.h"
 #include "drivers/device.h"
 #include "probes/fs/present.h"
 #include "probes/fs/stream.h"
@@ -56,7 +55,7 @@ static bool write_files(struct fs_worker *worker, struct files *files, bool fres
         worker_begin(worker, "create");
         if (!write_file(dir->directory, file, data, length))
             return work_dir_fail(dir, "write a file", error);
-        worker_end(worker, 0, length);
+        worker_end_transfer(worker, true, length);
     }
     return true;
 }

@@ -5,7 +5,6 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "core/result/view.h"
 #include "core/stats/fit.h"
 #include "probes/fs/present.h"
 #include "probes/fs/stream.h"
@@ -175,10 +174,10 @@ static void add_steps(const struct iozone *iozone, struct result *result)
             const uint64_t record_bytes = iozone->first_record_bytes << record;
             if (isnan(gain))
                 continue;
-            json_t *step = json_push(steps, json_object());
-            json_put(step, "op", json_text(direction_names[direction]));
-            json_put(step, "record_bytes", json_count(record_bytes));
-            json_put(step, "ratio", json_decimal(gain));
+            FIELDS_SAVE(json_push(steps, json_object()),
+                        field_text("op", NULL, direction_names[direction]),
+                        field_count("record_bytes", NULL, UNIT_BYTES, record_bytes),
+                        field_number("ratio", NULL, UNIT_RATIO, gain));
             result_conclude(result, "The %s rate steps %s at records of %s, to %s the one before.",
                             direction_names[direction], gain > 1 ? "up" : "down",
                             show_bytes(record_bytes).text, show(UNIT_RATIO, gain).text);
@@ -202,11 +201,11 @@ static void add_rows(const struct iozone *iozone, struct result *result)
         const double written = rate_of(&phases[WRITING]), read = rate_of(&phases[READING]);
         if (!isfinite(read))
             break;
-        json_t *row = json_push(rows, json_object());
-        json_put(row, "file_bytes", json_count(file_bytes));
-        json_put(row, "record_bytes", json_count(phases->record_bytes));
-        json_put(row, "write_bytes_per_s", json_decimal(written));
-        json_put(row, "read_bytes_per_s", json_decimal(read));
+        FIELDS_SAVE(json_push(rows, json_object()),
+                    field_count("file_bytes", NULL, UNIT_BYTES, file_bytes),
+                    field_count("record_bytes", NULL, UNIT_BYTES, phases->record_bytes),
+                    field_number("write_bytes_per_s", NULL, UNIT_BYTES_PER_S, written),
+                    field_number("read_bytes_per_s", NULL, UNIT_BYTES_PER_S, read));
         if (classic)
             view_add_classic(result, "%-7" PRIu64 " %-7" PRIu64 " %-19.0f %.0f", file_bytes / MIB,
                              phases->record_bytes, written, read);

@@ -46,6 +46,7 @@ static void record_phase(const struct suite *suite, struct phase *phase, struct 
     sum->name = phase->name;
     sum->backend = suite->classic && !suite->read_only ? "classic" : "readwrite";
     sum->op = ops[phase->kind];
+    sum->variant = phase->flushes_each ? "--sync each" : NULL;
     sum->record_bytes = phase->record_bytes;
     sum->depth = 1;
     sum->threads = phase->threads ? phase->threads : 1;
@@ -68,7 +69,6 @@ static void record_phase(const struct suite *suite, struct phase *phase, struct 
     }
     FIELDS_SAVE(result_add_measurement(&suite->run->result, sum),
                 field_json("flags", NULL, UNIT_TEXT, codes),
-                field_text("variant", NULL, phase->flushes_each ? "--sync each" : NULL),
                 field_text("bound", NULL, bound_name(verdict.bound)),
                 field_text("verdict", NULL, verdict.reason),
                 field_count("read_bytes", NULL, UNIT_BYTES, sum->read_bytes),

@@ -89,7 +89,7 @@ static bool transfer(struct stream *stream, struct fs_worker *worker, bool writi
         moved = writing ? file_write_all(descriptor, data, length)
                         : read_fully(descriptor, stream->buffer, length);
         if (moved)
-            worker_end(worker, writing ? 0 : length, writing ? length : 0);
+            worker_end_transfer(worker, writing, length);
     }
     return stream_finish(stream, worker, descriptor, moved, writing, error);
 }

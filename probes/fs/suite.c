@@ -229,12 +229,8 @@ bool suite_untimed(struct suite *suite, const char *activity, work_function *wor
 static const struct measurement *gather(struct suite_step *step, const struct phase *phase)
 {
     struct measurement *round = step->stats;
-    for (uint32_t i = 1; i < step->threads; i++) {
-        round->ios += step->stats[i].ios;
-        round->read_bytes += step->stats[i].read_bytes;
-        round->write_bytes += step->stats[i].write_bytes;
-        histogram_merge(&round->latency, &step->stats[i].latency);
-    }
+    for (uint32_t i = 1; i < step->threads; i++)
+        measurement_add_counts(round, &step->stats[i]);
     round->bytes = round->read_bytes + (phase->kind == PHASE_REWRITE ? 0 : round->write_bytes);
     return round;
 }

@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "core/result/view.h"
 #include "drivers/device.h"
 #include "probes/fs/present.h"
 #include "probes/fs/stream.h"
@@ -32,7 +32,11 @@ struct tree {
     struct totals later;
     struct totals *totals; /* of the pass in hand */
     bool changed;
-    json_t *skips;
+    struct {
+        char *path;
+        int number; /* errno */
+    } skips[SKIPS_KEPT];
+    size_t skip_count;
     struct error damage; /* the first I/O error */
     struct residence cold, warm;
 };
@@ -67,11 +71,12 @@ static void note_skip(struct walk *walk, const char *name, int number)
         work_dir_fail(tree->suite.dirs, text_string(&action), &tree->damage);
         text_free(&action);
     }
-    if (tree->totals != &tree->first || json_array_size(tree->skips) == SKIPS_KEPT)
+    if (tree->totals != &tree->first || tree->skip_count == SKIPS_KEPT)
         return;
-    json_t *skip = json_push(tree->skips, json_object());
-    json_put(skip, "path", json_textf("%s%s", directory, name));
-    json_put(skip, "reason", json_text(reason_for(number)));
+    struct text path = {0};
+    text_add(&path, "%s%s", directory, name);
+    tree->skips[tree->skip_count].path = path.bytes;
+    tree->skips[tree->skip_count++].number = number;
 }
 
 /* Stops at the size that the file had, which saves a call and does not chase a growing log. */
@@ -109,7 +114,7 @@ static bool read_entry(struct walk *walk, const struct entry *entry)
             tree->totals->others++;
         return true;
     }
-    worker_end(walk->worker, count.bytes, 0);
+    worker_end_transfer(walk->worker, false, count.bytes);
     tree->totals->files++;
     tree->totals->lines += count.lines;
     tree->totals->words += count.words;
@@ -180,19 +185,14 @@ static double cached_fraction(const struct tree *tree)
 
 static void add_totals(const struct tree *tree, struct result *result)
 {
-    static const struct column columns[] = {
-        {"files", UNIT_COUNT, false},
-        {"lines", UNIT_COUNT, false},
-        {"words", UNIT_COUNT, false},
-        {"bytes", UNIT_COUNT, false},
-    };
     const struct totals *totals = &tree->first;
-    const uint64_t counts[] = {totals->files, totals->lines, totals->words, totals->bytes};
-    json_t *cells[COUNT_OF(columns)];
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        cells[i] = json_incref(result_find(result, columns[i].title, json_count(counts[i])));
-    view_add_row(view_table(result, NULL, columns, COUNT_OF(columns)), cells, COUNT_OF(cells));
-    result_find(result, "not_regular", json_count(totals->others));
+    struct table table = table_open(result, NULL, NULL);
+    TABLE_ROW_INTO(&table, result_part(result, "findings"),
+                   field_count("files", "files", UNIT_COUNT, totals->files),
+                   field_count("lines", "lines", UNIT_COUNT, totals->lines),
+                   field_count("words", "words", UNIT_COUNT, totals->words),
+                   field_count("bytes", "bytes", UNIT_COUNT, totals->bytes),
+                   field_count("not_regular", NULL, UNIT_COUNT, totals->others));
     if (totals->others)
         view_note(result, "Symlinks and special files, which were not opened: %s.",
                   show_count(totals->others).text);
@@ -203,20 +203,19 @@ static void add_totals(const struct tree *tree, struct result *result)
 
 static void add_skips(const struct tree *tree, struct result *result)
 {
-    static const struct column columns[] = {{"", UNIT_TEXT, false}, {"", UNIT_TEXT, false}};
+    struct table table = table_open(result, "unreadable_paths", "Not read");
+    struct table only_saved = {.list = table.list};
     result_find(result, "unreadable", json_count(tree->first.skipped));
-    if (tree->first.skipped == 0)
-        return;
-    json_t *table = view_table(result, "Not read", columns, COUNT_OF(columns));
-    for (size_t i = 0; i < min_u64(SKIPS_SHOWN, json_array_size(tree->skips)); i++) {
-        const json_t *skip = json_array_get(tree->skips, i);
-        VIEW_ROW(table, json_incref(json_object_get(skip, "path")),
-                 json_incref(json_object_get(skip, "reason")));
+    for (size_t i = 0; i < tree->skip_count; i++) {
+        TABLE_ROW(i < SKIPS_SHOWN ? &table : &only_saved,
+                  field_text("path", "", tree->skips[i].path),
+                  field_text("reason", "", reason_for(tree->skips[i].number)));
     }
-    const json_t *first = json_array_get(tree->skips, 0);
-    result_warn(result, "skipped", "The totals leave out %s that could not be read, first %s (%s).",
-                show_count(tree->first.skipped).text, json_get_text(first, "path"),
-                json_get_text(first, "reason"));
+    if (tree->skip_count > 0)
+        result_warn(result, "skipped",
+                    "The totals leave out %s that could not be read, first %s (%s).",
+                    show_count(tree->first.skipped).text, tree->skips->path,
+                    reason_for(tree->skips->number));
 }
 
 static void add_cache_findings(const struct tree *tree, struct result *result)
@@ -261,14 +260,14 @@ static bool run_tree(struct run *run, struct error *error)
     suite_reset_phases(suite, PHASES);
     suite_name_phase(suite, COLD, "cold", PHASE_READ, "file");
     suite_name_phase(suite, WARM, "warm", PHASE_READ, "file");
-    tree->skips = result_find(&run->result, "unreadable_paths", json_array());
     if (!stream_prepare(&tree->reader, suite, BUFFER_BYTES, error))
         return false;
     const bool done = suite_repeat(suite, run_trial, error);
     if (suite->compared_count) {
-        if (tree->changed && done)
+        if ((tree->changed || tree->skip_count > 0) && done)
             result_warn(&run->result, "unmatched",
-                        "The trees differ, or one changed, so these rates are not of the same "
+                        "The trees differ, changed, or were not read whole, so these rates may not "
+                        "be of the same "
                         "work. Compare copies of one tree.");
         return present_comparison(suite, done, error);
     }
@@ -318,7 +317,10 @@ static bool plan_tree(struct run *run, struct error *error)
 
 static void release_tree(struct run *run)
 {
-    stream_release(&((struct tree *)run->state)->reader);
+    struct tree *tree = run->state;
+    for (size_t i = 0; i < tree->skip_count; i++)
+        free(tree->skips[i].path);
+    stream_release(&tree->reader);
     suite_release(run);
 }
 

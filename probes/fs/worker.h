@@ -1,5 +1,4 @@
-/* A thread group thread at work on a filesystem: its calls are timed, counted and under the
- * watchdog. */
+/* A thread at work on a filesystem: its calls are timed, counted and under the watchdog. */
 #ifndef STRATA_PROBES_FS_WORKER_H
 #define STRATA_PROBES_FS_WORKER_H
 
@@ -46,6 +45,16 @@ static inline void worker_leave(struct fs_worker *worker)
     thread_leave_call(worker->thread);
 }
 
+/* Ends an operation that is one read or one write. */
+static inline void worker_end_transfer(struct fs_worker *worker, bool writing, uint64_t bytes)
+{
+    thread_leave_call(worker->thread);
+    measurement_count(worker->stats, writing ? KIND_WRITE : KIND_READ, bytes,
+                      worker_now(worker) - worker->began_ns);
+    thread_count_io(worker->thread, 1, bytes);
+}
+
+/* Ends any other: one on a name, or one of several calls, which is of no single kind. */
 static inline void worker_end(struct fs_worker *worker, uint64_t read_bytes, uint64_t write_bytes)
 {
     thread_leave_call(worker->thread);

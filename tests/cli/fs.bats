@@ -279,6 +279,7 @@ counts_in() { sed -n 's/ (.*//; /created\|read$\|appended\|deleted\|files$\|writ
     for buffering in true false; do
         ASAN_OPTIONS=detect_leaks=0 strace -f -e trace=fsync -o calls "$STRATA" fs postmark "$WORK" \
             --sync each --buffering $buffering --number 30 --transactions 50 --json >out
+        holds '([.measurements[].by_op.sync.ios] | add) == .findings.created + .findings.appended'
         holds ".findings | .created + .appended == $(grep -c 'fsync(' calls)"
     done
 }

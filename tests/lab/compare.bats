@@ -21,10 +21,42 @@ RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
     holds "$RATE"' | .verdict == "slower" and .ratio > 0.75 and .ratio < 0.93'
 }
 
-@test "2.4 ms is found slower than 2.0 ms, from saved results" {
-    recorded saved
+@test "a kernel update: five runs a side find a fifth gone, and pass an unchanged disk" {
+    strata compare "$RECORDS"/{before,after}.json --fail-if-slower 5% --json
+    fails_with 1 slower
+    holds "$RATE"' | .verdict == "slower" and .baseline_runs == 5 and .low < 0.8 and .high > 0.8'
+    strata compare --before "$RECORDS/before.json" --after "$RECORDS/again.json" --fail-if-slower 5%
     exits 0
-    holds "$RATE"' | .verdict == "slower"'
+}
+
+@test "a mail server: directories take turns, each message is flushed, and the page can be sent" {
+    recorded mail
+    exits 0
+    fits_80_columns
+    says '^Mail server .*Old <card> is slower than New card'
+    says 'Old <card> was not sent a flush for each file'
+    grep -q '<h1>Mail server</h1>' "$RECORDS/mail.html"
+    grep -q 'Old &[^ ]*card[^ ]*; is slower than New card' "$RECORDS/mail.html"
+    cp "$RECORDS/mail.json" out
+    holds 'any(.findings.comparisons[]; .workload == "transactions" and .verdict == "slower")'
+    holds '.measurements[0] | .ios == 60 and .device.flushes >= 60 and (.trials | length) == 6'
+}
+
+@test "a burn-in: the disk that dropped its writes comes first, and is not ranked" {
+    strata compare "$RECORDS"/burn[123].json --json
+    fails_with 1 failed
+    holds '[.findings.failures[].input] == [1] and (.summary[0] | test("1 of 3 failed.*burn2"))'
+    holds '.findings | .ranking == [] and all(.comparisons[]; .baseline == 0 and .other == 2)'
+    strata report "$RECORDS"/burn[123].json
+    [[ $(sed -n 2p out) == FAILED:* ]]
+}
+
+@test "a controller that hangs is the conclusion, and the others are still compared" {
+    recorded hang
+    fails_with 1 hang
+    holds '[.findings.failures[] | .input, .code] == [1, "hang"] and (.summary[0] | test("failed"))'
+    holds '.findings.comparisons | length > 0 and all(.baseline == 0 and .other == 2)'
+    holds '[.measurements[0, 2].trials | length] == [20, 20]'
 }
 
 @test "controllers are asked commands without data, and their stacks are told apart" {

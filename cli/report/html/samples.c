@@ -1,38 +1,26 @@
 #include "cli/report/html/samples.h"
 
-#include <string.h>
-
 #include "cli/report/lookup.h"
 #include "core/result/names.h"
-
-#define TRAIT_COUNT 8
-
-static json_t *counted(const char *prefix, const json_t *measurement, const char *key,
-                       enum unit unit, const char *suffix)
-{
-    const double value = json_get_number(measurement, key);
-    return value > 0 ? json_textf("%s%s%s", prefix, show(unit, value).text, suffix) : json_text("");
-}
 
 /* The words for each trait, in the order of their bits. */
 static json_t *traits_of(const char *label, const char *target, const json_t *measurement)
 {
-    const bool one_thread = json_get_number(measurement, "threads") == 1;
-    const char *const name = json_get_text(measurement, "name");
-    const char *const op = json_get_text(measurement, "op");
-    json_t *const traits = json_array();
     const double run = json_get_number(measurement, "run");
-    json_push(traits, run >= 0 ? json_textf("%s%srun %.0f", label, *label ? ", " : "", run + 1)
-                               : json_text(label));
-    json_push(traits, json_text(target));
-    json_push(traits, json_text(name));
-    json_push(traits, json_text(strstr(name, op) ? "" : op)); /* not "random-read, read" */
-    json_push(traits, counted("", measurement, "record_bytes", UNIT_BYTES, ""));
-    json_push(traits, counted("depth ", measurement, "depth", UNIT_COUNT, ""));
-    json_push(traits, one_thread ? json_text("")
-                                 : counted("", measurement, "threads", UNIT_COUNT, " threads"));
-    json_push(traits, json_text(json_get_text(measurement, "backend")));
-    return traits;
+    json_t *const result = run >= 0 ? json_textf("%s%srun %.0f", label, *label ? ", " : "", run + 1)
+                                    : json_text(label);
+    struct traits traits = traits_of_saved(measurement);
+    traits.result = json_as_text(result);
+    traits.target = target;
+    json_t *const each = json_array();
+    for (size_t i = 0; i < TRAIT_COUNT; i++) {
+        struct text words = {0};
+        traits_describe(&traits, 1U << i, WORDING_CAPTION, &words);
+        json_push(each, json_text(text_string(&words)));
+        text_free(&words);
+    }
+    json_decref(result);
+    return each;
 }
 
 static void number_subjects(const json_t *samples)

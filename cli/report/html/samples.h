@@ -3,20 +3,7 @@
 #define STRATA_CLI_REPORT_HTML_SAMPLES_H
 
 #include "cli/report/html/markup.h"
-
-enum trait {
-    TRAIT_RESULT = 1 << 0,
-    TRAIT_TARGET = 1 << 1,
-    TRAIT_NAME = 1 << 2,
-    TRAIT_OP = 1 << 3,
-    TRAIT_RECORD = 1 << 4,
-    TRAIT_DEPTH = 1 << 5,
-    TRAIT_THREADS = 1 << 6,
-    TRAIT_BACKEND = 1 << 7,
-};
-#define TRAITS_ALL 0xffU
-#define TRAITS_SUBJECT (TRAIT_RESULT | TRAIT_TARGET)
-#define TRAITS_WORKLOAD (TRAITS_ALL & ~(uint32_t)TRAITS_SUBJECT)
+#include "core/result/traits.h"
 
 /* A new array of the samples whose measurement `wanted` accepts. */
 json_t *samples_gather(const struct html_page *page, bool (*wanted)(const json_t *measurement));

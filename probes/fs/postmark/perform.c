@@ -77,8 +77,15 @@ static bool sync_if_asked(const struct postmark_run *current, struct fs_worker *
 {
     if (!current->sync_each.value || step->kind == STEP_READ)
         return true;
+    if (handle.file && fflush(handle.file) != 0)
+        return false;
+    const uint64_t start_ns = worker_now(worker);
     worker_continue(worker, "fsync");
-    return (!handle.file || fflush(handle.file) == 0) && fsync(handle.descriptor) == 0;
+    if (fsync(handle.descriptor) != 0)
+        return false;
+    worker_continue(worker, "close");
+    measurement_count(worker->stats, KIND_SYNC, 0, worker_now(worker) - start_ns);
+    return true;
 }
 
 /* The lock is taken once, since the original had one thread and paid for none. */

@@ -7,7 +7,6 @@
 
 #include "core/base/file.h"
 #include "core/base/interrupt.h"
-#include "core/result/view.h"
 #include "drivers/guard.h"
 #include "probes/fs/postmark/layout.h"
 #include "probes/fs/postmark/perform.h"
@@ -343,6 +342,7 @@ const struct probe postmark_probe = {
                  {"strata fs postmark --script mail.pm --classic",
                   "As the original ran and printed it"}},
     .most_operands = WORK_DIRS_LIMIT,
+    .figures = "transactions_per_s",
     .shared = SUITE_SHARED,
     .options = options,
     .state_bytes = sizeof(struct postmark),

@@ -4,16 +4,16 @@
 #define BUDGET_NS (54 * NS_PER_S) /* with the lead-ins, a minute */
 #define TURN_LEAST_NS (100 * NS_PER_MS)
 #define TURN_MOST_NS (500 * NS_PER_MS)
-#define DETAILED_EVENTS_MOST 4 /* more workloads get one row each */
+#define DETAILED_WORKLOADS_MOST 4 /* more workloads get one row each */
 #define RANDOM_RECORD_BYTES (4 * KIB)
 
 /* The first two leave the media out, and so show the controller. */
-static const struct standard_event {
+static const struct standard_workload {
     const char *name;
     bool random, one_record;
     uint64_t record_bytes, depth;
     const char *labels[METRIC_COUNT];
-} standard_events[] = {
+} standard_workloads[] = {
     {"command", false, true, 1, 1, {[METRIC_LATENCY] = "command cost"}},
     {"cached", false, true, 128 * KIB, 1, {[METRIC_IOPS] = "cached transfer"}},
     {"seq", false, false, MIB, 1, {[METRIC_IOPS] = "sequential"}},
@@ -26,10 +26,10 @@ static const struct standard_event {
      {"random, depth 32", [METRIC_CPU] = "CPU/request"}},
 };
 
-struct likeness event_likeness(const struct event *event, const char *backend)
+struct traits planned_traits(const struct planned_workload *planned, const char *backend)
 {
-    const struct workload *workload = &event->cell.workload;
-    return (struct likeness){
+    const struct workload *workload = &planned->cell.workload;
+    return (struct traits){
         .name = workload->name,
         .backend = backend,
         .op = load_name(workload->load),
@@ -52,11 +52,12 @@ static uint64_t fit_record(const struct run *run, uint64_t bytes)
     return divide_up(bytes, step) * step;
 }
 
-static struct event *add_event(struct programme *programme, struct cell cell)
+static struct planned_workload *add_workload(struct compare_plan *plan, struct cell cell)
 {
-    programme->events = must_resize(programme->events, programme->count + 1, sizeof(struct event));
-    programme->events[programme->count] = (struct event){.cell = cell};
-    return &programme->events[programme->count++];
+    plan->workloads =
+        must_resize(plan->workloads, plan->count + 1, sizeof(struct planned_workload));
+    plan->workloads[plan->count] = (struct planned_workload){.cell = cell};
+    return &plan->workloads[plan->count++];
 }
 
 static uint64_t backend_number(const struct backend *backend)
@@ -93,62 +94,66 @@ static void prefer_ping(struct run *run, struct cell *cell)
     cell->workload.load = LOAD_PING;
 }
 
-static bool plan_standard(struct run *run, struct matrix *matrix, struct programme *programme,
+static bool plan_standard(struct run *run, struct matrix *matrix, struct compare_plan *plan,
                           struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(standard_events); i++) {
-        const struct standard_event *standard = &standard_events[i];
+    for (size_t i = 0; i < COUNT_OF(standard_workloads); i++) {
+        const struct standard_workload *standard = &standard_workloads[i];
         const struct matrix_defaults defaults = {
             .name = standard->name,
             .random = standard->random,
             .records = {1, {fit_record(run, standard->record_bytes)}},
             .depths = {1, {standard->depth}},
+            .beside_random = true,
         };
         if (!matrix_plan(run, &defaults, matrix, error))
             return false;
-        struct event *event = add_event(programme, matrix->cells[matrix->count - 1]);
-        event->one_record = standard->one_record;
+        struct planned_workload *planned = add_workload(plan, matrix->cells[matrix->count - 1]);
+        planned->one_record = standard->one_record;
         for (size_t metric = 0; metric < METRIC_COUNT; metric++)
             if (standard->labels[metric])
-                text_format(event->labels[metric], sizeof event->labels[metric], "%s",
+                text_format(planned->labels[metric], sizeof planned->labels[metric], "%s",
                             standard->labels[metric]);
     }
-    prefer_ping(run, &programme->events[0].cell);
+    prefer_ping(run, &plan->workloads[0].cell);
     return true;
 }
 
-static void label_event(struct event *event, bool with_backend, bool detailed)
+static void label_workload(struct planned_workload *planned, bool with_backend, bool detailed)
 {
-    const uint64_t backend = event->cell.backend;
-    const struct likeness likeness = event_likeness(
-        event,
+    const uint64_t backend = planned->cell.backend;
+    const struct traits traits = planned_traits(
+        planned,
         backend < BACKEND_FIRST ? "auto" : backend_at((size_t)backend - BACKEND_FIRST)->name);
     struct text label = {0};
-    likeness_label(&likeness, with_backend, &label);
-    const size_t size = sizeof event->labels[0];
-    text_format(event->labels[METRIC_IOPS], size, "%s", text_string(&label));
-    if (detailed || is_paced(&event->cell.workload.pacing))
-        text_format(event->labels[METRIC_P99], size, "%s", text_string(&label));
+    traits_describe(&traits, with_backend ? TRAITS_ALL : ~(uint32_t)TRAIT_BACKEND, WORDING_BRIEF,
+                    &label);
+    const size_t size = sizeof planned->labels[0];
+    text_format(planned->labels[METRIC_IOPS], size, "%s", text_string(&label));
+    if (detailed || is_paced(&planned->cell.workload.pacing))
+        text_format(planned->labels[METRIC_P99], size, "%s", text_string(&label));
     if (detailed)
-        text_format(event->labels[METRIC_CPU], size, "%s CPU", text_string(&label));
+        text_format(planned->labels[METRIC_CPU], size, "%s CPU", text_string(&label));
     text_free(&label);
 }
 
 static bool plan_custom(struct run *run, struct number access, struct matrix *matrix,
-                        struct programme *programme, struct error *error)
+                        struct compare_plan *plan, struct error *error)
 {
     const bool sequential = access.given && access.value == ACCESS_SEQUENTIAL;
     const struct matrix_defaults defaults = {
-        .name = "seek", .records = {1, {fit_record(run, sequential ? MIB : RANDOM_RECORD_BYTES)}}};
+        .name = "seek",
+        .beside_random = !sequential,
+        .records = {1, {fit_record(run, sequential ? MIB : RANDOM_RECORD_BYTES)}}};
     if (!matrix_plan(run, &defaults, matrix, error))
         return false;
     const bool with_backend = matrix->cells[0].backend != matrix->cells[matrix->count - 1].backend;
     for (size_t i = 0; i < matrix->count; i++) {
-        struct event *event = add_event(programme, matrix->cells[i]);
-        struct workload *workload = &event->cell.workload;
+        struct planned_workload *planned = add_workload(plan, matrix->cells[i]);
+        struct workload *workload = &planned->cell.workload;
         workload->random = access.given ? !sequential : workload->record_bytes < TRANSFER_BYTES;
         workload->name = workload->random ? "seek" : "seq";
-        label_event(event, with_backend, matrix->count <= DETAILED_EVENTS_MOST);
+        label_workload(planned, with_backend, matrix->count <= DETAILED_WORKLOADS_MOST);
     }
     return true;
 }
@@ -157,58 +162,58 @@ static bool asks_for_workload(const struct settings *settings)
 {
     const struct number_list *backends = &settings->backends;
     return settings->ops.count || settings->records.count || settings->depths.count ||
-           settings->threads.count || settings->rate.given || settings->bytes.given ||
-           backends->count > 1 || (backends->count == 1 && backends->values[0] == BACKEND_ALL);
+           settings->threads.count || settings->rate.given || settings->bandwidth.given ||
+           settings->bytes.given || settings->record_mix.count || backends->count > 1 ||
+           (backends->count == 1 && backends->values[0] == BACKEND_ALL);
 }
 
 /* Every round needs a request of its own. */
-static bool fit_rounds(struct event *event, size_t rounds, struct error *error)
+static bool fit_rounds(struct planned_workload *planned, size_t rounds, struct error *error)
 {
-    const struct workload *workload = &event->cell.workload;
+    const struct workload *workload = &planned->cell.workload;
     uint64_t most = workload->stop.count ? min_u64(rounds, workload->stop.count) : rounds;
     if (workload->stop.bytes)
         most = min_u64(most, divide_up(workload->stop.bytes, workload->record_bytes));
-    event->rounds = (size_t)most;
+    planned->rounds = (size_t)most;
     return most >= SAMPLES_LEAST ||
            fail_usage(error, "a comparison takes at least %d requests: raise --count or --bytes",
                       SAMPLES_LEAST);
 }
 
-static bool schedule(struct run *run, size_t rounds, struct programme *programme,
-                     struct error *error)
+static bool schedule(struct run *run, size_t rounds, struct compare_plan *plan, struct error *error)
 {
     const struct settings *settings = &run->settings;
     const bool exact = settings->time.given || settings->count.given || settings->bytes.given;
-    const uint64_t turns = (uint64_t)programme->count * run->subject_count * (rounds + 1);
+    const uint64_t turns = (uint64_t)plan->count * run->subject_count * (rounds + 1);
     const uint64_t turn_ns = max_u64(TURN_LEAST_NS, min_u64(TURN_MOST_NS, BUDGET_NS / turns));
     double planned_ns = 0;
-    for (size_t i = 0; i < programme->count; i++) {
-        struct event *event = &programme->events[i];
-        struct stop_rule *stop = &event->cell.workload.stop;
+    for (size_t i = 0; i < plan->count; i++) {
+        struct planned_workload *planned = &plan->workloads[i];
+        struct stop_rule *stop = &planned->cell.workload.stop;
         if (!exact) {
             *stop = (struct stop_rule){.warmup_ns = number_or(settings->warmup, turn_ns),
                                        .time_ns = turn_ns * rounds};
-            event->lead_in_ns = turn_ns / 10;
+            planned->lead_in_ns = turn_ns / 10;
         }
-        if (!fit_rounds(event, rounds, error))
+        if (!fit_rounds(planned, rounds, error))
             return false;
         if (stop->time_ns)
-            planned_ns += (double)(stop->warmup_ns + stop->time_ns + event->lead_in_ns * rounds);
+            planned_ns += (double)(stop->warmup_ns + stop->time_ns + planned->lead_in_ns * rounds);
     }
     planned_ns *= (double)run->subject_count;
     run->planned_ns = planned_ns < 0x1p63 ? (uint64_t)planned_ns : 0;
     run_declare(run, "The targets would take turns, in %zu rounds of each of %zu workloads.",
-                programme->events[0].rounds, programme->count);
+                plan->workloads[0].rounds, plan->count);
     return true;
 }
 
-bool programme_plan(struct run *run, struct number access, size_t rounds,
-                    struct programme *programme, struct error *error)
+bool compare_plan_make(struct run *run, struct number access, size_t rounds,
+                       struct compare_plan *plan, struct error *error)
 {
     struct matrix matrix = {0};
     const bool ok = access.given || asks_for_workload(&run->settings)
-                        ? plan_custom(run, access, &matrix, programme, error)
-                        : plan_standard(run, &matrix, programme, error);
+                        ? plan_custom(run, access, &matrix, plan, error)
+                        : plan_standard(run, &matrix, plan, error);
     matrix_free(&matrix);
-    return ok && schedule(run, rounds, programme, error);
+    return ok && schedule(run, rounds, plan, error);
 }
