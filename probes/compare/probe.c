@@ -46,12 +46,14 @@ static const struct option_spec options[] = {
     {0},
 };
 
-/* The settings start as zeros, and each kind of field says near its start whether it was given. */
+/* The settings start as zeros, and each type of field says at its start whether it was given. */
 static bool is_given(const struct option_spec *option, const void *settings)
 {
     static const char zeros[sizeof(struct number)];
-    const void *field = (const char *)settings + option->field;
-    return memcmp(field, zeros, option->type == OPTION_FLAG ? sizeof(bool) : sizeof zeros) != 0;
+    const size_t bytes = option->type == OPTION_FLAG     ? sizeof(bool)
+                         : option->type == OPTION_PARSED ? sizeof(struct number)
+                                                         : sizeof(size_t);
+    return memcmp((const char *)settings + option->field, zeros, bytes) != 0;
 }
 
 static bool plan_saved(struct run *run, struct error *error)

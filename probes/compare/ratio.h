@@ -61,7 +61,7 @@ struct assumed_drift {
 
 /* Other over baseline, from runs taken at different times. */
 struct interval ratio_between_runs(const struct run_series *baseline,
-                                   const struct run_series *other, struct assumed_drift assumed,
+                                   const struct run_series *other, struct assumed_drift prior,
                                    double confidence);
 
 /* The ratio of two times as a ratio of speeds. */
