@@ -51,7 +51,7 @@ const struct data_kernel portable_data_kernel = {"portable", fill_portably, matc
 
 void data_fill(uint8_t *buffer, uint64_t key, uint64_t offset, size_t length)
 {
-    const struct data_kernel *kernel = best_data_kernel();
+    const struct data_kernel *kernel = data_kernel_at(0);
     while (length > 0) {
         const size_t within = (size_t)(offset % DATA_SECTOR_BYTES);
         size_t made = length - length % DATA_SECTOR_BYTES;
@@ -88,10 +88,10 @@ void data_thin_out(uint8_t *buffer, uint64_t offset, size_t length, uint32_t par
 size_t data_matching_sectors(const uint8_t *buffer, uint64_t key, uint64_t first_sector,
                              size_t sectors, size_t skip_bytes)
 {
-    return best_data_kernel()->match(buffer, key, first_sector, sectors, skip_bytes);
+    return data_kernel_at(0)->match(buffer, key, first_sector, sectors, skip_bytes);
 }
 
 const char *data_instruction_set(void)
 {
-    return best_data_kernel()->name;
+    return data_kernel_at(0)->name;
 }

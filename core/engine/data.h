@@ -18,11 +18,11 @@ void data_thin_out(uint8_t *buffer, uint64_t offset, size_t length, uint32_t par
 
 /*
  * Compares whole sectors, numbered from `first_sector`, with what data_fill makes, ignoring the
- * first `skip_bytes` (a multiple of 32) of each. Returns how many match before one does not.
+ * first `skip_bytes` (0, 32 or 64) of each. Returns how many match before one does not.
  */
 size_t data_matching_sectors(const uint8_t *buffer, uint64_t key, uint64_t first_sector,
                              size_t sectors, size_t skip_bytes);
 
-const char *data_instruction_set(void); /* "avx2" or "portable" */
+const char *data_instruction_set(void); /* "avx512", "avx2" or "portable" */
 
 #endif

@@ -26,9 +26,9 @@ struct data_kernel {
                     size_t skip_bytes);
 };
 
-extern const struct data_kernel portable_data_kernel;
+extern const struct data_kernel portable_data_kernel, avx2_data_kernel;
 
-/* The fastest that this processor can run. */
-const struct data_kernel *best_data_kernel(void);
+/* Those that this processor can run, the fastest first; then NULL. */
+const struct data_kernel *data_kernel_at(size_t index);
 
 #endif

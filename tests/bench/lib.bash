@@ -35,14 +35,14 @@ pinned() {
 }
 
 # strata_figure JQ_PATH ARGUMENT...
-strata_figure() { pinned "$STRATA" "${@:2}" --json 2>/dev/null | jq -e "$1"; }
+strata_figure() { pinned "$STRATA" "${@:2}" --json 2>/dev/null | jq -er "$1"; }
 
 # fio_figure JQ_PATH ARGUMENT...: the path starts at the job, as in .read.iops
 fio_figure() {
-    pinned "$FIO" --name=peer --output-format=json "${@:2}" | sed -n '/^{/,$p' | jq -e ".jobs[0]$1"
+    pinned "$FIO" --name=peer --output-format=json "${@:2}" | sed -n '/^{/,$p' | jq -er ".jobs[0]$1"
 }
 
-# interleave KEY COMMAND [KEY COMMAND]...: each command prints one figure. Every other round runs
+# interleave KEY COMMAND [KEY COMMAND]...: each command prints one line of figures. Every other round runs
 # them in reverse order.
 interleave() {
     local words=("$@") count=$(($# / 2)) round i pick
@@ -63,8 +63,17 @@ middle() {
 # median KEY [FACTOR]
 median() { awk -v factor="${2:-1}" '{print $1 * factor}' "$MEMORY/figures.$1" | middle; }
 
-# ratio KEY KEY: the median of the rounds' own ratios.
-ratio() { paste "$MEMORY/figures.$1" "$MEMORY/figures.$2" | awk '{print $1 / $2}' | middle; }
+# ratio KEY KEY [COLUMN]: the median of the rounds' own ratios.
+ratio() {
+    paste "$MEMORY/figures.$1" "$MEMORY/figures.$2" |
+        awk -v column="${3:-1}" '{print $column / $(column + NF / 2)}' | middle
+}
+
+# best_of KEY...: the one with the highest median.
+best_of() {
+    local key
+    for key in "$@"; do echo "$(median "$key") $key"; done | sort -g | tail -n 1 | cut -d' ' -f2
+}
 
 # row WHAT FIGURE [GOAL]: a goal is ">= N" or "<= N". A miss is shown, but is no failure.
 row() {

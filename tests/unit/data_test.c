@@ -14,9 +14,11 @@ TEST(the_vector_path_gives_the_portable_bytes)
     struct random random = {1};
     for (int round = 0; round < 200; round++) {
         const uint64_t key = random_next(&random), first = random_next(&random) >> 9;
-        best_data_kernel()->fill(made + round % 7, key, first, 9);
         portable_data_kernel.fill(other, key, first, 9);
-        assert_memory_equal(made + round % 7, other, 9 * DATA_SECTOR_BYTES);
+        for (size_t i = 0; data_kernel_at(i); i++) {
+            data_kernel_at(i)->fill(made + round % 7, key, first, 9);
+            assert_memory_equal(made + round % 7, other, 9 * DATA_SECTOR_BYTES);
+        }
     }
 }
 
@@ -54,18 +56,18 @@ TEST(no_two_sectors_are_alike_and_bytes_are_even)
                     0);
 }
 
-TEST(both_paths_find_any_flipped_bit_outside_the_skipped_bytes)
+TEST(all_paths_find_any_flipped_bit_outside_the_skipped_bytes)
 {
     struct random random = {3};
-    const struct data_kernel *kernels[] = {best_data_kernel(), &portable_data_kernel};
     data_fill(made, 9, 512 * 40, 8 * DATA_SECTOR_BYTES);
     for (size_t round = 0; round < 4000; round++) {
         const size_t at = (size_t)random_below(&random, 8 * DATA_SECTOR_BYTES),
                      skip = round % 3 * 32;
         const uint8_t bit = (uint8_t)(1 << round % 8);
         made[at] ^= bit;
-        assert_int_equal(kernels[round % 2]->match(made, 9, 40, 8, skip),
-                         at % DATA_SECTOR_BYTES < skip ? 8 : at / DATA_SECTOR_BYTES);
+        for (size_t i = 0; data_kernel_at(i); i++)
+            assert_int_equal(data_kernel_at(i)->match(made, 9, 40, 8, skip),
+                             at % DATA_SECTOR_BYTES < skip ? 8 : at / DATA_SECTOR_BYTES);
         made[at] ^= bit;
     }
 }
@@ -76,7 +78,7 @@ int main(void)
         cmocka_unit_test(the_vector_path_gives_the_portable_bytes),
         cmocka_unit_test(any_piece_equals_that_part_of_the_whole),
         cmocka_unit_test(no_two_sectors_are_alike_and_bytes_are_even),
-        cmocka_unit_test(both_paths_find_any_flipped_bit_outside_the_skipped_bytes),
+        cmocka_unit_test(all_paths_find_any_flipped_bit_outside_the_skipped_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

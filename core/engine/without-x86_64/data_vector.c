@@ -1,6 +1,6 @@
 #include "core/engine/data_kernel.h"
 
-const struct data_kernel *best_data_kernel(void)
+const struct data_kernel *data_kernel_at(size_t index)
 {
-    return &portable_data_kernel;
+    return index == 0 ? &portable_data_kernel : NULL;
 }

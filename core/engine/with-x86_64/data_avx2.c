@@ -66,8 +66,4 @@ AVX2 static size_t match_avx2(const uint8_t *buffer, uint64_t key, uint64_t firs
     return sectors;
 }
 
-const struct data_kernel *best_data_kernel(void)
-{
-    static const struct data_kernel avx2 = {"avx2", fill_avx2, match_avx2};
-    return __builtin_cpu_supports("avx2") ? &avx2 : &portable_data_kernel;
-}
+const struct data_kernel avx2_data_kernel = {"avx2", fill_avx2, match_avx2};
