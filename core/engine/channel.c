@@ -164,7 +164,7 @@ bool channel_transfer(struct channel *channel, enum operation op, uint64_t offse
     request->offset = offset;
     request->length = length;
     uint64_t now_ns = clock_now(channel->clock);
-    channel_send(channel, &request, 1, now_ns);
+    channel_send(channel, &request, 1, now_ns, false);
     while (channel->in_flight > 0)
         if (channel_wait(channel, WAIT_FOREVER, &now_ns) > 0)
             channel_finish(channel, request);

@@ -67,12 +67,12 @@ static inline void channel_stamp(struct request *request, uint64_t now_ns)
 
 /* Stamps requests with the time and hands them over. They start at the next wait at latest. */
 static inline void channel_send(struct channel *channel, struct request *const *requests,
-                                uint32_t count, uint64_t now_ns)
+                                uint32_t count, uint64_t now_ns, bool only_reads)
 {
     bool modifies = false;
     for (uint32_t i = 0; i < count; i++) {
         channel_stamp(requests[i], now_ns);
-        modifies |= operation_modifies(requests[i]->op);
+        modifies |= !only_reads && operation_modifies(requests[i]->op);
     }
     channel->in_flight += count;
     if (modifies || channel->broken)

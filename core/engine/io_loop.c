@@ -5,10 +5,17 @@
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/engine/channel_state.h"
+#include "core/engine/pattern.h"
 #include "core/engine/request_log.h"
 
 #define IDLE_NS (250 * NS_PER_US) /* before an idle source is asked again */
 #define GAP_NS (10 * NS_PER_MS)   /* after so long a wait, ask whether the process was stopped */
+
+/*
+ * The loop is compiled twice. With `plain` it serves only reads of a plain pattern that nothing
+ * paces or watches: the case in which strata's own cost can show.
+ */
+#define SPECIALISED static inline __attribute__((always_inline))
 
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
@@ -49,6 +56,7 @@ void io_loop_clear(struct io_loop *loop)
 {
     free(loop->counts);
     loop->counts = must_allocate(1, sizeof *loop->counts);
+    loop->plain = false;
     loop->queued_ns = 0;
     loop->next_mark_ns = UINT64_MAX;
 }
@@ -102,34 +110,58 @@ static inline void charge(struct io_loop *loop, struct request *request)
     }
 }
 
-/*
- * Fills idle requests and sends them. At depth 1 the last completion's time can serve as the start,
- * which puts a few nanoseconds of bookkeeping into each latency and saves a reading of the clock.
- */
-static inline uint32_t issue(struct io_loop *loop, uint64_t *now_ns)
+/* Has the source fill the first so many idle requests, and reads the time at which they start. */
+static uint32_t take_offers(struct io_loop *loop, uint64_t *now_ns)
 {
     struct feed *const feed = loop->feed;
-    struct request **const idle = loop->idle;
     uint32_t taken = 0, wanted;
-    bool instant = loop->limits.depth == 1 && !feed->lock && !loop->log_page;
     lock_feed(feed);
     while (taken < loop->idle_count &&
            (wanted = allowance(loop, loop->idle_count - taken, *now_ns)) > 0) {
-        const struct offer offer = feed->source->next(feed->state, idle + taken, wanted, *now_ns);
+        const struct offer offer =
+            feed->source->next(feed->state, loop->idle + taken, wanted, *now_ns);
         for (uint32_t i = 0; i < offer.count; i++)
-            charge(loop, idle[taken++]);
-        instant &= offer.instant;
+            charge(loop, loop->idle[taken++]);
         loop->supply = offer.supply;
         loop->wake_ns = offer.wake_ns;
         if (offer.count < wanted || offer.supply != SUPPLY_READY)
             break;
     }
-    if (!instant)
-        *now_ns = clock_now(loop->channel->clock);
+    *now_ns = clock_now(loop->channel->clock);
     unlock_feed(feed);
-    channel_send(loop->channel, idle, taken, *now_ns);
+    return taken;
+}
+
+/*
+ * The same from the pattern itself. At depth 1 the last completion's time serves as the start,
+ * which puts a few nanoseconds of bookkeeping into each latency and saves a reading of the clock.
+ */
+SPECIALISED uint32_t take_plain_reads(struct io_loop *loop, uint32_t idle, uint64_t *now_ns)
+{
+    struct feed *const feed = loop->feed;
+    uint32_t taken = 0;
+    for (; taken < idle && feed->requests_left > 0 && feed->bytes_left > 0; taken++) {
+        struct request *request = loop->idle[taken];
+        pattern_next(feed->state, request);
+        request->length = (uint32_t)min_u64(request->length, feed->bytes_left);
+        feed->bytes_left -= request->length;
+        feed->requests_left--;
+    }
+    if (unlikely(taken < idle))
+        loop->supply = SUPPLY_END;
+    if (loop->limits.depth > 1)
+        *now_ns = clock_now(loop->channel->clock);
+    return taken;
+}
+
+SPECIALISED uint32_t issue(struct io_loop *loop, uint64_t *now_ns, bool plain)
+{
+    struct request **const idle = loop->idle;
+    const uint32_t taken =
+        plain ? take_plain_reads(loop, loop->idle_count, now_ns) : take_offers(loop, now_ns);
+    channel_send(loop->channel, idle, taken, *now_ns, plain);
     loop->idle_count -= taken;
-    for (uint32_t i = 0; i < taken && i < loop->idle_count; i++)
+    for (uint32_t i = 0; !plain && i < taken && i < loop->idle_count; i++)
         idle[i] = idle[loop->idle_count + taken - 1 - i];
     return taken;
 }
@@ -227,39 +259,51 @@ static void dispose(struct io_loop *loop, struct request **done, uint32_t count,
             loop->idle[loop->idle_count++] = request;
     }
     if (resent > 0)
-        channel_send(loop->channel, loop->resent, resent, clock_now(loop->channel->clock));
+        channel_send(loop->channel, loop->resent, resent, clock_now(loop->channel->clock), false);
 }
 
-/* Reaps what has finished. A request that nobody wants to see is free again at once. */
-static inline uint64_t reap(struct io_loop *loop, uint64_t wait_ns, uint64_t sent_ns, uint32_t sent,
-                            bool watched)
+/*
+ * Sorts what has come back. A request that nobody wants to see is free again at once; the others
+ * stay in the list, and their number is returned.
+ */
+SPECIALISED uint32_t sort_done(struct io_loop *loop, uint32_t count, uint64_t now_ns, bool plain)
 {
     struct channel *const channel = loop->channel;
     struct request **const done = channel->done;
-    const struct mark before = io_loop_mark(loop);
-    uint64_t now_ns;
-    const uint32_t count = channel_wait(channel, wait_ns, &now_ns);
-    if (unlikely(now_ns - loop->last_ns > GAP_NS))
-        loop->resumed_ns = interrupt_resumed_ns();
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
         struct request *request = done[i];
         if (!channel_finish(channel, request))
             continue;
-        if (!unlikely(request_failed(request)))
+        if (!plain && !request_failed(request))
             count_request(loop, request, now_ns);
-        if (watched || unlikely(request_failed(request) || request->op == OP_FLUSH)) {
+        if (unlikely(request_failed(request)) ||
+            (!plain && (loop->watched || request->op == OP_FLUSH))) {
             done[kept++] = request;
         } else {
-            count_operation(loop, request->length, request->start_ns, request->due_ns, now_ns);
+            count_operation(loop, request->length, request->start_ns, plain ? 0 : request->due_ns,
+                            now_ns);
             loop->idle[loop->idle_count++] = request;
         }
     }
+    return kept;
+}
+
+SPECIALISED uint64_t reap(struct io_loop *loop, uint64_t wait_ns, uint64_t sent_ns, uint32_t sent,
+                          bool plain)
+{
+    struct channel *const channel = loop->channel;
+    uint64_t now_ns;
+    const uint32_t count = channel_wait(channel, wait_ns, &now_ns);
+    const struct mark before = io_loop_mark(loop);
+    if (unlikely(now_ns - before.at_ns > GAP_NS))
+        loop->resumed_ns = interrupt_resumed_ns();
+    const uint32_t kept = sort_done(loop, count, now_ns, plain);
     /* A batch that was all there is, and came back whole from one call, may have run in series. */
     if (count > 1 && sent == count && channel->in_flight == 0)
         loop->queued_ns += (count - 1) * (now_ns - sent_ns);
-    if (kept > 0)
-        dispose(loop, done, kept, now_ns);
+    if (unlikely(kept > 0))
+        dispose(loop, channel->done, kept, now_ns);
     if (loop->counts->ios > before.ios) {
         loop->last_ns = now_ns;
         thread_count_io(channel->thread, loop->counts->ios - before.ios,
@@ -316,19 +360,16 @@ static void prepare(struct io_loop *loop, struct feed *feed, const struct run_li
         loop->idle[loop->idle_count] = channel_request(channel, loop->idle_count);
 }
 
-bool io_loop_run(struct io_loop *loop, struct feed *feed, const struct run_limits *limits,
-                 struct error *error)
+SPECIALISED bool run(struct io_loop *loop, bool plain)
 {
     struct channel *const channel = loop->channel;
-    prepare(loop, feed, limits);
-    loop->error = error;
-    const bool watched = feed->source->done || limits->observer || loop->log_page;
-    for (uint64_t now_ns = thread_sleep_until(channel->thread, limits->start_ns);;) {
+    for (uint64_t now_ns = thread_sleep_until(channel->thread, loop->limits.start_ns);;) {
         const bool open = now_ns < loop->limits.deadline_ns && !thread_stopping(channel->thread) &&
-                          loop->supply < SUPPLY_BARRIER && loop->held_count == 0;
-        const uint32_t sent = open ? issue(loop, &now_ns) : 0;
-        if (channel->in_flight > 0) {
-            now_ns = reap(loop, wait_time(loop, open, now_ns), now_ns, sent, watched);
+                          loop->supply < SUPPLY_BARRIER && (plain || loop->held_count == 0);
+        const uint32_t sent = open ? issue(loop, &now_ns, plain) : 0;
+        if (__builtin_expect(channel->in_flight > 0, 1)) {
+            now_ns = reap(loop, plain ? WAIT_FOREVER : wait_time(loop, open, now_ns), now_ns, sent,
+                          plain);
             continue;
         }
         if (loop->held_count > 0)
@@ -341,6 +382,31 @@ bool io_loop_run(struct io_loop *loop, struct feed *feed, const struct run_limit
             return !loop->failed;
         now_ns = clock_now(channel->clock);
     }
+}
+
+bool io_loop_run(struct io_loop *loop, struct feed *feed, const struct run_limits *limits,
+                 struct error *error)
+{
+    prepare(loop, feed, limits);
+    loop->error = error;
+    loop->watched = feed->source->done || limits->observer || loop->log_page;
+    loop->plain = feed->source->plain_reads && !loop->watched && !limits->schedule && !feed->lock;
+    for (uint32_t i = 0; loop->plain && i < loop->idle_count; i++)
+        loop->idle[i]->op = OP_READ;
+    return loop->plain ? run(loop, true) : run(loop, false);
+}
+
+/* Plain reads are counted only once while they run. */
+const struct measurement *io_loop_counts(struct io_loop *loop)
+{
+    struct measurement *counts = loop->counts;
+    if (loop->plain) {
+        counts->by_op[KIND_READ].ios = counts->ios;
+        counts->by_op[KIND_READ].bytes = counts->read_bytes = counts->bytes;
+        histogram_merge(&counts->by_op[KIND_READ].latency, &counts->latency);
+        loop->plain = false;
+    }
+    return counts;
 }
 
 bool io_loop_flush(struct io_loop *loop, bool logged, struct error *error)

@@ -67,7 +67,7 @@ struct io_loop {
     uint64_t due_ns; /* of the next request, once it has a turn in the schedule; else 0 */
     uint32_t last_bytes;
     uint64_t resumed_ns;
-    bool failed;
+    bool watched, plain, failed;
     struct error *error;
 };
 
@@ -86,6 +86,9 @@ bool io_loop_run(struct io_loop *loop, struct feed *feed, const struct run_limit
 
 /* One flush, counted like any other. */
 bool io_loop_flush(struct io_loop *loop, bool logged, struct error *error);
+
+/* Its counts, completed after a run of the plain pattern. */
+const struct measurement *io_loop_counts(struct io_loop *loop);
 
 static inline struct mark io_loop_mark(const struct io_loop *loop)
 {

@@ -69,7 +69,7 @@ static void sum_up(const struct job_set *set, const struct job_state *state)
         if (!thread->timed)
             continue;
         job_thread_report(thread, io_loop_mark(&thread->loop));
-        measurement_add_counts(m, thread->loop.counts);
+        measurement_add_counts(m, io_loop_counts(&thread->loop));
         m->busiest_thread = fmax(m->busiest_thread, (double)thread->cpu_ns / (double)m->elapsed_ns);
         queued_ns += thread->loop.queued_ns;
     }

@@ -11,7 +11,7 @@
 enum purpose { FOR_OFFSETS, FOR_WARMUP, FOR_DATA, FOR_CHOICES, FOR_DRAWS };
 
 struct pattern_state {
-    struct pattern pattern;
+    struct pattern pattern; /* first: see plain_reads */
     const struct job *job;
     struct shard shard;
     uint64_t key, read_threshold;
@@ -169,7 +169,6 @@ static struct offer next_any(void *own, struct request *const *requests, uint32_
     return (struct offer){made};
 }
 
-/* Reads are the case in which strata's own cost can show. */
 static struct offer next_reads(void *state, struct request *const *requests, uint32_t count,
                                uint64_t now_ns)
 {
@@ -178,7 +177,7 @@ static struct offer next_reads(void *state, struct request *const *requests, uin
         place(state, requests[i]);
         requests[i]->op = OP_READ;
     }
-    return (struct offer){count, .instant = true};
+    return (struct offer){count};
 }
 
 static bool is_flush_due(struct pattern_state *state)
@@ -217,6 +216,8 @@ struct source pattern_source(const struct workload *workload)
     return (struct source){
         .state_bytes = sizeof(struct pattern_state),
         .ordered = !workload->random,
+        .plain_reads = workload->load == LOAD_READ && !workload->mix && workload->skew.zipf == 0 &&
+                       workload->skew.hot_range == 0,
         .open = open_pattern,
         .close = close_pattern,
         .begin = begin_pattern,

@@ -40,7 +40,6 @@ struct offer {
     uint32_t count;     /* the first so many requests were filled */
     enum supply supply; /* what comes after them */
     uint64_t wake_ns;   /* 0: no time in particular */
-    bool instant;       /* filling them took less time than a reading of the clock */
 };
 
 struct source {
@@ -54,6 +53,9 @@ struct source {
      * start in the order in which they were made. `open` sees lane 0, and `close` no thread.
      */
     bool ordered;
+
+    /* The state begins with a struct pattern, whose reads the loop may take in place of `next`. */
+    bool plain_reads;
 
     /* Optional, on the thread, before and after all timing. `close` also follows a failed open. */
     bool (*open)(void *state, const struct source_setup *setup, struct error *error);
