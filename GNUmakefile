@@ -5,6 +5,7 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+BPF_CC ?= clang
 LAYERS := core drivers backends probes cli
 
 all: $(BUILD)/strata
@@ -21,11 +22,13 @@ FEATURES := $(findstring x86_64,$(MACHINE))
 ifeq ($(SYSTEM),linux)
 FEATURES += linux $(call has_header,liburing.h,liburing) $(call has_header,libaio.h,libaio) \
             $(call has_header,atasmart.h,libatasmart) $(call has_header,scsi/sg_lib.h,libsgutils2) \
+            $(and $(shell $(BPF_CC) -target bpf -mcpu=v3 -E -x c /dev/null 2>/dev/null), \
+                  $(call has_macro,bpf/libbpf_version.h,LIBBPF_MAJOR_VERSION 1),libbpf) \
             $(and $(call has_macro,liburing.h,IORING_URING_CMD_FIXED), \
                   $(call has_macro,linux/nvme_ioctl.h,NVME_URING_CMD_IO),uringcmd)
 endif
 endif
-KNOWN_FEATURES := x86_64 linux liburing uringcmd libaio libatasmart libsgutils2
+KNOWN_FEATURES := x86_64 linux liburing uringcmd libaio libatasmart libsgutils2 libbpf
 ENABLED := $(filter-out $(WITHOUT) $(if $(filter liburing,$(WITHOUT)),uringcmd),$(FEATURES))
 DISABLED := $(filter-out $(ENABLED),$(KNOWN_FEATURES))
 
@@ -36,7 +39,8 @@ os_directories_darwin := bsd darwin
 
 find_files = $(sort $(shell find $(1) -name '$(2)'))
 under = $(foreach directory,$(1),$(foreach file,$(2),$(if $(findstring /$(directory)/,$(file)),$(file))))
-ALL_SOURCES := $(call find_files,$(LAYERS),*.c)
+BPF_SOURCES := $(call find_files,$(LAYERS),*.bpf.c)
+ALL_SOURCES := $(filter-out $(BPF_SOURCES),$(call find_files,$(LAYERS),*.c))
 OTHER_SYSTEMS := $(filter-out $(os_directories_$(SYSTEM)),linux bsd freebsd netbsd darwin)
 SOURCES := $(filter-out $(call under,$(DISABLED:%=with-%) $(ENABLED:%=without-%) \
                                      $(OTHER_SYSTEMS:%=os/%),$(ALL_SOURCES)),$(ALL_SOURCES))
@@ -85,4 +89,4 @@ clean:
 .SECONDARY:
 
 -include $(OBJECTS:.o=.d)
-include $(wildcard tests/*.mk tests/*/*.mk contrib/*.mk contrib/*/*.mk)
+include $(wildcard probes/*/*.mk tests/*.mk tests/*/*.mk contrib/*.mk contrib/*/*.mk)

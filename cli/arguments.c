@@ -215,6 +215,11 @@ bool parse_arguments(int argc, char **argv, const struct intent *intent,
     for (int i = 1; i < argc; i++) {
         if (i == intent->words[1] || i == intent->words[2])
             continue;
+        if (command->take_command && !literal && run->operand_count > 0 &&
+            strcmp(argv[i], "--") == 0) {
+            command->take_command(run, &argv[i + 1]);
+            break;
+        }
         if (literal || !is_option(argv[i]))
             run->operands[run->operand_count++] = argv[i];
         else if (strcmp(argv[i], "--") == 0)

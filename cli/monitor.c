@@ -4,13 +4,17 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/report/text.h"
 #include "core/base/file.h"
+#include "core/base/memory.h"
 #include "core/base/units.h"
 
 #define DRAW_EVERY_NS (250 * NS_PER_MS)
 #define BAR_COLUMNS 16
+#define USUAL_ROWS 24
 #define CLEAR_LINE "\r\033[K"
 
 void monitor_open(struct monitor *monitor, int stream, uint64_t planned_ns)
@@ -36,7 +40,7 @@ static double rate_since(const struct monitor *monitor, struct odometer then, bo
            (double)(now.at_ns - then.at_ns);
 }
 
-static void stream_line(struct monitor *monitor)
+static void stream_line(struct monitor *monitor, const json_t *details)
 {
     const struct odometer now = monitor->total, then = monitor->last_streamed;
     json_t *line = json_pack(
@@ -45,14 +49,15 @@ static void stream_line(struct monitor *monitor)
         "ios", json_count(now.ios - then.ios), "bytes", json_count(now.bytes - then.bytes), "iops",
         json_decimal(rate_since(monitor, then, false)), "bytes_per_s",
         json_decimal(rate_since(monitor, then, true)));
-    char text[1024];
-    const size_t length = json_dumpb(line, text, sizeof text - 1, JSON_REAL_PRECISION(JSON_DIGITS));
+    json_object_update_missing(line, (json_t *)details);
+    char *dump = json_dumps(line, JSON_REAL_PRECISION(JSON_DIGITS));
+    struct text text = {0};
+    text_add(&text, "%s\n", dump ? dump : "{}");
+    if (!monitor->stream_error_number && !file_write_all(monitor->stream, text.bytes, text.length))
+        monitor->stream_error_number = errno;
+    text_free(&text);
+    free(dump);
     json_decref(line);
-    if (length < sizeof text && !monitor->stream_error_number) {
-        text[length] = '\n';
-        if (!file_write_all(monitor->stream, text, length + 1))
-            monitor->stream_error_number = errno;
-    }
     monitor->last_streamed = now;
 }
 
@@ -90,6 +95,51 @@ static void draw_line(struct monitor *monitor, double fraction)
     text_free(&line);
 }
 
+static void add_erasure(struct monitor *monitor, struct text *out)
+{
+    if (monitor->live_rows > 0)
+        text_add(out, "\r\033[%zuA\033[J", monitor->live_rows);
+    monitor->live_rows = 0;
+}
+
+static size_t count_lines(const char *text)
+{
+    size_t count = 0;
+    for (; (text = strchr(text, '\n')); text++)
+        count++;
+    return count;
+}
+
+/*
+ * Over the last one, with no mode of the terminal left changed in between: even SIGKILL leaves it
+ * usable. What does not fit the window loses its middle, since the verdict is at the end.
+ */
+static void draw_live(struct monitor *monitor, const struct result *live)
+{
+    struct winsize window;
+    const bool sized = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row > 0;
+    const size_t room = (size_t)max_u64(sized ? window.ws_row : USUAL_ROWS, 2) - 1;
+    struct text report = {0}, screen = {0};
+    const struct page page = {&report, monitor->style};
+    report_text(live, &page, &page);
+    const size_t count = count_lines(text_string(&report)), tail = room / 3;
+    add_erasure(monitor, &screen);
+    text_add(&screen, "\033[?7l");
+    char *rest = report.bytes;
+    for (size_t i = 0; i < count; i++) {
+        const char *line = strsep(&rest, "\n");
+        const bool cut = count > room && i + 1 >= room - tail && i < count - tail;
+        if (cut && i + 1 > room - tail)
+            continue;
+        text_add(&screen, "%s\n", cut ? "..." : line);
+        monitor->live_rows++;
+    }
+    text_add(&screen, "%s\033[?7h", monitor->style.colour ? "\033[0m" : "");
+    file_write_all(STDERR_FILENO, screen.bytes, screen.length);
+    text_free(&screen);
+    text_free(&report);
+}
+
 void monitor_observe(void *observer, const struct progress *progress)
 {
     struct monitor *monitor = observer;
@@ -108,20 +158,27 @@ void monitor_observe(void *observer, const struct progress *progress)
     text_format(monitor->activity, sizeof monitor->activity, "%s", progress->activity);
     const uint64_t second = (now_ns - monitor->opened_ns) / NS_PER_S;
     if (monitor->stream >= 0 &&
-        second > (monitor->last_streamed.at_ns - monitor->opened_ns) / NS_PER_S)
-        stream_line(monitor);
-    if (monitor->terminal && now_ns - monitor->last_drawn.at_ns >= DRAW_EVERY_NS)
+        (progress->details ||
+         second > (monitor->last_streamed.at_ns - monitor->opened_ns) / NS_PER_S))
+        stream_line(monitor, progress->details);
+    if (monitor->terminal && progress->live)
+        draw_live(monitor, progress->live);
+    else if (monitor->terminal && !progress->details &&
+             now_ns - monitor->last_drawn.at_ns >= DRAW_EVERY_NS)
         draw_line(monitor, progress->fraction);
 }
 
 bool monitor_close(struct monitor *monitor)
 {
-    if (monitor->drawn)
-        file_write_all(STDERR_FILENO, CLEAR_LINE, strlen(CLEAR_LINE));
+    struct text erasure = {0};
+    add_erasure(monitor, &erasure);
+    text_add(&erasure, "%s", monitor->drawn ? CLEAR_LINE : "");
+    file_write_all(STDERR_FILENO, erasure.bytes, erasure.length);
+    text_free(&erasure);
     if (monitor->stream < 0)
         return true;
     if (monitor->total.ios > monitor->last_streamed.ios)
-        stream_line(monitor);
+        stream_line(monitor, NULL);
     if (close(monitor->stream) != 0)
         return false;
     errno = monitor->stream_error_number;

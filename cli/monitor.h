@@ -1,4 +1,4 @@
-/* Following a run as it goes: the progress line on a terminal, and --stream. */
+/* Following a run as it goes: the progress line or a live view on a terminal, and --stream. */
 #ifndef STRATA_CLI_MONITOR_H
 #define STRATA_CLI_MONITOR_H
 
@@ -11,6 +11,7 @@ struct odometer {
 
 struct monitor {
     bool terminal, drawn;
+    size_t live_rows; /* of the live view that is on the terminal */
     struct style style;
     int stream; /* -1 without --stream */
     int stream_error_number;

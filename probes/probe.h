@@ -36,6 +36,9 @@ struct probe {
      */
     bool (*run)(struct run *run, struct error *error);
 
+    /* Optional: gets the words after its operands and --, which end with NULL, before `plan`. */
+    void (*take_command)(struct run *run, char **words);
+
     void (*release)(struct run *run); /* optional: frees what `state` points to, however it ended */
 };
 

@@ -111,6 +111,23 @@ void view_add_map_cell(json_t *map, size_t key)
     json_push(json_object_get(map, "cells"), json_count(key));
 }
 
+json_t *view_heat(struct result *result, const char *title, uint64_t column_ns)
+{
+    json_t *heat = add_view(result, "heat", title);
+    json_put(heat, "column_ns", json_count(column_ns));
+    json_put(heat, "bands", json_array());
+    return heat;
+}
+
+void view_add_band(json_t *heat, uint64_t from_ns, const uint64_t *counts, size_t columns)
+{
+    json_t *band = json_push(json_object_get(heat, "bands"), json_object());
+    json_put(band, "from_ns", json_count(from_ns));
+    json_t *cells = json_put(band, "counts", json_array());
+    for (size_t i = 0; i < columns; i++)
+        json_push(cells, json_count(counts[i]));
+}
+
 void view_note(struct result *result, const char *format, ...)
 {
     va_list arguments;

@@ -66,6 +66,13 @@ json_t *view_map(struct result *result, const char *title, const struct map_key 
                  size_t legend_count, uint32_t columns, uint64_t cell_bytes);
 void view_add_map_cell(json_t *map, size_t key);
 
+/*
+ * {"kind": "heat", "title", "column_ns", "bands": [{"from_ns", "counts": [count]}]}: requests by
+ * latency and time, the slowest band first, in at most 64 columns. Text reports leave it out.
+ */
+json_t *view_heat(struct result *result, const char *title, uint64_t column_ns);
+void view_add_band(json_t *heat, uint64_t from_ns, const uint64_t *counts, size_t columns);
+
 /* {"kind": "note", "text"}: a paragraph, which reports wrap. */
 void view_note(struct result *result, const char *format, ...) PRINTF_LIKE(2, 3);
 

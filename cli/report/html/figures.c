@@ -12,7 +12,8 @@ static bool is_kind(const json_t *view, const char *kind)
 
 bool html_is_figure(const json_t *view)
 {
-    return is_kind(view, "series") || is_kind(view, "stack") || is_kind(view, "map");
+    return is_kind(view, "series") || is_kind(view, "stack") || is_kind(view, "map") ||
+           is_kind(view, "heat");
 }
 
 /* A figure is an array of members, {"label", "view", "notes"}: at most one from each result. */
@@ -155,7 +156,10 @@ static void draw_maps(const json_t *figure, struct text *out)
 {
     for (size_t i = 0; i < json_array_size(figure); i++) {
         html_wrap(out, "<h4>", label_of(figure, i), "</h4>\n");
-        html_map(view_of(figure, i), out);
+        if (is_kind(view_of(figure, i), "heat"))
+            html_heat(view_of(figure, i), out);
+        else
+            html_map(view_of(figure, i), out);
     }
 }
 

@@ -10,6 +10,7 @@ void html_style(struct text *out);
 void html_figures(const struct html_page *page);
 bool html_is_figure(const json_t *view);
 void html_map(const json_t *map, struct text *out);
+void html_heat(const json_t *heat, struct text *out);
 
 /* Drawn from the measurements. */
 void html_latency_by_depth(const struct html_page *page);

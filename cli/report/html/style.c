@@ -95,6 +95,7 @@ static const char rows[] =
     ".shares>div{grid-template-columns:5.5rem 1fr 4rem 2.4rem;gap:.4rem}}\n"
     ".map.labelled{margin-left:76px}.map svg{display:block;width:100%}"
     ".map rect{fill:var(--tone);stroke:var(--paper);stroke-width:min(1.5px,12cqw/var(--columns))}"
+    ".heat rect{fill:var(--c0);stroke:none;shape-rendering:crispEdges}"
     ".map g text{font:min(12px,150cqw/var(--columns)) monospace;text-anchor:middle;"
     "dominant-baseline:central}\n"
     ".swatch{display:inline-block;width:18px;height:18px;margin-right:.5em;text-align:center;"

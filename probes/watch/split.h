@@ -1,0 +1,37 @@
+/* Which level takes the time? A pure function of a sample; docs/watch.md gives the method. */
+#ifndef STRATA_PROBES_WATCH_SPLIT_H
+#define STRATA_PROBES_WATCH_SPLIT_H
+
+#include "probes/watch/tally.h"
+
+/* Means over the timed calls or requests, in nanoseconds. They add up to the whole mean. */
+struct level_time {
+    double own;       /* a volume's work, or a disk's */
+    double throttled; /* held by a cgroup, before the level */
+    double behind;    /* in a disk's queue while it served other requests */
+    double block;     /* in the block layer otherwise */
+};
+
+struct split {
+    bool by_calls;       /* or else by the requests that entered the block layer */
+    struct tally timed;  /* the calls that waited, or those requests */
+    struct tally cached; /* the calls that did not wait */
+    struct tally waited; /* those that did */
+    uint64_t ios, bytes; /* of the whole workload; see counted_by_calls */
+    double filesystem;
+    struct level_time levels[NOWHERE];
+};
+
+/* Whether the calls stand for a source's workload: writeback and page faults are no calls. */
+bool timed_by_calls(const struct sample *sample, size_t source, enum io_class class);
+
+/* The same for counts and tails, where writes that the page cache took are writes all the same. */
+bool counted_by_calls(const struct sample *sample, size_t source, enum io_class class);
+
+/* Adds the calls that waited, or the requests. */
+void add_timed(const struct sample *sample, size_t source, enum io_class class, bool by_calls,
+               struct tally *sum);
+
+void split_workload(const struct sample *sample, enum io_class class, struct split *split);
+
+#endif

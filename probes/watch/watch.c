@@ -1,0 +1,151 @@
+/* strata watch: where does the running system's own I/O time go? */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "probes/probe.h"
+#include "probes/watch/session.h"
+
+#define PID_LIMIT 4194304
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU /* the inode number that Linux gives it */
+
+static const char *trace_word(size_t index)
+{
+    static const char *const words[] = {"auto", "all", "block", "none", NULL};
+    return words[index];
+}
+
+#define FIELD(name) offsetof(struct watch, name)
+
+/* clang-format off */
+static const struct option_spec options[] = {
+    {"pid", OPTION_COUNT, FIELD(pid), "N",
+     "Time only this process and its descendants, until it ends; others still show as neighbours",
+     .least = 1, .most = PID_LIMIT},
+    {"trace", OPTION_CHOICE, FIELD(trace), "LEVELS",
+     "What to trace: block costs less than all, and none reads only counters (default auto: as "
+     "much as can be)", .choice = trace_word},
+    {"record", OPTION_OUTPUT, FIELD(record_path), "FILE",
+     "Write each request that reaches the device as CSV, for strata replay"},
+    {0},
+};
+/* clang-format on */
+
+static bool check_pid(const struct watch *watch, struct error *error)
+{
+    struct stat space;
+    if (!watch->pid.given)
+        return true;
+    if (kill((pid_t)watch->pid.value, 0) != 0 && errno == ESRCH)
+        return fail_usage(error, "there is no process %u", (unsigned)watch->pid.value);
+    if (number_or(watch->trace, TRACE_AUTO) == TRACE_NONE)
+        return fail_usage(error, "counters tell no processes apart: --pid needs tracing");
+    return stat("/proc/self/ns/pid", &space) != 0 || space.st_ino == FIRST_PID_NAMESPACE ||
+           fail(error, STATUS_UNAVAILABLE, "unsupported",
+                "the kernel knows a container's processes by other numbers: use --pid on the host");
+}
+
+/* The lowest level that all requests pass: an array's members have addresses of their own. */
+static bool choose_recorded_level(struct watch *watch, struct error *error)
+{
+    const struct topology *topology = &watch->topology;
+    size_t tops = 0;
+    for (size_t i = 0; i < topology->port_count; i++)
+        if (topology->ports[i].source != NOWHERE) {
+            watch->recorded_level = topology->ports[i].level;
+            tops++;
+        }
+    if (tops > 1)
+        return fail_usage(error, "a recording is of one device, and here are %zu: name one", tops);
+    if (number_or(watch->trace, TRACE_AUTO) == TRACE_NONE)
+        return fail_usage(error, "counters hold no requests: --record needs tracing");
+    while (topology->levels[watch->recorded_level].volume &&
+           level_member_count(topology, watch->recorded_level) == 1) {
+        const struct port *member = topology->ports;
+        while (port_flow_from(member, watch->recorded_level) < 0)
+            member++;
+        watch->recorded_level = member->level;
+    }
+    return true;
+}
+
+static void warn_if_watched(struct run *run, const char *path)
+{
+    const struct topology *topology = &((struct watch *)run->state)->topology;
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    char directory[PATH_MAX];
+    struct error ignored;
+    struct stat file;
+    if (!path || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
+        return;
+    text_format(directory, sizeof directory, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+    struct target *home = target_describe(directory, &ignored);
+    for (size_t i = 0; home && i < home->device->lower.count; i++)
+        for (size_t j = 0; j < topology->level_count; j++)
+            if (strcmp(home->device->lower.at[i].disk_sysfs, topology->levels[j].sysfs) == 0)
+                result_warn(&run->result, "busy",
+                            "%s is on the watched storage, so writing it shows in the figures",
+                            path);
+    target_free(home);
+}
+
+static void take_command(struct run *run, char **words)
+{
+    ((struct watch *)run->state)->command = words;
+}
+
+static bool plan(struct run *run, struct error *error)
+{
+    struct watch *watch = run->state;
+    if (watch->command && !watch->command[0])
+        return fail_usage(error, "a command must follow --");
+    if (!check_pid(watch, error))
+        return false;
+    for (size_t i = 0; i < run->operand_count; i++) {
+        const struct subject *subject = run_describe(run, run->operands[i], error);
+        if (!subject || !topology_add(&watch->topology, subject->target, i, error))
+            return false;
+    }
+    topology_finish(&watch->topology);
+    if (watch->record_path && !choose_recorded_level(watch, error))
+        return false;
+    run->settings.log_path = watch->record_path;
+    warn_if_watched(run, watch->record_path);
+    warn_if_watched(run, run->settings.stream_path);
+    run->planned_ns = number_or(run->settings.time, 0);
+    run_declare(run, "It would watch %zu block device%s, and neither read nor write %s.",
+                watch->topology.level_count, watch->topology.level_count > 1 ? "s" : "",
+                watch->topology.level_count > 1 ? "them" : "it");
+    if (watch->record_path)
+        run_declare(run, "It would record the requests of %s.",
+                    watch->topology.levels[watch->recorded_level].name);
+    if (watch->command)
+        run_declare(run, "It would run %s meanwhile.", watch->command[0]);
+    return true;
+}
+
+const struct probe watch_probe = {
+    .name = "watch",
+    .operands = "PATH... [-- COMMAND...]",
+    .summary = "Where does the running system's own I/O time go?",
+    .description =
+        "Follows the reads, writes and syncs that programs make under PATH, from the call through "
+        "the filesystem, each volume and the queue to the disk, and says which level takes the "
+        "time and which process causes it. It does no I/O of its own and changes nothing.\n"
+        "It watches until Ctrl-C, for --time, or while COMMAND runs. Tracing needs root and Linux "
+        "5.12; otherwise it reads the devices' counters, which still tell a volume from its disks.",
+    .examples = {{"strata watch /var/lib/postgresql", "Live, until Ctrl-C"},
+                 {"strata watch /srv --pid 4711 --time 1m --html db.html",
+                  "One program, for a minute"},
+                 {"strata watch . -- make install", "While a command runs"},
+                 {"strata watch /srv --time 10m --record /dev/shm/day.csv", "For strata replay"}},
+    .least_operands = 1,
+    .most_operands = TARGETS_LIMIT,
+    .figures = "command_status lost_events devices.errors devices.timeouts devices.stalled",
+    .shared = TAKES_TIME | TAKES_RUN | TAKES_OUTPUT,
+    .options = options,
+    .state_bytes = sizeof(struct watch),
+    .take_command = take_command,
+    .plan = plan,
+    .run = watch_run,
+};

@@ -1,0 +1,110 @@
+/* The maps that the tracer's kernel side fills and its user side reads. */
+#ifndef STRATA_PROBES_WATCH_MAPS_H
+#define STRATA_PROBES_WATCH_MAPS_H
+
+#include "probes/watch/terms.h"
+
+/* Grows for ever, and wraps; the user side takes differences. See struct tally for the fields. */
+struct kernel_tally {
+    uint64_t bytes, ns, max_ns, errors;
+    uint64_t below_ns, behind_ns, throttled_ns, flush_ns;
+    uint64_t requeues, timeouts, empty_flushes;
+    uint32_t buckets[BUCKETS];
+};
+
+#define PORT_HASH_BITS 14
+
+struct kernel_port {
+    uint32_t number; /* the kernel's own dev_t */
+    uint16_t first_flow;
+    uint8_t level, source;
+    uint8_t holder_count, holders[HOLDERS_LIMIT];
+};
+
+struct kernel_level {
+    uint64_t timeout_ns; /* 0: none */
+    uint32_t number;
+    uint8_t queued, hidden_paths;
+};
+
+/* Constant while the programs run, so that the verifier removes what a watch does not need. */
+struct kernel_settings {
+    uint32_t pid;
+    uint32_t shard_mask, tally_count, first_request_tally, first_call_tally;
+    uint32_t calls, volumes, hidden_paths;
+    uint32_t recorded_level; /* or NOWHERE */
+    uint32_t port_multiplier;
+    uint32_t filesystems[SOURCES_LIMIT]; /* the superblock's number for each source, or 0 */
+    uint32_t source_count;
+    struct kernel_port ports[NOWHERE + 1];
+    struct kernel_level levels[NOWHERE + 1];
+    uint8_t port_by_hash[1 << PORT_HASH_BITS]; /* no two ports collide */
+};
+
+static inline uint32_t port_hash(uint32_t number, uint32_t multiplier)
+{
+    return number * multiplier >> (32 - PORT_HASH_BITS);
+}
+
+/*
+ * What is in flight lives in arrays, which cost far less than the kernel's hash maps. A key hashes
+ * to a set of eight places, one cache line. The four tables have their keys in one map.
+ */
+#define WAYS 8
+enum {
+    BIO_SETS = 8192,
+    REQUEST_SETS = 4096,
+    CALL_SETS = 4096,
+    PROCESS_SETS = 512,
+
+    FIRST_BIO_SET = 0,
+    FIRST_REQUEST_SET = FIRST_BIO_SET + BIO_SETS,
+    FIRST_CALL_SET = FIRST_REQUEST_SET + REQUEST_SETS,
+    FIRST_PROCESS_SET = FIRST_CALL_SET + CALL_SETS,
+    ALL_SETS = FIRST_PROCESS_SET + PROCESS_SETS,
+};
+
+struct key_set {
+    uint64_t keys[WAYS]; /* 0: free */
+};
+
+/* For how long at least one of some requests has been in flight. */
+struct busy_time {
+    uint64_t ns, until_ns;
+};
+
+struct open_bio {
+    uint64_t start_ns, sector;
+    uint64_t throttled_ns;
+    struct busy_time served; /* its requests, at the device */
+    uint64_t below_then;     /* each ..._then is a busy time as it stood at the start */
+    uint64_t above_then[2];
+    uint64_t call_then, call_start_ns;
+    uint32_t bytes, flags;
+    uint32_t call, process;
+    uint16_t flow;
+    uint8_t level, class;
+    uint16_t above; /* the busy times of the volume or source that sent it */
+    uint8_t held, split, tells_above;
+};
+
+struct kernel_process {
+    uint64_t name[2];
+    uint64_t ios, read_bytes, write_bytes, ns, behind_ns, throttled_ns;
+    uint32_t pid;
+    uint8_t kernel_thread, chosen, level;
+};
+
+struct kernel_losses {
+    uint64_t lost, unmatched, unrecorded, unattributed;
+};
+
+struct kernel_record {
+    uint64_t start_ns, latency_ns, sector;
+    uint32_t bytes;
+    uint8_t op, status; /* REQ_OP_ and BLK_STS_ values */
+};
+
+enum { REQ_READ, REQ_WRITE, REQ_FLUSH, REQ_DISCARD, REQ_ZEROES = 9 };
+
+#endif
