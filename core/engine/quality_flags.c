@@ -59,12 +59,15 @@ static uint64_t foreign_bytes(const struct measurement *m, const struct route *r
                   max_u64(times, 1) * m->sibling_bytes);
 }
 
+bool disturbs(uint64_t foreign, uint64_t own_bytes)
+{
+    return (double)foreign > fmax(FOREIGN_SHARE * (double)own_bytes, 128 * KIB);
+}
+
 static bool is_busy(const struct measurement *m, const struct route *route)
 {
-    const double allowed =
-        FOREIGN_SHARE * (double)(m->read_bytes + m->write_bytes + m->sibling_bytes);
     return m->device.known && !route->traits.no_io &&
-           (double)foreign_bytes(m, route) > fmax(allowed, 128 * KIB);
+           disturbs(foreign_bytes(m, route), m->read_bytes + m->write_bytes + m->sibling_bytes);
 }
 
 static void explain_busy(struct text *text, const struct measurement *m, const struct route *route)
@@ -257,14 +260,27 @@ static const struct {
     {"shifted", "The rate changed level", is_shifted, explain_shift},
     {"sparse", "Reads of unwritten blocks reached no disk", is_sparse, explain_sparse},
     {"unflushed", "Flushes did not reach the disk", is_unflushed, explain_unflushed},
+    {"contended", "Other programs took the processors"},
+    {"unfinished", "Stopped part of the way through"},
 };
 
 uint32_t quality_flags_of(const struct measurement *measurement, const struct route *route)
 {
     uint32_t flags = 0;
     for (uint32_t i = 0; measurement->ios > 0 && i < COUNT_OF(table); i++)
-        flags |= (uint32_t)table[i].applies(measurement, route) << i;
+        flags |= (uint32_t)(table[i].applies && table[i].applies(measurement, route)) << i;
     return flags;
+}
+
+uint32_t quality_flags_of_timing(const struct measurement *measurement)
+{
+    return (is_noisy(measurement, NULL) ? QUALITY_NOISY : 0U) |
+           (measurement->stopped ? QUALITY_STOPPED : 0U);
+}
+
+const char *quality_flag_code(size_t index)
+{
+    return index < COUNT_OF(table) ? table[index].code : NULL;
 }
 
 const char *quality_flag_meaning(const char *code)
@@ -296,7 +312,7 @@ json_t *record_measurement(struct result *result, const struct measurement *meas
     if (route->traits.uncounted || route->traits.no_io)
         json_put(object, "device", json_null());
     for (uint32_t i = 0; i < COUNT_OF(table); i++) {
-        if (!(flags >> i & 1))
+        if (!(flags >> i & 1) || !table[i].explain)
             continue;
         json_push(json_object_get(object, "flags"), json_text(table[i].code));
         if (warned_before(result, route->target->path, table[i].code))

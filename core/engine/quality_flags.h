@@ -17,6 +17,8 @@ enum quality_flag {
     QUALITY_SHIFTED = 1 << 7,
     QUALITY_SPARSE = 1 << 8,
     QUALITY_UNFLUSHED = 1 << 9,
+    QUALITY_CONTENDED = 1 << 10, /* only the filesystem workloads raise these two */
+    QUALITY_UNFINISHED = 1 << 11,
 };
 #define QUALITY_ALL UINT32_MAX
 
@@ -24,6 +26,15 @@ enum quality_flag {
 bool served_from_memory(const struct measurement *measurement, const struct route *route);
 
 uint32_t quality_flags_of(const struct measurement *measurement, const struct route *route);
+
+/* For work that has no route, and so counts its own traffic: what its timing alone shows. */
+uint32_t quality_flags_of_timing(const struct measurement *measurement);
+
+/* Whether so much traffic of others, beside one's own, makes a device busy. */
+bool disturbs(uint64_t foreign, uint64_t own_bytes);
+
+/* Of the flag 1 << index; NULL past the last. */
+const char *quality_flag_code(size_t index);
 
 /* What a flag's code means, as a short clause; NULL if it is none. */
 const char *quality_flag_meaning(const char *code);

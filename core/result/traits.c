@@ -47,16 +47,6 @@ struct traits traits_of_saved(const json_t *measurement)
     };
 }
 
-uint32_t traits_differing(const struct traits *a, const struct traits *b)
-{
-    uint32_t which = 0;
-    for (size_t i = 0; i < TRAIT_COUNT; i++)
-        if (table[i].words[0][0] ? number_at(a, i) != number_at(b, i)
-                                 : strcmp(text_at(a, i), text_at(b, i)) != 0)
-            which |= 1U << i;
-    return which;
-}
-
 static uint32_t going_without_saying(const struct traits *traits, enum wording wording)
 {
     const bool brief = wording == WORDING_BRIEF;

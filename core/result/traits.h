@@ -31,8 +31,6 @@ struct traits {
 /* The workload of a saved measurement. The texts are borrowed from it. */
 struct traits traits_of_saved(const json_t *measurement);
 
-uint32_t traits_differing(const struct traits *a, const struct traits *b);
-
 enum wording {
     WORDING_CAPTION, /* "seek, io_uring, read, 4 KiB, depth 32" */
     WORDING_EXACT,   /* "seek io_uring read 4K depth 32 threads 1", which scripts match on */

@@ -174,11 +174,14 @@ static void warn_of_flags(const struct saved *saved)
         {FEW_TRIALS, "One run of fewer than three trials gives no interval, and so no verdict"},
         {PACED, "The run was paced by --rate, so its rate says little about its speed"},
         {"cached"},
-        {"sparse", "Holes were timed, and not a disk"},
+        {"sparse"},
         {"busy"},
         {"cpu-bound"},
         {"depth"},
         {"stopped"},
+        {"shifted"},
+        {"unflushed"},
+        {"contended"},
     };
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
         json_t *names = json_object_get(saved->flagged, reasons[i][0]);

@@ -202,7 +202,7 @@ static void answer_about_writes(const struct suite *suite, struct result *result
 static void answer_about_reads(const struct suite *suite, struct result *result)
 {
     const struct phase *walk = &suite->phases[WALK], *stat = &suite->phases[STAT];
-    const bool cached = phase_judge(walk).cached && phase_judge(stat).cached;
+    const bool cached = phase_was_cached(walk) && phase_was_cached(stat);
     const uint64_t reads = walk->sum.device.read_ios + stat->sum.device.read_ios;
     result_find(result, "metadata_cached", json_boolean(cached));
     result_conclude(result, "It %s cached: the walk and the stat took %s device reads.",

@@ -50,6 +50,7 @@ static uint64_t device_bytes(const struct phase *phase)
     return device->read_bytes + (phase->kind == PHASE_READ ? 0 : device->write_bytes);
 }
 
+/* A workload may read again what it has just read or written, so half must be missing. */
 static bool reads_were_cached(const struct phase *phase)
 {
     const struct measurement *sum = &phase->sum;
@@ -114,7 +115,7 @@ static bool was_busy(const struct phase *phase)
     const uint64_t foreign_bytes = device->neighbour_bytes +
                                    (phase->kind == PHASE_READ ? device->write_bytes : 0) +
                                    (read_nothing_itself(phase) ? device->read_bytes : 0);
-    return foreign_bytes > MIB && foreign_bytes * 10 > device_bytes(phase);
+    return disturbs(foreign_bytes, device_bytes(phase));
 }
 
 /* A drive without a write cache is sent no flushes, so its writes have to tell. */
@@ -198,7 +199,7 @@ static void blame_memory(const struct phase *phase, struct phase_verdict *verdic
     if (cpu->user_ns > cpu->system_ns && cpu->user_ns >= SAMPLED_NS)
         RULE(verdict, BOUND_CPU, "bound by the CPU (%s of one), mostly %s", share.text,
              phase->in_stdio ? "in libc" : "outside the kernel");
-    else if (!verdict->cached)
+    else if (!(verdict->flags & QUALITY_CACHED))
         RULE(verdict, BOUND_CPU, "bound by the CPU (%s of one)", share.text);
     else if (phase->in_memory)
         RULE(verdict, BOUND_CACHE, "served by the cache; this filesystem has no device");
@@ -227,11 +228,13 @@ static void blame_nothing(const struct phase *phase, struct phase_verdict *verdi
 
 struct phase_verdict phase_judge(const struct phase *phase)
 {
+    const bool cached = was_cached(phase);
+    const bool contended =
+        phase->starved_ns > SAMPLED_NS && phase->starved_ns * 4 > phase->sum.elapsed_ns;
     struct phase_verdict verdict = {
-        .cached = was_cached(phase),
-        .busy = was_busy(phase),
-        .contended =
-            phase->starved_ns > SAMPLED_NS && phase->starved_ns * 4 > phase->sum.elapsed_ns,
+        .flags = quality_flags_of_timing(&phase->sum) | (cached ? QUALITY_CACHED : 0U) |
+                 (was_busy(phase) ? QUALITY_BUSY : 0U) | (contended ? QUALITY_CONTENDED : 0U) |
+                 (phase->unfinished ? QUALITY_UNFINISHED : 0U),
         .synchronous = was_synchronous(phase),
     };
     const bool computing = computing_share(phase) >= CPU_BOUND;
@@ -240,11 +243,12 @@ struct phase_verdict phase_judge(const struct phase *phase)
         RULE(&verdict, BOUND_FILESYSTEM,
              "bound by the filesystem's extra I/O: the device was kept busy by requests that move "
              "no data, such as those of the discard mount option");
-    else if (flushing || (!computing && waited_for_device(phase, verdict.cached)))
+    else if (flushing || (!computing && waited_for_device(phase, cached)))
         blame_device(phase, &verdict);
-    else if (computing || (verdict.cached && !mostly_slept(phase)))
+    else if (computing || (cached && !mostly_slept(phase)))
         blame_memory(phase, &verdict);
     else
         blame_nothing(phase, &verdict);
+    verdict.flags |= verdict.bound == BOUND_CPU ? QUALITY_CPU_BOUND : 0U;
     return verdict;
 }

@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_FS_PHASE_H
 #define STRATA_PROBES_FS_PHASE_H
 
-#include "core/result/measurement.h"
+#include "core/engine/quality_flags.h"
 
 enum phase_kind {
     PHASE_READ,    /* of data or of names; it changes nothing */
@@ -52,15 +52,19 @@ enum bound { BOUND_INCONCLUSIVE, BOUND_CPU, BOUND_CACHE, BOUND_FILESYSTEM, BOUND
 
 struct phase_verdict {
     enum bound bound;
-    bool cached;      /* the device did less than half of what was asked */
-    bool busy;        /* the device also did what the phase cannot have caused */
-    bool contended;   /* other programs kept it off the processors */
+    uint32_t flags;   /* enum quality_flag */
     bool synchronous; /* operations went to the device one by one */
     char reason[200]; /* completes "NAME: " */
 };
 
 /* A pure function of the phase. */
 struct phase_verdict phase_judge(const struct phase *phase);
+
+static inline bool phase_was_cached(const struct phase *phase)
+{
+    return phase_judge(phase).flags & QUALITY_CACHED;
+}
+
 const char *bound_name(enum bound bound);
 
 #endif

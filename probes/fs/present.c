@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#define NOISY_MARGIN 0.1
+#define FLAG_BITS 32
 #define MACHINE_SAMPLED_NS (100 * NS_PER_MS) /* the machine's time comes in ticks of 10 ms */
 
 static bool is_listed(const struct phase *phase)
@@ -18,19 +18,6 @@ bool phases_complete(const struct suite *suite)
             return false;
     return true;
 }
-
-enum { CACHED, BUSY, CONTENDED, CPU_BOUND, NOISY, UNFINISHED, FLAG_COUNT };
-
-static const struct {
-    const char *code, *warning;
-} flags[FLAG_COUNT] = {
-    {"cached", "These figures are the cache's, not a disk's"},
-    {"busy", "The device had other traffic, which its figures include"},
-    {"contended", "Other programs took the CPU, and slowed"},
-    {"cpu-bound", NULL}, /* its verdict says so */
-    {"noisy", "The trials leave more than 10% of doubt"},
-    {"unfinished", "Stopped part of the way through"},
-};
 
 /* The phases that have a flag. */
 struct flagged {
@@ -53,18 +40,13 @@ static void record_phase(const struct suite *suite, struct phase *phase, struct 
     sum->seed = suite->run->seed;
 
     const struct phase_verdict verdict = phase_judge(phase);
-    const bool raised[FLAG_COUNT] = {verdict.cached,
-                                     verdict.busy,
-                                     verdict.contended,
-                                     verdict.bound == BOUND_CPU,
-                                     measurement_margin(sum) > NOISY_MARGIN &&
-                                         !suite->compared_count, /* its interval shows */
-                                     phase->unfinished};
+    /* In a comparison, noise shows in the intervals. */
+    const uint32_t flags = verdict.flags & ~(suite->compared_count ? QUALITY_NOISY : 0U);
     json_t *codes = json_array();
-    for (size_t i = 0; i < FLAG_COUNT; i++) {
-        if (!raised[i])
+    for (size_t i = 0; quality_flag_code(i); i++) {
+        if (!(flags >> i & 1))
             continue;
-        json_push(codes, json_text(flags[i].code));
+        json_push(codes, json_text(quality_flag_code(i)));
         text_add(&flagged[i].names, "%s%s", flagged[i].count++ ? ", " : "", phase->name);
     }
     FIELDS_SAVE(result_add_measurement(&suite->run->result, sum),
@@ -75,26 +57,26 @@ static void record_phase(const struct suite *suite, struct phase *phase, struct 
                 field_count("write_bytes", NULL, UNIT_BYTES, sum->write_bytes));
 }
 
-static void warn_about(const struct suite *suite, const char *name, size_t flag,
+static void warn_about(const struct suite *suite, const char *name, const char *code,
                        const struct flagged *flagged, size_t timed)
 {
     struct text text = {0};
     if (name)
         text_add(&text, "%s: ", name);
-    text_add(&text, "%s: ", flags[flag].warning);
+    text_add(&text, "%s: ", quality_flag_meaning(code));
     if (flagged->count > 1 && flagged->count == timed)
         text_add(&text, "every phase");
     else if (suite->phases[0].unlisted)
         text_add(&text, "%zu of the %zu phases", flagged->count, timed);
     else
         text_add(&text, "%s", text_string(&flagged->names));
-    result_warn(&suite->run->result, flags[flag].code, "%s.", text_string(&text));
+    result_warn(&suite->run->result, code, "%s.", text_string(&text));
     text_free(&text);
 }
 
 void present_measurements(const struct suite *suite, const char *name)
 {
-    struct flagged flagged[FLAG_COUNT] = {0};
+    struct flagged flagged[FLAG_BITS] = {0};
     size_t timed = 0;
     for (size_t i = 0; i < suite->phase_count; i++) {
         if (phase_was_timed(&suite->phases[i])) {
@@ -102,9 +84,9 @@ void present_measurements(const struct suite *suite, const char *name)
             timed++;
         }
     }
-    for (size_t i = 0; i < FLAG_COUNT; i++) {
-        if (flagged[i].count > 0 && flags[i].warning)
-            warn_about(suite, name, i, &flagged[i], timed);
+    for (size_t i = 0; quality_flag_code(i); i++) {
+        if (flagged[i].count > 0 && 1U << i != QUALITY_CPU_BOUND) /* its verdict says that */
+            warn_about(suite, name, quality_flag_code(i), &flagged[i], timed);
         text_free(&flagged[i].names);
     }
 }

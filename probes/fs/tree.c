@@ -176,7 +176,7 @@ static double cached_fraction(const struct tree *tree)
     const double resident = residence_fraction(&tree->warm);
     if (isfinite(resident))
         return resident;
-    if (phases[COLD].input_blocks > 0 && !phase_judge(&phases[COLD]).cached)
+    if (phases[COLD].input_blocks > 0 && !phase_was_cached(&phases[COLD]))
         return fmax(0, 1 - (double)phases[WARM].input_blocks / (double)phases[COLD].input_blocks);
     if (!warm->device.known || warm->bytes == 0)
         return NAN;

@@ -26,7 +26,7 @@ static int by_record(const void *left, const void *right)
 
 static bool same_curve(const struct reading *a, const struct reading *b)
 {
-    return is_sweep(a) && is_sweep(b) && (aspects_differing(a, b) & ~(uint32_t)ASPECT_RECORD) == 0;
+    return is_sweep(a) && is_sweep(b) && (readings_differ_in(a, b) & ~(uint32_t)TRAIT_RECORD) == 0;
 }
 
 /* False if an earlier reading began this curve. */
@@ -58,7 +58,7 @@ static void tabulate(struct run *run, const struct curve *curve)
         {"device", UNIT_FRACTION, false},
     };
     struct text title = {0};
-    add_title(&title, run, curve->readings[0], ASPECT_RECORD);
+    add_title(&title, run, curve->readings[0], TRAIT_RECORD);
     json_t *table = view_table(&run->result, text_string(&title), columns, COUNT_OF(columns));
     text_free(&title);
     for (size_t i = 0; i < curve->count; i++) {
@@ -168,23 +168,23 @@ static void fit(struct run *run, const struct curve *curve, json_t *fits)
              model, best, steps);
 }
 
-static uint32_t aspects_of_curves(const struct transfer *transfer)
+static uint32_t curves_differ_in(const struct transfer *transfer)
 {
     const struct reading *first = NULL;
     uint32_t varying = 0;
     for (size_t i = 0; i < transfer->count; i++) {
         if (is_sweep(&transfer->readings[i])) {
             first = first ? first : &transfer->readings[i];
-            varying |= aspects_differing(first, &transfer->readings[i]);
+            varying |= readings_differ_in(first, &transfer->readings[i]);
         }
     }
-    return varying & ~(uint32_t)ASPECT_RECORD;
+    return varying & ~(uint32_t)TRAIT_RECORD;
 }
 
 void show_sweep(struct run *run)
 {
     const struct transfer *transfer = run->state;
-    const uint32_t varying = aspects_of_curves(transfer);
+    const uint32_t varying = curves_differ_in(transfer);
     save_fit(result_part(&run->result, "findings"), (struct transfer_model){NAN, NAN, NAN}, NULL,
              json_array());
     json_t *fits = result_find(&run->result, "curves", json_array()), *series = NULL;

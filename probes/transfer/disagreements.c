@@ -34,7 +34,7 @@ static bool same_backend(const struct reading *a, const struct reading *b)
 static bool same_work(const struct reading *a, const struct reading *b)
 {
     return a->target != ALL_TARGETS && !a->no_io && !b->no_io &&
-           (aspects_differing(a, b) & ~(uint32_t)ASPECT_BACKEND) == 0;
+           (readings_differ_in(a, b) & ~(uint32_t)TRAIT_BACKEND) == 0;
 }
 
 const struct reading *contrary_reading(const struct transfer *transfer, const struct reading *fast)
@@ -49,7 +49,7 @@ const struct reading *contrary_reading(const struct transfer *transfer, const st
 
 static void add_work(struct text *text, const struct run *run, const struct reading *reading)
 {
-    add_title(text, run, reading, ASPECT_BACKEND | ASPECT_TARGET);
+    add_title(text, run, reading, TRAIT_BACKEND | TRAIT_TARGET);
     text->bytes[0] = (char)tolower((uint8_t)text->bytes[0]);
 }
 

@@ -19,16 +19,16 @@ static bool backends_differ(const struct reading *a, const struct reading *b)
            (a->cell == b->cell || a->cell->backend != b->cell->backend);
 }
 
-uint32_t aspects_differing(const struct reading *a, const struct reading *b)
+uint32_t readings_differ_in(const struct reading *a, const struct reading *b)
 {
     const struct workload *left = &a->cell->workload, *right = &b->cell->workload;
-    return (left->random != right->random ? ASPECT_NAME : 0) |
-           (a->target != b->target ? ASPECT_TARGET : 0) |
-           (backends_differ(a, b) ? ASPECT_BACKEND : 0) |
-           (left->load != right->load ? ASPECT_OP : 0) |
-           (left->record_bytes != right->record_bytes ? ASPECT_RECORD : 0) |
-           (left->depth != right->depth ? ASPECT_DEPTH : 0) |
-           (left->threads != right->threads ? ASPECT_THREADS : 0U);
+    return (left->random != right->random ? TRAIT_NAME : 0) |
+           (a->target != b->target ? TRAIT_TARGET : 0) |
+           (backends_differ(a, b) ? TRAIT_BACKEND : 0) |
+           (left->load != right->load ? TRAIT_OP : 0) |
+           (left->record_bytes != right->record_bytes ? TRAIT_RECORD : 0) |
+           (left->depth != right->depth ? TRAIT_DEPTH : 0) |
+           (left->threads != right->threads ? TRAIT_THREADS : 0U);
 }
 
 static const char *target_name(const struct run *run, const struct reading *reading)
@@ -42,7 +42,7 @@ static void add_backends(struct text *text, const struct transfer *transfer,
     text_add(text, ", through %s", reading->backend);
     for (size_t i = 0; i < transfer->count; i++) {
         const struct reading *other = &transfer->readings[i];
-        if (!(aspects_differing(reading, other) & ~varying) &&
+        if (!(readings_differ_in(reading, other) & ~varying) &&
             !strstr(text_string(text), other->backend))
             text_add(text, " and %s", other->backend);
     }
@@ -55,21 +55,21 @@ void add_title(struct text *text, const struct run *run, const struct reading *r
         "reads", "writes", "rewrites", "reads and writes", "discards", "writes of zeros"};
     const struct workload *workload = &reading->cell->workload;
     const size_t start = text->length;
-    if (!(varying & ASPECT_NAME))
+    if (!(varying & TRAIT_NAME))
         text_add(text, workload->random ? "random " : "sequential ");
-    text_add(text, "%s", varying & ASPECT_OP ? "requests" : loads[workload->load]);
+    text_add(text, "%s", varying & TRAIT_OP ? "requests" : loads[workload->load]);
     text->bytes[start] = (char)toupper((uint8_t)text->bytes[start]);
-    if (!(varying & ASPECT_RECORD) && !workload->mix)
+    if (!(varying & TRAIT_RECORD) && !workload->mix)
         text_add(text, " of %s", show_bytes(workload->record_bytes).text);
-    if (!(varying & ASPECT_DEPTH))
+    if (!(varying & TRAIT_DEPTH))
         text_add(text, " at depth %u", workload->depth);
-    if (!(varying & ASPECT_THREADS) && workload->threads > 1)
+    if (!(varying & TRAIT_THREADS) && workload->threads > 1)
         text_add(text, " in each of %u threads", workload->threads);
-    if (!(varying & ASPECT_BACKEND))
+    if (!(varying & TRAIT_BACKEND))
         add_backends(text, run->state, reading, varying);
-    if (!(varying & ASPECT_BACKEND) && workload->variant && !(varying & ASPECT_NAME))
+    if (!(varying & TRAIT_BACKEND) && workload->variant && !(varying & TRAIT_NAME))
         text_add(text, ", with %s", workload->variant);
-    if (!(varying & ASPECT_TARGET) && run->subject_count > 1)
+    if (!(varying & TRAIT_TARGET) && run->subject_count > 1)
         text_add(text, ": %s", target_name(run, reading));
 }
 
@@ -77,19 +77,19 @@ void add_label(struct text *text, const struct run *run, const struct reading *r
                uint32_t varying)
 {
     const struct workload *workload = &reading->cell->workload;
-    if (varying & ASPECT_NAME)
+    if (varying & TRAIT_NAME)
         text_add(text, "%s ", workload->name);
-    if (varying & ASPECT_BACKEND)
+    if (varying & TRAIT_BACKEND)
         text_add(text, "%s ", reading->backend);
-    if (varying & ASPECT_OP)
+    if (varying & TRAIT_OP)
         text_add(text, "%s ", load_name(workload->load));
-    if (varying & ASPECT_RECORD)
+    if (varying & TRAIT_RECORD)
         text_add(text, "%s ", show_bytes(workload->record_bytes).text);
-    if (varying & ASPECT_DEPTH)
-        text_add(text, varying & ASPECT_RECORD ? "x%u " : "depth %u ", workload->depth);
-    if (varying & ASPECT_THREADS)
+    if (varying & TRAIT_DEPTH)
+        text_add(text, varying & TRAIT_RECORD ? "x%u " : "depth %u ", workload->depth);
+    if (varying & TRAIT_THREADS)
         text_add(text, "%u thread%s ", workload->threads, workload->threads > 1 ? "s" : "");
-    if (varying & ASPECT_TARGET)
+    if (varying & TRAIT_TARGET)
         text_add(text, "%s ", target_name(run, reading));
     if (text->length > 0)
         text->bytes[--text->length] = '\0';
@@ -175,12 +175,12 @@ static void conclude(struct run *run, const struct reading *best, uint32_t varyi
 {
     struct text text = {0};
     add_title(&text, run, best,
-              ASPECT_BACKEND | ASPECT_TARGET | ASPECT_THREADS | ASPECT_DEPTH | ASPECT_RECORD);
+              TRAIT_BACKEND | TRAIT_TARGET | TRAIT_THREADS | TRAIT_DEPTH | TRAIT_RECORD);
     text_add(&text, ": ");
     add_rate(&text, best, best->iops, best->bytes_per_s);
     if (best->target == ALL_TARGETS)
         text_add(&text, " in total");
-    varying &= ~(uint32_t)(ASPECT_NAME | ASPECT_TARGET | ASPECT_OP);
+    varying &= ~(uint32_t)(TRAIT_NAME | TRAIT_TARGET | TRAIT_OP);
     if (varying) {
         struct text label = {0};
         add_label(&label, run, best, varying);
@@ -210,7 +210,7 @@ static void conclude_on_best(struct run *run, bool random, enum load load)
         if (workload->random != random || workload->load != load ||
             (run->subject_count > 1 && reading->target != ALL_TARGETS))
             continue;
-        varying |= best ? aspects_differing(best, reading) : 0;
+        varying |= best ? readings_differ_in(best, reading) : 0;
         if (!best ||
             (random ? reading->iops > best->iops : reading->bytes_per_s > best->bytes_per_s))
             best = reading;
@@ -229,7 +229,7 @@ void show_readings(struct run *run)
     for (const struct reading *reading = transfer->readings; reading < end; reading++) {
         if (!is_sweep(reading)) {
             first = first ? first : reading;
-            varying |= aspects_differing(first, reading);
+            varying |= readings_differ_in(first, reading);
         }
     }
     if (!first)

@@ -3,6 +3,7 @@
 #define STRATA_PROBES_TRANSFER_TRANSFER_H
 
 #include "core/result/phases.h"
+#include "core/result/traits.h"
 #include "probes/matrix.h"
 #include "probes/probe.h"
 
@@ -61,16 +62,7 @@ void tell_disagreements(struct run *run);
 const struct reading *contrary_reading(const struct transfer *transfer, const struct reading *fast);
 
 /* For those: the words for what readings have in common, or for how one differs. */
-enum aspect {
-    ASPECT_NAME = 1 << 0,
-    ASPECT_TARGET = 1 << 1,
-    ASPECT_BACKEND = 1 << 2,
-    ASPECT_OP = 1 << 3,
-    ASPECT_RECORD = 1 << 4,
-    ASPECT_DEPTH = 1 << 5,
-    ASPECT_THREADS = 1 << 6,
-};
-uint32_t aspects_differing(const struct reading *a, const struct reading *b);
+uint32_t readings_differ_in(const struct reading *a, const struct reading *b);
 void add_title(struct text *text, const struct run *run, const struct reading *reading,
                uint32_t varying);
 void add_label(struct text *text, const struct run *run, const struct reading *reading,

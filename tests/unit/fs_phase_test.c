@@ -40,7 +40,7 @@ static void device_writes(uint64_t ios, uint64_t bytes, uint64_t ms)
     do {                                                                                           \
         const struct phase_verdict verdict = phase_judge(&phase);                                  \
         assert_string_equal(bound_name(verdict.bound), name);                                      \
-        assert_int_equal(verdict.cached, is_cached);                                               \
+        assert_int_equal(verdict.flags &QUALITY_CACHED, is_cached);                                \
         assert_non_null(strstr(verdict.reason, words));                                            \
     } while (0)
 
@@ -97,7 +97,7 @@ TEST(others_writes_do_not_pass_for_a_reads)
     start(PHASE_READ, 100 * MIB, 0);
     device_writes(800, 100 * MIB, 900);
     assert_verdict("cache", true, "cache");
-    assert_true(phase_judge(&phase).busy);
+    assert_true(phase_judge(&phase).flags & QUALITY_BUSY);
 }
 
 TEST(nor_do_others_reads)
@@ -107,7 +107,7 @@ TEST(nor_do_others_reads)
     phase.input_blocks = 0;
     sum->cpu.system_ns = NS_PER_S;
     assert_verdict("cache", true, "cache");
-    assert_true(phase_judge(&phase).busy);
+    assert_true(phase_judge(&phase).flags & QUALITY_BUSY);
 }
 
 TEST(waiting_for_something_else_is_inconclusive)
@@ -138,7 +138,7 @@ TEST(waiting_for_a_processor_is_not_waiting_for_the_device)
     phase.starved_known = true;
     phase.starved_ns = 890 * NS_PER_MS;
     assert_verdict("cpu", false, "CPU");
-    assert_true(phase_judge(&phase).contended);
+    assert_true(phase_judge(&phase).flags & QUALITY_CONTENDED);
 }
 
 int main(void)
