@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "drivers/device.h"
 #include "drivers/sysfs.h"
 
 #define PAGE_HEADER_BYTES 4
@@ -41,5 +42,21 @@ struct disk_identity disk_identify(const char *disk)
         if (strstr(entries.paths[i], "/enclosure/"))
             text_format(identity.bay, sizeof identity.bay, "%s", sysfs_name(entries.paths[i]));
     sysfs_list_free(&entries);
+    return identity;
+}
+
+/* Several paths to one disk agree on its serial number; the members of an array do not. */
+struct disk_identity target_identify(const struct target *target)
+{
+    const struct lower_devices *lower = &target->device->lower;
+    struct disk_identity identity = {"", ""};
+    for (size_t i = 0, seen = 0; target->kind == TARGET_DISK && i < lower->count; i++) {
+        if (!lower->at[i].bottom)
+            continue;
+        const struct disk_identity own = disk_identify(lower->at[i].disk_sysfs);
+        if (seen++ > 0 && strcmp(own.serial, identity.serial) != 0)
+            return (struct disk_identity){"", ""};
+        identity = own;
+    }
     return identity;
 }

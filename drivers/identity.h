@@ -19,4 +19,8 @@ struct disk_identity disk_identify(const char *disk);
 /* That of a SCSI, ATA or NVMe disk alone; the kernel must ask a virtio disk for its own. */
 void disk_read_serial(const char *disk, char *serial, size_t size);
 
+/* Of the one disk that a target is, is a part of, or is a volume on. A file has none. */
+struct target;
+struct disk_identity target_identify(const struct target *target);
+
 #endif

@@ -76,7 +76,7 @@ static void insert(struct ledger *ledger, size_t index, struct damage piece)
         ledger->count--;
     } else if (joins_next) {
         *next = piece;
-    } else if (!joins_previous && ledger->count == LEDGER_LIMIT) {
+    } else if (!joins_previous && ledger->count == ledger->limit) {
         ledger->unlisted_bytes += piece.length;
     } else if (!joins_previous) {
         memmove(next + 1, next, after * sizeof *next);
@@ -97,8 +97,10 @@ static struct damage part_of(const struct damage *damage, uint64_t offset, uint6
 
 void ledger_add(struct ledger *ledger, const struct damage *damage)
 {
-    if (!ledger->ranges)
-        ledger->ranges = must_resize(NULL, LEDGER_LIMIT, sizeof *ledger->ranges);
+    if (!ledger->ranges) {
+        ledger->limit = ledger->limit ? ledger->limit : LEDGER_LIMIT;
+        ledger->ranges = must_resize(NULL, ledger->limit, sizeof *ledger->ranges);
+    }
     const uint64_t end = damage_end(damage);
     for (uint64_t at = damage->offset; at < end;) {
         const struct damage rest = part_of(damage, at, end);

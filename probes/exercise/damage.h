@@ -43,10 +43,11 @@ struct damage {
 
 /* Start from {0}. Ranges of one kind and re-read never overlap: the first finding stands. */
 struct ledger {
+    size_t limit; /* of ranges; 0 is LEDGER_LIMIT */
     size_t count;
     struct damage *ranges; /* by kind, re-read and offset */
     uint64_t bytes[DAMAGE_KINDS];
-    uint64_t unlisted_bytes; /* counted in `bytes`, but past LEDGER_LIMIT */
+    uint64_t unlisted_bytes; /* counted in `bytes`, but past the limit */
 };
 
 const char *damage_kind_name(enum damage_kind kind);

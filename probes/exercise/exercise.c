@@ -4,11 +4,29 @@
 
 #include "core/base/memory.h"
 
+#define SHARES_MAX 32
+
+uint64_t exercise_share(const struct exercise_setup *setup, uint64_t whole)
+{
+    for (uint32_t parts = 1; parts < setup->targets && parts < SHARES_MAX; parts *= 2)
+        whole /= 2;
+    return whole;
+}
+
+uint64_t exercise_time_left_ns(const struct exercise *exercise)
+{
+    const uint64_t spent_ns = clock_now(exercise->setup.context->clock) - exercise->start_ns;
+    const uint64_t time_ns = exercise->errors > 0 ? 0 : exercise->setup.repeat_ns;
+    return time_ns - min_u64(time_ns, spent_ns);
+}
+
 struct exercise *exercise_create(const struct exercise_setup *setup)
 {
     struct exercise *exercise = must_allocate(1, sizeof *exercise);
     exercise->setup = *setup;
     exercise->witnesses[0] = exercise->witnesses[1] = NO_OFFSET;
+    exercise->start_ns = clock_now(setup->context->clock);
+    exercise->ledger.limit = (size_t)exercise_share(setup, LEDGER_LIMIT);
     pthread_mutex_init(&exercise->lock, NULL);
     surface_init(&exercise->surface, setup->job.offset, setup->job.length);
     return exercise;
@@ -20,6 +38,7 @@ void exercise_free(struct exercise *exercise)
         return;
     pthread_mutex_destroy(&exercise->lock);
     ledger_free(&exercise->ledger);
+    text_free(&exercise->outcome.command);
     free(exercise);
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/engine/measure.h"
-#include "core/result/view.h"
+#include "core/result/field.h"
 
 #define TABLE_ROWS_MAX 20
 
@@ -17,43 +17,31 @@ static void label(const struct exercise_setup *setup, const struct phase *phase,
     measurement->seed = seed;
 }
 
-bool report_phases(const struct exercise *exercise, const struct phase *phases, size_t count,
+void report_phases(struct exercise *exercise, const struct phase *phases, size_t count,
                    uint64_t seed, struct result *result)
 {
-    static const struct column columns[] = {
-        {"", UNIT_TEXT, false},
-        {"backend", UNIT_TEXT, false},
-        {"moved", UNIT_BYTES, false},
-        {"time", UNIT_NS, false},
-        {"rate", UNIT_BYTES_PER_S, false},
-        {"median", UNIT_NS, false},
-        {"slowest", UNIT_NS, false},
-    };
-    const struct exercise_setup *setup = &exercise->setup;
-    json_t *table = NULL;
-    uint32_t flags = 0;
+    const struct route *route = &exercise->setup.job.route;
+    struct table table = table_open(result, NULL, NULL);
+    uint64_t bytes = 0, elapsed_ns = 0;
     for (const struct phase *phase = phases; phase < phases + count; phase++) {
-        const struct measurement *measurement = phase->measurement;
-        if (measurement->ios == 0)
+        const struct measurement *m = phase->measurement;
+        if (m->ios == 0)
             continue;
-        label(setup, phase, seed);
-        flags = phase->flags & quality_flags_of(measurement, &setup->job.route);
-        record_measurement(result, measurement, &setup->job.route, flags);
-        if (!table)
-            table = view_table(result, NULL, columns, COUNT_OF(columns));
-        VIEW_ROW(table, json_text(phase->name), json_text(measurement->backend),
-                 json_count(measurement->bytes), json_count(measurement->elapsed_ns),
-                 json_decimal(measurement_bytes_per_s(measurement)),
-                 json_count(histogram_quantile(&measurement->latency, 0.5)),
-                 json_count(measurement->latency.max));
+        label(&exercise->setup, phase, seed);
+        const uint32_t flags = phase->flags & quality_flags_of(m, route);
+        record_measurement(result, m, route, flags);
+        TABLE_ROW(&table, field_text(NULL, "", phase->name),
+                  field_text(NULL, "backend", m->backend),
+                  field_count(NULL, "moved", UNIT_BYTES, m->bytes),
+                  field_count(NULL, "time", UNIT_NS, m->elapsed_ns),
+                  field_number(NULL, "rate", UNIT_BYTES_PER_S, measurement_bytes_per_s(m)),
+                  field_count(NULL, "median", UNIT_NS, histogram_quantile(&m->latency, 0.5)),
+                  field_count(NULL, "slowest", UNIT_NS, m->latency.max));
+        exercise->outcome.cached = flags & QUALITY_CACHED;
+        bytes += m->bytes;
+        elapsed_ns += m->elapsed_ns;
     }
-    return (flags & QUALITY_CACHED) != 0;
-}
-
-void conclude_cached(struct result *result)
-{
-    result_conclude(result,
-                    "Some or all reads came from memory, and prove nothing about a medium.");
+    exercise->outcome.bytes_per_s = (double)bytes * 1e9 / (double)elapsed_ns;
 }
 
 static const char *reread_name(enum reread reread)
@@ -134,56 +122,72 @@ static json_t *describe(const struct damage *damage, uint64_t run)
 
 static void tabulate(const struct damage *ranges, size_t count, uint64_t run, struct result *result)
 {
-    static const struct column columns[] = {
-        {"offset", UNIT_COUNT, false}, {"bytes", UNIT_COUNT, false}, {"kind", UNIT_TEXT, false},
-        {"retry", UNIT_TEXT, false},   {"", UNIT_TEXT, false},
-    };
-    json_t *table = view_table(result, "Damage", columns, COUNT_OF(columns));
+    struct table table = table_open(result, NULL, "Damage");
     for (const struct damage *at = ranges; at < ranges + min_u64(count, TABLE_ROWS_MAX); at++)
-        VIEW_ROW(table, json_count(at->offset), json_count(at->length),
-                 json_text(damage_kind_name(at->kind)), json_text(reread_name(at->reread)),
-                 describe(at, run));
+        TABLE_ROW(&table, field_count(NULL, "offset", UNIT_COUNT, at->offset),
+                  field_count(NULL, "bytes", UNIT_COUNT, at->length),
+                  field_text(NULL, "kind", damage_kind_name(at->kind)),
+                  field_text(NULL, "retry", reread_name(at->reread)),
+                  field_json(NULL, "", UNIT_TEXT, describe(at, run)));
     if (count > TABLE_ROWS_MAX)
         view_note(result, "%s more ranges are in the JSON result (--json or -o FILE).",
                   show_count(count - TABLE_ROWS_MAX).text);
 }
 
-static void list_findings(const struct exercise *exercise, const struct damage *ranges,
-                          struct result *result)
+void list_damage(const struct exercise *const *exercises, size_t count, struct result *result)
 {
-    const struct ledger *ledger = &exercise->ledger;
-    result_find(result, "checked_bytes", json_count(exercise->checked_bytes));
     json_t *damage = result_find(result, "damage", json_array());
     json_t *unwritable = result_find(result, "unwritable", json_array());
-    for (size_t i = 0; i < ledger->count; i++)
-        json_push(ranges[i].kind == DAMAGE_UNWRITABLE ? unwritable : damage,
-                  damage_to_json(&ranges[i]));
+    uint64_t bytes[DAMAGE_KINDS] = {0}, checked_bytes = 0, unlisted_bytes = 0, failed_requests = 0;
+    for (size_t target = 0; target < count; target++) {
+        const struct ledger *ledger = &exercises[target]->ledger;
+        struct damage *ranges = ledger_by_offset(ledger);
+        for (const struct damage *at = ranges; at < ranges + ledger->count; at++) {
+            json_t *object =
+                json_push(at->kind == DAMAGE_UNWRITABLE ? unwritable : damage, damage_to_json(at));
+            if (count > 1)
+                json_put(object, "target", json_count(target));
+        }
+        free(ranges);
+        for (enum damage_kind kind = 0; kind < DAMAGE_KINDS; kind++)
+            bytes[kind] += ledger->bytes[kind];
+        checked_bytes += exercises[target]->checked_bytes;
+        unlisted_bytes += ledger->unlisted_bytes;
+        failed_requests += exercises[target]->failed_requests;
+    }
     json_t *totals = result_find(result, "damaged_bytes", json_object());
     for (enum damage_kind kind = 0; kind < DAMAGE_KINDS; kind++)
-        json_put(totals, damage_kind_name(kind), json_count(ledger->bytes[kind]));
-    result_find(result, "unlisted_bytes", json_count(ledger->unlisted_bytes));
-    result_find(result, "failed_requests", json_count(exercise->failed_requests));
+        json_put(totals, damage_kind_name(kind), json_count(bytes[kind]));
+    result_find(result, "checked_bytes", json_count(checked_bytes));
+    result_find(result, "unlisted_bytes", json_count(unlisted_bytes));
+    result_find(result, "failed_requests", json_count(failed_requests));
 }
 
-static void conclude_totals(const struct ledger *ledger, struct result *result)
+void add_damage_totals(struct text *text, const struct ledger *ledger)
 {
-    struct text totals = {0};
+    const size_t start = text->length;
     for (enum damage_kind kind = 0; kind < DAMAGE_KINDS; kind++) {
         if (ledger->bytes[kind] > 0)
-            text_add(&totals, "%s%s %s", totals.length ? ", " : "",
+            text_add(text, "%s%s %s", text->length > start ? ", " : "",
                      show_bytes(ledger->bytes[kind]).text, damage_kind_name(kind));
     }
+}
+
+static void conclude_totals(const struct ledger *ledger, const char *path, struct result *result)
+{
+    struct text totals = {0};
+    add_damage_totals(&totals, ledger);
     result_conclude(result, "Damage in %s%s range%s: %s.", ledger->unlisted_bytes ? "over " : "",
                     show_count(ledger->count).text, ledger->count == 1 ? "" : "s",
                     text_string(&totals));
     text_free(&totals);
     if (ledger->unlisted_bytes > 0)
         result_warn(result, "unlisted",
-                    "the list of damage is full at %s ranges; another %s is only counted",
-                    show_count(LEDGER_LIMIT).text, show_bytes(ledger->unlisted_bytes).text);
+                    "%s: the list of damage is full at %s ranges; another %s is only counted", path,
+                    show_count(ledger->limit).text, show_bytes(ledger->unlisted_bytes).text);
 }
 
-static void conclude_causes(const struct ledger *ledger, struct result *result)
+static void conclude_causes(const struct ledger *ledger, const char *path, struct result *result)
 {
     bool lasting = false, fleeting = false;
     uint64_t presumed_bytes = 0;
@@ -203,9 +207,9 @@ static void conclude_causes(const struct ledger *ledger, struct result *result)
                         lasting ? "Some changed" : "It changed");
     if (presumed_bytes > 0)
         result_warn(result, "presumed",
-                    "%s between sectors that failed was stepped over and is presumed bad; "
+                    "%s: %s between sectors that failed was stepped over and is presumed bad; "
                     "verify and scan try it all with --every-sector",
-                    show_bytes(presumed_bytes).text);
+                    path, show_bytes(presumed_bytes).text);
 }
 
 /* Failed requests have an error of their own. This one is for wrong data. */
@@ -228,11 +232,12 @@ bool report_damage(const struct exercise *exercise, uint64_t run, struct result 
 {
     const struct ledger *ledger = &exercise->ledger;
     struct damage *ranges = ledger_by_offset(ledger);
-    list_findings(exercise, ranges, result);
+    const char *path = exercise->setup.job.route.target->path;
+    list_damage(&exercise, 1, result);
     if (ledger->count > 0) {
         tabulate(ranges, ledger->count, run, result);
-        conclude_totals(ledger, result);
-        conclude_causes(ledger, result);
+        conclude_totals(ledger, path, result);
+        conclude_causes(ledger, path, result);
         add_damage_error(exercise, ranges, result);
     }
     free(ranges);

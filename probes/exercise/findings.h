@@ -11,15 +11,15 @@ struct phase {
     uint32_t flags; /* those that matter here, of enum quality_flag */
 };
 
-/*
- * Adds the phases that moved anything, as measurements and as a table. Returns whether the last
- * of them was served from memory.
- */
-bool report_phases(const struct exercise *exercise, const struct phase *phases, size_t count,
+/* Adds the phases that moved anything, as measurements and as a table, and to the outcome. */
+void report_phases(struct exercise *exercise, const struct phase *phases, size_t count,
                    uint64_t seed, struct result *result);
 
-/* Closes the verdict of a run that read from memory. */
-void conclude_cached(struct result *result);
+/* The findings on damage, of one exercise or as the totals of several. */
+void list_damage(const struct exercise *const *exercises, size_t count, struct result *result);
+
+/* Adds "4 KiB stale, 512 B blank", or nothing. */
+void add_damage_totals(struct text *text, const struct ledger *ledger);
 
 /*
  * Adds the findings, the table of damage, the verdict on it and the errors that it amounts to.

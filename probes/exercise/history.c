@@ -3,20 +3,20 @@
 #include <inttypes.h>
 
 #include "core/engine/channel.h"
-#include "core/result/view.h"
+#include "core/result/field.h"
 
 #define TABLES_MAX 3
 
 uint64_t history_begin(struct history *history, const struct event *event)
 {
-    history->ring[history->count % HISTORY_EVENTS] = *event;
+    history->ring[history->count % history->capacity] = *event;
     return history->count++;
 }
 
 void history_end(struct history *history, uint64_t ticket, uint64_t end_ns, bool failed)
 {
-    struct event *event = &history->ring[ticket % HISTORY_EVENTS];
-    if (history->count - ticket > HISTORY_EVENTS)
+    struct event *event = &history->ring[ticket % history->capacity];
+    if (history->count - ticket > history->capacity)
         return;
     event->end_ns = end_ns;
     event->ended = true;
@@ -30,11 +30,11 @@ void history_keep(struct history *history, uint64_t offset, uint64_t length,
         return;
     struct incident *incident = &history->incidents[history->incident_count++];
     *incident = (struct incident){offset, length, expected_write, .count = 0};
-    const uint64_t remembered = min_u64(history->count, HISTORY_EVENTS);
+    const uint64_t remembered = min_u64(history->count, history->capacity);
     /* Each kind has its share, or a busy sector's reads would crowd out the write that matters. */
     uint32_t room[] = {[OP_READ] = 3, [OP_WRITE] = INCIDENT_EVENTS - 4, [OP_FLUSH] = 1};
     for (uint64_t age = 1; age <= remembered && incident->count < INCIDENT_EVENTS; age++) {
-        const struct event *event = &history->ring[(history->count - age) % HISTORY_EVENTS];
+        const struct event *event = &history->ring[(history->count - age) % history->capacity];
         const bool overlaps =
             event->offset < offset + length && offset < event->offset + event->length;
         if (room[event->op] > 0 && (overlaps || event->op == OP_FLUSH)) {
@@ -54,58 +54,45 @@ static const char *outcome_of(const struct event *event)
     return !event->ended ? "pending" : event->failed ? "failed" : "done";
 }
 
-static json_t *incident_to_json(const struct incident *incident)
+static void add_event(struct table *table, const struct event *event)
 {
-    json_t *object = json_pack("{so so so}", "offset", json_count(incident->offset), "length",
-                               json_count(incident->length), "expected_write",
-                               number_if(incident->expected_write, incident->expected_write));
-    json_t *list = json_put(object, "requests", json_array());
-    for (size_t i = incident->count; i-- > 0;) {
-        const struct event *event = &incident->events[i];
-        json_t *entry = json_push(list, json_object());
-        json_put(entry, "start_ns", json_count(event->start_ns));
-        json_put(entry, "end_ns", number_if(event->ended, event->end_ns));
-        json_put(entry, "thread", json_count(event->thread));
-        json_put(entry, "op", json_text(operation_name(event->op)));
-        json_put(entry, "write", number_if(event->op == OP_WRITE, event->write));
-        json_put(entry, "offset", number_if(event->op != OP_FLUSH, event->offset));
-        json_put(entry, "length", number_if(event->op != OP_FLUSH, event->length));
-        json_put(entry, "outcome", json_text(outcome_of(event)));
-    }
-    return object;
-}
-
-static void tabulate(const struct incident *incident, struct result *result)
-{
-    static const struct column columns[] = {
-        {"at (us)", UNIT_COUNT, false}, {"thread", UNIT_COUNT, false},
-        {"request", UNIT_TEXT, false},  {"offset", UNIT_COUNT, false},
-        {"bytes", UNIT_COUNT, false},   {"took", UNIT_NS, false},
-    };
-    char title[100];
-    text_format(title, sizeof title,
-                incident->expected_write ? "History of offset %s, which should hold write %" PRIu32
-                                         : "History of offset %s",
-                show_count(incident->offset).text, incident->expected_write);
-    json_t *table = view_table(result, title, columns, COUNT_OF(columns));
-    for (size_t i = incident->count; i-- > 0;) {
-        const struct event *event = &incident->events[i];
-        VIEW_ROW(table, json_count(event->start_ns / NS_PER_US), json_count(event->thread),
-                 event->op == OP_WRITE ? json_textf("write %" PRIu32, event->write)
-                                       : json_text(operation_name(event->op)),
-                 number_if(event->op != OP_FLUSH, event->offset),
-                 number_if(event->op != OP_FLUSH, event->length),
-                 event->ended && !event->failed ? json_count(event->end_ns - event->start_ns)
-                                                : json_text(outcome_of(event)));
-    }
+    const bool write = event->op == OP_WRITE, placed = event->op != OP_FLUSH;
+    json_t *request =
+        write ? json_textf("write %" PRIu32, event->write) : json_text(operation_name(event->op));
+    json_t *took = event->ended && !event->failed ? json_count(event->end_ns - event->start_ns)
+                                                  : json_text(outcome_of(event));
+    TABLE_ROW(table, field_count("start_ns", NULL, UNIT_NS, event->start_ns),
+              field_json("end_ns", NULL, UNIT_NS, number_if(event->ended, event->end_ns)),
+              field_count(NULL, "at (us)", UNIT_COUNT, event->start_ns / NS_PER_US),
+              field_count("thread", "thread", UNIT_COUNT, event->thread),
+              field_text("op", NULL, operation_name(event->op)),
+              field_json("write", NULL, UNIT_COUNT, number_if(write, event->write)),
+              field_json(NULL, "request", UNIT_TEXT, request),
+              field_json("offset", "offset", UNIT_COUNT, number_if(placed, event->offset)),
+              field_json("length", "bytes", UNIT_COUNT, number_if(placed, event->length)),
+              field_text("outcome", NULL, outcome_of(event)),
+              field_json(NULL, "took", UNIT_NS, took));
 }
 
 void history_report(const struct history *history, struct result *result)
 {
     json_t *list = result_find(result, "history", json_array());
     for (size_t i = 0; i < history->incident_count; i++) {
-        json_push(list, incident_to_json(&history->incidents[i]));
-        if (i < TABLES_MAX)
-            tabulate(&history->incidents[i], result);
+        const struct incident *incident = &history->incidents[i];
+        json_t *object = FIELDS_SAVE(
+            json_push(list, json_object()),
+            field_count("offset", NULL, UNIT_COUNT, incident->offset),
+            field_count("length", NULL, UNIT_BYTES, incident->length),
+            field_nonzero("expected_write", NULL, UNIT_COUNT, incident->expected_write));
+        char title[100];
+        text_format(title, sizeof title,
+                    incident->expected_write
+                        ? "History of offset %s, which should hold write %" PRIu32
+                        : "History of offset %s",
+                    show_count(incident->offset).text, incident->expected_write);
+        struct table table = {i < TABLES_MAX ? result : NULL, title,
+                              json_put(object, "requests", json_array()), NULL};
+        for (size_t event = incident->count; event-- > 0;)
+            add_event(&table, &incident->events[event]);
     }
 }

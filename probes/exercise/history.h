@@ -26,8 +26,9 @@ struct incident {
     struct event events[INCIDENT_EVENTS]; /* newest first */
 };
 
-/* Start from {0}. */
+/* Start from {0} and a capacity. Memory past that is never touched. */
 struct history {
+    uint64_t capacity; /* at most HISTORY_EVENTS */
     uint64_t count;
     struct event ring[HISTORY_EVENTS];
     size_t incident_count;

@@ -14,6 +14,7 @@ static void move_on(struct passes *passes, uint64_t range_offset)
 {
     const bool to_check = passes->kind == WALK_WRITE && passes->checks;
     passes->pass += !to_check;
+    passes->done += !to_check;
     passes->kind = to_check || !passes->writes ? WALK_CHECK : WALK_WRITE;
     passes->offset = range_offset;
 }
@@ -24,9 +25,13 @@ static bool walk_once(struct exercise *exercise, struct passes *passes, uint64_t
     const bool writing = passes->kind == WALK_WRITE;
     const uint64_t range_offset = exercise->setup.job.offset;
     char activity[64];
-    text_format(activity, sizeof activity,
-                passes->last > 1 ? "%s pass %" PRIu64 " of %" PRIu64 : "%s",
-                writing ? "writing" : "checking", passes->pass, passes->last);
+    const char *verb = writing ? "writing" : "checking";
+    if (exercise->setup.repeat_ns)
+        text_format(activity, sizeof activity, "%s pass %" PRIu64, verb, passes->done + 1);
+    else
+        text_format(activity, sizeof activity,
+                    passes->last > 1 ? "%s pass %" PRIu64 " of %" PRIu64 : "%s", verb, passes->pass,
+                    passes->last);
     struct walk walk = {
         .kind = passes->kind,
         .activity = activity,
@@ -46,7 +51,7 @@ static bool walk_once(struct exercise *exercise, struct passes *passes, uint64_t
     return ok;
 }
 
-bool passes_run(struct exercise *exercise, struct passes *passes, struct error *error)
+static bool run_to_last(struct exercise *exercise, struct passes *passes, struct error *error)
 {
     const uint64_t walks = walks_left(passes);
     while (!passes_complete(passes) && !interrupt_signal() && !exercise_is_full(exercise)) {
@@ -60,4 +65,17 @@ bool passes_run(struct exercise *exercise, struct passes *passes, struct error *
                         "tell them from lost data");
     }
     return true;
+}
+
+/* With nothing to write, a further pass checks the same data again. */
+bool passes_run(struct exercise *exercise, struct passes *passes, struct error *error)
+{
+    while (run_to_last(exercise, passes, error)) {
+        if (!passes_complete(passes) || exercise_time_left_ns(exercise) == 0 ||
+            passes->last + 1 >= STAMP_STRESS_BASE)
+            return true;
+        passes->last += passes->writes;
+        passes->pass = passes->last;
+    }
+    return false;
 }

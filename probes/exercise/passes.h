@@ -14,6 +14,7 @@ struct passes {
     enum walk_kind kind;
     uint64_t offset;
 
+    uint64_t done;      /* passes that were finished */
     bool checked_whole; /* some pass was checked from end to end */
     struct measurement writing, checking;
 };
@@ -23,6 +24,7 @@ static inline bool passes_complete(const struct passes *passes)
     return passes->pass > passes->last;
 }
 
+/* Past the last, it adds whole passes for as long as the exercise has time left. */
 bool passes_run(struct exercise *exercise, struct passes *passes, struct error *error);
 
 #endif

@@ -3,15 +3,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/result/view.h"
+#include "core/base/memory.h"
 
-bool plan_route(struct run *run, struct exercise_setup *setup, struct error *error)
+#define BATCH_BUFFER_BYTES (24 * MIB)
+
+bool plan_route(struct run *run, size_t subject, struct exercise_setup *setup, struct error *error)
 {
     uint64_t backend;
     setup->context = &run->context;
     if (!settings_single(&run->settings.backends, "backend", BACKEND_AUTO, &backend, error))
         return false;
-    if (!run_job(run, 0, backend, &setup->job, error))
+    if (!run_job(run, subject, backend, &setup->job, error))
         return false;
     const struct route *route = &setup->job.route;
     if (route->target->kind == TARGET_MEMORY)
@@ -23,13 +25,23 @@ bool plan_route(struct run *run, struct exercise_setup *setup, struct error *err
     return true;
 }
 
+uint64_t plan_record_room(const struct exercise_setup *setup)
+{
+    const struct job job = exercise_job(setup, NULL, LOAD_READ);
+    const uint64_t buffers = (uint64_t)setup->threads * (setup->depth + job_lanes(&job));
+    return setup->targets > 1 ? exercise_share(setup, BATCH_BUFFER_BYTES) / buffers : UINT32_MAX;
+}
+
 uint32_t plan_default_record(const struct exercise_setup *setup)
 {
     const uint64_t sector = exercise_sector_bytes(setup);
     uint64_t grain = sector;
     while (grain % DATA_SECTOR_BYTES != 0)
         grain += sector;
-    return (uint32_t)max_u64(grain, round_down(MIB, grain));
+    uint64_t bytes = MIB;
+    while (bytes > plan_record_room(setup))
+        bytes /= 2;
+    return (uint32_t)max_u64(grain, round_down(bytes, grain));
 }
 
 bool plan_queues(const struct run *run, struct exercise_setup *setup, struct error *error)
@@ -47,9 +59,7 @@ bool plan_queues(const struct run *run, struct exercise_setup *setup, struct err
     setup->record_bytes = (uint32_t)min_u64(record, divide_up(setup->job.length, sector) * sector);
     setup->depth = (uint32_t)depth;
     setup->threads = (uint32_t)threads;
-
-    const struct job job = exercise_job(setup, NULL, LOAD_READ);
-    return jobs_check(&run->context, &job, 1, error);
+    return true;
 }
 
 void command_add_word(struct text *command, const char *word)
@@ -81,9 +91,13 @@ static struct number first_of(const struct number_list *list)
     return (struct number){list->count > 0, list->values[0]};
 }
 
-void command_begin(struct text *command, const char *probe, const struct run *run,
-                   const struct exercise_setup *setup)
+struct text *command_begin(struct exercise *exercise, const struct run *run, const char *probe,
+                           const char *key, const char *title)
 {
+    const struct exercise_setup *setup = &exercise->setup;
+    struct text *command = &exercise->outcome.command;
+    exercise->outcome.command_key = key;
+    exercise->outcome.command_title = title;
     const struct settings *settings = &run->settings;
     const char *path = setup->job.route.target->path;
     struct text target = {0};
@@ -102,6 +116,7 @@ void command_begin(struct text *command, const char *probe, const struct run *ru
                  divide_up(settings->timeout.value, NS_PER_MS));
     if (setup->every_sector)
         text_add(command, " --every-sector");
+    return command;
 }
 
 void command_add_range(struct text *command, const struct run *run)
@@ -117,9 +132,9 @@ void command_add_consent(struct text *command, const struct run *run)
              run->settings.force ? " --force" : "");
 }
 
-void command_offer(struct text *command, const char *key, const char *title, struct result *result)
+void command_add_time(struct text *command, uint64_t time_ns)
 {
-    view_add_verbatim(view_verbatim(result, title), "%s", text_string(command));
-    result_find(result, key, json_text(text_string(command)));
-    text_free(command);
+    const bool whole = time_ns % NS_PER_S == 0;
+    text_add(command, " --time %" PRIu64 "%s", divide_up(time_ns, whole ? NS_PER_S : NS_PER_MS),
+             whole ? "s" : "ms");
 }

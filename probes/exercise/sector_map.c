@@ -38,11 +38,10 @@ static void place_windows(struct sector_map *map, uint64_t offset, uint64_t sect
 }
 
 void sector_map_init(struct sector_map *map, uint64_t offset, uint64_t length, uint32_t cell_bytes,
-                     uint64_t key)
+                     uint64_t most_bytes, uint64_t key)
 {
     const uint64_t sectors = length / cell_bytes;
-    const uint64_t window_bytes =
-        length <= SECTOR_MAP_BYTES ? length : SECTOR_MAP_BYTES / SECTOR_MAP_WINDOWS;
+    const uint64_t window_bytes = length <= most_bytes ? length : most_bytes / SECTOR_MAP_WINDOWS;
     *map = (struct sector_map){.cell_bytes = cell_bytes,
                                .window_cells = (uint32_t)(window_bytes / cell_bytes)};
     place_windows(map, offset, sectors, key);

@@ -22,7 +22,7 @@ struct sector_map {
 };
 
 void sector_map_init(struct sector_map *map, uint64_t offset, uint64_t length, uint32_t cell_bytes,
-                     uint64_t key);
+                     uint64_t most_bytes, uint64_t key);
 void sector_map_free(struct sector_map *map);
 uint64_t sector_map_offset(const struct sector_map *map, uint32_t cell);
 

@@ -123,7 +123,8 @@ bool stage_run(struct exercise *exercise, const struct stage *stage,
                                  .next = offer_requests,
                                  .done = take_requests,
                                  .drained = follow_up};
-    job.observer = (struct observer){stage->context, .fraction = stage->fraction};
+    job.observer = (struct observer){
+        stage->context, .fraction = exercise->setup.repeat_ns ? NULL : stage->fraction};
     const bool ok = measure(exercise->setup.context, &job, 1, measurement, error);
     for (uint32_t i = 0; i < threads; i++)
         if (workers[i].suspect.length > 0)

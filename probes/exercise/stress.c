@@ -45,40 +45,19 @@ static uint32_t working_limit(const struct route *route)
     return transfer_limit(route) ? transfer_limit(route) : (uint32_t)USUAL_LIMIT_BYTES;
 }
 
-static bool make_setup(struct run *run, struct exercise_setup *setup, struct error *error)
+static bool set_up(const struct run *run, struct exercise_setup *setup, struct error *error)
 {
     const struct stress_options *own = run->state;
-    *setup = (struct exercise_setup){
-        .depth = DEFAULT_DEPTH,
-        .threads = DEFAULT_THREADS,
-        .max_errors = number_or(own->max_errors, DEFAULT_MAX_ERRORS),
-    };
-    if (!plan_route(run, setup, error))
-        return false;
+    setup->depth = DEFAULT_DEPTH;
+    setup->threads = (uint32_t)max_u64(1, exercise_share(setup, DEFAULT_THREADS));
+    setup->max_errors = number_or(own->max_errors, DEFAULT_MAX_ERRORS);
     const uint64_t sector = exercise_sector_bytes(setup), limit = working_limit(&setup->job.route);
     if (setup->job.length < sector)
         return fail_usage(error, "stress needs a range of one sector (%s) or more",
                           show_bytes(sector).text);
     const uint64_t across = min_u64(limit + min_u64(limit, OVERHANG_BYTES), DEFAULT_RECORD_MAX);
-    const uint64_t roomy = min_u64(across, setup->job.length / 4);
+    const uint64_t roomy = min_u64(min_u64(across, setup->job.length / 4), plan_record_room(setup));
     setup->record_bytes = (uint32_t)max_u64(sector, round_down(roomy, sector));
-    return plan_queues(run, setup, error);
-}
-
-static bool plan_stress(struct run *run, struct error *error)
-{
-    struct subject *subject = run_open(run, run->operands[0], error);
-    struct exercise_setup setup;
-    if (!subject)
-        return false;
-    subject->writes = subject->skip_fill = true;
-    if (!make_setup(run, &setup, error))
-        return false;
-    run->planned_ns = number_or(run->settings.time, DEFAULT_TIME_NS);
-    run_declare(run,
-                "It reads, writes and flushes at random, up to %s at a time, over at most %s of "
-                "the range, and then reads back all that it wrote.",
-                show_bytes(setup.record_bytes).text, show_bytes(SECTOR_MAP_BYTES).text);
     return true;
 }
 
@@ -95,7 +74,6 @@ static void report_load(const struct exercise_setup *setup, const struct stress_
     result_find(result, "transfer_limit_bytes", limit ? json_count(limit) : json_null());
     result_find(result, "requests_over_limit",
                 limit ? json_count(stress->over_limit) : json_null());
-    result_find(result, "complete", json_boolean(stress->complete));
 
     char crossing[120] = "";
     if (limit)
@@ -108,27 +86,28 @@ static void report_load(const struct exercise_setup *setup, const struct stress_
 }
 
 /* A load has no place to resume from: the same seed runs it again. */
-static void offer_repeat(struct run *run, const struct exercise *exercise,
+static void offer_repeat(const struct run *run, struct exercise *exercise,
                          const struct stress_load *stress)
 {
     const struct stress_options *own = run->state;
-    struct text command = {0};
-    command_begin(&command, "stress", run, &exercise->setup);
-    command_add_range(&command, run);
-    command_add_consent(&command, run);
-    const bool whole = stress->time_ns % NS_PER_S == 0;
-    text_add(&command, " --seed %" PRIu64 " --time %" PRIu64 "%s", stress->seed,
-             divide_up(stress->time_ns, whole ? NS_PER_S : NS_PER_MS), whole ? "s" : "ms");
-    command_add_number(&command, "max-errors", own->max_errors);
-    command_offer(&command, "resume", "To run the same load again", &run->result);
+    struct text *command = command_begin(exercise, run, "stress", "resume",
+                                         run->subject_count > 1 ? "To load one by itself"
+                                                                : "To run the same load again");
+    command_add_range(command, run);
+    command_add_consent(command, run);
+    text_add(command, " --seed %" PRIu64, stress->seed);
+    command_add_time(command, stress->time_ns);
+    command_add_number(command, "max-errors", own->max_errors);
 }
 
-static void report(struct run *run, const struct exercise *exercise, struct stress_load *stress)
+static void report(const struct run *run, struct exercise *exercise, void *state,
+                   struct result *result)
 {
-    struct result *result = &run->result;
+    struct stress_load *stress = state;
     const struct phase phases[] = {{"stress", "mixed", &stress->load, QUALITY_CACHED},
                                    {"check", "read", &stress->sweep, QUALITY_CACHED}};
-    const bool cached = report_phases(exercise, phases, COUNT_OF(phases), stress->seed, result);
+    report_phases(exercise, phases, COUNT_OF(phases), stress->seed, result);
+    exercise->outcome.complete = stress->complete;
     report_load(&exercise->setup, stress, result);
     const bool clean = report_damage(exercise, stress->run, result);
     history_report(&stress->history, result);
@@ -137,36 +116,47 @@ static void report(struct run *run, const struct exercise *exercise, struct stre
                         stress->complete ? "No damage" : "Stopped early, with no damage so far",
                         show_count(stress->checked_requests).text,
                         show_bytes(exercise->checked_bytes).text);
-    if (cached)
-        conclude_cached(result);
-    result_find(result, "resume", json_null());
     if (!clean || !stress->complete) {
         result_conclude(result, "The seed was %" PRIu64 ".", stress->seed);
         offer_repeat(run, exercise, stress);
     }
 }
 
-static bool run_stress(struct run *run, struct error *error)
+static bool work(const struct run *run, struct exercise *exercise, void *state, struct error *error)
 {
-    struct exercise_setup setup;
-    if (!make_setup(run, &setup, error))
-        return false;
-    struct exercise *exercise = exercise_create(&setup);
-    struct stress_load *stress = must_allocate(1, sizeof *stress);
+    struct stress_load *stress = state;
     stress->seed = run->seed;
     stress->run = random_fresh_seed(); /* or a repeat would accept the data of the first try */
     stress->time_ns = run->planned_ns;
-    stress->limit_bytes = working_limit(&setup.job.route);
-    const bool ok = stress_load_run(exercise, stress, error);
-    report(run, exercise, stress);
-    free(stress);
-    exercise_free(exercise);
-    return ok;
+    stress->limit_bytes = working_limit(&exercise->setup.job.route);
+    return stress_load_run(exercise, stress, error);
+}
+
+static const struct exerciser exerciser = {set_up, work, sizeof(struct stress_load), report};
+
+static bool plan_stress(struct run *run, struct error *error)
+{
+    if (!run_open_operands(run, error))
+        return false;
+    for (size_t i = 0; i < run->subject_count; i++)
+        run->subjects[i].writes = run->subjects[i].skip_fill = true;
+    run->planned_ns = number_or(run->settings.time, DEFAULT_TIME_NS);
+    const struct exercise_setup all = {.targets = (uint32_t)run->subject_count};
+    run_declare(run,
+                "It reads, writes and flushes at random, over at most %s of "
+                "the range, and then reads back all that it wrote.",
+                show_bytes(exercise_share(&all, SECTOR_MAP_BYTES)).text);
+    return exerciser_plan(run, &exerciser, error);
+}
+
+static bool run_stress(struct run *run, struct error *error)
+{
+    return exerciser_run(run, &exerciser, error);
 }
 
 const struct probe stress_probe = {
     .name = "stress",
-    .operands = "TARGET",
+    .operands = "TARGET...",
     .summary = "Hunt driver and firmware bugs, checking every read",
     .description =
         "Threads read, write and flush the same sectors in bursts and lulls, with sizes from one "
@@ -174,7 +164,9 @@ const struct probe stress_probe = {
         "at the end all that was written is flushed and read back. A failure shows the seed and "
         "the recent requests for the sectors concerned.\n"
         "It runs for --time (default 1m) with 4 threads at depth 8; --record is the largest "
-        "request. Given a directory, it works through the filesystem on a scratch file.",
+        "request. Given a directory, it works through the filesystem on a scratch file.\n"
+        "Many targets are loaded at once, each with fewer threads and shorter requests, and one "
+        "table says which passed.",
     .examples =
         {
             {"strata stress /dev/sdb --destroy --time 10m", "Exercise the driver and the disk"},
@@ -182,8 +174,9 @@ const struct probe stress_probe = {
             {"strata stress /mnt/data --time 1h", "Through a filesystem, harming no file"},
         },
     .least_operands = 1,
-    .most_operands = 1,
-    .shared = EXERCISE_OPTION_GROUPS | TAKES_SIZE | TAKES_TIME | TAKES_SEED | TAKES_DESTROY,
+    .most_operands = TARGETS_LIMIT,
+    .figures = "checked_bytes targets.bytes_per_s",
+    .shared = EXERCISE_OPTION_GROUPS | TAKES_SIZE | TAKES_SEED | TAKES_DESTROY,
     .options = options,
     .state_bytes = sizeof(struct stress_options),
     .plan = plan_stress,

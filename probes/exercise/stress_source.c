@@ -340,7 +340,8 @@ bool stress_load_run(struct exercise *exercise, struct stress_load *stress, stru
     struct stress_source source = {.exercise = exercise, .stress = stress};
     source.slots = must_allocate(exercise_slot_count(exercise), sizeof *source.slots);
     sector_map_init(&source.map, job->offset, job->length, exercise_sector_bytes(&exercise->setup),
-                    mix64(stress->seed));
+                    exercise_share(&exercise->setup, SECTOR_MAP_BYTES), mix64(stress->seed));
+    stress->history.capacity = exercise_share(&exercise->setup, HISTORY_EVENTS);
     stress->mapped_bytes = (uint64_t)source.map.cells * source.map.cell_bytes;
 
     bool ok = run_stage(&source, &stress->load, error);

@@ -61,6 +61,11 @@ static bool check_options(const struct run *run, struct error *error)
                           "--resume-write goes with neither --check-only nor --resume-check");
     if (verify->resume_check.given && verify->write_only)
         return fail_usage(error, "--resume-check does not go with --write-only");
+    if (run->settings.time.given && verify->passes.given && !verify->check_only)
+        return fail_usage(error, "--time and --passes both say how long to go on: give one");
+    if (resume_offset(verify).given && run->operand_count > 1)
+        return fail_usage(error,
+                          "each target resumes by itself: use the commands that were printed");
     if (resume_offset(verify).given && !(run->settings.seed.given && verify->pass.given))
         return fail_usage(error, "resuming needs the --seed and --pass of the run that stopped: "
                                  "use the command that it printed");
@@ -84,18 +89,6 @@ static void choose_queue(const struct settings *settings, struct exercise_setup 
     setup->depth = in_memory ? 1 : (uint32_t)min_u64(DEFAULT_DEPTH, route->traits.max_depth);
 }
 
-static bool make_setup(struct run *run, struct exercise_setup *setup, struct error *error)
-{
-    const struct verify *verify = run->state;
-    *setup = (struct exercise_setup){
-        .threads = 1, .max_errors = verify->max_errors.value, .every_sector = verify->every_sector};
-    if (!plan_route(run, setup, error))
-        return false;
-    choose_queue(&run->settings, setup);
-    setup->record_bytes = plan_default_record(setup);
-    return plan_queues(run, setup, error);
-}
-
 static bool check_resume(const struct verify *verify, const struct exercise_setup *setup,
                          struct error *error)
 {
@@ -109,32 +102,22 @@ static bool check_resume(const struct verify *verify, const struct exercise_setu
     return true;
 }
 
-static bool plan_verify(struct run *run, struct error *error)
+static bool set_up(const struct run *run, struct exercise_setup *setup, struct error *error)
 {
     const struct verify *verify = run->state;
-    struct subject *subject =
-        check_options(run, error) ? run_open(run, run->operands[0], error) : NULL;
-    if (!subject)
-        return false;
-    if (subject->target->kind == TARGET_DIRECTORY &&
+    const struct target *target = setup->job.route.target;
+    if (target->kind == TARGET_DIRECTORY &&
         (verify->write_only || verify->check_only || resume_offset(verify).given))
         return fail_usage(error,
                           "%s is a directory, where the scratch file lasts for one run only: to "
                           "split or resume a run, name a disk or an existing file",
-                          subject->target->path);
-    subject->writes = !verify->check_only;
-    subject->skip_fill = true;
-    struct exercise_setup setup;
-    if (!make_setup(run, &setup, error) || !check_resume(verify, &setup, error))
-        return false;
-    const uint64_t passes = number_or(verify->passes, 1);
-    if (verify->check_only)
-        run_declare(run, "It checks the stamps of an earlier run, once.");
-    else
-        run_declare(run, "It makes %s pass%s: each stamps the range and flushes%s.",
-                    show_count(passes).text, passes == 1 ? "" : "es",
-                    verify->write_only ? "" : ", then reads it back");
-    return true;
+                          target->path);
+    setup->max_errors = verify->max_errors.value;
+    setup->every_sector = verify->every_sector;
+    setup->repeat_ns = run->planned_ns;
+    choose_queue(&run->settings, setup);
+    setup->record_bytes = plan_default_record(setup);
+    return check_resume(verify, setup, error);
 }
 
 static bool explain_no_stamps(const struct exercise *exercise, const struct sample *sample,
@@ -184,53 +167,55 @@ static bool choose_stamp(const struct run *run, struct exercise *exercise, struc
     return true;
 }
 
-static void begin_command(struct text *command, const struct run *run,
-                          const struct exercise *exercise, uint64_t seed, uint64_t pass)
+static void add_stamp(struct text *command, const struct run *run, uint64_t seed, uint64_t pass)
 {
-    command_begin(command, "verify", run, &exercise->setup);
     command_add_range(command, run);
     text_add(command, " --seed %" PRIu64 " --pass %" PRIu64, seed, pass);
 }
 
-static void offer_resume(struct run *run, const struct exercise *exercise,
+static void offer_resume(const struct run *run, struct exercise *exercise,
                          const struct passes *passes)
 {
     const struct verify *verify = run->state;
     const bool checking = passes->kind == WALK_CHECK;
-    struct text command = {0};
-    begin_command(&command, run, exercise, passes->run, passes->pass);
+    const uint64_t left_ns = exercise_time_left_ns(exercise);
+    struct text *command = command_begin(exercise, run, "verify", "resume", "To resume");
+    add_stamp(command, run, passes->run, passes->pass);
     if (passes->pass < passes->last)
-        text_add(&command, " --passes %" PRIu64, passes->last - passes->pass + 1);
-    if (checking && passes->pass == passes->last)
-        text_add(&command, " --check-only");
+        text_add(command, " --passes %" PRIu64, passes->last - passes->pass + 1);
+    if (left_ns > 0)
+        command_add_time(command, divide_up(left_ns, NS_PER_S) * NS_PER_S);
+    if (checking && passes->pass == passes->last && !(left_ns > 0 && passes->writes))
+        text_add(command, " --check-only");
     else
-        command_add_consent(&command, run);
-    text_add(&command, "%s --resume-%s %" PRIu64, verify->write_only ? " --write-only" : "",
+        command_add_consent(command, run);
+    text_add(command, "%s --resume-%s %" PRIu64, verify->write_only ? " --write-only" : "",
              checking ? "check" : "write", passes->offset);
-    command_add_number(&command, "max-errors", verify->max_errors);
-    command_offer(&command, "resume", "To resume", &run->result);
+    command_add_number(command, "max-errors", verify->max_errors);
 }
 
-static void offer_check(struct run *run, const struct exercise *exercise,
+static void offer_check(const struct run *run, struct exercise *exercise,
                         const struct passes *passes)
 {
-    struct text command = {0};
-    begin_command(&command, run, exercise, passes->run, passes->last);
-    text_add(&command, " --check-only");
-    command_offer(&command, "check", "To check it", &run->result);
+    struct text *command = command_begin(exercise, run, "verify", "check", "To check it");
+    add_stamp(command, run, passes->run, passes->last);
+    text_add(command, " --check-only");
 }
 
-static void report_wrap(const struct exercise *exercise, const struct passes *passes,
+static void report_wrap(struct exercise *exercise, const struct passes *passes,
                         struct result *result)
 {
     const struct job *job = &exercise->setup.job;
     const uint64_t real =
         passes->checked_whole ? ledger_wrap_bytes(&exercise->ledger, job->length) : 0;
     result_find(result, "real_capacity_bytes", real ? json_count(real) : json_null());
-    if (real)
-        result_conclude(result, "Addresses wrap around: %s claims %s but holds %s (%s bytes).",
-                        job->route.target->path, show_bytes(job->route.target->size_bytes).text,
-                        show_bytes(real).text, show_count(real).text);
+    if (!real)
+        return;
+    text_format(exercise->outcome.remark, sizeof exercise->outcome.remark, "holds only %s",
+                show_bytes(real).text);
+    result_conclude(result, "Addresses wrap around: %s claims %s but holds %s (%s bytes).",
+                    job->route.target->path, show_bytes(job->route.target->size_bytes).text,
+                    show_bytes(real).text, show_count(real).text);
 }
 
 static void conclude(const struct exercise *exercise, const struct passes *passes, bool clean,
@@ -249,59 +234,90 @@ static void conclude(const struct exercise *exercise, const struct passes *passe
                         show_bytes(passes->writing.bytes).text, passes->run);
 }
 
-static void report(struct run *run, const struct exercise *exercise, struct passes *passes)
+static void report(const struct run *run, struct exercise *exercise, void *state,
+                   struct result *result)
 {
-    struct result *result = &run->result;
+    struct passes *passes = state;
+    if (passes->last == 0) { /* it never began */
+        report_damage(exercise, 0, result);
+        return;
+    }
+    if (passes->done > 1)
+        text_format(exercise->outcome.remark, sizeof exercise->outcome.remark, "%s passes",
+                    show_count(passes->done).text);
     const struct phase phases[] = {{"write", "write", &passes->writing, 0},
                                    {"check", "read", &passes->checking, QUALITY_CACHED}};
-    const bool cached = report_phases(exercise, phases, COUNT_OF(phases), passes->run, result);
+    report_phases(exercise, phases, COUNT_OF(phases), passes->run, result);
     const bool clean = report_damage(exercise, passes->run, result);
     if (exercise->ledger.count > 0)
         surface_draw(&exercise->surface, UINT64_MAX, result);
     report_wrap(exercise, passes, result);
     conclude(exercise, passes, clean, result);
     if (!passes->writes && !run->settings.seed.given)
+        exercise->outcome.found_run = passes->run;
+    if (exercise->outcome.found_run)
         result_conclude(result, "The run was taken from the target. Had a later one been lost "
                                 "entirely, only its --seed could show that.");
     result_find(result, "run", json_seed(passes->run));
     result_find(result, "pass", json_count(min_u64(passes->pass, passes->last)));
-    result_find(result, "complete", json_boolean(passes_complete(passes)));
-    if (cached)
-        conclude_cached(result);
-    result_find(result, "resume", json_null());
+    result_find(result, "passes", json_count(passes->done));
+    exercise->outcome.complete = passes_complete(passes);
     if (!passes_complete(passes) && exercise->setup.job.route.target->kind != TARGET_DIRECTORY)
         offer_resume(run, exercise, passes);
     else if (!passes->checks)
         offer_check(run, exercise, passes);
 }
 
-static bool run_verify(struct run *run, struct error *error)
+static bool work(const struct run *run, struct exercise *exercise, void *state, struct error *error)
 {
     const struct verify *verify = run->state;
-    struct exercise_setup setup;
-    if (!make_setup(run, &setup, error))
-        return false;
-    struct exercise *exercise = exercise_create(&setup);
-    struct passes *passes = must_allocate(1, sizeof *passes);
+    struct passes *passes = state;
     passes->writes = !verify->check_only;
     passes->checks = !verify->write_only;
     passes->kind = verify->check_only || verify->resume_check.given ? WALK_CHECK : WALK_WRITE;
-    passes->offset = number_or(resume_offset(verify), setup.job.offset);
-    bool ok = choose_stamp(run, exercise, passes, error);
-    if (ok && !interrupt_signal()) {
-        ok = passes_run(exercise, passes, error);
-        report(run, exercise, passes);
-    } else {
-        report_damage(exercise, 0, &run->result);
+    passes->offset = number_or(resume_offset(verify), exercise->setup.job.offset);
+    if (!choose_stamp(run, exercise, passes, error))
+        return false;
+    if (interrupt_signal())
+        passes->last = 0;
+    return passes->last == 0 || passes_run(exercise, passes, error);
+}
+
+static const struct exerciser exerciser = {set_up, work, sizeof(struct passes), report};
+
+static bool plan_verify(struct run *run, struct error *error)
+{
+    const struct verify *verify = run->state;
+    if (!check_options(run, error) || !run_open_operands(run, error))
+        return false;
+    for (size_t i = 0; i < run->subject_count; i++) {
+        run->subjects[i].writes = !verify->check_only;
+        run->subjects[i].skip_fill = true;
     }
-    free(passes);
-    exercise_free(exercise);
-    return ok;
+    const uint64_t passes = number_or(verify->passes, 1);
+    run->planned_ns = number_or(run->settings.time, 0);
+    if (verify->check_only)
+        run_declare(run, "It checks the stamps of an earlier run%s.",
+                    run->planned_ns ? "" : ", once");
+    else
+        run_declare(run, "It makes %s pass%s: each stamps the range and flushes%s.",
+                    run->planned_ns ? "whole" : show_count(passes).text,
+                    passes == 1 && !run->planned_ns ? "" : "es",
+                    verify->write_only ? "" : ", then reads it back");
+    if (run->planned_ns)
+        run_declare(run,
+                    "It repeats that; the pass that is under way when the time is up is finished.");
+    return exerciser_plan(run, &exerciser, error);
+}
+
+static bool run_verify(struct run *run, struct error *error)
+{
+    return exerciser_run(run, &exerciser, error);
 }
 
 const struct probe verify_probe = {
     .name = "verify",
-    .operands = "TARGET",
+    .operands = "TARGET...",
     .summary = "Write, read back and compare: does it keep data?",
     .description =
         "Stamps every sector of the range with its offset, run and pass, flushes, and reads it all "
@@ -309,17 +325,21 @@ const struct probe verify_probe = {
         "blank or unreadable. A device that wraps around is reported with its real capacity.\n"
         "--write-only and --check-only split the work across a reboot, a power cut or another "
         "machine. Checking writes nothing and needs no state file: it takes the run from --seed, "
-        "or else from the target.",
+        "or else from the target.\n"
+        "Many targets are tested at once, each by itself, and one table says which passed. --time "
+        "repeats whole passes until it is up.",
     .examples =
         {
             {"strata verify /dev/sdb --destroy", "Overwrite the whole disk, and check it"},
+            {"strata verify /dev/sd[b-y] --destroy --time 48h", "Burn in a shelf of disks"},
             {"strata verify /dev/sdb --destroy --write-only", "Before a power cut"},
             {"strata verify /dev/sdb --check-only", "After it"},
             {"strata verify /mnt/usb --size 8G --passes 3",
              "Through a filesystem, harming no file"},
         },
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = TARGETS_LIMIT,
+    .figures = "checked_bytes targets.bytes_per_s",
     .shared = EXERCISE_OPTION_GROUPS | TAKES_SIZE | TAKES_SEED | TAKES_DESTROY,
     .options = options,
     .state_bytes = sizeof(struct verify),

@@ -111,7 +111,7 @@ static bool straddles(const struct sector_map *map, uint64_t border)
 TEST(the_sector_map_of_a_large_disk_is_bounded_and_spans_the_32_bit_borders)
 {
     struct sector_map map;
-    sector_map_init(&map, MIB, 20 * TIB, 512, 1);
+    sector_map_init(&map, MIB, 20 * TIB, 512, SECTOR_MAP_BYTES, 1);
     assert_int_equal((uint64_t)map.cells * 512, SECTOR_MAP_BYTES);
     assert_true(straddles(&map, 4 * GIB) && straddles(&map, 2 * TIB));
     assert_true(straddles(&map, MIB + 512) && straddles(&map, MIB + 20 * TIB - 512));
@@ -124,7 +124,7 @@ TEST(windows_keep_apart_and_inside_the_range)
         struct sector_map map;
         const uint64_t length = GIB + 4096 + seed * 211 * MIB,
                        window = SECTOR_MAP_BYTES / SECTOR_MAP_WINDOWS;
-        sector_map_init(&map, GIB, length, 4096, seed);
+        sector_map_init(&map, GIB, length, 4096, SECTOR_MAP_BYTES, seed);
         for (uint32_t i = 0; i < map.window_count; i++) {
             const uint64_t at = map.window_offsets[i];
             assert_true(at >= GIB && at + window <= GIB + length && at % 4096 == 0);
