@@ -5,6 +5,7 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/escort/escort.h"
 #include "cli/help.h"
 #include "cli/monitor.h"
 #include "cli/outputs.h"
@@ -58,6 +59,14 @@ static void close_log(struct run *run)
         result_add_error(&run->result, &error);
 }
 
+static struct monitor monitor;
+
+static void observe(void *run, const struct progress *progress)
+{
+    escort_update(run);
+    monitor_observe(&monitor, progress);
+}
+
 /* Returns whether the probe was started. */
 static bool execute_watched(const struct probe *probe, struct run *run, struct error *error)
 {
@@ -67,10 +76,11 @@ static bool execute_watched(const struct probe *probe, struct run *run, struct e
         result_add_error(&run->result, error);
         return false;
     }
-    static struct monitor monitor;
     monitor_open(&monitor, stream, run->planned_ns);
-    run->context.observe = monitor_observe;
-    run->context.observer = &monitor;
+    run->context.observe = observe;
+    run->context.observer = run;
+    escort_enter(STAGE_RUNNING);
+    escort_update(run);
     if (!runs_execute(probe, run, error))
         result_add_error(&run->result, error);
     if (!monitor_close(&monitor)) {
@@ -83,20 +93,9 @@ static bool execute_watched(const struct probe *probe, struct run *run, struct e
     return !run->settings.dry_run;
 }
 
-static bool names_a_device(const struct run *run)
-{
-    struct stat operand;
-    for (size_t i = 0; i < run->operand_count; i++)
-        if (stat(run->operands[i], &operand) == 0 &&
-            (S_ISBLK(operand.st_mode) || S_ISCHR(operand.st_mode)))
-            return true;
-    return false;
-}
-
 static int run_probe(const struct probe *probe, struct run *run)
 {
-    if (names_a_device(run))
-        process_escort();
+    escort_enter(STAGE_PREPARING);
     run->seed = run->settings.seed.given ? run->settings.seed.value : random_fresh_seed();
     run->context =
         (struct run_context){.clock = clock_real(),
@@ -120,6 +119,8 @@ static int run_command(int argc, char **argv, const struct intent *intent,
     struct error error = {0};
     const bool parsed = parse_arguments(argc, argv, intent, command, run, &error);
     run->settings.json = intent->json;
+    if (parsed && command != &report_command)
+        escort_start(run, number_or(run->settings.timeout, DEFAULT_TIMEOUT_NS));
     if (check_redirections(run, &error) && parsed &&
         conditions_check(&run->settings.fail_if, command->figures, &error) &&
         check_outputs(command, run, &error)) {
@@ -143,8 +144,9 @@ int main(int argc, char **argv)
     run.state = must_allocate(1, command->state_bytes);
     result_init(&run.result, command->name, argc, argv);
     const int exit_code = run_command(argc, argv, &intent, command, &run);
+    escort_finish(exit_code);
     if (any_thread_abandoned())
-        process_abandon(exit_code);
+        escort_abandon(exit_code);
     if (command->release)
         command->release(&run);
     run_close(&run);

@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/escort/escort.h"
 #include "cli/report/csv.h"
 #include "cli/report/html.h"
 #include "cli/report/text.h"
 #include "core/base/file.h"
+#include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "drivers/guard.h"
 
@@ -151,6 +153,7 @@ bool print_text(int descriptor, struct text *text)
 
 static bool print_both(struct text *out, struct text *err)
 {
+    escort_enter(STAGE_PRINTING);
     /* A reader that has had enough, such as head, is no failure. */
     const bool ok = print_text(STDOUT_FILENO, out) || errno == EPIPE;
     if (!ok)
@@ -183,10 +186,21 @@ static void spare_if_there(const char **path)
         *path = NULL;
 }
 
-static void save_all(struct result *result, struct settings settings, bool measured)
+/* That the target failed is worth saving, though nothing was measured; a signal or a limit is not.
+ */
+static bool has_news(const struct result *result)
+{
+    const json_t *measurements = result_part(result, "measurements");
+    for (size_t i = 0; i < json_array_size(measurements); i++)
+        if (json_get_number(json_array_get(measurements, i), "ios") > 0)
+            return true;
+    return !interrupt_signal() && (result->status == STATUS_OK || result->status == STATUS_FAILED);
+}
+
+static void save_all(struct result *result, struct settings settings, bool started)
 {
     struct error error;
-    if (!measured) {
+    if (!started || !has_news(result)) {
         spare_if_there(&settings.html_path);
         spare_if_there(&settings.csv_path);
         spare_if_there(&settings.output_path);
@@ -203,11 +217,13 @@ static void save_all(struct result *result, struct settings settings, bool measu
         result_add_error(result, &error);
 }
 
-int deliver(struct run *run, bool vetted, bool measured)
+int deliver(struct run *run, bool vetted, bool started)
 {
     const struct settings *settings = &run->settings;
-    if (vetted)
-        save_all(&run->result, *settings, measured);
+    if (vetted) {
+        escort_enter(STAGE_SAVING);
+        save_all(&run->result, *settings, started);
+    }
     const int exit_code = result_finish(&run->result);
     const bool stdout_taken = is_stdout(settings->output_path) || is_stdout(settings->html_path) ||
                               is_stdout(settings->csv_path) || is_stdout(settings->log_path) ||

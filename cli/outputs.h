@@ -19,9 +19,10 @@ bool save_reports(const struct settings *settings, const struct result *results,
 
 /*
  * Finishes the result, saves it and prints it. Returns the exit code. Files are written only if
- * `vetted`; and an older one is replaced only if `measured`, so a slip cannot cost a result.
+ * `vetted`; and an older one is replaced only if the probe `started` and has something to tell, so
+ * that neither a slip nor an early signal can cost a result.
  */
-int deliver(struct run *run, bool vetted, bool measured);
+int deliver(struct run *run, bool vetted, bool started);
 
 /* Prints a result as text. False if stdout could not take it. */
 bool print_result(const struct result *result);

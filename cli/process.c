@@ -2,39 +2,42 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/interrupt.h"
+#include "core/base/leftover.h"
 #include "core/base/memory.h"
 
-static atomic_int child;      /* in the escort, the process that it passes signals to */
-static int verdict_pipe = -1; /* in the child, the way to the escort */
+static atomic_int child; /* in the escort, the process that it passes signals to */
+
+static void pass_on(int signal_number)
+{
+    const int saved = errno;
+    if (child > 0)
+        kill(child, signal_number);
+    errno = saved;
+}
 
 /* A second signal gives up on an orderly end; but the terminal and the escort both send the first.
  */
 static void on_signal(int signal_number)
 {
     static atomic_long first_s;
-    const int saved = errno;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     if (!interrupt_signal()) {
         first_s = (long)now.tv_sec;
         interrupt_raise(signal_number);
     } else if (now.tv_sec > first_s + 1) {
+        leftovers_remove();
         _exit(STATUS_INTERRUPTED + signal_number);
     }
-    if (child > 0)
-        kill(child, signal_number);
-    errno = saved;
+    pass_on(signal_number);
 }
 
 static void catch_signals(void)
@@ -70,75 +73,11 @@ void process_prepare(void)
     catch_signals();
 }
 
-/* The child must not outlive an escort that was killed: it might go on writing. */
-static void *follow_escort(void *argument)
+void process_pass_signals_to(pid_t process)
 {
-    char byte;
-    while (read(*(const int *)argument, &byte, 1) < 0 && errno == EINTR)
-        continue;
-    kill(getpid(), SIGKILL);
-    return NULL;
-}
-
-static void start_following(int descriptor)
-{
-    static int lifeline;
-    lifeline = descriptor;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    pthread_t follower;
-    if (pthread_create(&follower, NULL, follow_escort, &lifeline) == 0)
-        pthread_detach(follower);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-static _Noreturn void escort(pid_t pid, int verdicts)
-{
-    child = pid;
-    uint8_t exit_code;
-    ssize_t got;
-    int status = 0;
-    do
-        got = read(verdicts, &exit_code, 1);
-    while (got < 0 && errno == EINTR);
-    if (got == 1) {
-        nanosleep(&(struct timespec){.tv_nsec = 200 * NS_PER_MS}, NULL);
-        if (waitpid(pid, &status, WNOHANG) == 0)
-            fprintf(stderr, "strata: process %ld stays until the kernel gives up on its request\n",
-                    (long)pid);
-        _exit(exit_code);
-    }
-    while (waitpid(pid, &status, 0) < 0)
-        if (errno != EINTR)
-            _exit(STATUS_FAILED);
-    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_INTERRUPTED + WTERMSIG(status));
-}
-
-void process_escort(void)
-{
-    int verdicts[2], lifeline[2];
-    signal(SIGCHLD, SIG_DFL); /* if it is ignored, the child's exit code is thrown away */
-    if (pipe(verdicts) != 0 || pipe(lifeline) != 0)
-        return;
-    const pid_t pid = fork();
-    if (pid < 0)
-        return;
-    close(verdicts[pid > 0]);
-    close(lifeline[pid == 0]);
-    if (pid > 0)
-        escort(pid, verdicts[0]);
-    verdict_pipe = verdicts[1];
-    start_following(lifeline[0]);
-}
-
-_Noreturn void process_abandon(int exit_code)
-{
-    /* Whoever reads our output waits for these to close. */
-    close(STDOUT_FILENO);
-    close(STDERR_FILENO);
-    const uint8_t byte = (uint8_t)exit_code;
-    while (verdict_pipe >= 0 && write(verdict_pipe, &byte, 1) < 0 && errno == EINTR)
-        continue;
-    _exit(exit_code);
+    child = process;
+    signal(SIGUSR1, pass_on);
+    signal(SIGUSR2, pass_on);
+    if (interrupt_signal())
+        pass_on(interrupt_signal());
 }

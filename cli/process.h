@@ -1,17 +1,12 @@
-/* The process itself: its standard streams, its signals, and getting out of a hang. */
+/* The process itself: its standard streams and its signals. */
 #ifndef STRATA_CLI_PROCESS_H
 #define STRATA_CLI_PROCESS_H
 
+#include <sys/types.h>
+
 void process_prepare(void);
 
-/*
- * A thread that waits for a hung disk cannot be killed, and its process cannot end. So a run on a
- * disk goes on in a child, and the parent, which touches no disk, is free to give the prompt back.
- * Returns in the child only; in the same process if there can be no child.
- */
-void process_escort(void);
-
-/* For when a thread is stuck in the kernel: ends at once, releasing nothing. */
-_Noreturn void process_abandon(int exit_code);
+/* For the escort: the signals that stop a run, SIGUSR1 and SIGUSR2. 0 passes them to nobody. */
+void process_pass_signals_to(pid_t process);
 
 #endif

@@ -64,12 +64,16 @@ static const char *how_gone(const struct target *target)
     const struct device *device = target->device;
     char state[32];
     sysfs_text(device->disk_sysfs, "device/state", state, sizeof state);
-    if (*device->sysfs && !sysfs_has(device->sysfs, "size"))
+    /* The kernel sets the size to nothing some time before the disk leaves sysfs. */
+    const uint64_t sectors = sysfs_number(device->sysfs, "size", 0);
+    const bool leaving = text_starts_with(state, "delet") || strcmp(state, "cancel") == 0;
+    if (*device->sysfs && (leaving || !sysfs_has(device->sysfs, "size") ||
+                           (sectors == 0 && !target->passthrough_only)))
         return "the disk has been removed";
     if (strstr(state, "offline") || strcmp(state, "dead") == 0)
         return "the disk has gone offline";
-    const uint64_t sectors = sysfs_number(device->sysfs, "size", UINT64_MAX);
-    const bool shrunk = target->kind == TARGET_DISK && !target->passthrough_only &&
+    const bool shrunk = *device->sysfs && target->kind == TARGET_DISK &&
+                        !target->passthrough_only &&
                         sectors < target->size_bytes / SYSFS_SECTOR_BYTES;
     return shrunk ? "the disk has shrunk since the run began" : NULL;
 }

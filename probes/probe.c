@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "backends/route.h"
+#include "core/base/blocking.h"
 #include "core/base/interrupt.h"
 #include "core/engine/measure.h"
 #include "core/result/view.h"
@@ -14,6 +15,7 @@
 #include "drivers/os/os.h"
 #include "probes/health/changes.h"
 #include "probes/runs.h"
+#include "probes/stack_check.h"
 #include "probes/start_time.h"
 
 #define FILL_SALT UINT64_MAX
@@ -48,7 +50,9 @@ static bool pass_guard(struct run *run, struct error *error)
             scratch ? subject->target->size_bytes : subject->length};
         if (!check_distinct(run, i, error))
             return false;
+        blocking_begin("looking for users and signatures on %s", subject->target->path);
         subject->consent = guard_grant(subject->target, &permission, error);
+        blocking_end();
         if (!subject->consent)
             return false;
     }
@@ -177,13 +181,18 @@ bool probe_execute(const struct probe *probe, struct run *run, struct error *err
     for (size_t i = 0; i < run->subject_count && !interrupt_signal(); i++) {
         const struct subject *subject = &run->subjects[i];
         if (has_scratch(subject) && !subject->skip_fill && !fill_scratch(run, i, error))
-            return false;
+            return stack_check_end(run, false, error);
         warn_if_sparse(run, subject);
     }
     struct disk_set health = run->settings.health ? health_now(run) : (struct disk_set){0};
     start_time_wait(run);
+    const bool does_io = probe->shared & TAKES_RUN;
+    if (does_io)
+        stack_check_begin(run);
     report_progress(&run->context, &(struct progress){0});
-    const bool ok = interrupt_signal() || probe->run(run, error);
+    bool ok = interrupt_signal() || probe->run(run, error);
+    if (does_io)
+        ok = stack_check_end(run, ok, error);
     if (run->fallback)
         result_warn(&run->result, "fallback", "%s", run->fallback);
     if (run->settings.health)

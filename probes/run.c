@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "backends/route.h"
+#include "core/base/blocking.h"
 #include "core/base/memory.h"
 #include "core/engine/thread_group.h"
 #include "drivers/guard.h"
@@ -25,7 +26,9 @@ struct subject *run_describe(struct run *run, const char *path, struct error *er
                   TARGETS_LIMIT);
         return NULL;
     }
+    blocking_begin("looking up %s", path);
     struct target *target = target_describe(path, error);
+    blocking_end();
     if (!target)
         return NULL;
     const char *label = run->settings.labels.values[run->subject_count];
@@ -71,8 +74,12 @@ struct subject *run_open(struct run *run, const char *path, struct error *error)
 {
     struct subject *subject = run_describe(run, path, error);
     uint64_t bytes = 0;
-    if (!subject || !own_size(&run->settings, subject->target, &bytes, error) ||
-        !target_attach(subject->target, bytes, error))
+    if (!subject || !own_size(&run->settings, subject->target, &bytes, error))
+        return NULL;
+    blocking_begin("opening %s", path);
+    const bool attached = target_attach(subject->target, bytes, error);
+    blocking_end();
+    if (!attached)
         return NULL;
     json_array_set_new(result_part(&run->result, "targets"), run->subject_count - 1,
                        subject_to_json(subject));
@@ -165,6 +172,7 @@ void run_close_subjects(struct run *run)
     for (size_t i = 0; i < run->subject_count && !any_thread_abandoned(); i++) {
         guard_release(run->subjects[i].consent);
         target_free(run->subjects[i].target);
+        json_decref(run->subjects[i].stack_at_start);
     }
     run->subject_count = 0;
     run->planned_ns = 0;

@@ -22,6 +22,7 @@ struct subject {
     bool skip_fill; /* the probe writes its scratch file itself before it reads it */
 
     struct consent *consent; /* set by the guard, if `writes` or it is a scratch file */
+    json_t *stack_at_start;  /* see probes/stack_check.h */
 };
 
 struct run {

@@ -7,11 +7,25 @@
 #define CACHE_LINE_BYTES 128
 #define LARGE_LINES 1024
 
+static void (*on_exhaustion)(void);
+
+void memory_on_exhaustion(void (*end)(void))
+{
+    on_exhaustion = end;
+}
+
+static _Noreturn void give_up(void)
+{
+    if (on_exhaustion)
+        on_exhaustion();
+    abort();
+}
+
 static size_t checked_product(size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
-        abort();
+        give_up();
     return bytes ? bytes : 1;
 }
 
@@ -23,7 +37,7 @@ void *must_allocate(size_t count, size_t size)
     if (block)
         return block;
     if (posix_memalign(&block, CACHE_LINE_BYTES, lines * CACHE_LINE_BYTES) != 0)
-        abort();
+        give_up();
     return memset(block, 0, lines * CACHE_LINE_BYTES);
 }
 
@@ -31,7 +45,7 @@ void *must_resize(void *block, size_t count, size_t size)
 {
     void *resized = realloc(block, checked_product(count, size));
     if (!resized)
-        abort();
+        give_up();
     return resized;
 }
 

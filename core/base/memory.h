@@ -12,6 +12,9 @@ void *must_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 char *must_copy(const char *text) __attribute__((returns_nonnull));
 
+/* Names a better way to end than abort. Any thread may call it, and it must not return. */
+void memory_on_exhaustion(void (*end)(void));
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;

@@ -126,6 +126,45 @@ static bool add_text(const struct option_spec *option, struct text_list *list, c
     return true;
 }
 
+/* Returns the value that the text is taken for. */
+static uint64_t note_rounding(struct kind kind, char *text, struct text *notes)
+{
+    uint64_t value = 0;
+    if (kind.parse(text, &value) && !parses_exactly(kind.parse, text))
+        text_add(notes, "%s%.80s is taken as %s %s", notes->length ? "; " : "", text_trim(text),
+                 show_count(value).text,
+                 kind.unit == UNIT_BYTES ? "bytes"
+                 : kind.unit == UNIT_NS  ? "ns"
+                                         : "in a million");
+    return value;
+}
+
+static void note_range(struct kind kind, char *item, struct text *notes)
+{
+    char *dots = strstr(item, "..");
+    if (dots)
+        *dots = '\0';
+    uint64_t last = note_rounding(kind, item, notes);
+    const uint64_t high = dots ? note_rounding(kind, dots + 2, notes) : last;
+    while (last > 0 && last <= high / 2)
+        last *= 2;
+    if (last != high)
+        text_add(notes, "%s%.80s..%.80s doubles, and so ends at %s", notes->length ? "; " : "",
+                 item, dots + 2, show(kind.unit, (double)last).text);
+}
+
+void option_note_roundings(const struct option_spec *option, const char *value, struct text *notes)
+{
+    const enum option_type type = option->type;
+    if (type != OPTION_SIZE && type != OPTION_TIME && type != OPTION_PERCENT &&
+        type != OPTION_SIZE_LIST && type != OPTION_COUNT_LIST)
+        return;
+    char *copy = must_copy(value);
+    for (char *rest = copy; rest;)
+        note_range(kind_of(type), strsep(&rest, ","), notes);
+    free(copy);
+}
+
 bool option_set(const struct option_spec *option, void *settings, const char *value,
                 struct error *error)
 {

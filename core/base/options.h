@@ -66,6 +66,10 @@ struct option_spec {
 bool option_set(const struct option_spec *option, void *settings, const char *value,
                 struct error *error);
 
+/* For a value that option_set has taken: says where that is not just what was typed. */
+struct text;
+void option_note_roundings(const struct option_spec *option, const char *value, struct text *notes);
+
 /* In place of option_set, for OPTION_OPERANDS. */
 bool option_mark_operand(const struct option_spec *option, void *settings, size_t index,
                          struct error *error);

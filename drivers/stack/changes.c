@@ -152,18 +152,21 @@ static const char *how_lost(const json_t *before, const json_t *after)
     return is_a(after, "member_state", "failed") ? "failed" : NULL;
 }
 
+static bool has_members(const json_t *entry)
+{
+    return is_a(entry, "kind", "md") || is_a(entry, "kind", "dm") || is_a(entry, "name", "btrfs");
+}
+
 /* Returns whether it was lost. */
 static bool note_loss(json_t *changes, const json_t *stack, size_t index, const json_t *later)
 {
     const json_t *before = json_array_get(stack, index), *after = entry_like(later, before);
     const json_t *parent = entry_above(stack, index, false);
     const json_t *owner = entry_above(stack, index, true);
-    if (!json_object_get(before, "size_bytes") || !owner || !entry_like(later, parent))
+    if (!json_object_get(before, "size_bytes") || !has_members(owner) || !entry_like(later, parent))
         return false;
     const char *how = how_lost(before, after);
-    const char *role = json_object_get(before, "is_path")  ? "a path"
-                       : is_a(owner, "kind", "filesystem") ? "a device"
-                                                           : "a member";
+    const char *role = json_object_get(before, "is_path") ? "a path" : "a member";
     if (how || !after)
         add_change(changes, before, how != NULL,
                    json_textf("%s, %s of %s, %s", entry_name(before), role, entry_name(owner),

@@ -1,0 +1,19 @@
+#!/usr/bin/env bats
+load helpers
+
+setup_file() {
+    STRATA=$(dirname "$STRATA")/asan/strata
+    [ -x "$STRATA" ] || skip "it needs the build with ASan: make asan-programs"
+    boot_lab
+}
+
+@test "a hung request that completes late touches no freed memory, in any command" {
+    [ -s "$RECORDS/names" ]
+    while read -r name; do
+        echo "$name"
+        recorded "$name"
+        never_says 'Sanitizer|runtime error'
+        exits 1
+        holds 'any(.errors[]; .code == "hang") and all(.errors[]; .code != "died")'
+    done <"$RECORDS/names"
+}
