@@ -165,7 +165,14 @@ static bool take_option(int argc, char **argv, int *place, const struct probe *c
     }
     if (option->type == OPTION_OUTPUT && strcmp(value, "-") == 0)
         value = "/dev/stdout";
-    return option_set(option, option_home(option, run), value, error);
+    if (!option_set(option, option_home(option, run), value, error))
+        return false;
+    struct text roundings = {0};
+    option_note_roundings(option, value, &roundings);
+    if (roundings.length > 0)
+        result_warn(&run->result, "rounded", "--%s %s", option->name, text_string(&roundings));
+    text_free(&roundings);
+    return true;
 }
 
 /* Without a command the first word is a target, unless it is none and looks like a command. */

@@ -96,6 +96,14 @@ load helpers
     says 'needs read permission'
 }
 
+@test "no option is silently rounded" {
+    strata seq /dev/zero --length 1.1M --record 4K..20K --count 1 --json
+    warns rounded
+    says 'length 1.1M is taken as 1,153,433 bytes.*record 4K..20K doubles, and so ends at 16 KiB'
+    strata seq /dev/zero --length 1.5M --record 512,4K..16K --time 0.001 --json
+    does_not_warn rounded
+}
+
 @test "no locale changes a number" {
     LC_ALL=de_DE.UTF-8 strata seq /dev/zero --length 1.5M --bytes '1.5 MiB' --json
     holds '.measurements[0].bytes == 1572864 and (.measurements[0].iops | type) == "number"'
