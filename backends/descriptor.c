@@ -1,6 +1,7 @@
 #include "backends/descriptor.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "drivers/guard.h"
 #include "drivers/os/os.h"
@@ -35,6 +36,8 @@ bool descriptor_wants_cache(const struct route *route)
 int descriptor_for(const struct queue_setup *setup)
 {
     const struct route *route = setup->route;
+    if (route->descriptor)
+        return route->descriptor;
     const struct descriptors *descriptors =
         route->consent ? consent_descriptors(route->consent) : &route->target->read_only;
     if (route->traits.cached) {
@@ -50,6 +53,10 @@ int descriptor_for(const struct queue_setup *setup)
 
 int64_t descriptor_perform(int descriptor, const struct route *route, const struct request *request)
 {
+    if (request->via) {
+        route = request->via;
+        descriptor = route->descriptor;
+    }
     uint8_t *const buffer = request->buffer + request->moved;
     const uint32_t length = request->length - request->moved;
     const uint64_t offset = request->offset + request->moved;
@@ -57,6 +64,9 @@ int64_t descriptor_perform(int descriptor, const struct route *route, const stru
         return os_read_at(descriptor, buffer, length, offset);
     if (request->op == OP_WRITE && !request->fua)
         return os_write_at(descriptor, buffer, length, offset);
+    /* Elsewhere than on Linux, os_flush is all of fsync and more. */
+    if (request->op == OP_FLUSH && request->with_metadata && descriptor_can_modify)
+        return fsync(descriptor) == 0 ? 0 : -errno;
     if (request->op == OP_FLUSH)
         return os_flush(descriptor) == 0 ? 0 : -errno;
     return request->op == OP_PING ? -EOPNOTSUPP : descriptor_modify(descriptor, route, request);

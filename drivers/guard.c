@@ -88,6 +88,15 @@ const struct descriptors *consent_descriptors(const struct consent *consent)
     return target->kind == TARGET_DIRECTORY ? &target->device->scratch : &consent->writable;
 }
 
+bool consent_reopen(const struct consent *consent, int flags, struct descriptors *descriptors,
+                    struct error *error)
+{
+    if (consent->writable.cached < 0)
+        return fail(error, STATUS_REFUSED, "consent", "%s may not be written",
+                    consent->target->path);
+    return target_open_descriptors(consent->target, O_RDWR | flags, descriptors, error);
+}
+
 bool consent_covers(const struct consent *consent, const struct target *target, uint64_t offset,
                     uint64_t length)
 {

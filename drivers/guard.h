@@ -21,6 +21,10 @@ void guard_release(struct consent *consent); /* takes NULL */
 
 const struct descriptors *consent_descriptors(const struct consent *consent);
 
+/* Further descriptors, for the caller to close. `flags` may be O_SYNC or O_DSYNC. */
+bool consent_reopen(const struct consent *consent, int flags, struct descriptors *descriptors,
+                    struct error *error);
+
 /* Whether these bytes of this target may be written. False for a NULL consent. */
 bool consent_covers(const struct consent *consent, const struct target *target, uint64_t offset,
                     uint64_t length);

@@ -87,8 +87,10 @@ static void libaio_submit(struct queue *queue, struct request *const *requests, 
         const bool moves = request->op <= OP_WRITE;
         block->data = request;
         block->aio_lio_opcode = opcodes[request->op];
+        if (request->op == OP_FLUSH && request->with_metadata)
+            block->aio_lio_opcode = IO_CMD_FSYNC;
         block->aio_rw_flags = request->fua && request->op == OP_WRITE ? RWF_DSYNC : 0;
-        block->aio_fildes = queue->descriptor;
+        block->aio_fildes = request->via ? request->via->descriptor : queue->descriptor;
         block->u.c.buf = moves ? request->buffer + request->moved : NULL;
         block->u.c.nbytes = moves ? request->length - request->moved : 0;
         block->u.c.offset = moves ? (int64_t)(request->offset + request->moved) : 0;
@@ -146,10 +148,15 @@ static int32_t libaio_reap(struct queue *queue, uint64_t wait_ns, struct request
     const uint32_t refused = commit(queue, done);
     if (refused > 0 || queue->in_kernel == 0)
         return (int32_t)refused;
-    int32_t count = queue->ring ? (int32_t)take_from_ring(queue->ring, done) : 0;
+    const struct route *route = queue->route;
+    const uint32_t most = route->reap_most ? route->reap_most : queue->depth;
+    int32_t count = queue->ring && route->reap_least <= 1 && most >= queue->depth
+                        ? (int32_t)take_from_ring(queue->ring, done)
+                        : 0;
     if (count == 0) {
         struct timespec limit = timespec_of(wait_ns);
-        count = io_getevents(queue->context, 1, queue->depth, queue->events,
+        count = io_getevents(queue->context, reap_quorum(route, queue->in_kernel),
+                             (long)min_u64(most, queue->depth), queue->events,
                              wait_ns == WAIT_FOREVER ? NULL : &limit);
         if (count < 0)
             return count == -EINTR ? 0 : count;

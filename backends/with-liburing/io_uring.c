@@ -73,7 +73,8 @@ static void prepare_other(struct queue *queue, struct io_uring_sqe *entry,
     const int mode = request->op == OP_DISCARD ? FALLOC_FL_PUNCH_HOLE : FALLOC_FL_ZERO_RANGE;
     queue->others++;
     if (queue->opcodes[request->op] == IORING_OP_FSYNC)
-        io_uring_prep_fsync(entry, queue->ring.file, IORING_FSYNC_DATASYNC);
+        io_uring_prep_fsync(entry, queue->ring.file,
+                            request->with_metadata ? 0 : IORING_FSYNC_DATASYNC);
     else if (queue->opcodes[request->op] == IORING_OP_FALLOCATE)
         io_uring_prep_fallocate(entry, queue->ring.file, mode | FALLOC_FL_KEEP_SIZE,
                                 (off_t)request->offset, (off_t)request->length);
@@ -95,6 +96,10 @@ static void uring_submit(struct queue *queue, struct request *const *requests, u
             prepare_other(queue, entry, request);
         }
         entry->flags = queue->entry_flags;
+        if (request->via) {
+            entry->fd = request->via->descriptor;
+            entry->flags &= (uint8_t)~IOSQE_FIXED_FILE;
+        }
         io_uring_sqe_set_data(entry, request);
     }
 }

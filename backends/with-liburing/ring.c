@@ -60,6 +60,8 @@ bool ring_open(struct ring *ring, const struct queue_setup *setup, int descripto
 {
     if (!set_up(&ring->uring, setup->depth, flags, error))
         return false;
+    ring->route = setup->route;
+    ring->in_flight = 0;
     ring->batch_limit = queue_batch_limit(setup);
     const bool fixed_file = io_uring_register_files(&ring->uring, &descriptor, 1) == 0;
     ring->file = fixed_file ? 0 : descriptor;
@@ -84,12 +86,13 @@ void ring_close(struct ring *ring)
 }
 
 /* A polled ring takes no time limit, but with none to wait it makes one round of polling. */
-static int enter(struct io_uring *uring, uint64_t wait_ns)
+static int enter(struct io_uring *uring, uint32_t quorum, uint64_t wait_ns)
 {
+    wait_ns = quorum > 0 ? wait_ns : 0;
     if (wait_ns != WAIT_FOREVER && uring->flags & IORING_SETUP_IOPOLL)
         return io_uring_submit(uring);
     if (wait_ns == WAIT_FOREVER)
-        return io_uring_submit_and_wait(uring, 1);
+        return io_uring_submit_and_wait(uring, quorum);
     struct __kernel_timespec limit = {(int64_t)(wait_ns / NS_PER_S), (int64_t)(wait_ns % NS_PER_S)};
     struct io_uring_cqe *first;
     const int submitted = io_uring_submit(uring);
@@ -99,7 +102,7 @@ static int enter(struct io_uring *uring, uint64_t wait_ns)
 int32_t ring_reap(struct ring *ring, uint64_t wait_ns, struct request **done)
 {
     /* After any of these, what was not taken stays queued and goes with the next call. */
-    const int outcome = enter(&ring->uring, wait_ns);
+    const int outcome = enter(&ring->uring, reap_quorum(ring->route, ring->in_flight), wait_ns);
     if (outcome < 0 && outcome != -ETIME && outcome != -EINTR && outcome != -EAGAIN &&
         outcome != -EBUSY)
         return outcome;
@@ -109,7 +112,10 @@ int32_t ring_reap(struct ring *ring, uint64_t wait_ns, struct request **done)
     {
         done[count] = io_uring_cqe_get_data(completion);
         done[count++]->outcome = completion->res;
+        if (count == ring->route->reap_most)
+            break;
     }
+    ring->in_flight -= count;
     io_uring_cq_advance(&ring->uring, count);
     return (int32_t)count;
 }

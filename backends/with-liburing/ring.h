@@ -11,7 +11,8 @@ struct ring {
     int file;           /* for sqe->fd, with... */
     uint8_t file_flags; /* ...these in sqe->flags */
     bool fixed_buffers; /* the queue's buffers are registered, as index 0 */
-    uint32_t batch_limit;
+    uint32_t batch_limit, in_flight;
+    const struct route *route;
 };
 
 /* `flags` are further IORING_SETUP_ flags. What cannot be registered is used unregistered. */
@@ -30,6 +31,7 @@ static inline struct io_uring_sqe *ring_entry(struct ring *ring)
     if (ring->uring.sq.sqe_tail - ring->uring.sq.sqe_head >= ring->batch_limit)
         io_uring_submit(&ring->uring); /* what it leaves queued, ring_reap sends or explains */
     struct io_uring_sqe *entry;
+    ring->in_flight++;
     while (!(entry = io_uring_get_sqe(&ring->uring)))
         io_uring_sqring_wait(&ring->uring);
     return entry;

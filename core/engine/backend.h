@@ -43,15 +43,19 @@ enum fate {
     FATE_FOLLOW,  /* sent again as a request of its own, outside pacing and the stop rule */
 };
 
+struct route;
+
 struct request {
     /* Set by the caller. Flushes and pings have length 0. */
     uint64_t offset; /* from the start of the target */
     uint32_t length;
     enum operation op;
-    uint8_t *buffer; /* inside the queue's buffers; preset to the slot's own */
-    uint32_t slot;   /* 0..depth-1, fixed */
-    bool fua;        /* a write that is durable when it completes */
-    uint64_t due_ns; /* when it should have started; 0 if there is no schedule */
+    uint8_t *buffer;         /* inside the queue's buffers; preset to the slot's own */
+    uint32_t slot;           /* 0..depth-1, fixed */
+    bool fua;                /* a write that is durable when it completes */
+    bool with_metadata;      /* a flush like fsync, not fdatasync */
+    const struct route *via; /* to another file, by its `descriptor`; NULL for the queue's own */
+    uint64_t due_ns;         /* when it should have started; 0 if there is no schedule */
 
     /* Set by the I/O loop, for a source or an observer that sees the finished request. */
     enum fate fate;
@@ -89,12 +93,15 @@ enum { POLL_COMPLETION = 1 << 0, POLL_SUBMISSION = 1 << 1 };
 struct route {
     const struct target *target;
     const struct backend *backend;
-    const struct consent *consent; /* NULL: nothing can be written */
-    bool buffered;                 /* --buffered */
-    uint32_t poll;                 /* --poll */
-    uint32_t batch;                /* requests to a system call, at most; 0 leaves it to strata */
-    bool force_async;              /* io_uring makes no first attempt that must not block */
-    bool leave_cache;              /* another job relies on the page cache and read-ahead */
+    const struct consent *consent;  /* NULL: nothing can be written */
+    bool buffered;                  /* --buffered */
+    uint32_t poll;                  /* --poll */
+    uint32_t batch;                 /* requests to a system call, at most; 0 leaves it to strata */
+    uint32_t reap_least, reap_most; /* completions to wait for, and to take; 0 for 1, and for all */
+    bool spins;                     /* it looks for completions, and never sleeps for them */
+    int descriptor;   /* the job's own, to be used as it is; 0 for the target's or the consent's */
+    bool force_async; /* io_uring makes no first attempt that must not block */
+    bool leave_cache; /* another job relies on the page cache and read-ahead */
     struct backend_traits traits;
 
     /* The channel asks this of every request that modifies. NULL refuses them all. */
@@ -120,6 +127,13 @@ static inline uint32_t queue_batch_limit(const struct queue_setup *setup)
     if (setup->route->batch)
         return setup->route->batch;
     return setup->route->traits.cached ? setup->depth : (setup->depth + 5) / 6;
+}
+
+/* How many of those in flight a reap that may wait is to wait for. */
+static inline uint32_t reap_quorum(const struct route *route, uint32_t in_flight)
+{
+    const uint32_t least = route->reap_least < in_flight ? route->reap_least : in_flight;
+    return route->spins ? 0 : least ? least : 1;
 }
 
 struct queue; /* each backend's own */

@@ -105,6 +105,7 @@ struct request *channel_request(struct channel *channel, uint32_t slot)
 
 static bool is_allowed(const struct route *route, const struct request *request)
 {
+    route = request->via ? request->via : route;
     return !operation_modifies(request->op) ||
            (route->may_write && route->may_write(route, request->offset, request->length));
 }
@@ -181,10 +182,10 @@ bool channel_transfer(struct channel *channel, enum operation op, uint64_t offse
     return !request_failed(request);
 }
 
-static void name_request(struct error *error, const struct channel *channel, enum operation op,
+static void name_request(struct error *error, const struct route *route, enum operation op,
                          uint64_t offset, uint32_t length)
 {
-    error_append(error, "%s: a %s", channel->route.target->path,
+    error_append(error, "%s: a %s", route->target->path,
                  op == OP_ZERO ? "write of zeros" : operation_name(op));
     if (length > 0) {
         error_append(error, " of %s at offset %" PRIu64, show_bytes(length).text, offset);
@@ -195,7 +196,12 @@ static void name_request(struct error *error, const struct channel *channel, enu
 void channel_explain(const struct channel *channel, const struct request *request,
                      struct error *error)
 {
-    const struct target *target = channel->route.target;
+    request_explain(request->via ? request->via : &channel->route, request, error);
+}
+
+void request_explain(const struct route *route, const struct request *request, struct error *error)
+{
+    const struct target *target = route->target;
     const char *gone = target->how_gone ? target->how_gone(target) : NULL;
     const char *words = gone ? gone : request->detail;
     const int number = gone ? ENXIO : (int)-request->outcome;
@@ -208,7 +214,7 @@ void channel_explain(const struct channel *channel, const struct request *reques
                                     : unsupported         ? "backend"
                                     : words == no_consent ? "consent"
                                                           : "io"};
-    name_request(error, channel, request->op, request->offset + request->moved,
+    name_request(error, route, request->op, request->offset + request->moved,
                  request->length - request->moved);
     error_append(error, " failed: %s", words ? words : strerror(number));
     if (full)
@@ -217,7 +223,7 @@ void channel_explain(const struct channel *channel, const struct request *reques
                                 : ". Free some space, or use a smaller range");
     else if (unsupported)
         error_append(error, ". The target does not take such requests%s",
-                     channel->route.poll ? ", or cannot be polled" : "");
+                     route->poll ? ", or cannot be polled" : "");
     else if (!request->detail)
         error_append(error, ". The kernel's log (dmesg) may say more");
 }
@@ -260,7 +266,8 @@ bool channel_hangs(struct channel *channel, uint64_t now_ns, struct error *error
         if (now_ns - since_ns <= channel->thread->context->timeout_ns)
             continue;
         *error = (struct error){.status = STATUS_FAILED, .code = "hang"};
-        name_request(error, channel, op, atomic_load(&slot->offset), atomic_load(&slot->length));
+        name_request(error, &channel->route, op, atomic_load(&slot->offset),
+                     atomic_load(&slot->length));
         error_append(error, " has had no answer for %s", show_ns(now_ns - since_ns).text);
         return true;
     }

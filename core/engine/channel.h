@@ -41,6 +41,7 @@ static inline int32_t request_error_number(const struct request *request)
 /* Says what a failed request met, with its place. The code is "io" if the place is to blame. */
 void channel_explain(const struct channel *channel, const struct request *request,
                      struct error *error);
+void request_explain(const struct route *route, const struct request *request, struct error *error);
 
 const char *operation_name(enum operation op);
 

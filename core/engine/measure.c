@@ -222,7 +222,7 @@ static bool open_thread(struct job_thread *own, struct io_thread *thread, struct
         return false;
     if (job->route.traits.cached && thread->context->isolate_thread)
         thread->context->isolate_thread();
-    struct route route = job->route;
+    struct route route = job->stream_routes ? job->stream_routes[own->shard.stream] : job->route;
     route.leave_cache |= shares_cache(own->set, job);
     const struct channel_setup setup = {&route, own->depth, job_buffer_bytes(job),
                                         job->workload.random};

@@ -80,6 +80,7 @@ struct workload {
 
 struct job {
     struct route route;
+    const struct route *stream_routes; /* optional: each stream's own, of the same backend */
     size_t target_index;
     uint64_t offset, length; /* the range; a last, partial record is moved short */
     uint64_t resume_bytes;   /* a sequential pattern begins this far into the range */

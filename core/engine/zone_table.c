@@ -101,6 +101,14 @@ uint64_t zone_table_room(const struct zone_table *table, uint64_t offset)
     return max_u64(offset, min_u64(zone->start + zone->capacity, table->end)) - offset;
 }
 
+struct disk_zone zone_table_look(struct zone_table *table, uint64_t offset)
+{
+    pthread_mutex_lock(&table->lock);
+    const struct disk_zone zone = *zone_at(table, offset);
+    pthread_mutex_unlock(&table->lock);
+    return zone;
+}
+
 uint64_t zone_table_skip_gap(const struct zone_table *table, uint64_t offset)
 {
     const uint64_t zone_bytes = table->zoning->zone_bytes;

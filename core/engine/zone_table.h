@@ -31,6 +31,9 @@ uint64_t zone_table_room(const struct zone_table *table, uint64_t offset);
 /* `offset` if it has room, else the next that has, or the end of the range. */
 uint64_t zone_table_skip_gap(const struct zone_table *table, uint64_t offset);
 
+/* The zone that holds `offset`, as it is just now. */
+struct disk_zone zone_table_look(struct zone_table *table, uint64_t offset);
+
 struct zone_loan {
     uint64_t offset, room; /* the write pointer, and what fits behind it */
     bool full;             /* zone_table_reset must come before the write */
