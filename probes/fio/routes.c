@@ -1,0 +1,200 @@
+#include "probes/fio/routes.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backends/route.h"
+#include "core/base/affinity.h"
+#include "core/base/memory.h"
+#include "drivers/driver.h"
+#include "drivers/guard.h"
+#include "drivers/os/os.h"
+
+static bool is_passthrough(const struct job_spec *spec)
+{
+    return spec->ioengine == ENGINE_SG || spec->ioengine == ENGINE_IO_URING_CMD;
+}
+
+static const struct backend *backend_of(const struct job_spec *spec)
+{
+    switch (spec->ioengine) {
+    case ENGINE_LIBAIO:
+        return &libaio_backend;
+    case ENGINE_IO_URING:
+        return &io_uring_backend;
+    case ENGINE_NULL:
+        return &null_backend;
+    default:
+        return is_passthrough(spec) ? &raw_backend
+               : spec->direct       ? &direct_backend
+                                    : &readwrite_backend;
+    }
+}
+
+static bool names_block_node(const struct fio_job *job)
+{
+    struct stat status;
+    return stat(job->extents[0].file->path, &status) == 0 && S_ISBLK(status.st_mode);
+}
+
+uint32_t job_depth(const struct fio_job *job)
+{
+    const uint64_t engine = job->spec->ioengine;
+    if (engine < ENGINE_LIBAIO || (engine == ENGINE_SG && names_block_node(job)))
+        return 1;
+    return (uint32_t)job->spec->iodepth;
+}
+
+static bool pretend_to_allow(const struct route *route, uint64_t offset, uint64_t length)
+{
+    (void)offset;
+    (void)length;
+    return route->traits.no_io;
+}
+
+static uint32_t batch_of(struct number given, uint64_t depth)
+{
+    return !given.given ? 0 : (uint32_t)(given.value ? min_u64(given.value, depth) : depth);
+}
+
+static bool find_route(const struct fio_job *job, const struct data_file *file, struct route *route,
+                       struct error *error)
+{
+    const struct job_spec *spec = job->spec;
+    const bool polls = spec->hipri && spec->ioengine != ENGINE_PVSYNC2;
+    const uint64_t least = min_u64(number_or(spec->batch_complete_min, 1), spec->iodepth);
+    *route = (struct route){
+        .target = file->target,
+        .consent = spec_modifies(spec) ? file->consent : NULL,
+        .buffered = !spec->direct && !is_passthrough(spec),
+        .poll = (polls ? POLL_COMPLETION : 0U) | (spec->sqthread_poll ? POLL_SUBMISSION : 0U),
+        .batch = batch_of(spec->batch_submit, spec->iodepth),
+        .reap_least = (uint32_t)least,
+        .reap_most = spec->batch_complete_min.given || spec->batch_complete_max.given
+                         ? (uint32_t)max_u64(least, number_or(spec->batch_complete_max, 0))
+                         : 0,
+        .spins = least == 0,
+    };
+    if (!route_through(route, backend_of(spec), error))
+        return false;
+    if (spec->ioengine == ENGINE_NULL)
+        route->may_write = pretend_to_allow;
+    return true;
+}
+
+static bool check_multiple(const struct route *route, const char *option, uint64_t bytes,
+                           struct error *error)
+{
+    return job_check_aligned(&(struct job){.route = *route}, option, bytes, error);
+}
+
+static bool check_alignment(const struct job_spec *spec, const struct extent *extent,
+                            const struct route *route, struct error *error)
+{
+    for (enum direction i = 0; i < DIRECTIONS; i++) {
+        const struct bounds sizes = spec_sizes(spec, i);
+        if (spec->rw.does[i] && (!check_multiple(route, "bs", sizes.low, error) ||
+                                 !check_multiple(route, "bs", sizes.high, error) ||
+                                 !check_multiple(route, "blockalign", spec->blockalign[i], error)))
+            return false;
+    }
+    const bool strided = spec->zonemode == ZONES_STRIDED;
+    return check_multiple(route, "offset", extent->offset, error) &&
+           check_multiple(route, "the hole in rw=", (uint64_t)llabs(spec->rw.skip_bytes), error) &&
+           check_multiple(route, "zonerange plus zoneskip",
+                          strided ? spec->zonerange + spec->zoneskip : 0, error);
+}
+
+static bool check_passthrough(const struct fio_job *job, const struct data_file *file,
+                              struct error *error)
+{
+    const struct job_spec *spec = job->spec;
+    const bool nvme = strcmp(file->target->device->driver->name, "nvme") == 0;
+    if (job->extent_count > 1)
+        return fail_usage(error, "ioengine=%s takes one disk here: give each disk a job",
+                          engine_name(spec));
+    return (!file->regular && nvme == (spec->ioengine == ENGINE_IO_URING_CMD)) ||
+           fail_usage(error, "ioengine=%s needs %s, which %s is not", engine_name(spec),
+                      spec->ioengine == ENGINE_SG ? "a SCSI or ATA disk" : "an NVMe namespace",
+                      file->path);
+}
+
+static bool check_cpus(const struct job_spec *spec, struct error *error)
+{
+    uint16_t cpus[THREADS_LIMIT];
+    const uint32_t count =
+        spec->cpus_allowed ? list_cpus(spec->cpus_allowed, cpus, THREADS_LIMIT) : 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (!affinity_check(cpus[i], error))
+            return false;
+    return true;
+}
+
+bool job_check_routes(const struct fio_job *job, struct error *error)
+{
+    const struct job_spec *spec = job->spec;
+    if (job->copy == 0 && !check_cpus(spec, error))
+        return blame_job(job, error);
+    if (spec->zonemode == ZONES_ZBD && spec->rw.does[DIRECTION_TRIM]) {
+        error_set(error, STATUS_INVALID, "unsupported",
+                  "trims are not supported with zonemode=zbd");
+        return blame_job(job, error);
+    }
+    for (uint32_t i = 0; i < job->extent_count && !spec->create_only; i++) {
+        const struct extent *extent = &job->extents[i];
+        struct route route;
+        if (extent->file->target &&
+            ((is_passthrough(spec) && !check_passthrough(job, extent->file, error)) ||
+             !find_route(job, extent->file, &route, error) ||
+             !check_alignment(spec, extent, &route, error)))
+            return blame_job(job, error);
+    }
+    return true;
+}
+
+static bool open_descriptor(const struct job_spec *spec, struct route *route, struct error *error)
+{
+    static const int sync_flags[] = {[WRITE_SYNC] = O_SYNC, [WRITE_DSYNC] = O_DSYNC};
+    struct descriptors both;
+    if (route->consent ? !consent_reopen(route->consent, sync_flags[spec->sync], &both, error)
+                       : !target_open_descriptors(route->target, O_RDONLY, &both, error))
+        return false;
+    int *wanted = route->traits.cached ? &both.cached : &both.direct;
+    route->descriptor = *wanted;
+    *wanted = -1;
+    descriptors_close(&both);
+    if (route->descriptor < 0)
+        return fail(error, STATUS_UNAVAILABLE, "limit", "cannot open %s once more: raise ulimit -n",
+                    route->target->path);
+    if (spec->fadvise_hint != HINT_NONE)
+        os_advise(route->descriptor, spec->fadvise_hint == HINT_BY_PATTERN
+                                         ? spec->rw.random
+                                         : spec->fadvise_hint == HINT_RANDOM);
+    return true;
+}
+
+struct route *job_open_routes(const struct fio_job *job, struct error *error)
+{
+    struct route *routes = must_allocate(job->extent_count, sizeof *routes);
+    const bool opens = job_touches_files(job) && !is_passthrough(job->spec);
+    for (uint32_t i = 0; i < job->extent_count; i++) {
+        if (!find_route(job, job->extents[i].file, &routes[i], error) ||
+            (opens && !open_descriptor(job->spec, &routes[i], error))) {
+            job_close_routes(job, routes);
+            blame_job(job, error);
+            return NULL;
+        }
+    }
+    return routes;
+}
+
+void job_close_routes(const struct fio_job *job, struct route *routes)
+{
+    for (uint32_t i = 0; routes && i < job->extent_count; i++)
+        if (routes[i].descriptor > 0)
+            close(routes[i].descriptor);
+    free(routes);
+}

@@ -1,0 +1,230 @@
+/* The next request of a pass: to which file, in which direction, and where. */
+#include <errno.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "probes/fio/source/source.h"
+#include "probes/fio/source/zones.h"
+
+#define ZONE_POLL_NS (50 * NS_PER_US)
+
+void job_forget_cache(const struct job_run *run, uint32_t file)
+{
+    const struct route *route = &run->routes[file];
+    const struct bounds reach = extent_reach(run->job, &run->job->extents[file]);
+    if (run->spec->invalidate && route->descriptor && (route->traits.cached || run->ios == 0))
+        file_forget_range(route->descriptor, reach.low, reach.high - reach.low);
+}
+
+static bool rewind_file(struct job_run *run, uint32_t file)
+{
+    struct error error;
+    const struct job_spec *spec = run->spec;
+    const bool resets = spec->zonemode == ZONES_ZBD && run->remembers;
+    job_forget_cache(run, file);
+    if (!cursor_rewind(&run->cursors[file], &run->walk))
+        error_set(&error, STATUS_UNAVAILABLE, "limit",
+                  "there is no memory for a map of the blocks: add norandommap");
+    else if (!resets || zones_reset_all(&run->job->extents[file], &error))
+        return true;
+    job_note_error(run, EIO, false, &error);
+    return false;
+}
+
+bool job_begin_pass(struct job_run *run)
+{
+    for (run->open_count = 0; run->open_count < run->job->extent_count; run->open_count++) {
+        run->open_files[run->open_count] = run->open_count;
+        if (!rewind_file(run, run->open_count))
+            return false;
+    }
+    run->turn = run->open_count - 1;
+    run->turn_left = 0;
+    run->used_up = false;
+    run->pass_start_ios = run->ios;
+    return true;
+}
+
+void job_aim(struct job_run *run, struct request *request, enum operation op, uint32_t file,
+             struct span span)
+{
+    struct job_slot *slot = &run->slots[request->slot];
+    request->op = op;
+    request->offset = span.offset;
+    request->length = span.length;
+    request->via = file ? &run->routes[file] : NULL;
+    request->fua = op == OP_WRITE && run->spec->sync && !run->routes[file].descriptor;
+    if (!slot->shifted)
+        request->buffer += run->shift_bytes;
+    *slot = (struct job_slot){file, op == OP_READ ? 0 : slot->ready_bytes, true};
+    if (op == OP_WRITE && !run->routes[file].traits.no_io)
+        contents_fill(&run->contents, request->buffer, span, &slot->ready_bytes);
+}
+
+void job_aim_flush(struct job_run *run, struct request *request, uint32_t file, bool all,
+                   bool counted)
+{
+    job_aim(run, request, OP_FLUSH, file, (struct span){0});
+    request->with_metadata = all;
+    run->slots[request->slot].uncounted = !counted;
+    run->flush_blocks = run->spec->ioengine == ENGINE_LIBAIO; /* fio calls fsync itself there */
+}
+
+static uint32_t choose_file(struct job_run *run)
+{
+    const struct file_service *service = &run->spec->file_service;
+    if (run->open_count == 1)
+        return run->open_files[run->turn = 0];
+    if (run->turn_left == 0) {
+        run->turn_left = service->order == SERVE_SEQUENTIAL ? UINT64_MAX : service->requests;
+        if (service->order == SERVE_RANDOM) {
+            skewed_prepare(&run->file_skew, &service->distribution, DIRECTION_READ, run->open_count,
+                           1, run->walk.key);
+            run->turn = (uint32_t)skewed_draw(&run->file_skew, &run->walk.random);
+        } else {
+            run->turn = (run->turn + 1) % run->open_count;
+        }
+    }
+    run->turn_left--;
+    return run->open_files[run->turn];
+}
+
+static void close_file(struct job_run *run)
+{
+    run->open_count--;
+    memmove(run->open_files + run->turn, run->open_files + run->turn + 1,
+            (run->open_count - run->turn) * sizeof *run->open_files);
+    run->turn = (run->turn ? run->turn : run->open_count) - 1;
+    run->turn_left = 0;
+}
+
+/* Where one direction of a mix is held back by its rate, the other goes ahead. */
+static enum direction choose_direction(struct job_run *run, uint64_t now_ns)
+{
+    const struct job_spec *spec = run->spec;
+    if (!spec->rw.does[DIRECTION_READ])
+        return spec->rw.does[DIRECTION_TRIM] ? DIRECTION_TRIM : DIRECTION_WRITE;
+    if (!spec->rw.does[DIRECTION_WRITE])
+        return DIRECTION_READ;
+    const bool read = (random_next(&run->walk.random) >> 32) * 100 >> 32 < spec->rwmixread;
+    const enum direction drawn = read ? DIRECTION_READ : DIRECTION_WRITE;
+    const enum direction other = read ? DIRECTION_WRITE : DIRECTION_READ;
+    if (!run->pace.limited || spec->rwmixread % 100 == 0 ||
+        pace_due_ns(&run->pace, drawn) <= now_ns)
+        return drawn;
+    return pace_due_ns(&run->pace, other) < pace_due_ns(&run->pace, drawn) ? other : drawn;
+}
+
+static void count_write(struct job_run *run, uint32_t file)
+{
+    const struct job_spec *spec = run->spec;
+    run->writes++;
+    run->since_verified++;
+    run->flush_file = file;
+    if (spec->fsync && run->writes % spec->fsync == 0)
+        run->flush_due = FLUSH_ALL;
+    else if (spec->fdatasync && run->writes % spec->fdatasync == 0)
+        run->flush_due = FLUSH_DATA;
+}
+
+/* trimwrite counts only its writes. */
+static enum step issue(struct job_run *run, struct request *request, enum direction direction,
+                       uint32_t file, struct span span)
+{
+    static const enum operation operations[] = {OP_READ, OP_WRITE, OP_DISCARD};
+    job_aim(run, request, operations[direction], file, span);
+    if (run->pace.limited)
+        pace_charge(&run->pace, direction, span.length);
+    run->since_thought++;
+    if (direction == DIRECTION_TRIM && run->spec->rw.does[DIRECTION_WRITE]) {
+        run->trimmed = span;
+        run->flush_file = file;
+        return STEP_MADE;
+    }
+    run->bytes += span.length;
+    run->ios++;
+    if (direction == DIRECTION_WRITE)
+        count_write(run, file);
+    return STEP_MADE;
+}
+
+static enum step write_trimmed(struct job_run *run, struct request *request, uint64_t now_ns,
+                               uint64_t *wake_ns)
+{
+    const struct span span = run->trimmed;
+    if (run->spec->verify && run->in_flight > 0)
+        return STEP_DRAIN;
+    if ((*wake_ns = pace_due_ns(&run->pace, DIRECTION_WRITE)) > now_ns)
+        return STEP_WAIT;
+    run->trimmed.length = 0;
+    return issue(run, request, DIRECTION_WRITE, run->flush_file, span);
+}
+
+/* False if the zone is busy, so that the request must wait. */
+static bool follow_zones(struct job_run *run, uint32_t file, enum direction direction,
+                         struct span *span)
+{
+    struct error error;
+    const uint64_t wanted = span->offset;
+    const bool in_line =
+        !run->spec->rw.random && direction == DIRECTION_WRITE && run->in_flight > 0;
+    const enum zone_answer answer =
+        in_line ? ZONE_BUSY
+                : zones_place(&run->job->extents[file], &run->walk, direction, span, &error);
+    if (answer == ZONE_FAILED)
+        job_note_error(run, EIO, false, &error);
+    if (answer != ZONE_PLACED)
+        *span = (struct span){wanted, 0};
+    cursor_seek(&run->cursors[file], direction, span->offset + span->length);
+    return answer != ZONE_BUSY;
+}
+
+static bool find_span(struct job_run *run, uint32_t file, enum direction direction,
+                      struct span *span)
+{
+    const struct job_spec *spec = run->spec;
+    const bool endless =
+        spec->time_based || (spec->file_service.distribution.shape && !spec->verify);
+    for (bool rewound = false;; rewound = true) {
+        *span = cursor_next(&run->cursors[file], &run->walk, direction);
+        if (spec->zonemode == ZONES_ZBD && span->length &&
+            !follow_zones(run, file, direction, span))
+            return false;
+        if (span->length || rewound || !endless ||
+            (spec->zonemode == ZONES_ZBD && run->remembers) || !rewind_file(run, file))
+            return true;
+    }
+}
+
+enum step job_make_request(struct job_run *run, struct request *request, uint64_t now_ns,
+                           uint64_t *wake_ns)
+{
+    if (run->trimmed.length)
+        return write_trimmed(run, request, now_ns, wake_ns);
+    while (run->bytes < run->bytes_limit && run->ios < run->ios_limit && !run->error_number) {
+        if (run->flush_due) {
+            job_aim_flush(run, request, run->flush_file, run->flush_due == FLUSH_ALL, true);
+            run->flush_due = FLUSH_NONE;
+            return STEP_MADE;
+        }
+        if ((run->used_up = run->open_count == 0))
+            break;
+        const enum direction direction = choose_direction(run, now_ns);
+        if (run->pace.limited && (*wake_ns = pace_due_ns(&run->pace, direction)) > now_ns)
+            return STEP_WAIT;
+        const uint32_t file = choose_file(run);
+        struct span span;
+        if (!find_span(run, file, direction, &span)) {
+            *wake_ns = run->in_flight ? 0 : now_ns + ZONE_POLL_NS;
+            return STEP_WAIT;
+        }
+        if (span.length)
+            return issue(run, request, direction, file, span);
+        close_file(run);
+        if (run->spec->fsync_on_close && run->spec->rw.does[DIRECTION_WRITE]) {
+            job_aim_flush(run, request, file, true, false);
+            return STEP_MADE;
+        }
+    }
+    return STEP_PASS_OVER;
+}

@@ -1,0 +1,97 @@
+#include "probes/fio/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "drivers/device.h"
+#include "probes/fio/source/source.h"
+
+static bool read_stat(const char *sysfs, uint64_t counts[STAT_FIELDS])
+{
+    char line[512], *rest = line;
+    const bool known = sysfs_text(sysfs, "stat", line, sizeof line);
+    for (size_t i = 0; i < STAT_FIELDS; i++)
+        counts[i] = strtoull(rest, &rest, 10);
+    return known;
+}
+
+static void add_disk(struct fio_summary *summary, const char *sysfs)
+{
+    struct disk_use disk = {sysfs, sysfs_name(sysfs)};
+    for (uint32_t i = 0; i < summary->disk_count; i++)
+        if (strcmp(summary->disks[i].sysfs, sysfs) == 0)
+            return;
+    if (!read_stat(sysfs, disk.before))
+        return;
+    summary->disks = must_resize(summary->disks, summary->disk_count + 1, sizeof disk);
+    summary->disks[summary->disk_count++] = disk;
+}
+
+void summary_begin(struct fio_summary *summary, const struct job_script *script,
+                   const struct job_list *list, uint64_t now_ns)
+{
+    *summary = (struct fio_summary){script, list, .start_ns = now_ns};
+    summary->entries = must_allocate(list->job_count, sizeof *summary->entries);
+    clock_gettime(CLOCK_REALTIME, &summary->started);
+    for (const struct fio_job *job = list->jobs; job < list->jobs + list->job_count; job++) {
+        for (uint32_t i = 0; job->spec->disk_util && i < job->extent_count; i++) {
+            const struct lower_devices *lower = &job->extents[i].file->target->device->lower;
+            for (size_t j = 0; j < lower->count; j++)
+                add_disk(summary, lower->at[j].disk_sysfs);
+        }
+    }
+}
+
+static void drop_entries(struct fio_summary *summary)
+{
+    while (summary->entry_count > 0)
+        free(summary->entries[--summary->entry_count].stats);
+}
+
+static void take_job(struct fio_summary *summary, struct job_run *run)
+{
+    if (!joins_previous(run->job))
+        summary->entries[summary->entry_count++] =
+            (struct summary_entry){run->job, .stats = job_stats_new(), .steady = run->steady};
+    struct summary_entry *entry = &summary->entries[summary->entry_count - 1];
+    const struct job_stats *stats = run->record.stats;
+    entry->job_count++;
+    if (run->watched)
+        pthread_mutex_lock(&run->lock);
+    job_stats_merge(entry->stats, stats);
+    if (!entry->start_ns && run->record.start_ns)
+        entry->start_ns = run->record.start_ns - summary->start_ns;
+    entry->latency_depth =
+        run->spec->latency_target ? run->search.depth : (uint32_t)run->spec->iodepth;
+    if (!entry->error_number)
+        entry->error_number = run->error_number ? run->error_number : stats->first_error;
+    if (run->watched)
+        pthread_mutex_unlock(&run->lock);
+}
+
+void summary_take(struct fio_summary *summary, struct job_run *runs, uint64_t now_ns)
+{
+    drop_entries(summary);
+    summary->elapsed_ns = max_u64(1, now_ns - summary->start_ns);
+    clock_gettime(CLOCK_REALTIME, &summary->taken);
+    for (uint32_t i = 0; i < summary->list->job_count; i++)
+        take_job(summary, &runs[i]);
+    for (struct disk_use *disk = summary->disks; disk < summary->disks + summary->disk_count;
+         disk++) {
+        read_stat(disk->sysfs, disk->counts);
+        for (size_t i = 0; i < STAT_FIELDS; i++)
+            disk->counts[i] -= min_u64(disk->counts[i], disk->before[i]);
+        disk->busy_percent =
+            fmin(100, 1e8 * (double)disk->counts[STAT_BUSY_MS] / (double)summary->elapsed_ns);
+    }
+}
+
+void summary_free(struct fio_summary *summary)
+{
+    drop_entries(summary);
+    free(summary->entries);
+    free(summary->disks);
+    *summary = (struct fio_summary){0};
+}

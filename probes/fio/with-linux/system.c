@@ -1,0 +1,65 @@
+#include "probes/fio/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/base/affinity.h"
+#include "core/base/clock.h"
+#include "probes/fio/language/option.h"
+
+/* From ioprio_set(2); older systems have no header for them. */
+enum { PRIORITY_OF_THREAD = 1, CLASS_BEST_EFFORT = 2, CLASS_SHIFT = 13 };
+
+static uint64_t ns_of(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
+struct thread_usage thread_usage_now(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return (struct thread_usage){ns_of(usage.ru_utime), ns_of(usage.ru_stime),
+                                 (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw),
+                                 (uint64_t)usage.ru_majflt, (uint64_t)usage.ru_minflt};
+}
+
+static bool take_cpus(const struct job_spec *spec, uint32_t copy, struct error *error)
+{
+    uint16_t cpus[CPU_SETSIZE];
+    const uint32_t count = list_cpus(spec->cpus_allowed, cpus, CPU_SETSIZE);
+    if (spec->cpus_split)
+        return affinity_pin(cpus[copy % count], error);
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    for (uint32_t i = 0; i < count; i++)
+        CPU_SET(cpus[i], &set);
+    return sched_setaffinity(0, sizeof set, &set) == 0 ||
+           fail_errno(error, errno, "cannot keep to the processors %s", spec->cpus_allowed);
+}
+
+bool thread_take_settings(const struct job_spec *spec, uint32_t copy, struct error *error)
+{
+    const uint64_t class = spec->prioclass.value ? spec->prioclass.value : CLASS_BEST_EFFORT;
+    if ((spec->prio.given || spec->prioclass.value) &&
+        syscall(SYS_ioprio_set, PRIORITY_OF_THREAD, 0,
+                (int)(class << CLASS_SHIFT | spec->prio.value)) != 0)
+        return fail_errno(error, errno, "cannot set the I/O priority, whose class 1 needs root");
+    return !spec->cpus_allowed || take_cpus(spec, copy, error);
+}
+
+int file_allocate(int descriptor, uint64_t length, bool keep_size)
+{
+    if (fallocate(descriptor, keep_size ? FALLOC_FL_KEEP_SIZE : 0, 0, (off_t)length) == 0)
+        return 0;
+    return errno == EOPNOTSUPP || errno == ENOSYS ? 0 : errno;
+}
+
+void file_forget_range(int descriptor, uint64_t offset, uint64_t length)
+{
+    posix_fadvise(descriptor, (off_t)offset, (off_t)length, POSIX_FADV_DONTNEED);
+}
