@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/escort/escort.h"
 #include "cli/outputs.h"
 #include "cli/report/fio/forms.h"
 #include "cli/report/text.h"
@@ -299,6 +300,7 @@ bool fio_print(struct run *run)
 {
     const struct fio_state *state = run->state;
     const bool reported = state->summary.entry_count > 0;
+    escort_enter(STAGE_PRINTING);
     if (reported)
         write_forms(run, true);
     if (state->output_path && command.opened && command.descriptor >= 0 &&

@@ -15,8 +15,10 @@ bool fio_parse_arguments(int argc, char **argv, int command_place, struct run *r
 /* Puts fio's options for strata's in the advice of warnings and errors. */
 void fio_reword(struct result *result);
 
-/* Whether fio's forms were asked for; and if so, in place of strata's report. */
+/* Whether fio's forms were asked for; and if so, they take the place of strata's report. */
 bool fio_forms_wanted(const struct run *run);
+
+/* Returns whether they hold the warnings, so that stderr need not. */
 bool fio_print(struct run *run);
 
 void fio_release(void);

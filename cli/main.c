@@ -6,10 +6,12 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/escort/escort.h"
+#include "cli/fio.h"
 #include "cli/help.h"
 #include "cli/monitor.h"
 #include "cli/outputs.h"
 #include "cli/process.h"
+#include "cli/report/fio/forms.h"
 #include "cli/report_saved.h"
 #include "core/base/memory.h"
 #include "core/base/random.h"
@@ -24,7 +26,9 @@
 static int show_help(const struct intent *intent)
 {
     struct text text = {0};
-    if (intent->version)
+    if (intent->version && intent->command == &fio_probe)
+        text_add(&text, FIO_VERSION "\n");
+    else if (intent->version)
         help_version(&text);
     else if (intent->command)
         help_command(intent->command, &text);
@@ -117,7 +121,9 @@ static int run_command(int argc, char **argv, const struct intent *intent,
                        const struct probe *command, struct run *run)
 {
     struct error error = {0};
-    const bool parsed = parse_arguments(argc, argv, intent, command, run, &error);
+    const bool parsed = command == &fio_probe
+                            ? fio_parse_arguments(argc, argv, intent->words[2], run, &error)
+                            : parse_arguments(argc, argv, intent, command, run, &error);
     run->settings.json = intent->json;
     if (parsed && command != &report_command)
         escort_start(run, number_or(run->settings.timeout, DEFAULT_TIMEOUT_NS));
@@ -136,6 +142,7 @@ static int run_command(int argc, char **argv, const struct intent *intent,
 int main(int argc, char **argv)
 {
     process_prepare();
+    fio_adopt_name(&argc, &argv);
     const struct intent intent = read_intent(argc, argv);
     if (intent.help || intent.version || (intent.empty && !intent.json))
         return show_help(&intent);
@@ -150,6 +157,7 @@ int main(int argc, char **argv)
     if (command->release)
         command->release(&run);
     run_close(&run);
+    fio_release();
     free(run.operands);
     free(run.state);
     return exit_code;

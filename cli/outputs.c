@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "cli/escort/escort.h"
+#include "cli/fio.h"
 #include "cli/report/csv.h"
 #include "cli/report/html.h"
 #include "cli/report/text.h"
@@ -220,14 +221,18 @@ static void save_all(struct result *result, struct settings settings, bool start
 int deliver(struct run *run, bool vetted, bool started)
 {
     const struct settings *settings = &run->settings;
+    fio_reword(&run->result);
     if (vetted) {
         escort_enter(STAGE_SAVING);
         save_all(&run->result, *settings, started);
     }
+    const bool in_fio_form = fio_forms_wanted(run), warned = in_fio_form && fio_print(run);
     const int exit_code = result_finish(&run->result);
-    const bool stdout_taken = is_stdout(settings->output_path) || is_stdout(settings->html_path) ||
-                              is_stdout(settings->csv_path) || is_stdout(settings->log_path) ||
-                              is_stdout(settings->stream_path);
+    if (warned && exit_code == STATUS_OK && !settings->json)
+        return exit_code;
+    const bool stdout_taken = in_fio_form || is_stdout(settings->output_path) ||
+                              is_stdout(settings->html_path) || is_stdout(settings->csv_path) ||
+                              is_stdout(settings->log_path) || is_stdout(settings->stream_path);
     const bool printed = settings->json || stdout_taken ? print_json(&run->result, settings->json)
                                                         : print_result(&run->result);
     return printed || exit_code != STATUS_OK ? exit_code : STATUS_FAILED;
