@@ -4,6 +4,7 @@
 
 #include "probes/compare/comparison.h"
 #include "probes/matrix.h"
+#include "probes/replay/plan.h"
 
 enum access { ACCESS_RANDOM, ACCESS_SEQUENTIAL };
 
@@ -11,6 +12,7 @@ enum access { ACCESS_RANDOM, ACCESS_SEQUENTIAL };
 struct planned_workload {
     struct cell cell; /* its stop rule is for all rounds together */
     bool one_record;  /* the same record again and again, which the drive serves from its cache */
+    const struct playing *playing; /* a trace, of which each round plays the next part; or NULL */
     size_t rounds;
     uint64_t lead_in_ns; /* untimed, before each turn */
     char labels[METRIC_COUNT][64];
@@ -24,6 +26,10 @@ struct compare_plan {
 /* For `plan`, once the targets are open: the standard set, or what the options ask for. */
 bool compare_plan_make(struct run *run, struct number access, size_t rounds,
                        struct compare_plan *plan, struct error *error);
+
+/* For `plan`: opens the targets, and plans one workload, a trace. */
+bool compare_plan_replay(struct run *run, struct replay *replay, const char *path, size_t rounds,
+                         struct compare_plan *plan, struct error *error);
 
 /* After a failure or an interrupt, the comparison holds the rounds that all the others finished. */
 bool compare_plan_run(struct run *run, const struct compare_plan *plan,

@@ -5,6 +5,8 @@
 #define TURN_LEAST_NS (100 * NS_PER_MS)
 #define TURN_MOST_NS (500 * NS_PER_MS)
 #define DETAILED_WORKLOADS_MOST 4 /* more workloads get one row each */
+#define REPLAYED_MOST 100000      /* requests on each target, unless --count says otherwise */
+#define REPLAYED_TURN_LEAST 100
 #define RANDOM_RECORD_BYTES (4 * KIB)
 
 /* The first two leave the media out, and so show the controller. */
@@ -34,7 +36,9 @@ struct traits planned_traits(const struct planned_workload *planned, const char 
         .backend = backend,
         .op = load_name(workload->load),
         .variant = workload->variant,
-        .record_bytes = workload->load == LOAD_PING || workload->mix ? 0 : workload->record_bytes,
+        .record_bytes = workload->load == LOAD_PING || workload->mix || planned->playing
+                            ? 0
+                            : workload->record_bytes,
         .depth = workload->depth,
         .threads = workload->threads,
     };
@@ -216,4 +220,34 @@ bool compare_plan_make(struct run *run, struct number access, size_t rounds,
                         : plan_standard(run, &matrix, plan, error);
     matrix_free(&matrix);
     return ok && schedule(run, rounds, plan, error);
+}
+
+/* A short trace is played again and again, so that no turn is too short to time. */
+bool compare_plan_replay(struct run *run, struct replay *replay, const char *path, size_t rounds,
+                         struct compare_plan *plan, struct error *error)
+{
+    if (!replay_plan(run, replay, path, run->operands, run->operand_count, 0, error))
+        return false;
+    const uint64_t whole = max_u64(1, playing_totals(&replay->playing).count);
+    const uint64_t repeated = divide_up(rounds * REPLAYED_TURN_LEAST, whole) * whole;
+    const uint64_t count = number_or(run->settings.count, min_u64(repeated, REPLAYED_MOST));
+    if (count < rounds)
+        return fail_usage(error, "--count must be at least the number of rounds, %zu", rounds);
+    if (count < whole)
+        result_warn(&run->result, "skipped",
+                    "only the first %s of the %s requests in %s are played; --count sets how many",
+                    show_count(count).text, show_count(whole).text, path);
+    replay->playing.repeats = true;
+    replay->workload.stop.count = count;
+    plan->count = 1;
+    plan->workloads = must_allocate(1, sizeof *plan->workloads);
+    *plan->workloads = (struct planned_workload){
+        .cell = {replay->backend, replay->workload},
+        .playing = &replay->playing,
+        .rounds = rounds,
+        .labels = {[METRIC_LATENCY] = "replay, mean", [METRIC_P99] = "replay,"}};
+    if (replay->playing.speed == 0) /* else the trace sets the rate */
+        text_format(plan->workloads->labels[METRIC_IOPS], sizeof *plan->workloads->labels,
+                    "replay, flat out");
+    return true;
 }

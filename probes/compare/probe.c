@@ -15,6 +15,8 @@ struct compare_state {
     struct number allowed_loss, drift, rounds, access;
     struct number_list before, after; /* the operands at which these options stand */
     struct saved_input *inputs;       /* NULL unless the operands are saved results */
+    const char *trace_path;
+    struct replay replay;
     struct compare_plan plan;
     struct comparison comparison;
 };
@@ -43,6 +45,11 @@ static const struct option_spec options[] = {
      .most = TRIALS_MAX},
     {"pattern", OPTION_CHOICE, FIELD(access), "P",
      "The order of requests (default: random for records under 64K)", .choice = access_choice},
+    {"replay", OPTION_INPUT, FIELD(trace_path), "TRACE",
+     "Compare them on a recorded workload, as strata replay plays it"},
+    {"speed", OPTION_TEXT, FIELD(replay.speed), "N",
+     "With --replay: N times as fast as recorded (default max: flat out)"},
+    {"scale", OPTION_FLAG, FIELD(replay.scale), NULL, SCALE_HELP},
     {0},
 };
 
@@ -61,6 +68,7 @@ static bool plan_saved(struct run *run, struct error *error)
     struct compare_state *state = run->state;
     const char *idle = state->rounds.given        ? "rounds"
                        : state->access.given      ? "pattern"
+                       : state->trace_path        ? "replay"
                        : run->settings.runs.given ? "runs"
                                                   : NULL;
     for (const struct option_spec *option = shared_options; option->name; option++)
@@ -74,6 +82,25 @@ static bool plan_saved(struct run *run, struct error *error)
     return operands_group(run, &state->before, &state->after, state->inputs, error);
 }
 
+static bool plan_replay(struct run *run, struct error *error)
+{
+    struct compare_state *state = run->state;
+    const char *idle = state->access.given ? "pattern" : NULL;
+    for (const struct option_spec *option = shared_options; option->name; option++)
+        if (option->group & (TAKES_RECORD | TAKES_QUEUE | TAKES_LOAD | TAKES_TIME) &&
+            is_given(option, &run->settings) && strcmp(option->name, "op") != 0 &&
+            strcmp(option->name, "count") != 0 && strcmp(option->name, "depth") != 0)
+            idle = option->name;
+    if (idle)
+        return fail_usage(error,
+                          "--%s does not go with --replay: the trace is the workload, and "
+                          "--op, --count, --depth and --speed shape it",
+                          idle);
+    return compare_plan_replay(run, &state->replay, state->trace_path,
+                               (size_t)number_or(state->rounds, ROUNDS_DEFAULT), &state->plan,
+                               error);
+}
+
 static bool plan_compare(struct run *run, struct error *error)
 {
     struct compare_state *state = run->state;
@@ -81,6 +108,8 @@ static bool plan_compare(struct run *run, struct error *error)
     bool saved = false;
     if (!operands_classify(run->operands, run->operand_count, &saved, error))
         return false;
+    if (!state->trace_path && (state->replay.speed || state->replay.scale))
+        return fail_usage(error, "--speed and --scale are for --replay TRACE");
     if (saved)
         return plan_saved(run, error);
     if (sided || state->drift.given)
@@ -89,6 +118,8 @@ static bool plan_compare(struct run *run, struct error *error)
     if (run->operand_count < 2)
         return fail_usage(error, "compare needs a second target to hold against %s",
                           run->operands[0]);
+    if (state->trace_path)
+        return plan_replay(run, error);
     return run_open_operands(run, error) &&
            compare_plan_make(run, state->access, (size_t)number_or(state->rounds, ROUNDS_DEFAULT),
                              &state->plan, error);
@@ -111,6 +142,7 @@ static void release_compare(struct run *run)
 {
     struct compare_state *state = run->state;
     free(state->plan.workloads);
+    replay_free(&state->replay);
     free(state->inputs);
     comparison_free(&state->comparison);
 }

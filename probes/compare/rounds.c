@@ -5,6 +5,7 @@
 #include "core/base/random.h"
 #include "core/engine/measure.h"
 #include "core/engine/pattern.h"
+#include "core/engine/thread_group.h"
 #include "probes/compare/live.h"
 
 #define P99_REQUESTS_LEAST 100 /* in a turn; the p99 of fewer is only their maximum */
@@ -12,6 +13,7 @@
 /* One target's part in a workload. */
 struct target_rounds {
     struct job job;
+    struct player *player; /* of a trace */
     struct measurement sum;
     double samples[METRIC_COUNT][TRIALS_MAX];
 };
@@ -61,7 +63,8 @@ static bool take_turn(struct interleaving *state, struct target_rounds *target, 
     workload.salt = derive_key(workload.salt, state->turns_done++);
     target->job.resume_bytes = state->cursor_bytes;
     target->job.workload = workload;
-    const bool ok = measure(&state->run->context, &target->job, 1, state->turn, error);
+    const bool ok = measure(&state->run->context, &target->job, 1, state->turn, error) &&
+                    (!target->player || player_check(target->player, error));
     if (turn->elapsed_ns == 0)
         return ok;
     const double untimed_share = (double)workload.stop.warmup_ns / (double)turn->elapsed_ns;
@@ -116,6 +119,9 @@ static bool make_jobs(struct interleaving *state, struct error *error)
             continue;
         if (!run_workload_job(run, i, planned->cell.backend, &planned->cell.workload, job, error))
             return false;
+        if (planned->playing &&
+            !(state->targets[i].player = player_open(planned->playing, job, error)))
+            return false;
         if (planned->one_record)
             job->length = min_u64(job->length, planned->cell.workload.record_bytes);
         state->first = state->first ? state->first : &job->route;
@@ -167,7 +173,7 @@ static void record(const struct interleaving *state)
         /* Noise that both share cancels, and the row's interval shows the rest. */
         const uint32_t flags = quality_flags_of(&target->sum, &target->job.route);
         record_measurement(&state->run->result, &target->sum, &target->job.route,
-                           flags & ~(uint32_t)QUALITY_NOISY);
+                           flags & ~(planned->playing ? REPLAY_USUAL_FLAGS : QUALITY_NOISY));
     }
     for (enum metric metric = 0; metric < METRIC_COUNT && state->rounds_done > 0; metric++)
         if (*planned->labels[metric])
@@ -186,6 +192,8 @@ static bool run_workload(struct run *run, const struct planned_workload *planned
     };
     const bool ok = make_jobs(&state, error) && run_rounds(&state, error);
     record(&state);
+    for (size_t i = 0; i < run->subject_count && !any_thread_abandoned(); i++)
+        player_close(state.targets[i].player);
     free(state.targets);
     free(state.turn);
     return ok;

@@ -51,7 +51,7 @@ static double slowness(const struct member *members, size_t count, size_t index)
 
 /* The members of a volume, or with `group` past the levels the devices of one filesystem. */
 static void judge_group(const struct sample *sample, size_t group, enum io_class class,
-                        struct slow_members *slow)
+                        bool by_median, struct slow_members *slow)
 {
     const struct topology *topology = sample->topology;
     struct member members[NOWHERE];
@@ -65,7 +65,8 @@ static void judge_group(const struct sample *sample, size_t group, enum io_class
         add_served(sample, port->level, class, &tally);
         if (tally.ios >= LEAST_IOS)
             members[count++] = (struct member){
-                port->level, tally_mean_ns(&tally), (double)tally.bytes / (double)tally.ios,
+                port->level, by_median ? tally_quantile_ns(&tally, 0.5) : tally_mean_ns(&tally),
+                (double)tally.bytes / (double)tally.ios,
                 error_of(sample, &topology->levels[port->level], &tally)};
     }
     for (size_t i = 0; i < count && count > 1; i++)
@@ -94,8 +95,12 @@ struct slow_members find_slow_members(const struct sample *sample)
     struct slow_members slow = {0};
     for (size_t group = 0; group < topology->level_count + topology->source_count; group++)
         if (group >= topology->level_count || !has_unlike_members(topology, group))
-            for (enum io_class class = 0; class <= CLASS_WRITE; class ++)
-                judge_group(sample, group, class, &slow);
+            for (enum io_class class = 0; class <= CLASS_WRITE; class ++) {
+                judge_group(sample, group, class, false, &slow);
+                if (sample
+                        ->traced) /* pauses that all members share hide a slow one from the mean */
+                    judge_group(sample, group, class, true, &slow);
+            }
     return slow;
 }
 

@@ -1,0 +1,130 @@
+/* Reading traces: order, bounded look-ahead, and files laid end to end. */
+#include <inttypes.h>
+
+#include "core/base/random.h"
+#include "core/base/text.h"
+#include "probes/replay/trace.h"
+#include "tests/unit/tree.h"
+
+#include "tests/unit/unit.h"
+
+static struct trace trace;
+static struct error error;
+
+static struct trace_reader *open_text(struct text *text)
+{
+    tree_put_bytes("traces", "one", text->bytes, text->length);
+    text_free(text);
+    trace_free(&trace);
+    return trace_survey(&trace, tree_path("traces", "one"), &error) ? trace_open(&trace, &error) : NULL;
+}
+
+/* As a log is written: in order of completion. Each request's offset is its place in time. */
+TEST(any_shuffle_within_the_window_comes_out_in_order)
+{
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        enum { COUNT = 2000 };
+        struct random random = {seed};
+        uint64_t order[COUNT];
+        struct text text = {0};
+        for (uint64_t i = 0; i < COUNT; i++) {
+            const uint64_t other = i - random_next(&random) % (1 + i % (seed * seed * 5));
+            order[i] = i;
+            order[i] = order[other];
+            order[other] = i;
+        }
+        text_add(&text, "start_ns,op,offset,length\n");
+        for (size_t i = 0; i < COUNT; i++)
+            text_add(&text, "%" PRIu64 ",read,%" PRIu64 ",512\n", 7 + 1000 * order[i], 512 * order[i]);
+        struct trace_reader *reader = open_text(&text);
+        struct trace_entry entry;
+        uint64_t seen = 0;
+        while (trace_next(reader, &entry, &error))
+            assert_int_equal(entry.offset, 512 * seen++);
+        assert_int_equal(seen, COUNT);
+        assert_int_equal(trace_out_of_order(reader), 0);
+        trace_close(reader);
+    }
+}
+
+TEST(a_request_beyond_the_window_is_played_late_and_counted)
+{
+    struct text text = {0};
+    text_add(&text, "start_ns,op,offset,length\n");
+    for (int i = 1; i <= 140000; i++)
+        text_add(&text, "%d,read,0,512\n", i % 140000);
+    struct trace_reader *reader = open_text(&text);
+    struct trace_entry entry;
+    uint64_t seen = 0;
+    while (trace_next(reader, &entry, &error))
+        seen++;
+    assert_int_equal(seen, 140000);
+    assert_int_equal(trace_out_of_order(reader), 1);
+    trace_close(reader);
+}
+
+TEST(files_do_not_overlap_and_equal_times_keep_their_order)
+{
+    struct text text = {0};
+    text_add(&text, "fio version 2 iolog\na write 4096 512\nb read 0 512\nb sync\na trim 0 512\n");
+    struct trace_reader *reader = open_text(&text);
+    const struct trace_entry expected[] = {{.op = OP_WRITE, .offset = 4096}, {.op = OP_READ, .offset = 1 << 20},
+                                           {.op = OP_FLUSH}, {.op = OP_DISCARD}};
+    for (size_t i = 0; i < 4; i++) {
+        struct trace_entry entry;
+        assert_true(trace_next(reader, &entry, &error));
+        assert_int_equal(entry.op, expected[i].op);
+        assert_int_equal(entry.offset, expected[i].offset);
+    }
+    trace_close(reader);
+}
+
+TEST(a_volume_has_only_queue_events_and_a_flush_may_ride_on_a_write)
+{
+    struct text text = {0};
+    text_add(&text, "253,0 0 1 0.5 9 Q FWFS 8 + 8 [jbd2]\n253,0 0 2 0.6 0 C WFS 8 + 8 [0]\n");
+    struct trace_reader *reader = open_text(&text);
+    struct trace_entry flush, write;
+    assert_true(trace_next(reader, &flush, &error) && trace_next(reader, &write, &error));
+    assert_int_equal(flush.op, OP_FLUSH);
+    assert_true(write.op == OP_WRITE && write.fua && write.offset == 4096 && write.start_ns == 500000000);
+    trace_close(reader);
+}
+
+TEST(the_depth_is_that_while_busy_and_a_spreadsheet_may_have_saved_it)
+{
+    struct text text = {0};
+    text_add(&text, "\xEF\xBB\xBF\"Op\";\"Start_ns\";Offset;Length;Latency_ns\r\n;;;;\r\n");
+    for (int i = 0; i < 40; i++)
+        text_add(&text, "\"READ\";%d;0;512;1000000\r\n\r\n", i / 4 * 50000000);
+    trace_close(open_text(&text));
+    assert_int_equal(trace.ops[OP_READ].count, 40);
+    assert_near(trace.depth, 4, 0.01);
+}
+
+TEST(numbers_that_would_wrap_are_refused)
+{
+    static const char *const traces[] = {
+        "op,offset,length\nwrite,18446744073709551616,512\n", "op,offset,length\nwrite,0,4294967808\n",
+        "op,offset,length\nwrite,-512,512\n", "8,0 0 1 0.1 1 D W 36028797018963968 + 8 [x]\n",
+        "fio version 3 iolog\n9999999999999999999 a write 0 512\n"};
+    for (size_t i = 0; i < sizeof traces / sizeof *traces; i++) {
+        struct text text = {0};
+        text_add(&text, "%s", traces[i]);
+        assert_null(open_text(&text));
+        assert_string_equal(error.code, "trace");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_shuffle_within_the_window_comes_out_in_order),
+        cmocka_unit_test(a_request_beyond_the_window_is_played_late_and_counted),
+        cmocka_unit_test(files_do_not_overlap_and_equal_times_keep_their_order),
+        cmocka_unit_test(a_volume_has_only_queue_events_and_a_flush_may_ride_on_a_write),
+        cmocka_unit_test(the_depth_is_that_while_busy_and_a_spreadsheet_may_have_saved_it),
+        cmocka_unit_test(numbers_that_would_wrap_are_refused),
+    };
+    return cmocka_run_group_tests(tests, tree_make, tree_remove);
+}
