@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #include "core/base/clock.h"
 
@@ -22,16 +23,21 @@ int interrupt_signal(void)
 uint64_t interrupt_resumed_ns(void)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static uint64_t resumed_ns;
+    static uint64_t resumed_ns, asked_ns;
     sigset_t signals;
     int taken;
     pthread_mutex_lock(&lock);
-    if (sigpending(&signals) == 0 && sigismember(&signals, SIGCONT) == 1) {
+    const bool continued = sigpending(&signals) == 0 && sigismember(&signals, SIGCONT) == 1;
+    const uint64_t now_ns = clock_now(clock_real());
+    if (continued) {
         sigemptyset(&signals);
         sigaddset(&signals, SIGCONT);
         sigwait(&signals, &taken);
-        resumed_ns = clock_now(clock_real());
+        /* timeout(1) follows its signal with SIGCONT, though nothing was stopped. */
+        if (!interrupt_signal() || now_ns - asked_ns > NS_PER_S)
+            resumed_ns = now_ns;
     }
+    asked_ns = now_ns;
     const uint64_t latest_ns = resumed_ns;
     pthread_mutex_unlock(&lock);
     return latest_ns;
