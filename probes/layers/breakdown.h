@@ -79,6 +79,12 @@ void breakdown_decide(struct breakdown *breakdown);
 
 enum layer breakdown_lowest(const struct breakdown *breakdown); /* LAYER_NONE if it has none */
 
+/* Whether the layer's cost is also that of all the layers under it. */
+static inline bool breakdown_holds_rest(const struct breakdown *breakdown, enum layer layer)
+{
+    return breakdown->unsplit && layer == breakdown_lowest(breakdown);
+}
+
 /* A layer's part of the time, from 0 to 1. */
 double breakdown_share(const struct breakdown *breakdown, enum layer layer);
 

@@ -42,10 +42,13 @@ struct label volume_label(const struct volume *volume)
 static void say_layer(const struct outcome *outcome, enum layer layer, struct text *text)
 {
     const struct breakdown *breakdown = &outcome->breakdown;
-    text_add(text, "%s%s", layer_name(layer), layer == LAYER_BLOCK ? " layer" : "");
-    if (layer_is_volume(layer))
-        text_add(text, " %s%s", volume_label(outcome->volumes[layer]).text,
-                 breakdown->unsplit && layer == breakdown_lowest(breakdown)
+    if (!layer_is_volume(layer))
+        text_add(text, "%s%s", layer_name(layer), layer == LAYER_BLOCK ? " layer" : "");
+    else if (!outcome->volumes[layer]->sysfs)
+        text_add(text, "file behind the loop device, %s", outcome->volumes[layer]->path);
+    else
+        text_add(text, "volume %s%s", volume_label(outcome->volumes[layer]).text,
+                 breakdown_holds_rest(breakdown, layer)
                      ? " or in what lies under it, which was not split"
                      : "");
 }

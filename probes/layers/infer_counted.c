@@ -77,6 +77,16 @@ static double level_ns(const struct counted_evidence *evidence, const struct rou
                 ratio_or_zero(min_u64(busiest->read_ns, busiest->busy_ns), round->operations));
 }
 
+static bool keeps_count(const struct counted_rounds *counts, enum level level)
+{
+    for (size_t i = 0; i < counts->count; i++) {
+        const struct device_counters *seen = &counts->rounds[i].at[level].all;
+        if (seen->known && (!seen->may_be_off || seen->read_ios + seen->write_ios > 0))
+            return true;
+    }
+    return false;
+}
+
 /* The levels from evidence->level down, as far as their counters are kept. Returns how many. */
 static size_t list_levels(const struct counted_evidence *evidence, enum level levels[LEVEL_COUNT])
 {
@@ -85,7 +95,7 @@ static size_t list_levels(const struct counted_evidence *evidence, enum level le
     do {
         levels[count++] = level;
         level = level_below(level, evidence->volume_levels);
-    } while (level <= LEVEL_DISK && evidence->counts->rounds[0].at[level].all.known);
+    } while (level <= LEVEL_DISK && keeps_count(evidence->counts, level));
     return count;
 }
 

@@ -137,6 +137,9 @@ struct breakdown infer_paired(const struct paired_evidence *evidence)
              evidence->bottom.counts->count < LEAST_ROUNDS ||
              (pairs < LEAST_ROUNDS && evidence->top_alone != evidence->bottom_alone))
         breakdown.obstacle = OBSTACLE_TOO_FEW;
+    else if (evidence->stand_ins && !evidence->bottom.buffered &&
+             rounds_mostly_unseen(evidence->top_counts, false, true))
+        breakdown.obstacle = OBSTACLE_ABSORBED;
     if (breakdown.obstacle != OBSTACLE_NONE)
         return breakdown;
 
@@ -146,8 +149,6 @@ struct breakdown infer_paired(const struct paired_evidence *evidence)
         split_device(evidence, &breakdown);
     else
         split_by_counters(&evidence->bottom, &breakdown);
-    if (evidence->stand_ins && rounds_mostly_unseen(evidence->top_counts, false, true))
-        breakdown.obstacle = OBSTACLE_ABSORBED;
     if (top == LEVEL_FILE &&
         (evidence->bottom.buffered || rounds_mostly_unseen(evidence->top_counts, false, false))) {
         breakdown.obstacle = OBSTACLE_CACHED;

@@ -75,8 +75,10 @@ struct breakdown infer_queued(const struct queued_evidence *evidence)
     breakdown_decide(&breakdown);
 
     /* A volume's use of the processor is its own doing. Elsewhere it is as much strata's. */
-    const enum level blamed = breakdown.verdict == LAYER_FILESYSTEM ? LEVEL_FILE : LEVEL_DISK;
-    if (breakdown.verdict != LAYER_NONE && !layer_is_volume(breakdown.verdict) &&
+    const enum layer verdict = breakdown.verdict;
+    const bool own_doing = layer_is_volume(verdict) && !breakdown_holds_rest(&breakdown, verdict);
+    const enum level blamed = verdict < LAYER_BLOCK ? (enum level)verdict : LEVEL_DISK;
+    if (verdict != LAYER_NONE && !own_doing &&
         2 * evidence->levels[blamed].processor_rounds > evidence->rounds) {
         breakdown.verdict = LAYER_NONE;
         breakdown.obstacle = OBSTACLE_PROCESSOR;

@@ -211,8 +211,12 @@ static bool measure_workload(struct layers_state *state, struct outcome *outcome
     const bool ok = outcome->kind == QUEUED_READ     ? measure_queued(state, outcome, error)
                     : workload_writes(outcome->kind) ? measure_writes(state, outcome, error)
                                                      : measure_reads(state, outcome, error);
-    for (enum level level = LEVEL_VOLUME; level <= state->levels.volume_levels; level++)
+    for (enum level level = LEVEL_VOLUME; level <= state->levels.volume_levels; level++) {
         outcome->volumes[level] = levels_busiest(&state->levels, level)->volume;
+        EACH_DEVICE (device, &state->levels)
+            outcome->others[level] +=
+                device_serves(device, level) && device->volume != outcome->volumes[level];
+    }
     return ok;
 }
 

@@ -36,6 +36,7 @@ struct outcome {
     size_t pairs, mismatches;
     struct level_samples by_level[LEVEL_COUNT];
     const struct volume *volumes[LEVEL_DISK + 1]; /* the one that each level is named by */
+    uint32_t others[LEVEL_DISK];                  /* devices at that level */
     struct throttle throttle;
     struct queued_evidence queued;
     struct breakdown breakdown;

@@ -25,12 +25,16 @@ void levels_end_count(struct stack_levels *levels, bool at_top, struct round_cou
     EACH_DEVICE (device, levels)
         counts->at[device->level].all.known = true;
     EACH_DEVICE (device, levels) {
-        const struct device_counters now = volume_counters(device->volume);
-        const struct device_counters seen = counters_since(&device->before, &now);
+        struct device_counters now = volume_counters(device->volume);
+        if (device == levels->devices)
+            counts->top = counters_since(&device->before, &now);
+        /* A member may well be idle for a round: whether a level counts is judged over all. */
+        const bool may_be_off = now.may_be_off;
+        now.may_be_off = device->before.may_be_off = false;
+        struct device_counters seen = counters_since(&device->before, &now);
+        seen.may_be_off = may_be_off;
         if (at_top)
             device->seen = counters_sum(&device->seen, &seen);
-        if (device == levels->devices)
-            counts->top = seen;
         if (device->lowest)
             counts->bottom = counters_sum(&counts->bottom, &seen);
         for (enum level level = LEVEL_VOLUME; level <= LEVEL_DISK; level++) {

@@ -42,6 +42,9 @@ bool level_job(const struct layers_state *state, const struct level_device *devi
 
 bool level_has_jobs(const struct stack_levels *levels, enum level level)
 {
-    return level == LEVEL_FILE ? levels->has[level]
-                               : levels->readable[level] && levels_bottom(levels) != LEVEL_FILE;
+    const struct level_device *device = levels_busiest(levels, level);
+    if (level == LEVEL_FILE)
+        return levels->has[level];
+    return levels->readable[level] && levels_bottom(levels) != LEVEL_FILE &&
+           !device->volume->buffered;
 }

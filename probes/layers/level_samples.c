@@ -29,9 +29,7 @@ static bool take_steps(struct level_samples *sampled, struct measurement *round,
         if (!take_step(context, &step, error))
             return false;
         samples_add(&sampled->samples, (double)step.latency_ns);
-        histogram_add(&round->latency, step.latency_ns);
-        round->ios++;
-        round->bytes += step.bytes;
+        measurement_count(round, step.kind, step.bytes, step.latency_ns);
     } while (round->ios < ROUND_OPERATIONS_LIMIT && !thread_stopping(levels->thread) &&
              clock_now(clock) < deadline_ns);
     return true;
@@ -72,7 +70,7 @@ static bool read_next(void *context, struct step *step, struct error *error)
     struct reading reading;
     if (!levels_read(levels, reader->level, &address, &reading, error))
         return false;
-    *step = (struct step){reading.latency_ns, address.length};
+    *step = (struct step){KIND_READ, reading.latency_ns, address.length};
     return true;
 }
 
@@ -112,7 +110,6 @@ void sampled_record(struct level_samples *sampled, struct run *run,
     sum->record_bytes = record_bytes;
     sum->depth = sum->threads = 1;
     sum->seed = run->seed;
-    *(strcmp(op, "read") == 0 ? &sum->read_bytes : &sum->write_bytes) = sum->bytes;
     if (level > LEVEL_VOLUME)
         sum->device = rounds_sum(&sampled->counts).bottom;
     record_level(run, sum, workload, level, device ? device->volume : NULL);

@@ -12,6 +12,7 @@ struct level_samples {
 };
 
 struct step {
+    enum op_kind kind;
     uint64_t latency_ns;
     uint32_t bytes;
 };

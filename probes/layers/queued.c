@@ -9,7 +9,8 @@
 #include "drivers/sysfs.h"
 #include "probes/layers/layers.h"
 
-#define LEAST_SHARE 0.02     /* of a level's reads; a device with fewer is left out */
+#define LEAST_SHARE 0.02 /* of a level's reads; a device with fewer is left out */
+#define LEAST_TURNS 8 /* of the slowest device in each run, lest the wait for its last one tell */
 #define PROCESSOR_SHARE 0.85 /* of a thread's time, or of the machine's */
 
 struct queued {
@@ -106,24 +107,38 @@ static void keep_round(struct queued *queued, enum level level, struct measureme
         parts->achieved_depth += parts[i].achieved_depth;
         parts->device = counters_sum(&parts->device, &parts[i].device);
     }
+    parts->depth = queued->evidence->depth;
     measurement_add_trial(sum, parts);
-    sum->backend = parts->backend;
-    sum->op = parts->op;
-    sum->record_bytes = parts->record_bytes;
-    sum->depth = queued->evidence->depth;
-    sum->threads = 1;
-    sum->seed = parts->seed;
 }
 
-/* `*ns` is the time of one request, by Little's law; 0 if no read goes to this level. */
-static bool run_level(struct queued *queued, enum level level, bool full, double *ns,
+/* The time of one request, by Little's law. No level is quicker than its fullest queue allows. */
+static double request_ns(const struct level_run *run, const struct measurement *parts,
+                         uint32_t depth)
+{
+    double sum_ns = 0, bottleneck_ns = 0;
+    uint32_t fullest = 1;
+    for (size_t i = 0; i < run->count; i++) {
+        const double each_ns = run->shares[i] * ratio_or_zero(parts[i].elapsed_ns, parts[i].ios);
+        sum_ns += parts[i].depth * each_ns;
+        if (parts[i].depth > fullest) {
+            fullest = parts[i].depth;
+            bottleneck_ns = depth * each_ns;
+        }
+    }
+    return fmax(sum_ns, bottleneck_ns);
+}
+
+enum run_purpose { FOR_SHARES, FOR_SINGLE, FOR_ROUND };
+
+static bool run_level(struct queued *queued, enum level level, enum run_purpose purpose,
                       struct error *error)
 {
     struct stack_levels *levels = &queued->state->levels;
+    struct queued_level *at = &queued->evidence->levels[level];
     const struct workload workload = {.name = workload_name(QUEUED_READ),
                                       .random = true,
                                       .record_bytes = queued->outcome->record_bytes,
-                                      .depth = full ? queued->evidence->depth : 1,
+                                      .depth = purpose == FOR_SINGLE ? 1 : queued->evidence->depth,
                                       .salt = queued->runs++,
                                       .stop.time_ns = queued->time_ns};
     struct level_run *run = must_allocate(1, sizeof *run);
@@ -131,42 +146,38 @@ static bool run_level(struct queued *queued, enum level level, bool full, double
         plan_devices(queued, level, &workload, run);
     else if (level_job(queued->state, NULL, queued->backend, &workload, run->jobs))
         run->shares[run->count++] = 1;
+    at->has = run->count > 0;
 
     struct measurement *parts = must_allocate(run->count + 1, sizeof *parts);
-    struct counted_rounds *counts = &queued->outcome->by_level[level].counts;
     levels_start_count(levels);
     const bool ok = run->count == 0 ||
                     measure(&queued->state->run->context, run->jobs, run->count, parts, error);
-    if (full && parts->ios > 0) {
-        counts->rounds[counts->count] = (struct round_counts){parts->ios, .bytes = parts->bytes};
-        levels_end_count(levels, level == levels_top(levels), &counts->rounds[counts->count++]);
-    }
-    *ns = 0;
-    for (size_t i = 0; i < run->count; i++)
-        *ns += run->shares[i] * run->jobs[i].workload.depth *
-               ratio_or_zero(parts[i].elapsed_ns, parts[i].ios);
-    if (full && parts->ios > 0)
+    const double ns = request_ns(run, parts, workload.depth);
+    struct round_counts counts = {parts->ios, .bytes = parts->bytes};
+    levels_end_count(levels, level == levels_top(levels) && purpose != FOR_SINGLE, &counts);
+    if (purpose == FOR_SINGLE) {
+        at->single_ns = ns;
+        for (size_t i = 0; i < run->count; i++)
+            queued->time_ns =
+                max_u64(queued->time_ns, LEAST_TURNS * histogram_quantile(&parts[i].latency, 0.5));
+    } else if (purpose == FOR_ROUND && parts->ios > 0) {
+        struct counted_rounds *kept = &queued->outcome->by_level[level].counts;
+        kept->rounds[kept->count++] = counts;
+        at->queued_ns[queued->evidence->rounds] = ns;
         keep_round(queued, level, parts, run->count);
+    }
     free(parts);
     free(run);
     return ok;
 }
 
-static bool run_round(struct queued *queued, struct error *error)
+/* From the bottom up, so that the slowest device is known before the levels that mix it in. */
+static bool run_levels(struct queued *queued, enum run_purpose purpose, struct error *error)
 {
-    struct queued_evidence *evidence = queued->evidence;
-    for (enum level level = 0; level <= LEVEL_DISK; level++) {
-        struct queued_level *at = &evidence->levels[level];
-        if (!at->has)
-            continue;
-        if (!run_level(queued, level, true, &at->queued_ns[evidence->rounds], error) ||
-            (evidence->rounds == 0 && !run_level(queued, level, false, &at->single_ns, error)))
+    for (enum level level = LEVEL_DISK + 1; level-- > 0 && !interrupt_signal();)
+        if (queued->evidence->levels[level].has && !run_level(queued, level, purpose, error))
             return false;
-        if (interrupt_signal())
-            return true;
-        at->has = at->queued_ns[evidence->rounds] > 0;
-    }
-    evidence->rounds++;
+    queued->evidence->rounds += purpose == FOR_ROUND && !interrupt_signal();
     return true;
 }
 
@@ -185,16 +196,20 @@ static enum obstacle find_obstacle(const struct layers_state *state, const struc
                                                                              : OBSTACLE_NONE;
 }
 
-/* libaio first: io_uring sends a request again if a queue under a volume is full. */
+/*
+ * On several disks, threads give the depth: one that submits for all would wait at the first full
+ * queue, leave the other disks idle, and make the array look slow.
+ */
 static const struct backend *choose_backend(const struct layers_state *state)
 {
-    static const struct backend *const backends[] = {&libaio_backend, &io_uring_backend};
     struct route route = state->levels.file.route;
     struct error ignored;
-    for (size_t i = 0; !state->backend_named && i < COUNT_OF(backends); i++)
-        if (route_through(&route, backends[i], &ignored))
-            return backends[i];
-    return state->levels.backend;
+    size_t disks = 0;
+    EACH_DEVICE (device, &state->levels)
+        disks += device->lowest;
+    return !state->backend_named && disks < 2 && route_through(&route, &libaio_backend, &ignored)
+               ? &libaio_backend
+               : state->levels.backend;
 }
 
 bool measure_queued(struct layers_state *state, struct outcome *outcome, struct error *error)
@@ -207,18 +222,19 @@ bool measure_queued(struct layers_state *state, struct outcome *outcome, struct 
     evidence->depth = (uint32_t)number_or(state->depth, DEFAULT_DEPTH);
     for (enum level level = 0; level <= LEVEL_DISK; level++)
         level_count += evidence->levels[level].has = level_has_jobs(levels, level);
-    queued.time_ns = state->share_ns / level_count / (ROUNDS + 1) + 1;
+    queued.time_ns = state->share_ns / level_count / (ROUNDS + 2) + 1;
 
     const uint64_t overdue_ns = clock_now(clock) + 2 * state->share_ns;
-    bool ok = true;
+    bool ok = run_level(&queued, levels_top(levels), FOR_SHARES, error) &&
+              run_levels(&queued, FOR_SINGLE, error);
     while (ok && !interrupt_signal() && evidence->rounds < ROUNDS &&
            (evidence->rounds < LEAST_ROUNDS || clock_now(clock) < overdue_ns))
-        ok = run_round(&queued, error);
+        ok = run_levels(&queued, FOR_ROUND, error);
     evidence->obstacle = find_obstacle(state, outcome);
     outcome->breakdown = infer_queued(evidence);
     const struct level_device *disk = levels_busiest(levels, LEVEL_DISK);
     outcome->volumes[LEVEL_DISK] = disk ? disk->volume : NULL;
-    if (disk && !evidence->levels[LEVEL_DISK].has)
+    if (disk && evidence->obstacle == OBSTACLE_ONE_LEVEL)
         evidence->levels[LEVEL_DISK].limit = find_limit(disk->volume);
     return ok;
 }

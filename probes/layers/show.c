@@ -10,9 +10,22 @@ static const char *remark_on(const struct breakdown *breakdown, enum layer layer
         return "within noise";
     if (breakdown->cost_ns[layer].value < 0)
         return "saves time";
-    if (breakdown->unsplit && layer == breakdown_lowest(breakdown))
+    if (breakdown_holds_rest(breakdown, layer))
         return "and under it";
     return breakdown->stalls[layer] ? "in stalls" : "";
+}
+
+struct label level_label(const struct outcome *outcome, enum level level)
+{
+    struct label label;
+    if (!layer_is_volume(layer_of(level)))
+        text_format(label.text, sizeof label.text, "%s", level_name(level));
+    else if (outcome->others[level] == 0)
+        label = volume_label(outcome->volumes[level]);
+    else
+        text_format(label.text, sizeof label.text, "%s +%u",
+                    volume_label(outcome->volumes[level]).text, outcome->others[level]);
+    return label;
 }
 
 static void show_layers(struct result *result, json_t *finding, const char *title,
@@ -26,7 +39,8 @@ static void show_layers(struct result *result, json_t *finding, const char *titl
         if (!breakdown->has[layer])
             continue;
         const struct volume *volume = layer_is_volume(layer) ? outcome->volumes[layer] : NULL;
-        const struct label label = volume ? volume_label(volume) : (struct label){0};
+        const struct label label =
+            volume ? level_label(outcome, (enum level)layer) : (struct label){0};
         const char *shown = volume ? label.text : layer_name(layer);
         if (cost.value > 0)
             view_add_part(stack, shown, cost.value);
@@ -42,18 +56,8 @@ static void show_layers(struct result *result, json_t *finding, const char *titl
         if (volume)
             FIELDS_SAVE(row, field_text("device", NULL, volume->name),
                         field_text("kind", NULL, volume->kind),
-                        field_flag("unsplit", NULL,
-                                   breakdown->unsplit && layer == breakdown_lowest(breakdown)));
+                        field_flag("unsplit", NULL, breakdown_holds_rest(breakdown, layer)));
     }
-}
-
-struct label level_label(const struct outcome *outcome, enum level level)
-{
-    struct label label;
-    if (layer_is_volume(layer_of(level)))
-        return volume_label(outcome->volumes[level]);
-    text_format(label.text, sizeof label.text, "%s", level_name(level));
-    return label;
 }
 
 static void add_read_row(struct table *table, const char *name, struct reference read,

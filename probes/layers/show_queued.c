@@ -44,8 +44,9 @@ static void say_scaling(const struct layers_state *state, const struct outcome *
     else if (layer_is_volume(verdict) &&
              2 * evidence->levels[level].processor_rounds > evidence->rounds)
         text_add(clue, " The processor is its limit.");
-    else if (disk->has ? queue_limit_binds(evidence, LEVEL_DISK)
-                       : disk->limit.requests > 0 && 2 * disk->limit.requests < evidence->depth)
+    else if (verdict >= LAYER_BLOCK &&
+             (disk->has ? queue_limit_binds(evidence, LEVEL_DISK)
+                        : disk->limit.requests > 0 && 2 * disk->limit.requests < evidence->depth))
         say_limit(outcome, LEVEL_DISK, clue);
 }
 

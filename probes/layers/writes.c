@@ -1,4 +1,4 @@
-/* All that `layers` writes. It goes through the filesystem, into nameless files of its own. */
+/* All that `layers` writes. It goes through the filesystem, into scratch files of its own. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -91,7 +91,7 @@ static bool write_next(void *context, struct step *step, struct error *error)
         !truncate_scratch(levels, address.file_offset, error))
         return false;
     writes->key++;
-    step->bytes = address.length;
+    *step = (struct step){KIND_WRITE, .bytes = address.length};
     return write_scratch(writes, address.file_offset, address.length, &step->latency_ns, error);
 }
 
@@ -132,7 +132,7 @@ static bool create_next(void *context, struct step *step, struct error *error)
     if (number != 0)
         return fail_errno(error, number, "cannot create a small file in %s", directory);
     thread_count_io(thread, 1, sizeof bytes);
-    *step = (struct step){end_ns - start_ns, sizeof bytes};
+    *step = (struct step){KIND_WRITE, end_ns - start_ns, sizeof bytes};
     return true;
 }
 
