@@ -71,9 +71,11 @@ static inline bool device_serves(const struct level_device *device, enum level l
     return device->level == level || (device->level == LEVEL_DISK && level > device->depth);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `device` is being declared
 #define EACH_DEVICE(device, levels)                                                                \
     for (struct level_device *device = (levels)->devices;                                          \
          (device) < (levels)->devices + (levels)->device_count; (device)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* stack_levels.c */
 
