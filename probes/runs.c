@@ -135,7 +135,8 @@ static void show_spread(struct result *all)
         }
     }
     if (isfinite(most))
-        result_conclude(all, "That is the last of %zu runs, which typically differ by %s%s%s.",
+        result_conclude(all,
+                        "That was the last of %zu runs. Their rates typically differ by %s%s%s.",
                         runs, least < most ? show(UNIT_FRACTION, least).text : "",
                         least < most ? " to " : "", show(UNIT_FRACTION, most).text);
     comparison_free(&comparison);

@@ -132,7 +132,8 @@ void report_text(const struct result *result, const struct page *out, const stru
     }
     if (*json_get_text(result->document, "title")) {
         page_heading(out, json_get_text(result->document, "title"));
-        text_add(out->out, "\n");
+        const size_t targets = json_array_size(result_part(result, "targets"));
+        text_add(out->out, "%s", targets > 0 && targets <= TARGETS_SHOWN ? "\n" : "");
     }
     draw_targets(out, result);
     for (size_t i = 0; i < json_array_size(views); i++)

@@ -18,7 +18,7 @@ struct contender {
     size_t baseline; /* the earlier contender that it is held against, or NOBODY */
     json_t *about;   /* {"target", "host", "strata"}, as in a result */
 
-    double scatter, deviation;    /* of saved trials and runs: the root mean square of its rows */
+    double scatter, deviation;    /* of saved trials and runs: the mean of its rows */
     char *failure_code, *failure; /* NULL unless it failed; it is then in no row */
 };
 

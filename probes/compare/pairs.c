@@ -5,6 +5,7 @@
 #include "probes/compare/differences.h"
 
 #define TELLING_RATIO_MOST 10.0 /* an interval past this on both sides is not worth its digits */
+#define UNSTEADY_SCATTER 0.1
 
 static void judge(const struct comparison *comparison, struct pair *pair, double confidence)
 {
@@ -219,6 +220,19 @@ static void warn_of_drift(const struct comparison *comparison, const struct pair
             100 * comparison->drift);
 }
 
+/* No interval can allow for a load that lasted through all the runs of one side. */
+static void warn_of_unsteadiness(const struct contender *a, const struct contender *b,
+                                 struct result *result)
+{
+    const struct contender *rough = a->scatter > b->scatter ? a : b, *calm = rough == a ? b : a;
+    if (calm->scatter > 0 && rough->scatter > fmax(UNSTEADY_SCATTER, 2 * calm->scatter))
+        result_warn(result, "unsteady",
+                    "Within each run, the rates of %s varied by %s, and those of %s by %s. If "
+                    "something else was using the machine, measure that side again.",
+                    rough->name, show(UNIT_FRACTION, rough->scatter).text, calm->name,
+                    show(UNIT_FRACTION, calm->scatter).text);
+}
+
 static void show_contender(const struct comparison *comparison, const struct pairs *pairs,
                            size_t index, struct result *result)
 {
@@ -247,6 +261,7 @@ static void show_contender(const struct comparison *comparison, const struct pai
             outcome_add(row_is_tail(pair->row) ? &tails : &rates, pair);
     }
     if (title.length > 0) {
+        warn_of_unsteadiness(baseline, other, result);
         report_differences_of_pair(result, baseline, other);
         conclude(result, &rates, &tails, baseline->name, other->name);
     }

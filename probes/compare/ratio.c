@@ -6,12 +6,10 @@
 
 /* Under the promised 5%, because trials are never quite normal or quite independent. */
 #define FALSE_VERDICT_BUDGET 0.03
-#define ASSUMED_FREEDOM 30  /* an assumed variance counts as one known from so many runs */
-#define DRIFT_PER_SCATTER 2 /* as on a busy machine, where runs differ more than their trials */
-#define OTHER_ROWS_SHARE                                                                           \
-    0.6                  /* a few runs that agree far better than in other rows do so by luck      \
-                          */
-#define SHARED_DRIFT 0.1 /* of the variance between runs */
+#define ASSUMED_FREEDOM 30   /* an assumed variance counts as one known from so many runs */
+#define DRIFT_PER_SCATTER 2  /* as on a busy machine, where runs differ more than their trials */
+#define OTHER_ROWS_SHARE 0.6 /* runs that agree far better than in other rows are lucky */
+#define SHARED_DRIFT 0.1     /* of the variance between runs */
 
 struct estimate estimate_of(const double *samples, size_t count)
 {

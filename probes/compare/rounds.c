@@ -175,7 +175,8 @@ static void record(const struct interleaving *state)
         record_measurement(&state->run->result, &target->sum, &target->job.route,
                            flags & ~(planned->playing ? REPLAY_USUAL_FLAGS : QUALITY_NOISY));
     }
-    for (enum metric metric = 0; metric < METRIC_COUNT && state->rounds_done > 0; metric++)
+    for (enum metric metric = 0; metric < METRIC_COUNT && state->first && state->rounds_done > 0;
+         metric++)
         if (*planned->labels[metric])
             add_row(state, metric, planned->labels[metric]);
 }

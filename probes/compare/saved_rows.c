@@ -187,16 +187,15 @@ static void find_unsteadiness(struct comparison *comparison)
         for (size_t k = 0; k < comparison->rows[i].reading_count; k++) {
             const struct reading *reading = &comparison->rows[i].readings[k];
             struct contender *contender = &comparison->contenders[reading->contender];
-            contender->scatter = hypot(contender->scatter, series_scatter(&reading->runs));
+            contender->scatter += series_scatter(&reading->runs);
             if (reading->runs.count > 1)
-                contender->deviation =
-                    hypot(contender->deviation, series_deviation(&reading->runs));
+                contender->deviation += series_deviation(&reading->runs);
             rows[reading->contender]++;
         }
     }
     for (size_t i = 0; i < comparison->contender_count; i++) {
-        comparison->contenders[i].scatter /= sqrt(fmax(1, rows[i]));
-        comparison->contenders[i].deviation /= sqrt(fmax(1, rows[i]));
+        comparison->contenders[i].scatter /= fmax(1, rows[i]);
+        comparison->contenders[i].deviation /= fmax(1, rows[i]);
     }
     free(rows);
 }

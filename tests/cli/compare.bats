@@ -37,8 +37,10 @@ verdicts_are() { holds "[$RATES | .verdict] | unique == [\$v]" --arg v "$1"; }
     saved b.json 0.9 0.3
     strata compare a.json a.json --drift 0 --json
     verdicts_are same
+    does_not_warn unsteady
     strata compare a.json b.json --drift 0 --json
     verdicts_are inconclusive
+    warns unsteady
 }
 
 @test "--fail-if-slower exits 1 only on a loss that is both certain and large" {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # strata fs. The work is done in memory where there is room, since a sync would wait for whatever
 # else is being written to the disk; tests/lab/fs.bats has the device's side.
+# shellcheck disable=SC2016 # jq expands its own variables
 load helpers
 
 setup() {

@@ -160,10 +160,10 @@ static void save_runs(const struct machine *machine, size_t runs, double truth,
 
 static double deviation_of(const struct run_series series[SURVEY_ROWS])
 {
-    double root = 0;
+    double sum = 0;
     for (size_t row = 0; row < SURVEY_ROWS && series[row].count > 1; row++)
-        root = hypot(root, series_deviation(&series[row]));
-    return root / sqrt(SURVEY_ROWS);
+        sum += series_deviation(&series[row]);
+    return sum / SURVEY_ROWS;
 }
 
 /* How many comparisons of surveys, rates and tails, have a verdict in any of the first `rows`. */
