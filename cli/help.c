@@ -91,7 +91,7 @@ void help_command(const struct probe *command, struct text *out)
         text_add(out, "\nFindings that --fail-if takes by name:\n");
         add_wrapped(out, "  ", 2, command->figures);
     }
-    if (command->shared & TAKES_LOAD)
+    if (command->shared & TAKES_LISTS)
         add_description(out,
                         "--backend, --op, --record, --depth and --threads take lists (4K,64K), "
                         "and the numbers take doubling ranges (512..1M); every combination "

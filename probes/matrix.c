@@ -58,6 +58,12 @@ static struct axes make_axes(const struct settings *settings,
     return axes;
 }
 
+static size_t count_cells(const struct axes *axes)
+{
+    return axes->backends.count * axes->ops.count * axes->threads.count * axes->depths.count *
+           axes->records.count;
+}
+
 static struct stop_rule make_stop_rule(const struct settings *settings, struct stop_rule rule)
 {
     if (settings->time.given || settings->bytes.given || settings->count.given)
@@ -159,8 +165,7 @@ bool matrix_plan(struct run *run, const struct matrix_defaults *defaults, struct
                  struct error *error)
 {
     const struct axes axes = make_axes(&run->settings, defaults);
-    const size_t count = axes.backends.count * axes.ops.count * axes.threads.count *
-                         axes.depths.count * axes.records.count;
+    const size_t count = count_cells(&axes);
     const uint64_t measurements = (uint64_t)(matrix->count + count) * run->subject_count;
     if (measurements > MATRIX_LIMIT)
         return fail_limit(error,
@@ -177,6 +182,23 @@ bool matrix_plan(struct run *run, const struct matrix_defaults *defaults, struct
     for (size_t i = 0; i < run->subject_count; i++)
         run->subjects[i].reads = !only_writes;
     return add_cells(run, defaults, &axes, count, matrix, error);
+}
+
+bool matrix_plan_one(struct run *run, const struct matrix_defaults *defaults, struct cell *cell,
+                     struct error *error)
+{
+    const struct axes axes = make_axes(&run->settings, defaults);
+    if (count_cells(&axes) > 1)
+        return fail_usage(error,
+                          "%s runs one workload: give one value each of --backend, --op, "
+                          "--record, --depth and --threads",
+                          defaults->name);
+    struct matrix matrix = {0};
+    const bool ok = matrix_plan(run, defaults, &matrix, error);
+    if (ok)
+        *cell = matrix.cells[0];
+    matrix_free(&matrix);
+    return ok;
 }
 
 void matrix_free(struct matrix *matrix)

@@ -35,6 +35,10 @@ bool matrix_plan(struct run *run, const struct matrix_defaults *defaults, struct
                  struct error *error);
 void matrix_free(struct matrix *matrix);
 
+/* matrix_plan, for a probe of one workload: lists are refused. */
+bool matrix_plan_one(struct run *run, const struct matrix_defaults *defaults, struct cell *cell,
+                     struct error *error);
+
 /* Fills one job for each of the run's targets. */
 bool cell_jobs(struct run *run, const struct cell *cell, struct job *jobs, struct error *error);
 

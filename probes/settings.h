@@ -12,16 +12,18 @@ enum option_group {
     TAKES_RANGE = 1 << 3,   /* --offset --length */
     TAKES_SIZE = 1 << 4,    /* --size */
     TAKES_TIME = 1 << 5,    /* --time */
-    TAKES_LOAD = 1 << 6,    /* --op, and all else that shapes, paces or ends a workload */
+    TAKES_LOAD = 1 << 6,    /* --op, and all else that shapes a workload */
     TAKES_SEED = 1 << 7,    /* --seed */
     TAKES_DESTROY = 1 << 8, /* --destroy --force */
     TAKES_LOG = 1 << 9,     /* --log */
     TAKES_RUN = 1 << 10,    /* --timeout --dry-run --stream --health --start-at --runs */
     TAKES_RESULT = 1 << 11, /* --json -o --fail-if */
     TAKES_REPORT = 1 << 12, /* --html --csv --label --title */
+    TAKES_PACE = 1 << 13,   /* what paces or ends one: --rate --bytes --warmup... */
+    TAKES_LISTS = 1 << 14,  /* no option: it measures every combination of their lists */
 };
 #define TAKES_OUTPUT (TAKES_RESULT | TAKES_REPORT)
-#define TAKES_EVERYTHING 0x1fff
+#define TAKES_EVERYTHING 0x7fff
 
 /* --backend's values: these two, then the backends in their order. */
 enum { BACKEND_AUTO, BACKEND_ALL, BACKEND_FIRST };

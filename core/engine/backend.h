@@ -60,6 +60,7 @@ struct request {
     /* Set by the I/O loop, for a source or an observer that sees the finished request. */
     enum fate fate;
     bool spanned_stop; /* the process was stopped meanwhile, so its latency means nothing */
+    uint64_t began_ns; /* the start of its chain, or its own */
 
     /* Set by the channel. A backend transfers from `moved` on, as much as it can in one go. */
     uint32_t moved;

@@ -210,6 +210,7 @@ static void begin_step(struct io_loop *loop, struct request *request)
                                 .counts = request->op != OP_FLUSH};
     else if (request->op == OP_WRITE)
         op->whole.op = load_name(LOAD_REWRITE);
+    request->began_ns = op->whole.start_ns;
     request->spanned_stop = request->start_ns < loop->resumed_ns;
     request->fate = request_failed(request) ? FATE_FAIL : FATE_RELEASE;
     loop->counts->had_errors |= request_failed(request);

@@ -1,0 +1,271 @@
+#include "probes/load/steps.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/interrupt.h"
+#include "core/base/memory.h"
+
+#define KNEE_FACTOR 2
+#define BEHIND_SHARE 0.05 /* of a step: a backlog so long is one that the target cannot clear */
+#define LIGHTEST_IOS 20   /* the search tries no load that gives a step fewer requests */
+
+/* A step that falls behind is a finding here, and no flaw. */
+#define STEP_FLAGS (QUALITY_CACHED | QUALITY_BUSY)
+#define CEILING_FLAGS (STEP_FLAGS | QUALITY_CPU_BOUND | QUALITY_DEPTH)
+
+/* Shares of the ceilings. */
+static const double curve_loads[CURVE_STEPS] = {0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95};
+static const double loads_beside_writer[LOADS_BESIDE_WRITER] = {0.1, 0.2, 0.4, 0.6};
+static const double writer_rates[WRITER_RATES] = {0.1, 0.3, 0.6};
+
+struct stepper {
+    const struct load_setup *setup;
+    struct load_findings *findings;
+    struct result *result;
+    struct error *error;
+    struct job jobs[2];
+    struct measurement measured[2];
+    uint64_t steps;
+    char name[64];
+};
+
+uint32_t load_step_count(bool has_target, bool has_writer)
+{
+    return 1U + CURVE_STEPS + (has_target ? SEARCH_STEPS : 0U) +
+           (has_writer ? 1U + WRITER_RATES * LOADS_BESIDE_WRITER : 0U);
+}
+
+uint64_t load_warmup_ns(uint64_t step_ns)
+{
+    return step_ns / 5;
+}
+
+static double sum_of(const double *shares, size_t count)
+{
+    return sample_mean(shares, count) * (double)count;
+}
+
+double load_job_steps(bool has_target, bool has_writer)
+{
+    return 1.2 + sum_of(curve_loads, CURVE_STEPS) + (has_target ? SEARCH_STEPS : 0) +
+           (has_writer ? WRITER_RATES * sum_of(loads_beside_writer, LOADS_BESIDE_WRITER) : 0);
+}
+
+double load_writer_steps(void)
+{
+    return 1.2 + LOADS_BESIDE_WRITER * sum_of(writer_rates, WRITER_RATES);
+}
+
+/* Each step has places of its own, lest it read what the last left in a cache. */
+static struct workload *prepare_job(struct stepper *stepper, size_t index, const struct job *job,
+                                    const char *name)
+{
+    stepper->jobs[index] = *job;
+    struct workload *workload = &stepper->jobs[index].workload;
+    workload->name = name;
+    workload->salt = 2 * stepper->steps + index;
+    workload->stop = (struct stop_rule){.time_ns = stepper->setup->step_ns};
+    return workload;
+}
+
+/* False also after an interrupt: a step that was cut short is no point of the curve. */
+static bool run_step(struct stepper *stepper, size_t count, uint32_t flags)
+{
+    const struct load_setup *setup = stepper->setup;
+    const bool ok =
+        setup->measure(setup->context, stepper->jobs, count, stepper->measured, stepper->error);
+    stepper->steps++;
+    for (size_t i = 0; i < count; i++) {
+        const struct route *route = &stepper->jobs[i].route;
+        const uint32_t raised = flags & quality_flags_of(&stepper->measured[i], route);
+        stepper->findings->flags |= raised;
+        if (stepper->measured[i].ios > 0)
+            record_measurement(stepper->result, &stepper->measured[i], route, raised);
+    }
+    return ok && !interrupt_signal();
+}
+
+static bool run_flat_out(struct stepper *stepper, const struct job *job, const char *name)
+{
+    prepare_job(stepper, 0, job, name)->stop.warmup_ns = load_warmup_ns(stepper->setup->step_ns);
+    return run_step(stepper, 1, CEILING_FLAGS);
+}
+
+static double quantile_ns(const struct histogram *latency, double fraction)
+{
+    return fraction > 0 ? (double)histogram_quantile(latency, fraction)
+                        : (double)latency->sum / (double)latency->count;
+}
+
+/* The closing flush only keeps one step's writes out of the next. */
+static double per_second(const struct stepper *stepper, const struct measurement *m,
+                         uint64_t amount)
+{
+    return (double)amount * 1e9 /
+           (double)max_u64(stepper->setup->step_ns, m->elapsed_ns - m->flush_ns);
+}
+
+/*
+ * What was due and never sent has no latency, so the percentiles of such a step are too low. It
+ * shows as a count that chance cannot explain, with requests that started late.
+ */
+static bool fell_behind(const struct stepper *stepper, const struct measurement *m,
+                        double due_per_s)
+{
+    const double step_ns = (double)stepper->setup->step_ns, due = due_per_s * step_ns / 1e9;
+    const double late_ns = (double)m->response.max - (double)m->latency.max;
+    return (double)m->ios < (1 - BEHIND_SHARE) * due - 1 && late_ns > BEHIND_SHARE * step_ns;
+}
+
+static void add_point(struct stepper *stepper, struct load_point point)
+{
+    struct load_findings *findings = stepper->findings;
+    const struct measurement *m = &stepper->measured[0], *writes = &stepper->measured[1];
+    point.ios = m->ios;
+    point.iops = per_second(stepper, m, m->ios);
+    point.mean_ns = quantile_ns(&m->response, 0);
+    point.p50_ns = quantile_ns(&m->response, 0.5);
+    point.p99_ns = quantile_ns(&m->response, 0.99);
+    point.p999_ns = quantile_ns(&m->response, 0.999);
+    point.target_ns = quantile_ns(&m->response, stepper->setup->target.quantile);
+    point.behind = fell_behind(stepper, m, point.offered_iops);
+    if (point.writer) {
+        point.write_bytes_per_s = per_second(stepper, writes, writes->bytes);
+        point.writer_behind = fell_behind(
+            stepper, writes, point.offered_write_bytes_per_s / (double)writes->record_bytes);
+    } else {
+        /* Falling behind shows the rate at which latency has no bound. */
+        const double iops = point.behind ? point.iops : point.offered_iops;
+        if (!point.searched)
+            curve_add(&findings->median, iops, point.behind ? INFINITY : point.p50_ns);
+        curve_add(&findings->target, iops, point.behind ? INFINITY : point.target_ns);
+    }
+    findings->points[findings->count++] = point;
+}
+
+/* Names hold shares and not rates, so that `compare` pairs the steps of two runs. */
+static void name_step(struct stepper *stepper, const struct load_point *point)
+{
+    const double percent = 100 * point->offered_iops / stepper->findings->ceiling_iops;
+    if (point->searched)
+        text_format(stepper->name, sizeof stepper->name, "search at %.0f/s", point->offered_iops);
+    else if (point->writer)
+        text_format(stepper->name, sizeof stepper->name, "load %.0f%%, writer %.0f%%", percent,
+                    100 * writer_rates[point->writer - 1]);
+    else
+        text_format(stepper->name, sizeof stepper->name, "load %.0f%%", percent);
+}
+
+static bool offer(struct stepper *stepper, struct load_point point)
+{
+    const struct load_setup *setup = stepper->setup;
+    name_step(stepper, &point);
+    prepare_job(stepper, 0, &setup->job, stepper->name)->pacing =
+        (struct pacing){.requests_per_s = point.offered_iops, .poisson = !setup->even};
+    if (point.writer)
+        prepare_job(stepper, 1, setup->writer, stepper->name)->pacing =
+            (struct pacing){.bytes_per_s = point.offered_write_bytes_per_s};
+    if (!run_step(stepper, point.writer ? 2 : 1, STEP_FLAGS))
+        return false;
+    add_point(stepper, point);
+    return true;
+}
+
+static bool measure_curve(struct stepper *stepper)
+{
+    struct load_findings *findings = stepper->findings;
+    const struct measurement *ceiling = &stepper->measured[0];
+    if (!run_flat_out(stepper, &stepper->setup->job, "ceiling"))
+        return false;
+    findings->ceiling_iops = measurement_iops(ceiling);
+    findings->ceiling_depth = (double)ceiling->depth * ceiling->threads;
+    if (!(findings->ceiling_iops > 0))
+        return fail_usage(stepper->error, "no request finished within a step: raise --time");
+    for (size_t i = 0; i < CURVE_STEPS; i++)
+        if (!offer(stepper,
+                   (struct load_point){.offered_iops = curve_loads[i] * findings->ceiling_iops}))
+            return false;
+    return findings->curve_done = true;
+}
+
+/* Where the next step tells most about the target; 0 if none would. */
+static double next_search_iops(const struct stepper *stepper, uint32_t index)
+{
+    const struct load_findings *findings = stepper->findings;
+    const struct crossing crossing =
+        curve_crossing(&findings->target, (double)stepper->setup->target.limit_ns);
+    const double ceiling = findings->ceiling_iops;
+    if (crossing.where == CROSSING_ABOVE)
+        return crossing.iops < 0.98 * ceiling ? (crossing.iops + ceiling) / 2 : 0;
+    if (crossing.where == CROSSING_WITHIN)
+        return fmin(ceiling, crossing.iops * (index % 2 ? 1.01 : 0.99));
+    const double lighter = crossing.iops / 2;
+    return lighter >= 0.02 * ceiling &&
+                   lighter * (double)stepper->setup->step_ns / 1e9 >= LIGHTEST_IOS
+               ? lighter
+               : 0;
+}
+
+static bool search_target(struct stepper *stepper)
+{
+    for (uint32_t i = 0; i < SEARCH_STEPS; i++) {
+        const double iops = next_search_iops(stepper, i);
+        if (iops == 0)
+            break;
+        if (!offer(stepper, (struct load_point){.offered_iops = iops, .searched = true}))
+            return false;
+    }
+    return stepper->findings->search_done = true;
+}
+
+static bool measure_beside_writer(struct stepper *stepper)
+{
+    struct load_findings *findings = stepper->findings;
+    if (!run_flat_out(stepper, stepper->setup->writer, "writer's ceiling"))
+        return false;
+    const double ceiling = measurement_bytes_per_s(&stepper->measured[0]);
+    findings->write_ceiling_bytes_per_s = ceiling;
+    for (size_t rate = 0; rate < WRITER_RATES && ceiling > 0; rate++)
+        for (size_t i = 0; i < LOADS_BESIDE_WRITER; i++)
+            if (!offer(stepper, (struct load_point){
+                                    .offered_iops = loads_beside_writer[i] * findings->ceiling_iops,
+                                    .offered_write_bytes_per_s = writer_rates[rate] * ceiling,
+                                    .writer = rate + 1}))
+                return false;
+    return true;
+}
+
+bool load_measure(const struct load_setup *setup, struct load_findings *findings,
+                  struct result *result, struct error *error)
+{
+    struct stepper *stepper = must_allocate(1, sizeof *stepper);
+    stepper->setup = setup;
+    stepper->findings = findings;
+    stepper->result = result;
+    stepper->error = error;
+    error->status = STATUS_OK;
+    const bool done = measure_curve(stepper) &&
+                      (!setup->target.limit_ns || search_target(stepper)) &&
+                      (!setup->writer || measure_beside_writer(stepper));
+    free(stepper);
+    return done || error->status == STATUS_OK;
+}
+
+double load_knee_iops(const struct load_findings *findings)
+{
+    if (!findings->curve_done)
+        return NAN;
+    const struct crossing crossing =
+        curve_crossing(&findings->median, KNEE_FACTOR * curve_floor_ns(&findings->median));
+    return crossing.where == CROSSING_WITHIN ? crossing.iops : NAN;
+}
+
+double load_within_target_iops(const struct load_findings *findings,
+                               const struct latency_target *target)
+{
+    if (!findings->search_done)
+        return NAN;
+    const struct crossing crossing = curve_crossing(&findings->target, (double)target->limit_ns);
+    return crossing.where == CROSSING_BELOW ? 0 : crossing.iops;
+}
