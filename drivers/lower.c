@@ -177,6 +177,7 @@ void lower_devices_describe(const struct lower_devices *lower, struct target *ta
         const char *disk = at->disk_sysfs;
         const bool mapped = sysfs_has(disk, "dm");
         target->on_volume = target->on_volume || mapped || sysfs_has(disk, "md");
+        target->thin = target->thin || at->metadata;
         if (at->bottom && !at->metadata &&
             sysfs_number(disk, "queue/nr_requests", SHALLOW_REQUESTS) < SHALLOW_REQUESTS)
             target->shallow = true;

@@ -27,7 +27,7 @@ struct lower_devices {
 void lower_devices_add(struct lower_devices *lower, const char *sysfs);
 void lower_devices_free(struct lower_devices *lower);
 
-/* Sets the target's on_volume, shallow and write_back. */
+/* Sets the target's on_volume, shallow, thin and write_back. */
 void lower_devices_describe(const struct lower_devices *lower, struct target *target);
 
 /* All devices of the mounted btrfs that `member` belongs to. False if there is none. */

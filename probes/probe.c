@@ -1,20 +1,21 @@
 /* The trip that every probe takes: plan, guard, scratch files, run. */
 #include "probes/probe.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
 #include "backends/route.h"
 #include "core/base/blocking.h"
 #include "core/base/interrupt.h"
 #include "core/engine/measure.h"
+#include "core/engine/zone_table.h"
 #include "core/result/view.h"
 #include "drivers/guard.h"
 #include "drivers/os/os.h"
 #include "probes/health/changes.h"
 #include "probes/runs.h"
+#include "probes/sparse.h"
 #include "probes/stack_check.h"
 #include "probes/start_time.h"
 
@@ -36,6 +37,25 @@ static bool check_distinct(const struct run *run, size_t index, struct error *er
     return true;
 }
 
+/* A probe that writes where it likes would only collect I/O errors. */
+static bool check_zones(const struct subject *subject, struct error *error)
+{
+    const struct route route = {.target = subject->target};
+    if (!route.target->zoning.host_managed || subject->keeps_to_zones)
+        return true;
+    struct zone_table *table =
+        zone_table_open(&route, subject->offset, subject->length, subject->offset, error);
+    const bool ok =
+        table && (!zone_table_has_pointers(table) ||
+                  fail(error, STATUS_UNAVAILABLE, "zoned",
+                       "%s is a zoned disk, which takes writes only in sequence, at each zone's "
+                       "write pointer, and this command writes elsewhere. Nothing was written; "
+                       "seq, sweep and verify work on it",
+                       route.target->path));
+    zone_table_close(table);
+    return ok;
+}
+
 /* All targets pass before any is written. */
 static bool pass_guard(struct run *run, struct error *error)
 {
@@ -48,7 +68,7 @@ static bool pass_guard(struct run *run, struct error *error)
         const struct permission permission = {
             settings->destroy, settings->force, settings->dry_run, scratch ? 0 : subject->offset,
             scratch ? subject->target->size_bytes : subject->length};
-        if (!check_distinct(run, i, error))
+        if (!check_distinct(run, i, error) || !check_zones(subject, error))
             return false;
         blocking_begin("looking for users and signatures on %s", subject->target->path);
         subject->consent = guard_grant(subject->target, &permission, error);
@@ -138,38 +158,13 @@ static bool fill_scratch(struct run *run, size_t index, struct error *error)
     return ok;
 }
 
-static uint64_t unwritten_behind(const struct subject *subject)
+static void note_hidden_stack(struct result *result, const struct target *target)
 {
-    char path[PATH_MAX];
-    uint64_t start_bytes;
-    struct stat file;
-    if (!os_backing_file(subject->target, path, &start_bytes) || stat(path, &file) != 0 ||
-        !S_ISREG(file.st_mode))
-        return 0;
-    const int descriptor = os_open_cached(path, O_RDONLY);
-    if (descriptor < 0)
-        return 0;
-    const uint64_t bytes =
-        os_unwritten_bytes(descriptor, start_bytes + subject->offset, subject->length);
-    close(descriptor);
-    return bytes;
-}
-
-static void warn_if_sparse(struct run *run, const struct subject *subject)
-{
-    const struct target *target = subject->target;
-    if (target->read_only.cached < 0 || (!subject->reads && !subject->writes))
-        return;
-    const bool file = target->kind == TARGET_FILE;
-    const uint64_t bytes =
-        file ? os_unwritten_bytes(target->read_only.cached, subject->offset, subject->length)
-             : unwritten_behind(subject);
-    if (bytes > 0 && (subject->reads && !subject->skip_fill))
-        result_warn(&run->result, "sparse",
-                    "%s: %s of the range is holes or was never written%s, and reads as zeros "
-                    "with no disk I/O. Write it first",
-                    target->path, show(UNIT_FRACTION, (double)bytes / (double)subject->length).text,
-                    file ? "" : " in the file behind it");
+    if (target->read_only.cached >= 0 && strcmp(target->device->filesystem, "overlay") == 0)
+        view_note(result,
+                  "%s is on overlayfs, and the filesystem that takes its writes is hidden from "
+                  "here, as in a container. No device counters can confirm these figures.",
+                  target->path);
 }
 
 bool probe_execute(const struct probe *probe, struct run *run, struct error *error)
@@ -182,7 +177,9 @@ bool probe_execute(const struct probe *probe, struct run *run, struct error *err
         const struct subject *subject = &run->subjects[i];
         if (has_scratch(subject) && !subject->skip_fill && !fill_scratch(run, i, error))
             return stack_check_end(run, false, error);
-        warn_if_sparse(run, subject);
+        note_hidden_stack(&run->result, subject->target);
+        if (!warn_if_sparse(run, i, error))
+            return false;
     }
     struct disk_set health = run->settings.health ? health_now(run) : (struct disk_set){0};
     start_time_wait(run);

@@ -19,7 +19,8 @@ struct subject {
     /* Declared by the probe's plan. */
     bool reads;
     bool writes;
-    bool skip_fill; /* the probe writes its scratch file itself before it reads it */
+    bool skip_fill;      /* the probe writes its scratch file itself before it reads it */
+    bool keeps_to_zones; /* its writes follow the rules of a host-managed disk */
 
     struct consent *consent; /* set by the guard, if `writes` or it is a scratch file */
     json_t *stack_at_start;  /* see probes/stack_check.h */

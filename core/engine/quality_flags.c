@@ -26,6 +26,14 @@ static uint64_t seen_bytes(const struct measurement *m)
            min_u64(m->device.write_bytes, m->write_bytes);
 }
 
+/* Whether a volume served many of its reads without its disks. */
+static bool volume_answered(const struct measurement *m, const struct route *route)
+{
+    const uint64_t taken = min_u64(m->device.read_bytes, m->read_bytes);
+    return counters_see(m, route) && m->device.stacked && !m->had_errors &&
+           (double)m->device.bottom.read_bytes < SEEN_SHARE * (double)taken;
+}
+
 bool served_from_memory(const struct measurement *m, const struct route *route)
 {
     if (route->traits.no_io || m->bytes == 0)
@@ -186,7 +194,7 @@ static void explain_stop(struct text *text, const struct measurement *m, const s
 
 static bool is_cached(const struct measurement *m, const struct route *route)
 {
-    return served_from_memory(m, route) ||
+    return served_from_memory(m, route) || (volume_answered(m, route) && !route->target->thin) ||
            (!route->traits.no_io && m->bytes > 0 && route->target->cache_reason[0]);
 }
 
@@ -196,6 +204,11 @@ static void explain_cached(struct text *text, const struct measurement *m,
     const char *reason = route->target->cache_reason;
     if (*reason)
         text_add(text, "%s, so this times memory rather than a disk", reason);
+    else if (volume_answered(m, route) && !served_from_memory(m, route))
+        text_add(text,
+                 "the disks under it read %s of the %s asked for, and the volume answered the rest "
+                 "itself, as from md's stripe cache. A larger range avoids such a cache",
+                 show_bytes(m->device.bottom.read_bytes).text, show_bytes(m->read_bytes).text);
     else if (!counters_see(m, route))
         text_add(text, "requests went through the page cache, and no device counters can show how "
                        "many reached a disk");
@@ -203,26 +216,24 @@ static void explain_cached(struct text *text, const struct measurement *m,
         text_add(text,
                  "the device saw %s of the %s moved, so this times memory rather than the disk",
                  show_bytes(seen_bytes(m)).text, show_bytes(m->read_bytes + m->write_bytes).text);
-    if (route->traits.cached && !*reason)
+    if (route->traits.cached && !*reason && served_from_memory(m, route))
         text_add(text, ". An uncached backend, such as direct, avoids the page cache");
 }
 
-/* Of the reads that a volume took. */
 static bool is_sparse(const struct measurement *m, const struct route *route)
 {
-    const uint64_t taken = min_u64(m->device.read_bytes, m->read_bytes);
-    return counters_see(m, route) && m->device.stacked && !m->had_errors &&
-           (double)m->device.bottom.read_bytes < SEEN_SHARE * (double)taken;
+    return route->target->thin && volume_answered(m, route);
 }
 
 static void explain_sparse(struct text *text, const struct measurement *m,
                            const struct route *route)
 {
     (void)route;
-    text_add(text,
-             "the disks under it read %s of the %s asked for. The volume answered the rest itself, "
-             "as a thin one does for blocks that were never written: write the range first",
-             show_bytes(m->device.bottom.read_bytes).text, show_bytes(m->read_bytes).text);
+    text_add(
+        text,
+        "the disks under it read %s of the %s asked for. The rest was never written, and the thin "
+        "pool answered it with zeros: write the range first",
+        show_bytes(m->device.bottom.read_bytes).text, show_bytes(m->read_bytes).text);
 }
 
 /* Flushes that are in flight together may rightly be merged into one. */

@@ -54,6 +54,7 @@ struct target {
     bool never_cached; /* a BSD's raw node: every descriptor is uncached, and moves whole sectors */
     bool on_volume;    /* md or device-mapper lies under it */
     bool shallow;      /* a disk under it queues so few requests that submitting one often blocks */
+    bool thin;         /* a thin pool lies under it, which reads nothing for unwritten blocks */
     bool write_back;   /* every disk under it has a volatile cache, so flushes must reach them */
     struct zoning zoning;
     struct descriptors read_only;

@@ -10,6 +10,7 @@
 #include "probes/exercise/passes.h"
 #include "probes/exercise/plan.h"
 #include "probes/exercise/sample.h"
+#include "probes/exercise/zoned.h"
 
 #define PASSES_LIMIT 1000000
 #define PASS_NUMBER_LIMIT (STAMP_STRESS_BASE - 1 - PASSES_LIMIT)
@@ -117,7 +118,10 @@ static bool set_up(const struct run *run, struct exercise_setup *setup, struct e
     setup->repeat_ns = run->planned_ns;
     choose_queue(&run->settings, setup);
     setup->record_bytes = plan_default_record(setup);
-    return check_resume(verify, setup, error);
+    const struct number_list *records = &run->settings.records;
+    const uint64_t record_bytes = records->count ? records->values[0] : setup->record_bytes;
+    return check_resume(verify, setup, error) &&
+           (verify->check_only || zones_check_stamping(&setup->job, record_bytes, error));
 }
 
 static bool explain_no_stamps(const struct exercise *exercise, const struct sample *sample,
@@ -292,7 +296,7 @@ static bool plan_verify(struct run *run, struct error *error)
         return false;
     for (size_t i = 0; i < run->subject_count; i++) {
         run->subjects[i].writes = !verify->check_only;
-        run->subjects[i].skip_fill = true;
+        run->subjects[i].skip_fill = run->subjects[i].keeps_to_zones = true;
     }
     const uint64_t passes = number_or(verify->passes, 1);
     run->planned_ns = number_or(run->settings.time, 0);

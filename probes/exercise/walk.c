@@ -5,11 +5,13 @@
 #include "core/base/memory.h"
 #include "probes/exercise/inspect.h"
 #include "probes/exercise/narrow.h"
+#include "probes/exercise/zoned.h"
 
 /* Threads share one cursor, so the target sees one sequential stream at any depth. */
 struct walk_state {
     struct exercise *exercise;
     const struct walk *walk;
+    struct zone_table *zones; /* NULL unless the range has write pointers */
 
     /* Under the exercise's lock. */
     uint64_t cursor;
@@ -17,15 +19,39 @@ struct walk_state {
     uint64_t dead_from, dead_to; /* the last dead region that ran on past its request */
 };
 
+/* Call it under the lock. A zone takes its writes only in order, and so one at a time. */
+static bool must_wait(const struct walk_state *state)
+{
+    const bool ordered = state->zones && state->walk->kind == WALK_WRITE;
+    for (size_t slot = 0; ordered && slot < exercise_slot_count(state->exercise); slot++)
+        if (state->unfinished[slot] != NO_OFFSET)
+            return true;
+    return false;
+}
+
+/* Call it under the lock. Moves the cursor to bytes that can hold data, and says how many follow.
+ */
+static uint64_t room_at_cursor(struct walk_state *state)
+{
+    const uint64_t end = exercise_end(state->exercise);
+    if (state->zones)
+        state->cursor = zone_table_skip_gap(state->zones, state->cursor);
+    return state->zones && state->cursor < end ? zone_table_room(state->zones, state->cursor)
+                                               : end - state->cursor;
+}
+
 static enum supply next_record(void *context, struct worker *worker, struct request *request)
 {
     struct walk_state *state = context;
     struct exercise *exercise = state->exercise;
-    const uint64_t record = exercise->setup.record_bytes, end = exercise_end(exercise);
+    const uint64_t record = exercise->setup.record_bytes;
     pthread_mutex_lock(&exercise->lock);
-    const uint64_t offset = state->cursor;
-    const uint64_t length =
-        min_u64(record - (offset - exercise->setup.job.offset) % record, end - offset);
+    if (must_wait(state)) {
+        pthread_mutex_unlock(&exercise->lock);
+        return SUPPLY_LATER;
+    }
+    const uint64_t room = room_at_cursor(state), offset = state->cursor;
+    const uint64_t length = min_u64(record - (offset - exercise->setup.job.offset) % record, room);
     state->cursor += length;
     state->unfinished[worker_slot(worker, request)] = length > 0 ? offset : NO_OFFSET;
     pthread_mutex_unlock(&exercise->lock);
@@ -103,6 +129,17 @@ static uint64_t skip_dead(struct walk_state *state, uint64_t offset)
     return offset;
 }
 
+/* After a failed write, the write pointer is short of every later place in its zone. */
+static void give_up_zone(struct walk_state *state, const struct worker *worker,
+                         const struct request *request)
+{
+    const uint64_t length = zone_table_room(state->zones, request->offset);
+    exercise_note(state->exercise,
+                  &(struct damage){request->offset, length, DAMAGE_UNWRITABLE, REREAD_SAME,
+                                   .presumed_bytes = length - request->length});
+    settle(state, worker, request, request->offset + length, 0);
+}
+
 static bool follow_record(void *context, struct worker *worker, struct request *request,
                           struct error *error)
 {
@@ -111,6 +148,10 @@ static bool follow_record(void *context, struct worker *worker, struct request *
         const size_t judged =
             check_piece(state, worker, request->buffer, request->offset, request->length);
         settle(state, worker, request, request->offset + judged, 0);
+        return true;
+    }
+    if (state->zones && request->op == OP_WRITE) {
+        give_up_zone(state, worker, request);
         return true;
     }
     struct narrowing narrowing = {
@@ -155,7 +196,14 @@ bool walk_run(struct exercise *exercise, struct walk *walk, struct measurement *
 {
     const size_t slots = exercise_slot_count(exercise);
     const bool writes = walk->kind == WALK_WRITE;
-    struct walk_state state = {.exercise = exercise, .walk = walk, .cursor = walk->start};
+    struct walk_state state = {.exercise = exercise, .walk = walk};
+    const bool prepared =
+        zones_prepare_walk(&exercise->setup, writes, &walk->start, &state.zones, error);
+    walk->reached = state.cursor = walk->start;
+    if (!prepared) {
+        zone_table_close(any_thread_abandoned() ? NULL : state.zones);
+        return false;
+    }
     state.unfinished = must_allocate(slots, sizeof *state.unfinished);
     for (size_t slot = 0; slot < slots; slot++)
         state.unfinished[slot] = NO_OFFSET;
@@ -175,5 +223,6 @@ bool walk_run(struct exercise *exercise, struct walk *walk, struct measurement *
     measurement_add_trial(sum, round);
     free(round);
     free(state.unfinished);
+    zone_table_close(state.zones);
     return ok;
 }
