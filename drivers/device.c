@@ -224,9 +224,7 @@ json_t *target_to_json(const struct target *target)
     json_put(object, "driver", json_text(device->driver->name));
     json_put(object, "controller_driver", text_or_null(device->controller_driver));
     json_put(object, "model", text_or_null(device->model));
-    json_put(
-        object, "serial",
-        text_or_null(disk_identify(target->kind == TARGET_DISK ? device->disk_sysfs : "").serial));
+    json_put(object, "serial", text_or_null(target_identify(target).serial));
     json_put(object, "filesystem", text_or_null(*device->overlay ? "overlay" : device->filesystem));
     json_put(object, "size_bytes", sized ? json_count(target->size_bytes) : json_null());
     json_put(object, "logical_block_bytes", json_count(target->logical_block_bytes));

@@ -272,6 +272,16 @@ TEST(the_lowest_limit_splits)
     assert_int_equal(command.data_bytes, 2 * path.page_bytes - 512);
 }
 
+TEST(readwrite_on_the_raw_node_of_a_bsd_is_uncached_and_aligned)
+{
+    struct route route = {.target = target};
+    assert_true(route_through(&route, &readwrite_backend, &error));
+    assert_true(route.traits.cached && route.traits.alignment_bytes == 1);
+    target->never_cached = true;
+    assert_true(route_through(&route, &readwrite_backend, &error));
+    assert_true(!route.traits.cached && route.traits.alignment_bytes == 512);
+}
+
 TEST(a_stacked_device_is_refused_with_its_members)
 {
     tree_put("sys/md0", "md/level=raid1;slaves/sda>" SDA ";slaves/nvme0n1>" NVME);
@@ -462,6 +472,7 @@ int main(void)
         CASE(a_partition_is_shifted_and_bounded),
         CASE(no_write_is_built_without_consent),
         CASE(the_lowest_limit_splits),
+        CASE(readwrite_on_the_raw_node_of_a_bsd_is_uncached_and_aligned),
         CASE(a_stacked_device_is_refused_with_its_members),
         CASE(disks_fall_into_their_classes),
         CASE(nvme_counts_blocks_from_zero_and_minds_the_format),
