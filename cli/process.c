@@ -78,6 +78,4 @@ void process_pass_signals_to(pid_t process)
     child = process;
     signal(SIGUSR1, pass_on);
     signal(SIGUSR2, pass_on);
-    if (interrupt_signal())
-        pass_on(interrupt_signal());
 }

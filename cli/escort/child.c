@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cli/process.h"
 #include "core/base/file.h"
 #include "core/base/interrupt.h"
 #include "core/base/leftover.h"
@@ -69,6 +70,19 @@ static bool open_pipe(int ends[2])
            fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
 }
 
+/* Signals wait meanwhile, so that none reaches the escort alone. */
+static pid_t fork_and_pass_signals(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    const pid_t pid = fork();
+    if (pid > 0)
+        process_pass_signals_to(pid);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
 void escort_start(struct run *run, uint64_t timeout_ns)
 {
     int updates[2], lifeline[2];
@@ -78,7 +92,7 @@ void escort_start(struct run *run, uint64_t timeout_ns)
         return;
     page->exit_code = STATUS_FAILED;
     signal(SIGCHLD, SIG_DFL); /* if it is ignored, the child's exit code is thrown away */
-    const pid_t pid = fork();
+    const pid_t pid = fork_and_pass_signals();
     if (pid < 0)
         return;
     const bool parent = pid > 0;

@@ -156,7 +156,6 @@ int escort_watch(const struct escort *escort, struct run *run)
 {
     struct watch watch = {.escort = escort, .listening = true, .status = -1};
     expect_child_signal();
-    process_pass_signals_to(escort->child);
     watch.since_ns = watch.polled_ns = clock_now(clock_real());
     struct ending ending = {.stuck_ns = wait_for_child(&watch)};
     ending.stage = (enum stage)atomic_exchange(&escort->page->stage, STAGE_TAKEN_OVER);
@@ -165,8 +164,10 @@ int escort_watch(const struct escort *escort, struct run *run)
         ending.stuck_ns = 0;
     if (ending.status < 0)
         end_child(&watch);
-    if (has_ended(&watch))
-        process_pass_signals_to(0);
+    process_pass_signals_to(0);
+    if (!has_ended(&watch))
+        fprintf(stderr, "strata: process %ld stays until the kernel gives up on its request\n",
+                (long)escort->child);
 
     int exit_code = escort->page->exit_code;
     if (ending.stage < STAGE_PRINTING) {
@@ -177,9 +178,6 @@ int escort_watch(const struct escort *escort, struct run *run)
         exit_code = WIFEXITED(ending.status) ? WEXITSTATUS(ending.status)
                                              : STATUS_INTERRUPTED + WTERMSIG(ending.status);
     }
-    if (!has_ended(&watch))
-        fprintf(stderr, "strata: process %ld stays until the kernel gives up on its request\n",
-                (long)escort->child);
     text_free(&watch.updates);
     return exit_code;
 }

@@ -41,9 +41,10 @@ static void show_measurements(struct result *result)
 static void explain_hang(const struct escort_page *page, const struct ending *ending,
                          struct error *error)
 {
-    const char *access = page->note.serial % 2           ? page->note.access
-                         : ending->stage == STAGE_SAVING ? "saving the result"
-                                                         : "a call to the system";
+    const char *access = page->note.serial % 2            ? page->note.access
+                         : ending->stage == STAGE_SAVING  ? "saving the result"
+                         : ending->stage == STAGE_VETTING ? "looking up an output or a target"
+                                                          : "a call to the system";
     error_set(error, STATUS_FAILED, "hang",
               "%s has had no answer for %s. %sThe device or its driver hangs; if it is only slow, "
               "raise --timeout",
@@ -80,10 +81,31 @@ static void explain_death(int status, struct error *error)
     }
 }
 
+/* Even looking at an output may hang, if it is on the disk that does. */
+static int print_only(struct run *run)
+{
+    struct settings *settings = &run->settings;
+    settings->output_path = settings->html_path = settings->csv_path = NULL;
+    settings->log_path = settings->stream_path = NULL;
+    return deliver(run, false, false);
+}
+
+/* So the files are saved by a second child, for which this process may stand in too. */
+static int save_and_print(struct run *run, uint64_t timeout_ns, bool started)
+{
+    escort_start(run, timeout_ns);
+    const int exit_code = deliver(run, true, started);
+    escort_finish(exit_code);
+    return exit_code;
+}
+
 int escort_stand_in(const struct escort *escort, const struct ending *ending, const char *updates,
                     struct run *run)
 {
+    static bool stood_in;
+    const bool again = stood_in;
     struct error error;
+    stood_in = true;
     if (ending->stage == STAGE_VETTING) { /* the operands may be what hangs */
         run->operand_count = 0;
         check_redirections(run, &error);
@@ -94,11 +116,14 @@ int escort_stand_in(const struct escort *escort, const struct ending *ending, co
         explain_hang(escort->page, ending, &error);
     else
         explain_death(ending->status, &error);
-    json_put(run->result.document, "host", os_describe_host());
-    merge_updates(updates, &run->result);
-    show_measurements(&run->result);
+    if (!again) {
+        json_put(run->result.document, "host", os_describe_host());
+        merge_updates(updates, &run->result);
+        show_measurements(&run->result);
+    }
     result_add_error(&run->result, &error);
-    const bool saving = ending->stage == STAGE_SAVING;
-    return deliver(run, ending->stage > STAGE_VETTING && !(saving && ending->stuck_ns > 0),
-                   ending->stage == STAGE_RUNNING);
+    if (again || ending->stage == STAGE_VETTING ||
+        (ending->stage == STAGE_SAVING && ending->stuck_ns > 0))
+        return print_only(run);
+    return save_and_print(run, escort->timeout_ns, ending->stage == STAGE_RUNNING);
 }

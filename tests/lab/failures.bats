@@ -38,7 +38,7 @@ loses() {
 }
 
 @test "a steady stack gives no warning, even if it is degraded" {
-    for name in steady degraded-before quiet-{IDE,SATA,SAS,MEGARAID,NVME}; do
+    for name in steady degraded-before quiet-SATA ${FULL:+quiet-IDE quiet-SAS quiet-MEGARAID quiet-NVME}; do
         recorded "$name"
         exits 0
         does_not_warn changed
@@ -109,7 +109,7 @@ loses() {
 
 @test "a path that hangs, as a target or as an output, is a hang" {
     only_when_full
-    for name in hung-lookup hung-output; do
+    for name in hung-lookup hung-output hung-both; do
         recorded $name
         fails_with 1 hang
     done

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # the variables in single quotes are jq's
 load helpers
 
 # Two disks with the name and serial number of a third, as behind cheap bridges; and for the long

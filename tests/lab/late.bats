@@ -2,6 +2,7 @@
 load helpers
 
 setup_file() {
+    only_when_full
     STRATA=$(dirname "$STRATA")/asan/strata
     [ -x "$STRATA" ] || skip "it needs the build with ASan: make asan-programs"
     boot_lab
