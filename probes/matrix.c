@@ -108,7 +108,7 @@ static void declare(struct run *run, const struct workload *workload, const stru
 {
     for (size_t i = 0; i < run->subject_count; i++)
         if (load_writes(workload->load) && !jobs[i].route.traits.no_io)
-            run->subjects[i].writes = true;
+            run->subjects[i].writes = run->subjects[i].keeps_to_zones = true;
     const struct stop_rule *stop = &workload->stop;
     const struct pacing *pacing = &workload->pacing;
     const double iops =

@@ -8,8 +8,10 @@
 #include "core/base/memory.h"
 #include "core/engine/measure.h"
 #include "core/result/field.h"
+#include "drivers/device.h"
 
 #define SWEEP_TOP_BYTES (4 * MIB)
+#define LONG_RUN_NS (600 * NS_PER_S)
 
 /* Passes progress on, with how far the whole matrix has come. */
 struct relay {
@@ -223,6 +225,29 @@ static bool has_sweep(const struct matrix *matrix)
     return false;
 }
 
+/* Virtual disks claim to rotate too, but only real ones state a speed. */
+static bool may_burst(const struct target *target)
+{
+    const json_t *stack = target->device->stack;
+    for (size_t i = 0; i < json_array_size(stack); i++)
+        if (json_object_get(json_array_get(stack, i), "rpm"))
+            return false;
+    return !*target->cache_reason;
+}
+
+static void point_to_sustain(struct run *run)
+{
+    const struct transfer *transfer = run->state;
+    const struct reading *last = transfer->count ? &transfer->readings[transfer->count - 1] : NULL;
+    bool bursts = false;
+    for (size_t i = 0; i < run->subject_count; i++)
+        bursts = bursts || may_burst(run->subjects[i].target);
+    if (bursts && last && last->cell->workload.random && !last->no_io && last->phases.count < 2 &&
+        last->cell->workload.stop.time_ns < LONG_RUN_NS)
+        view_note(&run->result,
+                  "Flash and cloud disks may slow down later: strata sustain finds out.");
+}
+
 bool transfer_run(struct run *run, struct error *error)
 {
     const bool ok = measure_cells(run, error);
@@ -230,6 +255,7 @@ bool transfer_run(struct run *run, struct error *error)
     if (has_sweep(&((struct transfer *)run->state)->matrix))
         show_sweep(run);
     tell_disagreements(run);
+    point_to_sustain(run);
     return ok;
 }
 
