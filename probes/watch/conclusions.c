@@ -25,7 +25,7 @@ static void name_disks(struct text *out, const struct topology *topology,
                        const struct verdict *verdict)
 {
     if (verdict->level_count > 1)
-        text_add(out, "the %zu disks", verdict->level_count);
+        text_add(out, "%zu disks", verdict->level_count);
     else
         text_add(out, "%s", level_title(&topology->levels[verdict->level]).text);
 }
@@ -76,28 +76,36 @@ static void add_reason(struct text *out, const struct analysis *analysis, enum i
                       "io.latency and writeback throttling.");
 }
 
+/* With `more`, it leads on to where the time of the others goes. */
+static void add_cached(struct text *out, const struct split *split, enum io_class class, bool more)
+{
+    static const char *const sentences[WORKLOADS][2] = {
+        {"the page cache served ", " of them without a wait."},
+        {"the page cache took ", " of them without a wait."},
+        {"", " of them found nothing to write or flush."}};
+    static const char *const others[WORKLOADS] = {" For read-ahead and page faults, ",
+                                                  " In writing them out, ", " For other flushes, "};
+    const double share =
+        (double)split->cached.ios / (double)(split->cached.ios + split->waited.ios);
+    text_add(out, "%s%s%s", sentences[class][0],
+             split->waited.ios ? show(UNIT_FRACTION, fmin(0.99, share)).text : "all",
+             sentences[class][1]);
+    if (more)
+        text_add(out, "%s", split->by_calls ? " For the rest, " : others[class]);
+}
+
 static void conclude_workload(const struct analysis *analysis, enum io_class class,
                               struct result *result)
 {
     const struct topology *topology = analysis->sample->topology;
     const struct split *split = &analysis->splits[class];
     const struct verdict *verdicts = analysis->verdicts[class];
-    const uint64_t calls = split->cached.ios + split->waited.ios;
     struct text line = {0};
     if (split->ios + split->timed.ios == 0)
         return;
     text_add(&line, "%s: ", class_title(class));
     if (split->cached.ios > 0)
-        text_add(
-            &line, "the page cache %s %s of them without a wait%s",
-            class == CLASS_READ ? "served" : "took",
-            split->waited.ios
-                ? show(UNIT_FRACTION, fmin(0.99, (double)split->cached.ios / (double)calls)).text
-                : "all",
-            verdicts->blame == BLAME_NOTHING ? "."
-            : split->by_calls                ? ". For the rest, "
-            : class == CLASS_WRITE           ? ". In writing them out, "
-                                             : ". For read-ahead and page faults, ");
+        add_cached(&line, split, class, verdicts->blame != BLAME_NOTHING);
     else if (verdicts->blame == BLAME_NOTHING)
         text_add(&line, "%s are too few to tell where the time goes.",
                  show_count(split->timed.ios).text);
@@ -127,10 +135,12 @@ static void conclude_neighbour(const struct analysis *analysis, struct result *r
                           json_text(culprit->name), "victim_pid", json_count(victim->pid),
                           "victim_name", json_text(victim->name), "device", json_text(disk),
                           "queued", found->queued));
-    result_conclude(result, "%s (%u) %s %s (%u), which has %s of the requests in flight on %s.",
+    result_conclude(result,
+                    "%s (%u) %s %s (%u), which sends %s of the requests to %s and %s of the bytes.",
                     victim->name, victim->pid,
                     found->queued ? "waits in the queue behind" : "shares a busy disk with",
-                    culprit->name, culprit->pid, show(UNIT_FRACTION, found->share).text, disk);
+                    culprit->name, culprit->pid, show(UNIT_FRACTION, found->request_share).text,
+                    disk, show(UNIT_FRACTION, found->byte_share).text);
 }
 
 static void conclude_throttled(const struct processes *processes, struct result *result)

@@ -64,7 +64,7 @@ static void add_device(const struct sample *sample, size_t index, struct table *
         field_count(NULL, "Timeouts", UNIT_COUNT, traffic.all.timeouts));
     if (traffic.errors + traffic.all.timeouts > 0)
         result_warn(devices->result, "io-errors",
-                    "%s had %s errors and %s timeouts meanwhile: see the kernel's log", level->name,
+                    "requests failed or timed out on %s (errors: %s, timeouts: %s): see the kernel's log", level->name,
                     show_count(traffic.errors).text, show_count(traffic.all.timeouts).text);
 }
 

@@ -137,7 +137,8 @@ static json_t *levels_of(const struct sample *sample, enum io_class class,
     rows.table.list = json_array();
     if (split->ios + split->timed.ios == 0)
         return rows.table.list;
-    add_row(&rows, "cache", NULL, "page cache", &split->cached, NAN);
+    add_row(&rows, "cache", NULL, class == CLASS_SYNC ? "nothing to do" : "page cache",
+            &split->cached, NAN);
     add_row(&rows, "filesystem", NULL, top_level_name(topology), &split->waited,
             split->by_calls ? split->filesystem : NAN);
     for (size_t pass = 0; pass < 2; pass++)

@@ -3,13 +3,17 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/base/memory.h"
 #include "core/stats/interval.h"
 
 #define LEAST_IOS 10
+#define NEGLIGIBLE_SHARE 0.01
 #define SLOW_RATIO 1.8
 #define SLOW_LEAST_NS 50e3
 #define TICK_NS 10e6 /* volumes' counters move in whole ticks, which may be this long */
 #define CROWDING_RATIO 2.5
+#define CROWDING_BYTES_RATIO 4
+#define VICTIM_LEAST_SHARE 0.002
 #define CROWDED_BUSY 0.6
 #define CROWDED_QUEUE_SHARE 0.3
 
@@ -143,31 +147,60 @@ static bool may_crowd(const struct process *process, const struct process *victi
     return process != victim && !process->kernel_thread && !(picked && process->chosen);
 }
 
-/* Processes of one name act together, unless that is the victim's name too. */
-static struct neighbour culprit_of(const struct processes *processes, const bool *on_disk,
-                                   const struct process *victim, bool picked)
+static double served_ns(const struct process *process)
 {
-    struct neighbour found = {0};
-    double all_ns = 0, culprit_ns = 0;
+    return in_flight_ns(process) - (double)process->behind_ns;
+}
+
+static double bytes_of(const struct process *process)
+{
+    return (double)(process->read_bytes + process->write_bytes);
+}
+
+/*
+ * How far the culprit's load is beyond the least that counts: by more requests in flight, by larger
+ * ones, or, if the victim is seen to queue, by as much of the disk's time.
+ */
+static double crowding(const struct process *culprit, const struct process *victim, bool queued,
+                       bool picked)
+{
+    const double equal_ratio = picked                                ? 0.5
+                               : strcmp(culprit->name, victim->name) ? 1
+                                                                     : CROWDING_RATIO;
+    return fmax(fmax(in_flight_ns(culprit) / in_flight_ns(victim) / CROWDING_RATIO,
+                     in_flight_ns(culprit) < in_flight_ns(victim) / 2
+                         ? 0
+                         : bytes_of(culprit) / bytes_of(victim) / CROWDING_BYTES_RATIO),
+                queued ? served_ns(culprit) / served_ns(victim) / equal_ratio : 0);
+}
+
+/* Processes of one name act together, unless that is the victim's name too. */
+static void find_culprit(const struct processes *processes, const bool *on_disk, bool picked,
+                         struct neighbour *found)
+{
+    const struct process *victim = found->victim, *busiest = NULL;
+    struct process all = {0};
     for (size_t i = 0; i < processes->count; i++) {
-        const struct process *process = &processes->at[i];
-        all_ns += on_disk[i] ? in_flight_ns(process) : 0;
-        if (on_disk[i] && may_crowd(process, victim, picked) &&
-            (!found.culprit || in_flight_ns(process) > in_flight_ns(found.culprit)))
-            found.culprit = process;
+        if (on_disk[i])
+            process_add_figures(&all, &processes->at[i]);
+        if (on_disk[i] && may_crowd(&processes->at[i], victim, picked) &&
+            (!busiest || served_ns(&processes->at[i]) > served_ns(busiest)))
+            busiest = &processes->at[i];
     }
-    for (size_t i = 0; found.culprit && i < processes->count; i++) {
-        const struct process *process = &processes->at[i];
-        if (on_disk[i] && may_crowd(process, victim, picked) &&
-            strcmp(process->name, found.culprit->name) == 0 &&
-            (process == found.culprit || picked || strcmp(process->name, victim->name) != 0))
-            culprit_ns += in_flight_ns(process);
-    }
-    if (culprit_ns < CROWDING_RATIO * in_flight_ns(victim))
-        return (struct neighbour){0};
-    found.victim = victim;
-    found.share = culprit_ns / all_ns;
-    return found;
+    if (!busiest)
+        return;
+    struct process group = *busiest;
+    for (size_t i = 0; (picked || strcmp(group.name, victim->name) != 0) && i < processes->count;
+         i++)
+        if (on_disk[i] && &processes->at[i] != busiest &&
+            may_crowd(&processes->at[i], victim, picked) &&
+            strcmp(processes->at[i].name, group.name) == 0)
+            process_add_figures(&group, &processes->at[i]);
+    if (in_flight_ns(victim) < VICTIM_LEAST_SHARE * in_flight_ns(&all) && !picked)
+        return;
+    found->culprit = crowding(&group, victim, found->queued, picked) >= 1 ? busiest : NULL;
+    found->request_share = (double)group.ios / (double)all.ios;
+    found->byte_share = bytes_of(&group) / bytes_of(&all);
 }
 
 /* `processes` is sorted, so the first victim found is the one that lost the most time. */
@@ -187,12 +220,12 @@ struct neighbour find_neighbour(const struct sample *sample, const struct proces
         const struct process *victim = &processes->at[i];
         if (!on_disk[i] || !victim->chosen || victim->kernel_thread || victim->ios < LEAST_IOS)
             continue;
-        struct neighbour found = culprit_of(processes, on_disk, victim, picked);
-        found.disk = disk;
+        struct neighbour found = {victim, .disk = disk};
         found.queued = victim->level == disk
                            ? (double)victim->behind_ns > CROWDED_QUEUE_SHARE * in_flight_ns(victim)
                            : (double)arrivals.behind_ns > CROWDED_QUEUE_SHARE * (double)arrivals.ns;
-        if (found.victim)
+        find_culprit(processes, on_disk, picked, &found);
+        if (found.culprit)
             return found;
     }
     return (struct neighbour){0};
@@ -246,10 +279,11 @@ void judge_split(const struct sample *sample, const struct split *split, bool cr
         for (size_t i = 0; i < topology->level_count; i++) {
             const double ns = time_for(blame, &topology->levels[i], &split->levels[i], crowded);
             sum.share += ns / mean_ns;
-            sum.level_count += ns > 0;
+            sum.level_count += ns > NEGLIGIBLE_SHARE * mean_ns;
             sum.level = ns > most_ns ? i : sum.level;
             most_ns = fmax(most_ns, ns);
         }
+        sum.level_count = max_u64(1, sum.level_count);
         offer(verdicts, sum);
     }
     if (!sample->traced && verdicts[0].share < 1.0 / 3)

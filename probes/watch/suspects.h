@@ -14,8 +14,8 @@ struct slow_members find_slow_members(const struct sample *sample);
 struct neighbour {
     const struct process *victim, *culprit; /* NULL if there is none */
     size_t disk;
-    double share; /* of the time that requests were in flight, the culprit's */
-    bool queued;  /* the victim waits in the kernel's queue, not within the disk */
+    double request_share, byte_share; /* the culprit's, with the other processes of its name */
+    bool queued; /* the victim waits in the kernel's queue, not within the disk */
 };
 struct neighbour find_neighbour(const struct sample *sample, const struct processes *processes);
 

@@ -67,8 +67,7 @@ VERIFIED_ONCE int call_close(uint32_t slot, int64_t outcome, uint64_t sleeps)
     if (!below)
         return 0;
     const uint64_t ns = since(call->start_ns, bpf_ktime_get_ns());
-    const bool waited =
-        (call->own.ns | call->queued | (sleeps ^ call->sleeps)) != 0 || call->class == CLASS_SYNC;
+    const bool waited = (call->own.ns | call->queued | (sleeps ^ call->sleeps)) != 0;
     struct kernel_tally *tally = tally_at(settings.first_call_tally + call->source * CALL_TALLIES +
                                           (waited ? 0 : WORKLOADS) + call->class);
     if (tally) {
@@ -179,9 +178,10 @@ INLINE int sync_enters(const struct file *file)
 
 INLINE int sync_returns(int outcome)
 {
-    const uint32_t slot = call_of(key_of(bpf_get_current_task_btf()));
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const uint32_t slot = call_of(key_of(task));
     const struct open_call *call = calls_at(slot);
-    return call && call->class == CLASS_SYNC ? call_close(slot, outcome, 0) : 0;
+    return call && call->class == CLASS_SYNC ? call_close(slot, outcome, task->nvcsw) : 0;
 }
 
 /* A program attaches to one function, so each kind of filesystem in a watch needs its own six. */

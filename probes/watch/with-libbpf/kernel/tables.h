@@ -10,6 +10,7 @@
 #define VERIFIED_ONCE __attribute__((noinline))
 
 #define NO_SLOT UINT32_MAX
+#define SLOT_KNOWN (1U << 31)
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 #define ANCESTORS_LIMIT 16
 #define WRITER_BITS 14
@@ -121,24 +122,31 @@ VERIFIED_ONCE uint32_t slot_find(uint32_t first_set, uint32_t sets, uint64_t key
     return NO_SLOT;
 }
 
-/* A key that is still there never saw its end, which is counted as lost. So is a full set. */
-VERIFIED_ONCE uint32_t slot_take(uint32_t first_set, uint32_t sets, uint64_t key)
+/* The key's slot, with SLOT_KNOWN if it had one already; NO_SLOT if its set is full. */
+VERIFIED_ONCE uint32_t slot_find_or_take(uint32_t first_set, uint32_t sets, uint64_t key)
 {
     const uint32_t index = set_of(key, sets);
     struct key_set *set = keys_at(first_set + index);
-    if (!set)
-        return NO_SLOT;
-    for (uint32_t way = 0; way < WAYS; way++)
-        if (set->keys[way] == key) {
-            COUNT_LOSS(lost);
-            return index * WAYS + way;
-        }
-    for (uint32_t way = 0; way < WAYS; way++)
+    for (uint32_t way = 0; set && way < WAYS; way++)
+        if (set->keys[way] == key)
+            return (index * WAYS + way) | SLOT_KNOWN;
+    for (uint32_t way = 0; set && way < WAYS; way++)
         if (!set->keys[way] && __sync_val_compare_and_swap(&set->keys[way], 0, key) == 0)
             return index * WAYS + way;
-    if (first_set != FIRST_PROCESS_SET)
-        COUNT_LOSS(lost);
     return NO_SLOT;
+}
+
+/* A key that is still there never saw its end, which is counted as lost. So is a full set. */
+INLINE uint32_t slot_renew(uint32_t found)
+{
+    if (found & SLOT_KNOWN)
+        COUNT_LOSS(lost);
+    return found == NO_SLOT ? NO_SLOT : found & ~SLOT_KNOWN;
+}
+
+INLINE uint32_t slot_take(uint32_t first_set, uint32_t sets, uint64_t key)
+{
+    return slot_renew(slot_find_or_take(first_set, sets, key));
 }
 
 /* By exchange, so that on any processor the entry has been read before another may take it. */
@@ -215,10 +223,9 @@ INLINE uint32_t process_of(struct task_struct *task)
 {
     const uint64_t *name = (const uint64_t *)task->group_leader->comm;
     const uint64_t key = (uint64_t)task->tgid << 32 | name[0] * GOLDEN >> 32 | 1;
-    uint32_t slot = slot_find(PROCESS_TABLE, key);
-    if (slot != NO_SLOT)
-        return slot;
-    slot = slot_take(PROCESS_TABLE, key);
+    const uint32_t slot = slot_find_or_take(PROCESS_TABLE, key);
+    if (slot & SLOT_KNOWN)
+        return slot == NO_SLOT ? NO_SLOT : slot & ~SLOT_KNOWN;
     struct kernel_process *process = processes_at(slot);
     if (!process)
         return NO_SLOT;

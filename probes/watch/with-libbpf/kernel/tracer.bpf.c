@@ -116,22 +116,22 @@ INLINE struct busy_time *kind_above(struct busy_times *above, uint32_t class)
 }
 
 /* A disk is busy as a whole. A volume's write may wait for reads, as on RAID5. */
-VERIFIED_ONCE int bio_note_times(uint32_t slot)
+INLINE void note_below(struct open_bio *entry)
 {
-    struct open_bio *entry = bios_at(slot);
-    if (!entry)
-        return 0;
     const struct busy_times *below = times_at(entry->level);
     if (below)
         entry->below_then = settings.levels[entry->level].queued
                                 ? below->all.ns
                                 : awaited_by(below, entry->class)->ns;
-    struct busy_times *above = entry->tells_above && !entry->held ? times_at(entry->above) : NULL;
+}
+
+INLINE void note_above(struct open_bio *entry)
+{
+    struct busy_times *above = entry->tells_above ? times_at(entry->above) : NULL;
     if (above) {
         entry->above_then[0] = above->all.ns;
         entry->above_then[1] = kind_above(above, entry->class)->ns;
     }
-    return 0;
 }
 
 /* A cgroup's throttle comes before the queue, and lets a bio go from another thread. */
@@ -142,19 +142,18 @@ INLINE int bio_begins(const struct bio *bio, bool throttle)
         return 0;
     const volatile struct kernel_port *port = &settings.ports[port_index & NOWHERE];
     const uint64_t key = key_of(bio), now_ns = bpf_ktime_get_ns();
-    uint32_t slot = slot_find(BIO_TABLE, key);
-    struct open_bio *entry = bios_at(slot);
-    if (entry && entry->level == port->level && (throttle || entry->held)) {
+    const uint32_t found = slot_find_or_take(BIO_TABLE, key);
+    struct open_bio *entry = bios_at(found & ~SLOT_KNOWN);
+    if (entry && (found & SLOT_KNOWN) && entry->level == port->level && (throttle || entry->held)) {
         if (!throttle) {
             entry->throttled_ns = since(entry->start_ns, now_ns);
-            entry->held = true;
-            bio_note_times(slot);
             entry->held = false;
+            note_below(entry);
         }
         return 0;
     }
-    slot = slot_take(BIO_TABLE, key);
-    if (!(entry = bios_at(slot)))
+    slot_renew(found);
+    if (!entry)
         return 0;
     const uint32_t class = class_of(bio->bi_opf);
     *entry = (struct open_bio){.start_ns = now_ns,
@@ -165,7 +164,8 @@ INLINE int bio_begins(const struct bio *bio, bool throttle)
                                .process = NO_SLOT,
                                .flow = port->first_flow,
                                .level = port->level,
-                               .class = (uint8_t) class};
+                               .class = (uint8_t) class,
+                               .held = throttle};
     struct task_struct *task = bpf_get_current_task_btf();
     const uint32_t holder =
         settings.volumes && port->holder_count
@@ -178,8 +178,8 @@ INLINE int bio_begins(const struct bio *bio, bool throttle)
     } else {
         bio_enters(entry, bio, task, port->source);
     }
-    bio_note_times(slot);
-    entry->held = throttle;
+    note_below(entry);
+    note_above(entry);
     return 0;
 }
 
