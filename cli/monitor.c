@@ -146,6 +146,8 @@ void monitor_observe(void *observer, const struct progress *progress)
     const uint64_t now_ns = monitor->total.at_ns = clock_now(clock_real());
     if (!progress->activity) {
         monitor->begun_ns = now_ns;
+        if (monitor->total.ios == monitor->last_streamed.ios)
+            monitor->last_streamed.at_ns = now_ns;
         return;
     }
     /* Each activity counts from zero. */

@@ -87,7 +87,7 @@ static bool plan_replay(struct run *run, struct error *error)
     struct compare_state *state = run->state;
     const char *idle = state->access.given ? "pattern" : NULL;
     for (const struct option_spec *option = shared_options; option->name; option++)
-        if (option->group & (TAKES_RECORD | TAKES_QUEUE | TAKES_LOAD | TAKES_TIME) &&
+        if (option->group & (TAKES_RECORD | TAKES_QUEUE | TAKES_LOAD | TAKES_PACE | TAKES_TIME) &&
             is_given(option, &run->settings) && strcmp(option->name, "op") != 0 &&
             strcmp(option->name, "count") != 0 && strcmp(option->name, "depth") != 0)
             idle = option->name;

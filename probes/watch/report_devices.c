@@ -63,9 +63,10 @@ static void add_device(const struct sample *sample, size_t index, struct table *
         field_number(NULL, "Requeues", UNIT_COUNT, sample->traced ? (double)traffic.requeues : NAN),
         field_count(NULL, "Timeouts", UNIT_COUNT, traffic.all.timeouts));
     if (traffic.errors + traffic.all.timeouts > 0)
-        result_warn(devices->result, "io-errors",
-                    "requests failed or timed out on %s (errors: %s, timeouts: %s): see the kernel's log", level->name,
-                    show_count(traffic.errors).text, show_count(traffic.all.timeouts).text);
+        result_warn(
+            devices->result, "io-errors",
+            "requests failed or timed out on %s (errors: %s, timeouts: %s): see the kernel's log",
+            level->name, show_count(traffic.errors).text, show_count(traffic.all.timeouts).text);
 }
 
 static uint64_t written(const struct sample *sample, size_t index,
@@ -122,7 +123,7 @@ void report_devices(const struct analysis *analysis, struct result *result)
 
 static void add_process(struct table *table, const struct process *process, bool shown)
 {
-    struct table hidden = {table->result, .list = table->list};
+    struct table hidden = {.list = table->list};
     const bool real = process->name[0] != '\0';
     TABLE_ROW(
         shown ? table : &hidden, field_nonzero("pid", NULL, UNIT_COUNT, process->pid),

@@ -227,6 +227,7 @@ static bool watch_and_summarise(struct session *session, struct error *error)
     session->history = time_series_open(topology, STEP_NS);
     if (!traced)
         port_counters_read(topology, &session->counters[0]);
+    report_progress(&run->context, &(struct progress){0}); /* loading the tracer took a moment */
     session->start_ns = session->read_ns = clock_now(run->context.clock);
     if (session->watch->command &&
         !command_start(&session->command, session->watch->command, run->settings.json, error))

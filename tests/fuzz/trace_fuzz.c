@@ -1,4 +1,5 @@
-/* Any text as a trace: it is refused, or every request that the survey counted comes out in order. */
+/* Any text as a trace: it is refused, or every request that the survey counted comes out in order.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -16,7 +17,8 @@ static void play(const struct trace *trace)
     struct trace_entry entry;
     uint64_t seen[OPERATION_COUNT] = {0}, last_ns = 0;
     while (trace_next(reader, &entry, &error)) {
-        if (entry.start_ns < last_ns || entry.offset + entry.length > trace->ops[entry.op].end_bytes)
+        if (entry.start_ns < last_ns ||
+            entry.offset + entry.length > trace->ops[entry.op].end_bytes)
             abort();
         last_ns = entry.start_ns;
         seen[entry.op]++;

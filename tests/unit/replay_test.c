@@ -16,7 +16,8 @@ static struct trace_reader *open_text(struct text *text)
     tree_put_bytes("traces", "one", text->bytes, text->length);
     text_free(text);
     trace_free(&trace);
-    return trace_survey(&trace, tree_path("traces", "one"), &error) ? trace_open(&trace, &error) : NULL;
+    return trace_survey(&trace, tree_path("traces", "one"), &error) ? trace_open(&trace, &error)
+                                                                    : NULL;
 }
 
 /* As a log is written: in order of completion. Each request's offset is its place in time. */
@@ -35,7 +36,8 @@ TEST(any_shuffle_within_the_window_comes_out_in_order)
         }
         text_add(&text, "start_ns,op,offset,length\n");
         for (size_t i = 0; i < COUNT; i++)
-            text_add(&text, "%" PRIu64 ",read,%" PRIu64 ",512\n", 7 + 1000 * order[i], 512 * order[i]);
+            text_add(&text, "%" PRIu64 ",read,%" PRIu64 ",512\n", 7 + 1000 * order[i],
+                     512 * order[i]);
         struct trace_reader *reader = open_text(&text);
         struct trace_entry entry;
         uint64_t seen = 0;
@@ -68,8 +70,10 @@ TEST(files_do_not_overlap_and_equal_times_keep_their_order)
     struct text text = {0};
     text_add(&text, "fio version 2 iolog\na write 4096 512\nb read 0 512\nb sync\na trim 0 512\n");
     struct trace_reader *reader = open_text(&text);
-    const struct trace_entry expected[] = {{.op = OP_WRITE, .offset = 4096}, {.op = OP_READ, .offset = 1 << 20},
-                                           {.op = OP_FLUSH}, {.op = OP_DISCARD}};
+    const struct trace_entry expected[] = {{.op = OP_WRITE, .offset = 4096},
+                                           {.op = OP_READ, .offset = 1 << 20},
+                                           {.op = OP_FLUSH},
+                                           {.op = OP_DISCARD}};
     for (size_t i = 0; i < 4; i++) {
         struct trace_entry entry;
         assert_true(trace_next(reader, &entry, &error));
@@ -87,7 +91,8 @@ TEST(a_volume_has_only_queue_events_and_a_flush_may_ride_on_a_write)
     struct trace_entry flush, write;
     assert_true(trace_next(reader, &flush, &error) && trace_next(reader, &write, &error));
     assert_int_equal(flush.op, OP_FLUSH);
-    assert_true(write.op == OP_WRITE && write.fua && write.offset == 4096 && write.start_ns == 500000000);
+    assert_true(write.op == OP_WRITE && write.fua && write.offset == 4096 &&
+                write.start_ns == 500000000);
     trace_close(reader);
 }
 
@@ -105,8 +110,9 @@ TEST(the_depth_is_that_while_busy_and_a_spreadsheet_may_have_saved_it)
 TEST(numbers_that_would_wrap_are_refused)
 {
     static const char *const traces[] = {
-        "op,offset,length\nwrite,18446744073709551616,512\n", "op,offset,length\nwrite,0,4294967808\n",
-        "op,offset,length\nwrite,-512,512\n", "8,0 0 1 0.1 1 D W 36028797018963968 + 8 [x]\n",
+        "op,offset,length\nwrite,18446744073709551616,512\n",
+        "op,offset,length\nwrite,0,4294967808\n", "op,offset,length\nwrite,-512,512\n",
+        "8,0 0 1 0.1 1 D W 36028797018963968 + 8 [x]\n",
         "fio version 3 iolog\n9999999999999999999 a write 0 512\n"};
     for (size_t i = 0; i < sizeof traces / sizeof *traces; i++) {
         struct text text = {0};

@@ -1,4 +1,5 @@
-/* watch's reasoning, on made-up stacks with planted counters and tallies. No device is looked at. */
+/* watch's reasoning, on made-up stacks with planted counters and tallies. No device is looked at.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,7 +34,8 @@ static int make_stack(void **state)
     tree_put(BLOCK "/sda", "dev=8:0;mq/0/cpu_list=0");
     tree_put(BLOCK "/sdb", "dev=8:16;mq/0/cpu_list=0");
     tree_put(BLOCK "/sdc", "dev=8:32;mq/0/cpu_list=0");
-    tree_put(BLOCK "/md0", "dev=9:0;md/level=raid5;slaves/sda>" BLOCK "/sda;slaves/sdb>" BLOCK "/sdb;slaves/sdc>" BLOCK "/sdc");
+    tree_put(BLOCK "/md0", "dev=9:0;md/level=raid5;slaves/sda>" BLOCK "/sda;slaves/sdb>" BLOCK
+                           "/sdb;slaves/sdc>" BLOCK "/sdc");
     tree_put(BLOCK "/dm-0", "dev=253:0;dm/uuid=CRYPT-LUKS2-x;slaves/md0>" BLOCK "/md0");
     text_format(device.sysfs, sizeof device.sysfs, "%s/" BLOCK "/dm-0", system_root());
     lower_devices_add(&device.lower, device.sysfs);
@@ -69,7 +71,8 @@ static void plant(struct tally *tally, uint64_t ios, uint64_t bytes, uint64_t ns
 /* The bios that come to a level from the one above. */
 static struct tally *bios(size_t level, enum io_class class)
 {
-    return flow_tally(&sample, topology.ports[level].first_flow + (level == DM ? 0 : FLOW_FIRST_HOLDER), class);
+    return flow_tally(
+        &sample, topology.ports[level].first_flow + (level == DM ? 0 : FLOW_FIRST_HOLDER), class);
 }
 
 static void plant_disk(size_t disk, enum io_class class, uint64_t ios, uint64_t bytes, uint64_t ns)
@@ -85,7 +88,8 @@ static const char *conclusions(void)
     report_conclusions(analysis, &result);
     text_free(&text);
     for (size_t i = 0; i < json_array_size(result_part(&result, "summary")); i++)
-        text_add(&text, "%s%s", i ? " " : "", json_as_text(json_array_get(result_part(&result, "summary"), i)));
+        text_add(&text, "%s%s", i ? " " : "",
+                 json_as_text(json_array_get(result_part(&result, "summary"), i)));
     return text_string(&text);
 }
 
@@ -95,7 +99,8 @@ TEST(members_that_work_side_by_side_count_once)
     plant(bios(MD, CLASS_READ), 100, 192 * KIB, 5 * MS, 4 * MS);
     for (size_t disk = SDA; disk <= SDC; disk++)
         plant_disk(disk, CLASS_READ, 100, 64 * KIB, 4 * MS);
-    assert_string_equal(conclusions(), "Reads: 75% of the time is in dm-0 (crypt), and 20% in 3 disks.");
+    assert_string_equal(conclusions(),
+                        "Reads: 75% of the time is in dm-0 (crypt), and 20% in 3 disks.");
     assert_near(analysis->splits[CLASS_READ].levels[MD].own, MS, 1e-9);
 }
 
@@ -126,7 +131,8 @@ TEST(cached_calls_do_not_dilute_those_that_waited)
     plant(bios(DM, CLASS_READ), 100, 4096, 9 * MS, 9 * MS);
     plant(bios(MD, CLASS_READ), 100, 4096, 9 * MS, 9 * MS);
     plant_disk(SDB, CLASS_READ, 100, 4096, 9 * MS);
-    assert_string_equal(conclusions(), "Reads: the page cache served 90% of them without a wait. For the rest, 90% of the time is in sdb.");
+    assert_string_equal(conclusions(), "Reads: the page cache served 90% of them without a wait. "
+                                       "For the rest, 90% of the time is in sdb.");
 }
 
 TEST(the_parts_are_never_negative_and_add_up_to_the_mean)
@@ -134,8 +140,10 @@ TEST(the_parts_are_never_negative_and_add_up_to_the_mean)
     for (uint64_t seed = 1; seed <= 200; seed++) {
         struct random random = {seed};
         for (struct tally *tally = sample.tallies; tally < sample.tallies + sample.count; tally++) {
-            const uint64_t ns = 1000 + random_next(&random) % (10 * MS), ios = random_next(&random) % 4 * 50;
-            plant(tally, ios, 4096 << random_next(&random) % 5, ns, random_next(&random) % (ns / 2));
+            const uint64_t ns = 1000 + random_next(&random) % (10 * MS),
+                           ios = random_next(&random) % 4 * 50;
+            plant(tally, ios, 4096 << random_next(&random) % 5, ns,
+                  random_next(&random) % (ns / 2));
             tally->throttled_ns = tally->behind_ns = tally->flush_ns = tally->below_ns / 2;
         }
         for (enum io_class class = 0; class < WORKLOADS; class ++) {
@@ -143,7 +151,8 @@ TEST(the_parts_are_never_negative_and_add_up_to_the_mean)
             split_workload(&sample, class, &split);
             double sum = split.filesystem;
             for (const struct level_time *time = split.levels; time <= &split.levels[SDC]; time++) {
-                assert_true(fmin(fmin(time->own, time->block), fmin(time->behind, time->throttled)) > -1e-3);
+                assert_true(fmin(fmin(time->own, time->block),
+                                 fmin(time->behind, time->throttled)) > -1e-3);
                 sum += time->own + time->block + time->behind + time->throttled;
             }
             if (split.timed.ios > 0)
@@ -163,9 +172,16 @@ TEST(a_member_is_slow_only_for_the_size_of_its_requests)
     assert_true(find_slow_members(&sample).ratios[SDA] == 0);
 }
 
-static void plant_process(uint32_t pid, const char *name, uint64_t bytes, uint64_t ns, uint64_t behind_ns)
+static void plant_process(uint32_t pid, const char *name, uint64_t bytes, uint64_t ns,
+                          uint64_t behind_ns)
 {
-    struct process process = {pid, .chosen = true, .level = SDA, .ios = 100, .read_bytes = 100 * bytes, .ns = 100 * ns, .behind_ns = 100 * behind_ns};
+    struct process process = {pid,
+                              .chosen = true,
+                              .level = SDA,
+                              .ios = 100,
+                              .read_bytes = 100 * bytes,
+                              .ns = 100 * ns,
+                              .behind_ns = 100 * behind_ns};
     text_format(process.name, sizeof process.name, "%s", name);
     processes_add(&processes, &process);
     processes_sort(&processes);
@@ -187,7 +203,9 @@ TEST(counters_split_a_volume_from_its_disks_and_find_the_slow_one)
 {
     static struct port_counters before, after;
     static const char *const names[] = {"dm-0", "md0", "sda", "sdb", "sdc"};
-    static const char *const stats[] = {"stat=900 0 7200 36000", "stat=900 0 7200 3600", "stat=300 0 2400 600", "stat=300 0 2400 2400", "stat=300 0 2400 600"};
+    static const char *const stats[] = {"stat=900 0 7200 36000", "stat=900 0 7200 3600",
+                                        "stat=300 0 2400 600", "stat=300 0 2400 2400",
+                                        "stat=300 0 2400 600"};
     for (size_t pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < 5; i++) {
             char directory[32];
@@ -198,7 +216,8 @@ TEST(counters_split_a_volume_from_its_disks_and_find_the_slow_one)
     }
     sample.traced = false;
     port_counters_sample(&before, &after, &sample);
-    assert_string_equal(conclusions(), "Reads: 90% of the time is in dm-0 (crypt). sdb is 4.0 times slower than the other members.");
+    assert_string_equal(conclusions(), "Reads: 90% of the time is in dm-0 (crypt). sdb is 4.0 "
+                                       "times slower than the other members.");
 }
 
 TEST(a_long_watch_with_many_processes_loses_no_count)
@@ -213,7 +232,8 @@ TEST(a_long_watch_with_many_processes_loses_no_count)
         plant_process(second, "cc", 1, MS, 0);
     }
     time_series_report(series, &total, &result);
-    const json_t *band = json_array_get(json_object_get(json_array_get(result_part(&result, "views"), 0), "bands"), 0);
+    const json_t *band = json_array_get(
+        json_object_get(json_array_get(result_part(&result, "views"), 0), "bands"), 0);
     const json_t *counts = json_object_get(band, "counts");
     uint64_t drawn = 0, attributed = processes.others.ios;
     for (size_t i = 0; i < json_array_size(counts); i++)
