@@ -62,7 +62,7 @@ TEST(the_headline_is_not_below_a_row_of_the_sweep)
     add("sweep", "direct", 4 * MIB, 95);
     show_readings(&run);
     tell_disagreements(&run);
-    assert_true(says("summary", "Sequential reads: 95 MiB/s at best (4 MiB)."));
+    assert_true(says("summary", "Sequential reads: 95.0 MiB/s at best (4 MiB)."));
     assert_false(says("warnings", "code"));
 }
 
