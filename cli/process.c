@@ -76,6 +76,7 @@ void process_prepare(void)
 void process_pass_signals_to(pid_t process)
 {
     child = process;
-    signal(SIGUSR1, pass_on);
-    signal(SIGUSR2, pass_on);
+    const struct sigaction action = {.sa_handler = pass_on};
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGUSR2, &action, NULL);
 }

@@ -17,7 +17,7 @@ more_disks() {
 
 setup_file() {
     local programs=(--with "$BATS_FILE_TMPDIR/hold")
-    cc -o "$BATS_FILE_TMPDIR/hold" "$BATS_TEST_DIRNAME/hold.c"
+    cc -D_GNU_SOURCE -o "$BATS_FILE_TMPDIR/hold" "$BATS_TEST_DIRNAME/hold.c"
     [ -z "${FULL:-}" ] || programs+=(--with mkfs.btrfs --with mkfs.xfs --with make-bcache)
     LAB_QEMU_ARGS=$(more_disks | xargs) boot_lab "${programs[@]}"
 }

@@ -2,7 +2,6 @@
  * hold read|write|lock|claim NODE SECONDS: keeps a disk open in that way. `lock` is how QEMU holds
  * a guest's read-only disk. It prints a line once it has.
  */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
