@@ -24,6 +24,7 @@ struct batch_disk {
     pthread_mutex_t *lock;      /* of `progress`, while its thread runs */
     struct disk_progress progress;
     uint64_t shown_bytes;
+    const char *stack_fault; /* in brief, if it has lost a member or path; the trip says more */
 };
 
 /* What kept the disks from going as fast as each would alone. */

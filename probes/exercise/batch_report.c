@@ -9,6 +9,7 @@
 #include "drivers/device.h"
 #include "drivers/identity.h"
 #include "probes/exercise/findings.h"
+#include "probes/stack_check.h"
 
 #define NAMES_MAX 8
 
@@ -17,7 +18,7 @@ enum verdict { PASSED, FAILED, STOPPED, UNTESTED, WRITTEN, VERDICTS };
 static enum verdict verdict_of(const struct batch_disk *disk)
 {
     const struct exercise *exercise = disk->exercise;
-    if (exercise->ledger.count > 0 || exercise->failed_requests > 0)
+    if (exercise->ledger.count > 0 || exercise->failed_requests > 0 || disk->stack_fault)
         return FAILED;
     if (disk->progress.failed)
         return disk->error.status == STATUS_FAILED ? FAILED : UNTESTED;
@@ -43,6 +44,10 @@ static void add_reason(struct text *why, const struct batch_disk *disk)
 {
     const struct exercise *exercise = disk->exercise;
     const struct outcome *outcome = &exercise->outcome;
+    if (disk->stack_fault) {
+        text_add(why, "%s", disk->stack_fault);
+        return;
+    }
     if (disk->progress.failed)
         text_add(why, "%s%s", error_in_brief(&disk->error), exercise->ledger.count ? "; " : "");
     add_damage_totals(why, &exercise->ledger);
@@ -74,7 +79,7 @@ static void report_disk(const struct batch *batch, size_t index, json_t *finding
     else
         json_put(part.document, "views", json_array());
     batch_disk_report(batch, disk, &part);
-    for (size_t i = 0; failed && i < json_array_size(summary); i++)
+    for (size_t i = 0; failed && !disk->stack_fault && i < json_array_size(summary); i++)
         view_note(whole, "%s", json_as_text(json_array_get(summary, i)));
     if (disk->progress.failed) {
         const char *path = batch->run->subjects[index].target->path;
@@ -188,6 +193,14 @@ static void conclude(const struct batch *batch, struct result *result)
     text_free(&text);
 }
 
+static const char *stack_fault_of(const struct subject *subject)
+{
+    struct error error;
+    if (!stack_check_fails(subject, &error))
+        return NULL;
+    return strcmp(error.code, "degraded") == 0 ? "lost a member or path" : "its array has failed";
+}
+
 void batch_report(struct batch *batch, const struct batch_limit *limits, size_t limit_count)
 {
     struct result *result = &batch->run->result;
@@ -195,6 +208,7 @@ void batch_report(struct batch *batch, const struct batch_limit *limits, size_t 
     const struct exercise *exercises[TARGETS_LIMIT];
     bool complete = true;
     for (size_t i = 0; i < batch->count; i++) {
+        batch->disks[i].stack_fault = stack_fault_of(&batch->run->subjects[i]);
         report_disk(batch, i, json_push(each, json_pack("{so}", "target", json_count(i))));
         exercises[i] = batch->disks[i].exercise;
         complete &= exercises[i]->outcome.complete;

@@ -52,13 +52,21 @@ static struct field score_field(const char *key, const char *title, int16_t scor
     return field_number(key, title, UNIT_COUNT, score < 0 ? NAN : (double)score);
 }
 
+/* The totals are in the maker's own unit, but still show how they grow. */
+static struct field value_field(const struct attribute *attribute)
+{
+    if (isnan(attribute->value) && text_starts_with(attribute->name, "total-lbas-"))
+        return field_json(NULL, "value", UNIT_COUNT,
+                          json_textf("%s raw", show_count(attribute->raw).text));
+    return health_field("value", attribute->unit, attribute->value);
+}
+
 static json_t *add_scored_row(struct table *table, const struct attribute *attribute)
 {
     const char *past = attribute->failed_before ? "past" : NULL;
     table->title = "Attributes (a score at or below its limit has failed)";
     return TABLE_ROW(table, field_count("id", "id", UNIT_COUNT, attribute->id),
-                     field_text("name", "attribute", attribute->name),
-                     health_field("value", attribute->unit, attribute->value),
+                     field_text("name", "attribute", attribute->name), value_field(attribute),
                      field_count("raw", NULL, UNIT_COUNT, attribute->raw),
                      score_field("current", "score", attribute->current),
                      score_field("worst", "worst", attribute->worst),

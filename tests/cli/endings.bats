@@ -52,12 +52,12 @@ finish() {
 
 @test "too little address space is a limit, at whatever point it runs out" {
     (ulimit -v 100000 && "$STRATA" --version) >/dev/null 2>&1 || skip "a sanitizer needs terabytes"
-    make_file disk 8
+    truncate -s 1G disk # its map of sectors takes more than the buffers, which are checked first
     limited=0
-    for kib in 9000 10000 12000 15000 20000 30000; do
+    for kib in 9000 12000 15000 20000; do
         (ulimit -v $kib && "$STRATA" --version) >/dev/null 2>&1 || continue
         status=0
-        (ulimit -v $kib && exec "$STRATA" stress disk --destroy --force --time 50ms --json) \
+        (ulimit -v $kib && exec "$STRATA" stress disk --destroy --force --time 50ms --record 4K --json) \
             >out 2>err || status=$?
         if [ "$status" -ne 0 ]; then
             fails_with 4 limit

@@ -99,6 +99,12 @@ loses() {
     loses nvme-path 'live paths went from 2 to 1'
 }
 
+@test "of several targets, the one that loses a member fails" {
+    only_when_full
+    loses burn-in 'bb, a member of md[0-9], failed'
+    holds '[.findings.targets[].status] == ["failed", "ok"]'
+}
+
 @test "errors that the kernel got over are a warning" {
     only_when_full
     recorded recovered
