@@ -50,7 +50,8 @@ static bool choose_workloads(struct layers_state *state, const struct target *ta
                               workload_name(kind));
         state->wanted[kind] = true;
     }
-    return true;
+    return !state->depth.given || state->wanted[QUEUED_READ] ||
+           fail_usage(error, "--depth is for queued-read only: add that to --workload");
 }
 
 /* The levels are compared past the page cache, and passthrough is a level of its own. */
@@ -72,7 +73,8 @@ static bool choose_backend(struct layers_state *state, const struct backend **ba
 
 static bool compares_backends(const struct layers_state *state)
 {
-    return state->levels.stack &&
+    const struct stack_levels *levels = &state->levels;
+    return levels->stack && !levels->subject->target->cache_reason[0] &&
            (state->wanted[SEQUENTIAL_READ] || state->run->settings.backends.count > 0);
 }
 

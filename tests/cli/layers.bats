@@ -67,8 +67,8 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
     fails_with 2 limit
     strata layers "$dir" --backend readwrite --json
     fails_with 2 usage
-    strata layers "$dir" --depth 0 --json
-    exits 2
+    strata layers "$dir" --depth 8 --workload write --json
+    fails_with 2 usage
     strata layers /dev/zero --length 1M --json
     fails_with 2 usage
     strata layers "$dir/missing"
