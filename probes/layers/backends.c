@@ -9,6 +9,7 @@
 #include "probes/slow_backend.h"
 
 #define BACKEND_ROUNDS 3
+#define LEAST_READS 3 /* in a run, at the pace of the first backend */
 #define FAR_SLOWER 2.0
 
 static const struct backend *const backends[] = {&direct_backend, &libaio_backend,
@@ -30,17 +31,25 @@ static bool compare_at(struct layers_state *state, enum level level, uint32_t re
     double rates[BACKEND_COUNT][BACKEND_ROUNDS] = {0};
     uint64_t position = 0;
     bool ok = true;
-    workload.stop.time_ns = state->share_ns / 2 / (BACKEND_ROUNDS * BACKEND_COUNT) + 1;
+    /* A disk with a rate limit gathers credit between runs: warm up, and vary the order. */
+    workload.stop.time_ns = state->share_ns / 3 / (BACKEND_ROUNDS * BACKEND_COUNT) + 1;
     for (size_t run = 0; ok && run < BACKEND_ROUNDS * BACKEND_COUNT && !interrupt_signal(); run++) {
+        const size_t round = run / BACKEND_COUNT, turn = run % BACKEND_COUNT;
+        const size_t backend = round % 2 ? BACKEND_COUNT - 1 - turn : turn;
         struct job job;
-        if (!level_job(state, device, backends[run % BACKEND_COUNT], &workload, &job) ||
+        workload.stop.warmup_ns = workload.stop.time_ns / 2 + 1;
+        if (!level_job(state, device, backends[backend], &workload, &job) ||
             job.route.traits.cached)
             continue;
         job.resume_bytes = round_down(position % job.length, job.workload.record_bytes);
         ok = measure(&state->run->context, &job, 1, measurement, error);
         position += measurement->bytes;
+        if (backend == 0)
+            workload.stop.time_ns =
+                max_u64(workload.stop.time_ns,
+                        LEAST_READS * histogram_quantile(&measurement->latency, 0.5));
         if (ok && measurement->ios > 0)
-            rates[run % BACKEND_COUNT][run / BACKEND_COUNT] = measurement_bytes_per_s(measurement);
+            rates[backend][round] = measurement_bytes_per_s(measurement);
     }
     free(measurement);
     *comparison = (struct comparison){0};

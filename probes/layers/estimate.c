@@ -55,13 +55,17 @@ struct interval estimate_mean(const double *ns, size_t count, double confidence)
 bool estimate_stalls(const double *ns, size_t count, double scale_ns, struct interval *typical)
 {
     const struct interval strict = estimate_mean(ns, count, STALL_CONFIDENCE);
-    const bool stalls =
-        strict.low > typical->value && strict.value - typical->value > STALL_SHARE * scale_ns;
-    /* Half quick and half slow, as with one slow path of two, have no useful median either. */
-    const double width_ns = typical->high - typical->low;
-    if (stalls || (width_ns > STALL_SHARE * scale_ns && width_ns > strict.high - strict.low))
-        *typical = estimate_mean(ns, count, CONFIDENCE);
-    return stalls;
+    if (!(strict.low > typical->value && strict.value - typical->value > STALL_SHARE * scale_ns))
+        return false;
+    *typical = estimate_mean(ns, count, CONFIDENCE);
+    return true;
+}
+
+void estimate_uneven(const double *ns, size_t count, double scale_ns, struct interval *typical)
+{
+    const struct interval mean = estimate_mean(ns, count, CONFIDENCE);
+    if (typical->high - typical->low > fmax(STALL_SHARE * scale_ns, mean.high - mean.low))
+        *typical = mean;
 }
 
 struct interval estimate_combine(struct interval a, double sign, struct interval b)

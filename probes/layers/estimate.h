@@ -25,6 +25,9 @@ struct interval estimate_mean(const double *ns, size_t count, double confidence)
  */
 bool estimate_stalls(const double *ns, size_t count, double scale_ns, struct interval *typical);
 
+/* Takes the mean where members of unlike speed leave the median much less certain than that. */
+void estimate_uneven(const double *ns, size_t count, double scale_ns, struct interval *typical);
+
 /* a + sign * b, for independent estimates. */
 struct interval estimate_combine(struct interval a, double sign, struct interval b);
 

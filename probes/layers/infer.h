@@ -79,6 +79,7 @@ void split_by_counters(const struct counted_evidence *evidence, struct breakdown
 
 struct paired_evidence {
     bool has[LEVEL_COUNT];
+    bool several[LEVEL_COUNT];          /* devices make up the level */
     struct samples paired[LEVEL_COUNT]; /* sample i of each level is of the same sectors */
     size_t mismatches;                  /* pairs left out because their bytes differed */
 

@@ -36,6 +36,8 @@ static void subtract_levels(const struct paired_evidence *evidence, enum level t
         for (size_t i = 0; i < count; i++)
             gaps[i] = pool[i] - below[i];
         breakdown->stalls[layer] = estimate_stalls(gaps, count, scale_ns, &cost);
+        if (evidence->several[upper] && !breakdown->stalls[layer])
+            estimate_uneven(gaps, count, scale_ns, &cost);
         breakdown_set(breakdown, layer, cost);
         if (breakdown->stalls[layer])
             weight = 0;
@@ -54,6 +56,8 @@ static void split_device(const struct paired_evidence *evidence, struct breakdow
     const struct samples *alone = evidence->bottom_alone;
     struct interval whole = typical(alone);
     const bool stalls = estimate_stalls(alone->ns, alone->count, whole.value, &whole);
+    if (evidence->several[LEVEL_DISK] && !stalls)
+        estimate_uneven(alone->ns, alone->count, whole.value, &whole);
     if (evidence->ping.count < LEAST_ROUNDS) {
         breakdown_set(breakdown, LAYER_DEVICE, whole);
         breakdown->stalls[LAYER_DEVICE] = stalls;

@@ -215,9 +215,7 @@ static bool measure_workload(struct layers_state *state, struct outcome *outcome
                                                      : measure_reads(state, outcome, error);
     for (enum level level = LEVEL_VOLUME; level <= state->levels.volume_levels; level++) {
         outcome->volumes[level] = levels_busiest(&state->levels, level)->volume;
-        EACH_DEVICE (device, &state->levels)
-            outcome->others[level] +=
-                device_serves(device, level) && device->volume != outcome->volumes[level];
+        outcome->others[level] = levels_count(&state->levels, level) - 1;
     }
     return ok;
 }

@@ -62,12 +62,10 @@ static void plan_devices(struct queued *queued, enum level level, const struct w
     const struct stack_levels *levels = &queued->state->levels;
     struct queued_level *at = &queued->evidence->levels[level];
     struct device_counters all = {.known = true};
-    double devices = 0;
+    const double devices = levels_count(levels, level);
     EACH_DEVICE (device, levels)
-        if (device_serves(device, level)) {
+        if (device_serves(device, level))
             all = counters_sum(&all, &device->seen);
-            devices++;
-        }
     const bool counted = all.known && level != levels_top(levels);
     EACH_DEVICE (device, levels) {
         const double share =
@@ -156,7 +154,7 @@ static bool run_level(struct queued *queued, enum level level, enum run_purpose 
     struct round_counts counts = {parts->ios, .bytes = parts->bytes};
     levels_end_count(levels, level == levels_top(levels) && purpose != FOR_SINGLE, &counts);
     if (purpose == FOR_SINGLE) {
-        at->single_ns = ns;
+        at->single_ns = at->single_ns > 0 ? fmin(at->single_ns, ns) : ns;
         for (size_t i = 0; i < run->count; i++)
             queued->time_ns =
                 max_u64(queued->time_ns, LEAST_TURNS * histogram_quantile(&parts[i].latency, 0.5));
@@ -222,7 +220,7 @@ bool measure_queued(struct layers_state *state, struct outcome *outcome, struct 
     evidence->depth = (uint32_t)number_or(state->depth, DEFAULT_DEPTH);
     for (enum level level = 0; level <= LEVEL_DISK; level++)
         level_count += evidence->levels[level].has = level_has_jobs(levels, level);
-    queued.time_ns = state->share_ns / level_count / (ROUNDS + 2) + 1;
+    queued.time_ns = state->share_ns / level_count / (ROUNDS + 3) + 1;
 
     const uint64_t overdue_ns = clock_now(clock) + 2 * state->share_ns;
     bool ok = run_level(&queued, levels_top(levels), FOR_SHARES, error) &&
@@ -230,6 +228,7 @@ bool measure_queued(struct layers_state *state, struct outcome *outcome, struct 
     while (ok && !interrupt_signal() && evidence->rounds < ROUNDS &&
            (evidence->rounds < LEAST_ROUNDS || clock_now(clock) < overdue_ns))
         ok = run_levels(&queued, FOR_ROUND, error);
+    ok = ok && run_levels(&queued, FOR_SINGLE, error); /* one stall would tell in a single run */
     evidence->obstacle = find_obstacle(state, outcome);
     outcome->breakdown = infer_queued(evidence);
     const struct level_device *disk = levels_busiest(levels, LEVEL_DISK);

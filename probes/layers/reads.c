@@ -259,6 +259,8 @@ static void interpret(struct reads *reads)
         outcome->breakdown = infer_counted(&evidence->bottom);
         return;
     }
+    for (enum level level = LEVEL_VOLUME; level <= LEVEL_DISK; level++)
+        evidence->several[level] = levels_count(levels, level) > 1;
     memcpy(evidence->has, levels->has, sizeof evidence->has);
     if (levels->has[LEVEL_RAW] && !all_can_ping(levels)) {
         evidence->ping.count = 0;

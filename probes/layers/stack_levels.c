@@ -25,6 +25,14 @@ void levels_note(struct stack_levels *levels, const char *format, ...)
     json_push(levels->untested, note);
 }
 
+uint32_t levels_count(const struct stack_levels *levels, enum level level)
+{
+    uint32_t count = 0;
+    EACH_DEVICE (device, levels)
+        count += device_serves(device, level);
+    return count;
+}
+
 enum level levels_top(const struct stack_levels *levels)
 {
     enum level level = LEVEL_FILE;
@@ -96,12 +104,12 @@ static bool open_device(struct stack_levels *levels, struct level_device *device
 
 static bool open_level(struct stack_levels *levels, enum level level, struct error *error)
 {
-    size_t count = 0;
+    const uint32_t count = levels_count(levels, level);
+    if (count > LEVEL_DEVICES_LIMIT)
+        return fail_level(error, "there are more than %d members", LEVEL_DEVICES_LIMIT);
     EACH_DEVICE (device, levels) {
         if (!device_serves(device, level))
             continue;
-        if (++count > LEVEL_DEVICES_LIMIT)
-            return fail_level(error, "there are more than %d members", LEVEL_DEVICES_LIMIT);
         if (level == LEVEL_RAW
                 ? !open_route(levels, &device->raw, device->block.route.target, &raw_backend, error)
                 : !open_device(levels, device, error))

@@ -92,6 +92,7 @@ struct level_device *levels_device(const struct stack_levels *levels, const stru
 void levels_cut(struct stack_levels *levels, enum level level, const char *why);
 void levels_note(struct stack_levels *levels, const char *format, ...) PRINTF_LIKE(2, 3);
 
+uint32_t levels_count(const struct stack_levels *levels, enum level level); /* of its devices */
 enum level levels_top(const struct stack_levels *levels);
 enum level levels_bottom(const struct stack_levels *levels);
 enum level levels_first_device(const struct stack_levels *levels); /* read or not */

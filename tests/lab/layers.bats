@@ -32,6 +32,7 @@ reads_through() {
     blames random-read media
     blames sequential-read media
     blames write device
+    holds 'all(.warnings[]; .code != "slow-backend")'
 }
 
 @test "a slow controller" {

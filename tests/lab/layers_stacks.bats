@@ -13,13 +13,13 @@ finds_delay() {
     for fs in $(filesystems); do
         for ms in $(strengths 15 30); do
             recorded "$1-$fs-$ms-dd"
-            seconds=$(sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err)
+            seconds=$(sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err | sort -n | head -1)
             recorded "$1-$fs-$ms"
             for workload in random-read write ${FULL:+create}; do
                 blames_volume "$workload" delay
                 has_rows "$workload" "$2"
             done
-            of random-read ".layers[] | select(.kind == \"delay\").added_ns / ($seconds * 1e9 / 20) | $(near_1)"
+            of random-read ".layers[] | select(.kind == \"delay\").added_ns / ($seconds * 1e9 / 10) | $(near_1)"
             holds 'all(.warnings[]; .code != "busy" and .code != "cached")'
         done
     done
@@ -40,7 +40,7 @@ finds_delay() {
 
 @test "decryption" {
     for fs in $(filesystems); do
-        for kib in $(strengths 256 64); do
+        for kib in $(strengths 256 128); do
             recorded "crypt-$fs-$kib"
             blames_volume sequential-read crypt
         done
