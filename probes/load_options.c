@@ -170,24 +170,13 @@ bool load_options_check(const struct settings *settings, bool any_random, struct
     return true;
 }
 
-static struct shown spell_size(uint64_t bytes)
-{
-    struct shown shown;
-    const uint64_t unit = bytes % MIB == 0 ? MIB : bytes % KIB == 0 ? KIB : 1;
-    text_format(shown.text, sizeof shown.text, "%" PRIu64 "%s", bytes / unit,
-                unit == MIB   ? "M"
-                : unit == KIB ? "K"
-                              : "");
-    return shown;
-}
-
 /* Only options that format 1 began without, so that its first results still find their like. */
 static void spell_variant(const struct settings *settings, const struct workload *workload,
                           struct text *text)
 {
     for (uint32_t i = 0; i < settings->record_mix.count; i++)
         text_add(text, "%s%s:%g", i ? "," : " --record-mix ",
-                 spell_size(settings->record_mix.bytes[i]).text, settings->record_mix.shares[i]);
+                 show_as_typed(settings->record_mix.bytes[i]).text, settings->record_mix.shares[i]);
     if (workload->skew.zipf > 0)
         text_add(text, " --skew zipf:%g", workload->skew.zipf);
     if (workload->skew.hot_range > 0)

@@ -27,6 +27,10 @@ bool runs_prepare(const struct probe *probe, struct run *run, struct error *erro
             return fail_usage(error,
                               "--runs reads --%s again for each run: name a file, not a pipe",
                               option->name);
+    for (size_t i = 0; i < run->operand_count; i++)
+        if (is_stream(run->operands[i]))
+            return fail_usage(error, "--runs reads %s again for each run: name a file, not a pipe",
+                              run->operands[i]);
     run->first_state = memcpy(must_allocate(1, probe->state_bytes), run->state, probe->state_bytes);
     return true;
 }

@@ -233,6 +233,15 @@ struct shown show_bytes(uint64_t bytes)
     return show(UNIT_BYTES, (double)bytes);
 }
 
+struct shown show_as_typed(uint64_t bytes)
+{
+    struct shown shown;
+    const uint64_t unit = bytes % MIB == 0 ? MIB : bytes % KIB == 0 ? KIB : 1;
+    const char *suffix = unit == MIB ? "M" : unit == KIB ? "K" : "";
+    text_format(shown.text, sizeof shown.text, "%" PRIu64 "%s", bytes / unit, suffix);
+    return shown;
+}
+
 struct shown show_ns(uint64_t ns)
 {
     return show(UNIT_NS, (double)ns);

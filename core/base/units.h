@@ -41,6 +41,7 @@ struct shown {
 
 struct shown show(enum unit unit, double value); /* "-" if not finite; may be negative */
 struct shown show_bytes(uint64_t bytes);
+struct shown show_as_typed(uint64_t bytes); /* exact, for names: 512, 8K, 16M */
 struct shown show_ns(uint64_t ns);
 struct shown show_count(uint64_t count);
 

@@ -58,17 +58,6 @@ static uint32_t going_without_saying(const struct traits *traits, enum wording w
            (traits->threads == 1 ? TRAIT_THREADS : 0U);
 }
 
-/* As it is typed, and exact, since it tells rows apart. */
-static void add_size(struct text *out, double bytes)
-{
-    if (fmod(bytes, MIB) == 0)
-        text_add(out, "%.0fM", bytes / MIB);
-    else if (fmod(bytes, KIB) == 0)
-        text_add(out, "%.0fK", bytes / KIB);
-    else
-        text_add(out, "%.0f", bytes);
-}
-
 void traits_describe(const struct traits *traits, uint32_t which, enum wording wording,
                      struct text *out)
 {
@@ -85,6 +74,6 @@ void traits_describe(const struct traits *traits, uint32_t which, enum wording w
         else if (wording == WORDING_CAPTION)
             text_add(out, "%s", show(UNIT_BYTES, traits->record_bytes).text);
         else
-            add_size(out, traits->record_bytes);
+            text_add(out, "%s", show_as_typed((uint64_t)fmin(traits->record_bytes, 0x1p63)).text);
     }
 }

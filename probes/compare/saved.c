@@ -131,7 +131,8 @@ static void add_target(struct saved *saved, const struct saved_input *input,
         return;
     }
     saved_add_readings(saved, index, measurements);
-    if (loaded->status != STATUS_OK && !target_status(loaded, target))
+    const char *own_status = json_get_text(target_status(loaded, target), "status");
+    if (loaded->status != STATUS_OK && strcmp(own_status, "ok") != 0)
         saved_flag(saved, INCOMPLETE, contender->source);
 }
 

@@ -70,18 +70,6 @@ static bool run_trial(void *state, struct error *error)
     return true;
 }
 
-/* A size in a name: 512, 8K, 16M. */
-static struct shown short_size(uint64_t bytes)
-{
-    struct shown shown;
-    const uint64_t unit = bytes % MIB == 0 ? MIB : bytes % KIB == 0 ? KIB : 1;
-    text_format(shown.text, sizeof shown.text, "%" PRIu64 "%s", bytes / unit,
-                unit == MIB   ? "M"
-                : unit == KIB ? "K"
-                              : "");
-    return shown;
-}
-
 static void name_phases(struct iozone *iozone)
 {
     const size_t steps = iozone->steps;
@@ -91,7 +79,8 @@ static void name_phases(struct iozone *iozone)
         const uint64_t record_bytes = iozone->first_record_bytes << record;
         char name[sizeof iozone->suite.phases->name];
         text_format(name, sizeof name, "%s %s/%s", direction_names[i % DIRECTIONS],
-                    short_size(file_bytes_at(iozone, file)).text, short_size(record_bytes).text);
+                    show_as_typed(file_bytes_at(iozone, file)).text,
+                    show_as_typed(record_bytes).text);
         struct phase *phase =
             suite_name_phase(&iozone->suite, i, name,
                              i % DIRECTIONS == WRITING ? PHASE_WRITE : PHASE_READ, "record");

@@ -49,6 +49,10 @@ RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
     holds '.findings | .ranking == [] and all(.comparisons[]; .baseline == 0 and .other == 2)'
     strata report "$RECORDS"/burn[123].json
     [[ $(sed -n 2p out) == FAILED:* ]]
+    strata compare "$RECORDS/batch.json" --json
+    fails_with 1 failed
+    holds '.findings | [.failures[].target] == [1] and all(.comparisons[]; .other_target == 2)'
+    does_not_warn incomplete
 }
 
 @test "a controller that hangs is the conclusion, and the others are still compared" {
