@@ -175,6 +175,8 @@ static json_t *count_or_null(uint64_t count)
 static json_t *cpu_to_json(const struct measurement *measurement)
 {
     const struct cpu_use *cpu = &measurement->cpu;
+    if (cpu->unknown)
+        return json_null();
     json_t *object = json_object();
     json_put(object, "user_ns", json_count(cpu->user_ns));
     json_put(object, "system_ns", json_count(cpu->system_ns));

@@ -10,6 +10,7 @@
 #define TIMELINE_MAX 128
 
 struct cpu_use {
+    bool unknown;                /* it cannot be told apart from that of other measurements */
     uint64_t user_ns, system_ns; /* this process */
     bool machine_known;
     uint64_t machine_ns; /* all processors, with interrupts and kernel threads */

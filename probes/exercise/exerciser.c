@@ -20,13 +20,17 @@ bool exerciser_plan(struct run *run, const struct exerciser *exerciser, struct e
     if (count > 1 && run->settings.log_path)
         return fail_usage(error, "the lines of --log name no target: give it one at a time");
     struct job *jobs = must_allocate(count, sizeof *jobs);
+    uint64_t bytes = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct exercise_setup setup;
-        if ((ok = make_setup(run, exerciser, i, &setup, error)))
-            jobs[i] = exercise_job(&setup, NULL, LOAD_READ);
+        if (!(ok = make_setup(run, exerciser, i, &setup, error)))
+            break;
+        jobs[i] = exercise_job(&setup, NULL, LOAD_READ);
+        bytes += exercise_share(&setup, exerciser->table_bytes) +
+                 (uint64_t)setup.record_bytes * setup.threads * (setup.depth + job_lanes(&jobs[i]));
     }
-    ok = ok && jobs_check(&run->context, jobs, count, error);
+    ok = ok && jobs_check(&run->context, jobs, count, error) && run_check_memory(bytes, error);
     free(jobs);
     if (count > 1)
         run_declare(run, "It works on all %zu targets at once. One that fails stops no other.",

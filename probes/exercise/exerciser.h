@@ -17,6 +17,8 @@ struct exerciser {
     /* However the work ended. It also fills exercise->outcome. */
     void (*report)(const struct run *run, struct exercise *exercise, void *state,
                    struct result *result);
+
+    uint64_t table_bytes; /* that it takes beside the buffers, for one target alone */
 };
 
 /* For `plan`, once the operands are open: checks the options against each, and the memory. */

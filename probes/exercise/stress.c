@@ -132,7 +132,10 @@ static bool work(const struct run *run, struct exercise *exercise, void *state, 
     return stress_load_run(exercise, stress, error);
 }
 
-static const struct exerciser exerciser = {set_up, work, sizeof(struct stress_load), report};
+static const struct exerciser exerciser = {
+    set_up, work, sizeof(struct stress_load), report,
+    sizeof(struct history) +
+        SECTOR_MAP_BYTES / DATA_SECTOR_BYTES *(sizeof(uint32_t) + sizeof(bool))};
 
 static bool plan_stress(struct run *run, struct error *error)
 {

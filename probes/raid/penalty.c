@@ -61,6 +61,7 @@ static void time_run(struct open_queues *queues, const struct penalty_setup *set
         .record_bytes = pattern.length,
         .depth = pattern.depth,
         .threads = 1,
+        .seed = setup->seed,
         .ios = count,
         .bytes = count * pattern.length,
         .write_bytes = count * pattern.length,

@@ -32,6 +32,7 @@ struct penalty_setup {
     const struct declared *declared;
     const struct cache *cache;
     struct stripe stripe;
+    uint64_t seed;
 };
 
 /* The queues that penalty_of_stripes needs. */

@@ -98,15 +98,6 @@ static void report_md_work(const struct write_cost *cost, const char *title, jso
                      thread_ns / (double)cost->measurement.ios));
 }
 
-static void record_case(const struct raid_state *raid, const struct measurement *measurement,
-                        struct result *result)
-{
-    const struct route *route = &raid->job.route;
-    const uint32_t flags = quality_flags_of(measurement, route);
-    json_t *object = record_measurement(result, measurement, route, flags & RAID_WARNED_FLAGS);
-    json_put(object, "seed", json_seed(raid->seed));
-}
-
 static void report_cases(const struct raid_state *raid, struct result *result)
 {
     struct table table = table_open(result, "penalty", "Write penalty");
@@ -116,7 +107,8 @@ static void report_cases(const struct raid_state *raid, struct result *result)
         const struct measurement *m = &raid->penalty.cases[which].measurement;
         if (m->ios == 0)
             continue;
-        record_case(raid, m, result);
+        record_measurement(result, m, &raid->job.route,
+                           quality_flags_of(m, &raid->job.route) & RAID_WARNED_FLAGS);
         json_t *row = TABLE_ROW(
             &table, field_text("name", NULL, m->name),
             field_text(NULL, "write", case_titles[which]),

@@ -220,8 +220,8 @@ static void fall_back_on_declared(struct raid_state *raid)
 
 static struct penalty_setup penalty_setup_of(const struct raid_state *raid)
 {
-    return (struct penalty_setup){raid->context, &raid->job, &raid->declared, &raid->cache,
-                                  raid->stripe};
+    return (struct penalty_setup){raid->context, &raid->job,   &raid->declared,
+                                  &raid->cache,  raid->stripe, raid->seed};
 }
 
 static void time_small_writes(struct open_queues *queues, void *context)

@@ -113,8 +113,8 @@ static bool run_zones(struct run *run, struct error *error)
     if (!profile->whole.ios)
         return done;
 
-    const uint32_t doubts = quality_flags_of(&profile->whole, &job.route);
-    profile_report(profile, &job, doubts & (QUALITY_CACHED | QUALITY_BUSY), &run->result);
+    const uint32_t flags = quality_flags_of(&profile->whole, &job.route);
+    profile_report(profile, &job, flags & (QUALITY_CACHED | QUALITY_BUSY), &run->result);
     return done;
 }
 

@@ -10,15 +10,18 @@
 
 static json_t *add_measurement(struct result *result, struct measurement *measurement,
                                const char *kind, size_t index, const struct job *job,
-                               uint32_t doubts)
+                               uint32_t flags)
 {
-    json_t *object = record_measurement(result, measurement, &job->route, doubts);
-    json_put(object, "name", json_textf("%s %zu", kind, index + 1));
-    json_put(object, "cpu", json_null()); /* known only for the run as a whole */
+    char name[32];
+    text_format(name, sizeof name, "%s %zu", kind, index + 1);
+    measurement->name = name;
+    measurement->cpu.unknown = true;
+    json_t *object = record_measurement(result, measurement, &job->route, flags);
+    measurement->name = kind;
     return object;
 }
 
-static void report_zones(struct profile *profile, const struct job *job, uint32_t doubts,
+static void report_zones(struct profile *profile, const struct job *job, uint32_t flags,
                          struct result *result)
 {
     json_t *zones = result_find(result, "zones", json_array());
@@ -31,17 +34,16 @@ static void report_zones(struct profile *profile, const struct job *job, uint32_
     for (size_t i = 0; i < profile->zone_count && profile->zones[i].measurement.ios; i++) {
         struct zone *zone = &profile->zones[i];
         const struct interval rate = zone_bytes_per_s(zone);
-        json_put(add_measurement(result, &zone->measurement, "zone", i, job, doubts), "offset",
+        json_put(add_measurement(result, &zone->measurement, "zone", i, job, flags), "offset",
                  json_count(zone->offset));
-        json_t *found = json_push(zones, json_object());
-        json_put(found, "offset", json_count(zone->offset));
-        json_put(found, "bytes_per_s", json_decimal(rate.value));
+        json_push(zones, json_pack("{so so}", "offset", json_count(zone->offset), "bytes_per_s",
+                                   json_decimal(rate.value)));
         view_add_point(line, (double)zone->offset, rate);
     }
 }
 
 static void report_strokes(struct profile *profile, const struct mechanics *mechanics,
-                           const struct job *job, uint32_t doubts, struct result *result)
+                           const struct job *job, uint32_t flags, struct result *result)
 {
     json_t *seeks = result_find(result, "seeks", json_array());
     if (!profile->strokes[0].count)
@@ -55,7 +57,7 @@ static void report_strokes(struct profile *profile, const struct mechanics *mech
         struct stroke *stroke = &profile->strokes[i];
         const struct interval access =
             median_interval(stroke->latency_ns, stroke->count, CONFIDENCE);
-        json_put(add_measurement(result, &stroke->measurement, "distance", i, job, doubts),
+        json_put(add_measurement(result, &stroke->measurement, "distance", i, job, flags),
                  "distance_bytes", json_count(stroke->distance_bytes));
         json_t *found = json_push(seeks, json_object());
         json_put(found, "distance_bytes", json_count(stroke->distance_bytes));
@@ -127,19 +129,19 @@ static void conclude_rates(const struct profile *profile, struct result *result)
                         show(UNIT_BYTES_PER_S, outer).text, show(UNIT_BYTES_PER_S, inner).text);
 }
 
-void profile_report(struct profile *profile, const struct job *job, uint32_t doubts,
+void profile_report(struct profile *profile, const struct job *job, uint32_t flags,
                     struct result *result)
 {
-    const bool from_memory = doubts & QUALITY_CACHED || job->route.traits.no_io;
+    const bool from_memory = flags & QUALITY_CACHED || job->route.traits.no_io;
     struct mechanics mechanics =
         infer_mechanics(profile->strokes, from_memory ? 0 : profile->stroke_count);
     if (from_memory)
         mechanics.doubt = "memory answered these reads, so they say nothing of a medium";
 
     /* It alone has the device's counters, so it comes first and words the warnings. */
-    record_measurement(result, &profile->whole, &job->route, doubts);
-    report_zones(profile, job, doubts, result);
-    report_strokes(profile, &mechanics, job, doubts, result);
+    record_measurement(result, &profile->whole, &job->route, flags);
+    report_zones(profile, job, flags, result);
+    report_strokes(profile, &mechanics, job, flags, result);
     conclude_mechanics(profile, &mechanics, result);
     conclude_rates(profile, result);
 }

@@ -72,8 +72,8 @@ struct interval outer_to_inner(const struct zone *zones, size_t count);
 
 /* report.c */
 
-/* `doubts` are those about profile->whole. */
-void profile_report(struct profile *profile, const struct job *job, uint32_t doubts,
+/* `flags` are the quality flags of profile->whole. */
+void profile_report(struct profile *profile, const struct job *job, uint32_t flags,
                     struct result *result);
 
 #endif

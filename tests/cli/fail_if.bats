@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --fail-if. Bounds lie far from anything that a file could give.
+# shellcheck disable=SC2016 # the dollars are jq's
 load helpers
 
 seek() { strata seek data --backend readwrite --count 200 "$@"; }
@@ -61,4 +62,14 @@ setup() {
     [ "$(cksum <data)" = "$before" ]
     seek --fail-if 'iops>0' --dry-run
     exits 0
+}
+
+@test "the manual's check for etcd judges the flushes, one for each write" {
+    local line
+    line=$(grep -E '^ +strata seq /var/lib/etcd' "$ROOT/docs/measuring.md")
+    line=${line//22M/100K}
+    eval "${line/\/var\/lib\/etcd/.} --json"
+    holds '.measurements[0].by_op as $op | $op.sync.ios >= $op.write.ios and $op.write.ios > 40
+           and .conditions[0].value == $op.sync.latency_ns.p99
+           and (.status == "failed") == ($op.sync.latency_ns.p99 > 1e7)'
 }
