@@ -100,6 +100,8 @@ node() { jq -r ".$1" "$RECORDS/names.json"; }
     written open-to-read
     written open-sibling
     written claimed-briefly
+    recorded own-siblings
+    exits 0
 }
 
 @test "exports are named" {
@@ -114,10 +116,12 @@ node() { jq -r ".$1" "$RECORDS/names.json"; }
 }
 
 @test "a hibernation image is a signature" {
+    only_when_full
     refused hibernated 'swsuspend' signature
 }
 
 @test "an external journal, and a filesystem that is mounted out of sight, are named" {
+    only_when_full
     refused journal 'external journal of a mounted ext4'
     refused out-of-sight 'mounted out of sight'
 }

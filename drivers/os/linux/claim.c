@@ -159,22 +159,22 @@ static void ask_processes(struct inquiry *inquiry)
 }
 
 /* Record locks are QEMU's. They show even where its process does not, as from a container. */
-static bool is_locked(const struct medium_node *node)
+static bool is_locked(const struct medium_node *node, bool is_target)
 {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     if (fcntl(node->descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK)
         return true;
     /* flock keeps another strata from a file, as O_EXCL does from a disk. */
-    return node->claimable && S_ISREG(node->identity.st_mode) &&
+    return is_target && S_ISREG(node->identity.st_mode) &&
            flock(node->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-/* Two partitions may both need the whole of a path that shows no partitions. */
+/* Sibling partitions share what is behind their loop device, or a path that shows no partitions. */
 static bool is_claimed_already(const struct medium_node *node)
 {
     for (const struct claim *claim = held_claims; claim; claim = claim->next) {
         const struct medium_node *held = medium_node_of(&claim->medium, &node->identity);
-        if (held && held->claimable && *held->other_path && *node->other_path)
+        if (held && held->claimable)
             return true;
     }
     return false;
@@ -191,7 +191,7 @@ static bool open_node(struct inquiry *inquiry, struct medium_node *node)
 {
     const bool disk = S_ISBLK(node->identity.st_mode);
     const bool exclusive = disk && node->claimable && !is_claimed_already(node);
-    const bool needed = exclusive || node == inquiry->medium->nodes;
+    const bool is_target = node == inquiry->medium->nodes, needed = exclusive || is_target;
     struct stat opened;
     if (!disk && !S_ISREG(node->identity.st_mode))
         return true;
@@ -206,7 +206,7 @@ static bool open_node(struct inquiry *inquiry, struct medium_node *node)
         return !needed || is_dead_path(node, errno);
     if (fstat(node->descriptor, &opened) != 0 || !file_same(&opened, &node->identity))
         return !needed;
-    if (is_locked(node))
+    if (is_locked(node, is_target))
         note_use(inquiry, UNNAMED_USER, node, "locked by a program out of sight");
     if (!node->claimable) { /* an open partition would keep the table from being read again */
         close(node->descriptor);
