@@ -7,6 +7,11 @@
 
 #include <math.h>
 
+#include "core/stats/fit.h"
+
+#define NEAR_SHARE 0.3   /* of a load: points so near have a say in it */
+#define SHIFT_SHARE 0.1 /* and move it by at most this */
+
 struct pool {
     double count, iops, inverse; /* the last two are means */
 };
@@ -42,6 +47,24 @@ double curve_floor_ns(const struct latency_curve *curve)
     return make_pools(curve, pools) > 0 ? 1 / pools[0].inverse : NAN;
 }
 
+/* Two pools may hold few of the points near the crossing. A line through all of them is steadier. */
+static double refine(const struct latency_curve *curve, double iops, double limit_ns)
+{
+    double x[CURVE_POINTS_MAX], y[CURVE_POINTS_MAX], weights[CURVE_POINTS_MAX];
+    size_t count = 0;
+    for (const struct curve_point *at = curve->points; at < curve->points + curve->count; at++) {
+        x[count] = at->iops / iops - 1;
+        y[count] = limit_ns / fmax(1, at->latency_ns) - 1;
+        weights[count] = pow(1 - fabs(x[count]) / NEAR_SHARE, 2);
+        if (fabs(x[count]) >= NEAR_SHARE)
+            continue;
+        if (fabs(y[count++]) > 0.6)
+            return iops;
+    }
+    const struct line line = fit_line(x, y, weights, count);
+    return line.slope < 0 ? iops * (1 + fmax(-SHIFT_SHARE, fmin(SHIFT_SHARE, -line.intercept / line.slope))) : iops;
+}
+
 struct crossing curve_crossing(const struct latency_curve *curve, double limit_ns)
 {
     struct pool pools[CURVE_POINTS_MAX];
@@ -55,5 +78,5 @@ struct crossing curve_crossing(const struct latency_curve *curve, double limit_n
         return (struct crossing){CROSSING_ABOVE, curve->points[curve->count - 1].iops};
     const struct pool *low = &pools[met - 1], *high = &pools[met];
     const double share = (low->inverse - 1 / limit_ns) / (low->inverse - high->inverse);
-    return (struct crossing){CROSSING_WITHIN, low->iops + share * (high->iops - low->iops)};
+    return (struct crossing){CROSSING_WITHIN, refine(curve, low->iops + share * (high->iops - low->iops), limit_ns)};
 }

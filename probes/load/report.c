@@ -6,7 +6,7 @@
 #include "core/result/field.h"
 
 #define TAIL_LEAST_IOS 10 /* beyond a percentile, for it to be more than luck */
-#define HELD_SHARE 0.85   /* of the ceiling: a load below this must be carried */
+#define HELD_SHARE 0.85   /* of the ceiling, which an overloaded target must still do */
 
 static const struct axis load_axis = {"offered IOPS", UNIT_PER_S, false};
 
@@ -180,18 +180,24 @@ static void conclude_writer(struct result *result, const struct load_findings *f
                     last->behind ? "over " : "", show(UNIT_NS, last->p99_ns).text);
 }
 
+/* One step can fall behind by a single stall. */
 static void warn_if_ceiling_sank(struct result *result, const struct load_findings *findings)
 {
+    const struct load_point *heaviest = NULL;
+    size_t count = 0;
     for (const struct load_point *at = findings->points; at < findings->points + findings->count;
          at++) {
-        if (at->writer || !at->behind || at->offered_iops > HELD_SHARE * findings->ceiling_iops)
+        if (at->writer || !at->behind || at->iops > HELD_SHARE * findings->ceiling_iops)
             continue;
+        heaviest = at;
+        count++;
+    }
+    if (count > 1)
         result_warn(result, "shifted",
                     "the ceiling did not hold: of %s IOPS offered later, only %s were done. It may "
                     "have been a burst, which strata sustain shows",
-                    show(UNIT_PER_S, at->offered_iops).text, show(UNIT_PER_S, at->iops).text);
-        return;
-    }
+                    show(UNIT_PER_S, heaviest->offered_iops).text,
+                    show(UNIT_PER_S, heaviest->iops).text);
 }
 
 void report_load(struct result *result, const struct load_setup *setup,

@@ -135,11 +135,10 @@ static void add_point(struct stepper *stepper, struct load_point point)
         point.writer_behind = fell_behind(
             stepper, writes, point.offered_write_bytes_per_s / (double)writes->record_bytes);
     } else {
-        /* Falling behind shows the rate at which latency has no bound. */
-        const double iops = point.behind ? point.iops : point.offered_iops;
+        /* The rate that was done: chance moves it, and falling behind shows where it ends. */
         if (!point.searched)
-            curve_add(&findings->median, iops, point.behind ? INFINITY : point.p50_ns);
-        curve_add(&findings->target, iops, point.behind ? INFINITY : point.target_ns);
+            curve_add(&findings->median, point.iops, point.behind ? INFINITY : point.p50_ns);
+        curve_add(&findings->target, point.iops, point.behind ? INFINITY : point.target_ns);
     }
     findings->points[findings->count++] = point;
 }

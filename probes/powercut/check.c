@@ -6,16 +6,14 @@
 #include "probes/exercise/inspect.h"
 #include "probes/exercise/narrow.h"
 
-/* The newest batch that left a trace may have been acknowledged, and the next begun. */
-#define BATCHES_IN_FLIGHT 2
-
 /* What the sectors of a record hold, against its last acknowledged write. */
 enum {
     HOLDS_ACKNOWLEDGED = 1 << 0,
     HOLDS_NEWER = 1 << 1,
-    HOLDS_OLDER = 1 << 2, /* an earlier write, or the fill */
-    HOLDS_NONE = 1 << 3,  /* zeros, or another run's stamp: as before the fill, perhaps */
-    HOLDS_RUBBISH = 1 << 4,
+    HOLDS_OLDER = 1 << 2,     /* an earlier write, or the fill */
+    HOLDS_OTHER_RUN = 1 << 3, /* what was there before the fill */
+    HOLDS_BLANK = 1 << 4,     /* perhaps that too */
+    HOLDS_RUBBISH = 1 << 5,
 };
 
 struct pass {
@@ -58,7 +56,7 @@ static void judge_sector(const struct cut_check *check, const struct reading *se
         if (write > check->acknowledged)
             return;
     } else if (damage.kind == DAMAGE_BLANK || (damage.kind == DAMAGE_STALE && !own)) {
-        sight->holds |= HOLDS_NONE;
+        sight->holds |= damage.kind == DAMAGE_BLANK ? HOLDS_BLANK : HOLDS_OTHER_RUN;
         if (sequence_run_is_later(damage.found.run, check->sequence.run))
             sight->later_run = damage.found.run;
     } else {
@@ -175,16 +173,21 @@ static void mark_unreadable(const struct pass *pass)
  * In a record that was in flight, a sector that is neither old nor new is that write's damage and
  * no loss. An older write is a loss even there: of the one that was acknowledged before.
  */
-static enum cell_state count_record(struct cut_check *check, uint64_t record, uint32_t holds)
+static enum cell_state count_record(const struct pass *pass, uint64_t record, uint32_t holds)
 {
+    struct cut_check *check = pass->check;
     const struct sequence *sequence = &check->sequence;
     struct cut_losses *losses = &check->losses;
     const uint64_t first_write = sequence_first_write(sequence, record);
     const uint64_t last = last_acknowledged(check, first_write);
     const uint64_t next = last ? last + sequence->records : first_write;
-    const bool in_flight = next - check->acknowledged <= BATCHES_IN_FLIGHT * sequence->batch;
-    const bool foreign = holds & (HOLDS_NONE | HOLDS_RUBBISH), older = holds & HOLDS_OLDER;
-    const bool reverted = older || (last && !in_flight && holds == HOLDS_NONE);
+
+    /* A batch that left a trace may have been acknowledged, and the next begun. */
+    const uint64_t batches = pass->newest > check->acknowledged ? 2 : 1;
+    const bool in_flight = next - check->acknowledged <= batches * sequence->batch;
+    const bool foreign = holds & (HOLDS_OTHER_RUN | HOLDS_BLANK | HOLDS_RUBBISH);
+    const bool reverted = holds & HOLDS_OLDER ||
+                          (last && (holds & HOLDS_OTHER_RUN || (!in_flight && holds == HOLDS_BLANK)));
     const bool lost = reverted || (last && !in_flight && foreign);
     const bool torn =
         (holds & (holds - 1)) != 0 && (holds & HOLDS_NEWER || (last && holds & HOLDS_ACKNOWLEDGED));
@@ -192,7 +195,7 @@ static enum cell_state count_record(struct cut_check *check, uint64_t record, ui
     losses->reverted += reverted;
     losses->torn += torn;
     losses->torn_in_flight += torn && !lost;
-    losses->shorn += in_flight && foreign;
+    losses->shorn += in_flight && foreign && !reverted;
     losses->disturbed += !in_flight && foreign && !reverted;
     if (reverted && (losses->oldest_reverted == 0 || last < losses->oldest_reverted))
         losses->oldest_reverted = last;
@@ -210,7 +213,7 @@ static void count_records(const struct pass *pass)
         check->any_own |= (holds & (HOLDS_ACKNOWLEDGED | HOLDS_NEWER | HOLDS_OLDER)) != 0;
         uint8_t *cell = &losses->cells[record / losses->cell_records];
         if (holds)
-            *cell = (uint8_t)max_u64(*cell, count_record(check, record, holds));
+            *cell = (uint8_t)max_u64(*cell, count_record(pass, record, holds));
     }
 }
 

@@ -84,7 +84,7 @@ void journal_add_header(struct text *text, const struct journal_header *header)
 void journal_add_entry(struct text *text, uint64_t run, struct journal_entry entry)
 {
     const size_t start = text->length;
-    text_add(text, "%s %" PRIu64 " ms %" PRIu64, entry_names[entry.kind], entry.writes,
+    text_add(text, "%s %" PRIu64 " elapsed_ms %" PRIu64, entry_names[entry.kind], entry.writes,
              entry.elapsed_ms);
     end_line(text, start, run);
 }
@@ -137,7 +137,7 @@ static bool take_entry(const struct words *words, struct journal *journal)
         count ? journal->entries[count - 1] : (struct journal_entry){0};
     if (entry.kind == COUNT_OF(entry_names) || !is_intact(words, journal->header.sequence.run) ||
         !number_of(words, words->at[0], &entry.writes) ||
-        !number_of(words, "ms", &entry.elapsed_ms) || entry.writes < last.writes ||
+        !number_of(words, "elapsed_ms", &entry.elapsed_ms) || entry.writes < last.writes ||
         entry.elapsed_ms < last.elapsed_ms || entry.writes > NUMBER_LIMIT)
         return false;
     if ((count & (count - 1)) == 0)

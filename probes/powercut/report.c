@@ -90,7 +90,7 @@ static void conclude_losses(struct result *result, const struct cut_check *check
     const uint64_t age_ms = journal_age_ms(journal, losses->oldest_reverted);
     if (losses->reverted > 0)
         result_conclude(result,
-                        "%s acknowledged write%s gave way to older data, the earliest from %s "
+                        "%s acknowledged write%s gave way to older data or zeros, the earliest from %s "
                         "before the journal's end: a cache that does not survive a cut answered "
                         "the %s. Check the battery, and turn off the write caches that it does not "
                         "cover.",

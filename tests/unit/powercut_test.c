@@ -28,12 +28,6 @@ struct disk {
     struct cut_writes plan;
 };
 
-static void write_sectors(struct disk *disk, const struct request *request)
-{
-    memcpy(disk->cache[request->offset / SECTOR], request->buffer, request->length);
-    disk->writes++;
-}
-
 /* A write takes effect when it is sent, but a flush or FUA covers it only once it is complete. */
 static uint64_t serve(void *model, struct request *request, uint64_t now_ns)
 {
@@ -47,7 +41,8 @@ static uint64_t serve(void *model, struct request *request, uint64_t now_ns)
         if (disk->unreadable - first < request->length / SECTOR)
             request->outcome = -EIO;
     } else if (request->op == OP_WRITE) {
-        write_sectors(disk, request);
+        memcpy(disk->cache[first], request->buffer, request->length);
+        disk->writes++;
         disk->busy_ns = max_u64(disk->busy_ns, done_ns);
         if (request->fua && !disk->lies && disk->requests + 1 < disk->cut_after)
             memcpy(disk->medium[first], request->buffer, request->length);
