@@ -166,6 +166,20 @@ static bool search_span(struct search *search, uint64_t offset, uint64_t end)
     return search->bad_end > offset || blame_path(search, offset, end);
 }
 
+/* Unless a second try succeeds, the write pointer stays short of every later place in the zone. */
+static void retry_at_pointer(struct search *search, uint64_t offset, uint64_t end)
+{
+    struct narrowing *narrowing = search->narrowing;
+    const enum attempt outcome = attempt(search, offset, end - offset);
+    if (outcome == ATTEMPT_STOPPED)
+        return;
+    struct damage damage =
+        failure(search, offset, outcome == ATTEMPT_GOOD ? end : narrowing->limit);
+    damage.reread = outcome == ATTEMPT_GOOD ? REREAD_GOOD : REREAD_SAME;
+    exercise_note(search->worker->exercise, &damage);
+    narrowing->reached = offset + damage.length;
+}
+
 bool narrow(struct narrowing *narrowing, struct error *error)
 {
     const struct request *request = narrowing->request;
@@ -176,6 +190,9 @@ bool narrow(struct narrowing *narrowing, struct error *error)
         .bad_end = narrowing->reached,
         .error = error,
     };
-    search_span(&search, request->offset, request->offset + request->length);
+    if (narrowing->at_pointer)
+        retry_at_pointer(&search, request->offset, request->offset + request->length);
+    else
+        search_span(&search, request->offset, request->offset + request->length);
     return !search.failed;
 }

@@ -9,6 +9,7 @@ struct narrowing {
     const struct request *request;
     struct stamp stamp; /* for a write: what is written */
     uint64_t limit;     /* a dead region is followed no further */
+    bool at_pointer;    /* a write to a zone, which ends at `limit` */
 
     /* Optional. Gets each piece that could be read after all, and returns the bytes it judged. */
     size_t (*salvage)(void *context, struct worker *worker, const uint8_t *data, uint64_t offset,

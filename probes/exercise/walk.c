@@ -129,17 +129,6 @@ static uint64_t skip_dead(struct walk_state *state, uint64_t offset)
     return offset;
 }
 
-/* After a failed write, the write pointer is short of every later place in its zone. */
-static void give_up_zone(struct walk_state *state, const struct worker *worker,
-                         const struct request *request)
-{
-    const uint64_t length = zone_table_room(state->zones, request->offset);
-    exercise_note(state->exercise,
-                  &(struct damage){request->offset, length, DAMAGE_UNWRITABLE, REREAD_SAME,
-                                   .presumed_bytes = length - request->length});
-    settle(state, worker, request, request->offset + length, 0);
-}
-
 static bool follow_record(void *context, struct worker *worker, struct request *request,
                           struct error *error)
 {
@@ -150,15 +139,14 @@ static bool follow_record(void *context, struct worker *worker, struct request *
         settle(state, worker, request, request->offset + judged, 0);
         return true;
     }
-    if (state->zones && request->op == OP_WRITE) {
-        give_up_zone(state, worker, request);
-        return true;
-    }
+    const bool at_pointer = state->zones && request->op == OP_WRITE;
     struct narrowing narrowing = {
         .worker = worker,
         .request = request,
         .stamp = state->walk->stamp,
-        .limit = exercise_end(state->exercise),
+        .limit = at_pointer ? request->offset + zone_table_room(state->zones, request->offset)
+                            : exercise_end(state->exercise),
+        .at_pointer = at_pointer,
         .salvage = state->walk->kind == WALK_CHECK ? check_piece : NULL,
         .context = state,
         .reached = skip_dead(state, request->offset),

@@ -9,6 +9,8 @@
 #include "core/result/view.h"
 #include "probes/slow_backend.h"
 
+#define DRIFT_RATIO 1.05
+
 struct gap {
     const struct reading *slow, *fast;
     double ratio;
@@ -20,10 +22,11 @@ static double margin_or_guess(const struct reading *reading)
     return isfinite(reading->margin) ? reading->margin : 0.25;
 }
 
+/* The intervals must lie well apart, as they cannot show a drift between the two measurements. */
 static bool is_beyond_noise(const struct reading *slow, const struct reading *fast)
 {
-    return fast->bytes_per_s - slow->bytes_per_s > hypot(fast->bytes_per_s * margin_or_guess(fast),
-                                                         slow->bytes_per_s * margin_or_guess(slow));
+    return fast->bytes_per_s * (1 - margin_or_guess(fast)) >
+           DRIFT_RATIO * slow->bytes_per_s * (1 + margin_or_guess(slow));
 }
 
 static bool same_backend(const struct reading *a, const struct reading *b)

@@ -8,7 +8,7 @@ setup_file() {
     LAB_QEMU_ARGS="-drive if=none,id=zns,format=raw,cache=unsafe,file=$image
         -device nvme,id=zoned,serial=ZNS,addr=16
         -device nvme-ns,drive=zns,bus=zoned,zoned=true,zoned.zone_size=2M,zoned.zone_capacity=1536K,zoned.max_open=2,zoned.max_active=2,logical_block_size=4096,physical_block_size=4096"
-    LAB_QEMU_ARGS=${LAB_QEMU_ARGS//$'\n'/} boot_lab --with mkfs.btrfs
+    LAB_QEMU_ARGS=${LAB_QEMU_ARGS//$'\n'/} boot_lab --timeout 300 --with mkfs.btrfs
 }
 
 # ran NAME: it ended well, with no warning but those that a loaded host causes.
@@ -64,9 +64,10 @@ ran() {
 }
 
 @test "a named scratch file is gone after any signal that can be caught" {
-    [ ! -s "$RECORDS/left-by-QUIT.out" ]
+    [ ! -s "$RECORDS/left-by-SEGV.out" ]
     [ ! -s "$RECORDS/left-by-ALRM.out" ]
-    ! grep -v '^strata-scratch-safe-to-delete-' "$RECORDS/left-by-KILL.out"
+    recorded named-KILL
+    says '^strata-scratch-safe-to-delete-'
 }
 
 @test "overlayfs is followed to its disk, or said to hide it" {
@@ -147,4 +148,11 @@ END
     ran zoned-one
     recorded zoned-one-only
     holds '.findings.damage | length > 0 and all(.offset >= 4194304 and .offset + .length <= 6291456)'
+}
+
+@test "a failed write costs the rest of its zone, and no other" {
+    recorded zoned-bad
+    exits 1
+    holds '.findings | [.unwritable[] | [.offset, .length]] == [[3145728, 1048576]] and
+           [.damage[] | [.offset, .length]] == [[6200 * 512, 4096]]'
 }
