@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -182,10 +183,13 @@ static void note_entry(struct trace *trace, const struct trace_entry *entry)
     trace->disorder_ns = max_u64(trace->disorder_ns, trace->last_ns - entry->start_ns);
 }
 
-/* In order of completion, as a log is, the time with any in flight can be summed as it comes. */
+/*
+ * In order of completion, as a log is, the time with any in flight can be summed as it comes. A
+ * request from before the latest unbroken stretch is taken to have filled a gap.
+ */
 struct occupancy {
     double sum_ns, busy_ns;
-    uint64_t until_ns;
+    uint64_t from_ns, until_ns;
 };
 
 static void note_occupancy(struct occupancy *occupancy, const struct trace_entry *entry)
@@ -193,7 +197,11 @@ static void note_occupancy(struct occupancy *occupancy, const struct trace_entry
     const uint64_t latency_ns = entry->latency_us * NS_PER_US,
                    end_ns = entry->start_ns + latency_ns;
     if (entry->start_ns > occupancy->until_ns)
-        occupancy->until_ns = entry->start_ns;
+        occupancy->from_ns = occupancy->until_ns = entry->start_ns;
+    if (entry->start_ns < occupancy->from_ns)
+        occupancy->busy_ns += (double)(min_u64(end_ns, occupancy->from_ns) - entry->start_ns);
+    if (end_ns >= occupancy->from_ns)
+        occupancy->from_ns = min_u64(occupancy->from_ns, entry->start_ns);
     occupancy->sum_ns += (double)latency_ns;
     occupancy->busy_ns += (double)(end_ns - min_u64(end_ns, occupancy->until_ns));
     occupancy->until_ns = max_u64(occupancy->until_ns, end_ns);
@@ -216,7 +224,7 @@ static bool count_all(struct trace *trace, struct trace_reader *reader, struct e
             note_occupancy(&occupancy, entry);
         }
     if (occupancy.busy_ns > 0)
-        trace->depth = occupancy.sum_ns / occupancy.busy_ns;
+        trace->depth = occupancy.sum_ns / fmin(occupancy.busy_ns, (double)(occupancy.until_ns - trace->first_ns));
     else if (reader->parser.completions && count > 0)
         trace->depth = (double)reader->parser.in_flight_sum / (double)count;
     return error->status == STATUS_OK;

@@ -129,7 +129,7 @@ static const char *parse_log(const struct line_parser *parser, char *line,
         return "it has too few columns";
     const bool known = operation_named(word, &op),
                rewrite = !known && strcasecmp(word, "rewrite") == 0;
-    if (strcasecmp(word, "op") == 0 || (!*word && !*cells[0])) /* a heading, or an empty row */
+    if (strcasecmp(word, "op") == 0 || (!*word && !line[0])) /* a heading, or an empty row */
         return NULL;
     if (!known && !rewrite)
         return "its op is none of read, write, rewrite, flush, discard and zero";

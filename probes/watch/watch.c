@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "probes/probe.h"
-#include "probes/watch/session.h"
+#include "probes/watch/watcher.h"
 
 #define PID_LIMIT 4194304
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU /* the inode number that Linux gives it */

@@ -112,7 +112,7 @@ INLINE uint32_t set_of(uint64_t key, uint32_t sets)
     return (uint32_t)(key * GOLDEN >> 48) & (sets - 1);
 }
 
-VERIFIED_ONCE uint32_t slot_find(uint32_t first_set, uint32_t sets, uint64_t key)
+VERIFIED_ONCE uint32_t set_search(uint32_t first_set, uint32_t sets, uint64_t key)
 {
     const uint32_t index = set_of(key, sets);
     const struct key_set *set = keys_at(first_set + index);
@@ -122,8 +122,7 @@ VERIFIED_ONCE uint32_t slot_find(uint32_t first_set, uint32_t sets, uint64_t key
     return NO_SLOT;
 }
 
-/* The key's slot, with SLOT_KNOWN if it had one already; NO_SLOT if its set is full. */
-VERIFIED_ONCE uint32_t slot_find_or_take(uint32_t first_set, uint32_t sets, uint64_t key)
+VERIFIED_ONCE uint32_t set_search_or_take(uint32_t first_set, uint32_t sets, uint64_t key)
 {
     const uint32_t index = set_of(key, sets);
     struct key_set *set = keys_at(first_set + index);
@@ -134,6 +133,28 @@ VERIFIED_ONCE uint32_t slot_find_or_take(uint32_t first_set, uint32_t sets, uint
         if (!set->keys[way] && __sync_val_compare_and_swap(&set->keys[way], 0, key) == 0)
             return index * WAYS + way;
     return NO_SLOT;
+}
+
+/* Most keys are alone in their set, and need no call. */
+INLINE uint32_t slot_find(uint32_t first_set, uint32_t sets, uint64_t key)
+{
+    const uint32_t index = set_of(key, sets);
+    const struct key_set *set = keys_at(first_set + index);
+    return set && set->keys[0] == key ? index * WAYS : set_search(first_set, sets, key);
+}
+
+/* The key's slot, with SLOT_KNOWN if it had one already; NO_SLOT if its set is full. */
+INLINE uint32_t slot_find_or_take(uint32_t first_set, uint32_t sets, uint64_t key)
+{
+    const uint32_t index = set_of(key, sets);
+    struct key_set *set = keys_at(first_set + index);
+    uint64_t used = 0;
+#pragma clang loop unroll(full)
+    for (uint32_t way = 0; set && way < WAYS; way++)
+        used |= set->keys[way];
+    if (set && !used && __sync_val_compare_and_swap(&set->keys[0], 0, key) == 0)
+        return index * WAYS;
+    return set_search_or_take(first_set, sets, key);
 }
 
 /* A key that is still there never saw its end, which is counted as lost. So is a full set. */
@@ -223,7 +244,10 @@ INLINE uint32_t process_of(struct task_struct *task)
 {
     const uint64_t *name = (const uint64_t *)task->group_leader->comm;
     const uint64_t key = (uint64_t)task->tgid << 32 | name[0] * GOLDEN >> 32 | 1;
-    const uint32_t slot = slot_find_or_take(PROCESS_TABLE, key);
+    const struct key_set *set = keys_at(FIRST_PROCESS_SET + set_of(key, PROCESS_SETS));
+    if (set && set->keys[0] == key)
+        return set_of(key, PROCESS_SETS) * WAYS;
+    const uint32_t slot = set_search_or_take(PROCESS_TABLE, key);
     if (slot & SLOT_KNOWN)
         return slot == NO_SLOT ? NO_SLOT : slot & ~SLOT_KNOWN;
     struct kernel_process *process = processes_at(slot);

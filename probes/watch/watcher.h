@@ -1,6 +1,6 @@
 /* One watch from its start to its summary. */
-#ifndef STRATA_PROBES_WATCH_SESSION_H
-#define STRATA_PROBES_WATCH_SESSION_H
+#ifndef STRATA_PROBES_WATCH_WATCHER_H
+#define STRATA_PROBES_WATCH_WATCHER_H
 
 #include "probes/run.h"
 #include "probes/watch/topology.h"

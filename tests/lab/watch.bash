@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# For the tests of watch, whose guests share watch.library.
+# shellcheck source=helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+# boot_watch_lab [PROGRAM]...
+boot_watch_lab() {
+    local program options=()
+    "$STRATA" --version | grep -q '^built with.*libbpf' || skip "strata was built without libbpf"
+    for program in sqlite3 "$@"; do
+        PATH=$PATH:/usr/sbin type -P "$program" >/dev/null || skip "$program is not installed"
+        options+=(--with "$program")
+    done
+    boot_lab --file "$BATS_TEST_DIRNAME/watch.library" "${options[@]}"
+}
+
+# workload NAME JQ_EXPRESSION [JQ_OPTION]...: `added(DEVICE)` is that volume's time.
+workload() {
+    holds "def added(\$device): first(.layers[] | select(.name == \"volume\" and .device == \$device)).added_ns;
+           def layer(\$name): first(.layers[] | select(.name == \$name));
+           def near(\$ns): (. / \$ns - 1 | fabs) <= 0.15;
+           .findings.workloads[] | select(.name == \"$1\") | $2" "${@:3}"
+}
+
+# counter NAME LINE FIELD: by how much that field of a `counted` device's stat file rose.
+counter() {
+    paste "$RECORDS/$1.before" "$RECORDS/$1.after" | awk -v line="$2" -v at="$3" 'NR == line {print $(at + NF / 2) - $at}'
+}
+
+# counts_as_kernel NAME LINE DEVICE
+counts_as_kernel() {
+    holds ".findings.devices[] | select(.device == \"$3\") |
+           [.read_ios, .read_bytes / 512, .write_ios, .write_bytes / 512] ==
+           [$(counter "$1" "$2" 1), $(counter "$1" "$2" 3), $(counter "$1" "$2" 5), $(counter "$1" "$2" 7)]"
+}
+
+lost_nothing() { holds '.findings | .source == "trace" and .lost_events == 0'; }

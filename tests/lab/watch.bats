@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# shellcheck source=watch.bash
+source "$BATS_TEST_DIRNAME/watch.bash"
+
+# shellcheck disable=SC2119 # it needs no further programs
+setup_file() { boot_watch_lab; }
+
+# dm-delay overshoots, so the kernel's own times say what was planted.
+@test "a delay under dm-crypt and ext4 is named, and its time is the kernel's" {
+    recorded stack
+    exits 0
+    lost_nothing
+    workload read '.ios == 60 and .verdict == "volume" and .device == "dm-0"'
+    workload read "added(\"dm-0\") | near($((($(counter stack 2 4) - $(counter stack 3 4)) * 1000000 / 60)))"
+    workload read '[.layers[] | .kind // .name] == ["filesystem", "crypt", "delay", "block", "device"]'
+    holds '.findings | .command_status == 7 and .processes[0].name == "dd" and .processes[0].ios == 60'
+    counts_as_kernel stack 1 dm-1
+    counts_as_kernel stack 2 dm-0
+    counts_as_kernel stack 3 disk
+}
+
+@test "counters alone find that delay too" {
+    recorded stack-counters
+    holds '.findings.source == "counters"'
+    workload read '.ios == 60 and .verdict == "volume" and .device == "dm-0"'
+}
+
+@test "a slow member of RAID5 is named, by tracing and by counters" {
+    for run in member member-counters; do
+        recorded $run
+        holds '.findings.slow_members == ["m1"]'
+        workload read '.verdict == "device"'
+    done
+    recorded member
+    holds '.findings.devices[] | select(.device == "m1") | .latency_ns.p50 / 20e6 - 1 | fabs < 0.15'
+}
+
+@test "a database's syncs are timed down to the disk, apart from its cached writes" {
+    recorded sqlite
+    lost_nothing
+    workload sync '.ios >= 22 and .verdict == "device"'
+    workload write '.cached_fraction > 0.9'
+    holds 'any(.findings.processes[]; .name == "sqlite3") and .findings.amplification[0].ratio > 1'
+}
+
+@test "what was recorded is what was counted, and its replay has the same requests" {
+    recorded sqlite
+    holds ".findings.devices[0] | [.read_ios, .flushes] ==
+           [$(grep -c ,read, "$RECORDS/sqlite.csv" || :), $(grep -c ,flush, "$RECORDS/sqlite.csv")] and .flushes > 0"
+    recorded replayed
+    exits 0
+    [ "$(cut -d, -f3-5 "$RECORDS/sqlite.csv" | sort)" = "$(cut -d, -f3-5 "$RECORDS/replayed.csv" | sort)" ]
+}

@@ -1,0 +1,51 @@
+#!/usr/bin/env bats
+# shellcheck source=watch.bash
+source "$BATS_TEST_DIRNAME/watch.bash"
+
+setup_file() { only_when_full && boot_watch_lab fio; }
+
+@test "vectored calls, libaio and io_uring are each timed from the call" {
+    for engine in pvsync libaio io_uring; do
+        recorded $engine
+        lost_nothing
+        holds '[.findings.workloads[].ios] | add == 100'
+        workload read '.timed == "calls" and .device == "dm-0" and added("dm-0") > 9e6'
+        workload write '.timed == "calls" and .device == "dm-0" and added("dm-0") > 9e6'
+    done
+}
+
+@test "a healthy stack on a slow disk blames only the disk" {
+    for run in healthy even even-counters; do
+        recorded $run
+        workload read '.verdict == "device"'
+        workload write '.verdict == "device"'
+        holds '.findings | .slow_members == [] and .neighbour == null and
+               all(.workloads[]; .verdict | IN("device", "inconclusive"))'
+    done
+}
+
+@test "a database's syncs are followed to a delay" {
+    recorded sqlite-delay
+    workload sync '.verdict == "volume" and .device == "dm-0"'
+}
+
+@test "dm-crypt on a fast disk is named, and its writes keep their process" {
+    recorded crypt
+    workload read '.verdict == "volume" and layer("volume").kind == "crypt"'
+    workload write '.verdict == "volume"'
+    holds '[.findings.processes[] | select(.name == "dd") | .write_bytes] | add == 20 * 512 * 1024'
+}
+
+@test "members that work side by side count once, and parity is amplification" {
+    recorded fan-out
+    workload read '.verdict == "volume" and added("md0") < 5e6 and layer("device").added_ns < 20e6'
+    recorded even
+    holds '.findings.amplification[] | select(.device == "md0") | .ratio == 2'
+}
+
+@test "the page cache's share is told, and writeback is its writer's" {
+    recorded cached
+    workload read '.cached_fraction >= 0.5 and .timed_ios > 0'
+    recorded writeback
+    holds '[.findings.processes[] | select(.name == "dd") | .write_bytes] | add == 2097152'
+}
