@@ -7,6 +7,8 @@ MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/strata
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
+# For a link named fio, in a directory that is on nobody's PATH until they put it there.
+FIODIR ?= $(PREFIX)/libexec/strata
 INSTALL ?= install
 
 GENERATOR := $(BUILD)/generate
@@ -30,11 +32,16 @@ $(BUILD)/manual/%: contrib/packaging/%.in $(GENERATOR)
 install_generated = $(GENERATOR) <contrib/packaging/$(1).in >"$(DESTDIR)$(2)" && \
                     chmod 644 "$(DESTDIR)$(2)"
 
+# Another program of that name is neither replaced nor removed.
+FIO_LINK = $(if $(filter $(PREFIX)/bin:$(PREFIX)/libexec/strata,$(BINDIR):$(FIODIR)),../../bin,$(BINDIR))/strata
+is_our_link = [ "$$(readlink "$(DESTDIR)$(FIODIR)/fio")" = "$(FIO_LINK)" ]
+
 # Not `install -d`, which would reset the mode of a directory that is already there.
 install: $(BUILD)/strata $(GENERATOR)
 	umask 022 && mkdir -p "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(MANDIR)/man1" \
-	    "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(BASHDIR)" "$(DESTDIR)$(ZSHDIR)"
+	    "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(BASHDIR)" "$(DESTDIR)$(ZSHDIR)" "$(DESTDIR)$(FIODIR)"
 	$(INSTALL) -m 755 $(BUILD)/strata "$(DESTDIR)$(BINDIR)/strata"
+	$(is_our_link) || ln -s "$(FIO_LINK)" "$(DESTDIR)$(FIODIR)/fio"
 	for page in $(DOCUMENTS); do $(INSTALL) -m 644 $$page "$(DESTDIR)$(DOCDIR)/$$page" || exit; done
 	$(call install_generated,strata.1,$(MANDIR)/man1/strata.1)
 	$(call install_generated,strata.bash,$(BASHDIR)/strata)
@@ -44,6 +51,7 @@ uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/strata" "$(DESTDIR)$(MANDIR)/man1/strata.1" \
 	    "$(DESTDIR)$(BASHDIR)/strata" "$(DESTDIR)$(ZSHDIR)/_strata"
 	for page in $(DOCUMENTS); do rm -f "$(DESTDIR)$(DOCDIR)/$$page" || exit; done
+	! $(is_our_link) || { rm "$(DESTDIR)$(FIODIR)/fio" && rmdir "$(DESTDIR)$(FIODIR)" 2>/dev/null; } || true
 	rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
 
 .PHONY: manual install uninstall

@@ -45,7 +45,7 @@ static void add_manner(struct text *text, const struct fio_job *job)
     if (sizes.high > sizes.low)
         text_add(text, " to %s", show_bytes(sizes.high).text);
     text_add(text, ", %u at a time, by %s%s", job_depth(job), engine_name(spec),
-             spec->direct || spec->ioengine > ENGINE_IO_URING ? "" : " through the page cache");
+             spec_is_buffered(spec) ? " through the page cache" : "");
 }
 
 static void add_end(struct text *text, const struct fio_job *job)

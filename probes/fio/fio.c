@@ -9,6 +9,7 @@
 #include "drivers/guard.h"
 #include "probes/fio/routes.h"
 #include "probes/fio/source/source.h"
+#include "probes/stack_check.h"
 
 static bool check_readonly(const struct job_list *list, struct error *error)
 {
@@ -134,11 +135,14 @@ static bool run_jobs(struct run *run, struct error *error)
         result_conclude(&run->result, "strata supports all that the jobs ask for.");
         return true;
     }
-    const bool prepared = prepare_files(run, error);
+    const size_t subjects = run->subject_count;
+ const bool prepared = prepare_files(run, error);
     if (!prepared || interrupt_signal())
         return prepared;
-    prepare_runs(run);
-    report_progress(&run->context, &(struct progress){0});
+    if (run->subject_count > subjects) /* new files are targets only now */
+ stack_check_begin(run);
+ prepare_runs(run);
+ report_progress(&run->context, &(struct progress){0});
     const bool ok = run_stages(run, error);
     summary_take(&state->summary, state->runs, clock_now(run->context.clock));
     report_jobs(run);

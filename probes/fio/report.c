@@ -34,7 +34,9 @@ static uint32_t flags_that_apply(const struct job_run *runs, uint32_t count, boo
         flags &= ~(uint32_t)(QUALITY_DEPTH | QUALITY_CPU_BOUND | QUALITY_NOISY);
     if (spec->iodepth_low < spec->iodepth || spec->fsync || spec->fdatasync || spec->verify_backlog)
         flags &= ~(uint32_t)QUALITY_DEPTH;
-    if (!alone || !is_on_one_disk(runs, count))
+    if (runs->remembers) /* it writes, and then reads */
+ flags &= ~(uint32_t)(QUALITY_NOISY | QUALITY_SHIFTED);
+ if (!alone || !is_on_one_disk(runs, count))
         flags &= ~(uint32_t)QUALITY_BUSY;
     return flags;
 }
@@ -51,7 +53,7 @@ void report_section(struct run *run, const struct job_run *runs, uint32_t count,
     FIELDS_SAVE(object, field_count("group", NULL, UNIT_COUNT, runs->job->group),
                 field_text("rw", NULL, runs->spec->rw.name));
     struct fio_state *state = run->state;
-    state->runs[runs->job->index].margin = measurement_margin(own);
+    state->runs[runs->job->index].margin = runs->remembers ? NAN : measurement_margin(own);
     free(own);
 }
 
@@ -135,8 +137,8 @@ static void conclude_section(struct result *result, const struct section_sum *su
     const struct job_run *run = sum->first;
     const char *name = run->spec->name;
     if (sum->verified_bytes > 0 && sum->stats->error_count == 0)
-        result_conclude(result, "%s read back %s, all of it intact%s.", name,
-                        show_bytes(sum->verified_bytes).text,
+        result_conclude(result, "%s read back %s%s, all of it intact%s.", name,
+                        show_bytes(sum->verified_bytes).text, spec_is_buffered(run->spec) ? " through the page cache" : "",
                         run->spec->verify == VERIFY_STAMP ? " (by strata's stamp, which stands in "
                                                             "for fio's checksums)"
                                                           : "");

@@ -9,6 +9,7 @@
 #include "backends/route.h"
 #include "core/base/affinity.h"
 #include "core/base/memory.h"
+#include "core/engine/zone_table.h"
 #include "drivers/driver.h"
 #include "drivers/guard.h"
 #include "drivers/os/os.h"
@@ -69,7 +70,7 @@ static bool find_route(const struct fio_job *job, const struct data_file *file, 
     *route = (struct route){
         .target = file->target,
         .consent = spec_modifies(spec) ? file->consent : NULL,
-        .buffered = !spec->direct && !is_passthrough(spec),
+        .buffered = spec_is_buffered(spec),
         .poll = (polls ? POLL_COMPLETION : 0U) | (spec->sqthread_poll ? POLL_SUBMISSION : 0U),
         .batch = batch_of(spec->batch_submit, spec->iodepth),
         .reap_least = (uint32_t)least,
@@ -122,6 +123,19 @@ static bool check_passthrough(const struct fio_job *job, const struct data_file 
                       file->path);
 }
 
+static bool check_unzoned(const struct job_spec *spec, const struct extent *extent, struct error *error)
+{
+    const struct route route = {.target = extent->file->target};
+    if (!route.target->zoning.host_managed || !spec_modifies(spec) || spec->zonemode == ZONES_ZBD ||
+        spec->ioengine == ENGINE_NULL)
+        return true;
+    struct zone_table *table = zone_table_open(&route, extent->offset, extent->length, extent->offset, error);
+    const bool ok = table && (!zone_table_has_pointers(table) ||
+        fail(error, STATUS_UNAVAILABLE, "zoned", "%s is a zoned disk, which takes writes only at each zone's write pointer: add zonemode=zbd and direct=1", route.target->path));
+    zone_table_close(table);
+    return ok;
+}
+
 static bool check_cpus(const struct job_spec *spec, struct error *error)
 {
     uint16_t cpus[THREADS_LIMIT];
@@ -148,7 +162,7 @@ bool job_check_routes(const struct fio_job *job, struct error *error)
         struct route route;
         if (extent->file->target &&
             ((is_passthrough(spec) && !check_passthrough(job, extent->file, error)) ||
-             !find_route(job, extent->file, &route, error) ||
+             !find_route(job, extent->file, &route, error) || !check_unzoned(spec, extent, error) ||
              !check_alignment(spec, extent, &route, error)))
             return blame_job(job, error);
     }

@@ -86,6 +86,15 @@ static bool keep_to_zones(const struct job_spec *spec, struct extent *extent, st
                       show_bytes(zone).text);
 }
 
+/* fio lets the last request in sequence go past `size`. Here only a read may. */
+static void finish_last_read(const struct job_spec *spec, struct extent *extent)
+{
+    const uint64_t step = spec_all_sizes(spec).low, whole = divide_up(extent->length, step) * step;
+    if (!spec_modifies(spec) && !spec->rw.random && !spec->zonemode &&
+        extent->offset + whole <= extent->file->size_bytes)
+        extent->length = whole;
+}
+
 static bool too_short(const struct fio_job *job, const struct extent *extent, struct error *error)
 {
     const struct job_spec *spec = job->spec;
@@ -114,6 +123,7 @@ bool job_size(struct fio_job *job, struct error *error)
         if (extent->length < spec_all_sizes(spec).low)
             return too_short(job, extent, error);
         total = min_u64(ENDLESS_BYTES, total + extent->length);
+ finish_last_read(spec, extent);
     }
     const uint64_t zone = zone_bytes(spec, job->extents[0].file);
     const bool absolute =

@@ -30,7 +30,7 @@ struct job_stats {
     struct thread_usage usage;
     uint64_t depths[DEPTH_CLASSES];                            /* 1, 2, 4... 64 and more */
     uint64_t submits[DEPTH_CLASSES], completes[DEPTH_CLASSES]; /* 0, up to 4, 8... over 64 */
-    uint64_t error_count;
+    uint64_t zone_resets, error_count;
     int first_error; /* an errno value */
     struct direction_stats by[DIRECTIONS];
     struct latencies sync;

@@ -123,16 +123,20 @@ static void add_samples(struct text *out, const struct block *block, bool binary
                  iops->min, iops->max, iops->mean, iops->deviation, iops->count);
 }
 
-static void add_block(struct text *out, const struct block *block, const struct job_spec *spec)
+static void add_block(struct text *out, const struct block *block, const struct summary_entry *entry)
 {
+ const struct job_spec *spec = entry->job->spec;
     const struct direction_stats *stats = block->stats;
     const bool binary = is_binary(spec);
     const double rate = direction_bytes_per_s(stats);
-    text_add(out, "  %s: IOPS=%s, BW=%s (%s)(%s/%" PRIu64 "msec)\n", block->name,
+    text_add(out, "  %s: IOPS=%s, BW=%s (%s)(%s/%" PRIu64 "msec)", block->name,
              scaled(direction_iops(stats), false, "").text, scaled(rate, binary, "B/s").text,
              scaled(rate, !binary, "B/s").text, scaled((double)stats->bytes, binary, "B").text,
              block->runtime_ms);
-    add_latencies(out, "clat", block->completion);
+    if (block->index == DIRECTION_WRITE)
+ text_add(out, "; %" PRIu64 " zone resets", entry->stats->zone_resets);
+ text_add(out, "\n");
+ add_latencies(out, "clat", block->completion);
     add_latencies(out, "lat", block->total);
     if (spec->clat_percentiles)
         add_percentiles(out, "clat", block->completion, &spec->percentile_list);
@@ -230,7 +234,7 @@ static void add_entry(struct text *out, const struct fio_summary *summary,
     struct blocks *blocks = blocks_of(summary, entry);
     for (size_t i = 0; i < blocks->count; i++)
         if (blocks->at[i].stats->ios > 0)
-            add_block(out, &blocks->at[i], spec);
+            add_block(out, &blocks->at[i], entry);
     free(blocks);
     add_latency_classes(out, entry);
     if (entry->stats->sync.histogram.count > 0)

@@ -39,16 +39,17 @@ static uint64_t time_factor(const char *unit, size_t letters)
     return 0;
 }
 
-/* Under the default kb_base, k is 1024 and ki is 1000: the reverse of the standards. */
+/* k is kb_base, and KiB the other of 1000 and 1024. Despite its manual, fio reads ki as k. */
 static uint64_t size_factor(const char *unit, size_t letters, uint64_t kb_base)
 {
     static const char prefixes[] = "kmgtp";
-    if (tolower((uint8_t)unit[letters - 1]) == 'b' && --letters == 0)
+    const bool reversed = letters == 3;
+ if (tolower((uint8_t)unit[letters - 1]) == 'b' && --letters == 0)
         return 1;
     const char *prefix = strchr(prefixes, tolower((uint8_t)unit[0]));
     if (!prefix || letters > 2 || (letters == 2 && tolower((uint8_t)unit[1]) != 'i'))
         return 0;
-    const uint64_t step = (letters == 2) == (kb_base == 1024) ? 1000 : 1024;
+    const uint64_t step = reversed == (kb_base == 1024) ? 1000 : 1024;
     uint64_t factor = step;
     for (; prefix > prefixes; prefix--)
         factor *= step;

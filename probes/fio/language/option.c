@@ -260,16 +260,16 @@ bool job_option_is(const struct job_option *option, const char *name)
 
 static void explain_unknown(const char *name, struct error *error)
 {
-    static char first_names[COUNT_OF(options)][32];
+    struct text names = {0};
     struct suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < COUNT_OF(options) && strlen(name) < sizeof first_names[i]; i++) {
-        text_format(first_names[i], sizeof first_names[i], "%.*s",
-                    (int)strcspn(options[i].names, " "), options[i].names);
-        suggestion_offer(&suggestion, first_names[i]);
-    }
+    for (size_t i = 0; i < COUNT_OF(options) && strlen(name) < 32; i++)
+        text_add(&names, "%s ", options[i].names);
+    for (char *rest = names.bytes; rest && *rest;)
+        suggestion_offer(&suggestion, strsep(&rest, " "));
     error_set(error, STATUS_INVALID, "usage", "that is no option that strata knows");
     if (suggestion.best)
         error_append(error, ". Did you mean %s?", suggestion.best);
+    text_free(&names);
 }
 
 const struct job_option *job_option_named(const char *name, struct error *error)

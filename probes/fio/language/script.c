@@ -44,13 +44,9 @@ void job_script_complain(struct job_script *script, const char *place, const str
         error_append(problem, ". Reading stopped at %d problems", PROBLEMS_LIMIT);
 }
 
-static void complain_of_option(struct job_script *script, const char *place, const char *name,
-                               const char *value, struct error *error)
+static void name_option(struct error *error, const char *name, const char *value)
 {
-    error_set(error, error->status, error->code, "%.*s%s%.80s: %s",
-              (int)min_u64(80, strcspn(name, " ")), name, value ? "=" : "", value ? value : "",
-              error->message);
-    job_script_complain(script, place, error);
+    error_set(error, error->status, error->code, "%.80s%s%.80s: %s", name, value ? "=" : "", value ? value : "", error->message);
 }
 
 static uint64_t keyword_value(size_t keyword)
@@ -112,8 +108,7 @@ static char *expand(const struct job_option *option, const char *value)
     return result;
 }
 
-void job_script_set(struct job_script *script, const char *name, const char *value,
-                    const char *place)
+void job_script_set(struct job_script *script, const char *name, const char *value, const char *place)
 {
     if (script->skipping)
         return;
@@ -123,28 +118,34 @@ void job_script_set(struct job_script *script, const char *name, const char *val
     if (option && value && !expanded)
         error_set(&error, STATUS_INVALID, "limit", "it is longer than the limit of %d bytes",
                   LINE_LIMIT_BYTES);
+    struct setting setting = {option, expanded ? pool_keep(&script->pool, expanded) : NULL, place};
     if (!option || (value && !expanded)) {
-        complain_of_option(script, place, name, value, &error);
-        return;
+        name_option(&error, name, value);
+        setting.problem = memcpy(pool_keep(&script->pool, must_allocate(1, sizeof error)), &error, sizeof error);
     }
     const size_t count = script->setting_count++;
     if ((count & (count - 1)) == 0)
         script->settings =
             must_resize(script->settings, max_u64(1, 2 * count), sizeof *script->settings);
-    script->settings[count] =
-        (struct setting){option, expanded ? pool_keep(&script->pool, expanded) : NULL, place};
+    script->settings[count] = setting;
+    if (setting.problem && ++script->unknown_count == PROBLEMS_LIMIT)
+        job_script_close_section(script);
 }
 
 static void apply(struct job_script *script, const struct setting *setting, struct job_spec *spec,
                   json_t *typed)
 {
+    if (setting->problem) {
+        job_script_complain(script, setting->place, setting->problem);
+        return;
+    }
     struct error error;
-    const char *names = setting->option->names;
+    char name[32];
+    text_format(name, sizeof name, "%.*s", (int)strcspn(setting->option->names, " "), setting->option->names);
     if (!job_option_set(setting->option, spec, setting->value, &script->pool, &error)) {
-        complain_of_option(script, setting->place, names, setting->value, &error);
+        name_option(&error, name, setting->value);
+        job_script_complain(script, setting->place, &error);
     } else if (setting->value) {
-        char name[32];
-        text_format(name, sizeof name, "%.*s", (int)strcspn(names, " "), names);
         json_put(typed, name, json_text(setting->value));
     }
 }
@@ -155,7 +156,7 @@ static void apply_all(struct job_script *script, struct job_spec *spec, json_t *
     for (int early = script->in_file; early >= 0; early--) {
         for (size_t i = 0; i < script->setting_count && !script->halted; i++) {
             const struct setting *setting = &script->settings[i];
-            if (!script->in_file || job_option_is(setting->option, "kb_base") == early)
+            if (!script->in_file || (setting->option && job_option_is(setting->option, "kb_base")) == early)
                 apply(script, setting, spec, typed);
         }
     }

@@ -26,6 +26,7 @@ struct setting {
     const struct job_option *option;
     const char *value; /* may be NULL */
     const char *place;
+ const struct error *problem; /* kept until its turn, so that problems come in order */
 };
 
 /* Start from job_script_init. */
@@ -50,7 +51,7 @@ struct job_script {
     bool in_file, barrier_due;
     bool skipping; /* --section does not name it */
     struct setting *settings;
-    size_t setting_count;
+    size_t setting_count, unknown_count;
     uint64_t job_count, read_bytes;
 };
 

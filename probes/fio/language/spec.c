@@ -107,7 +107,7 @@ static bool settle_zones(struct job_spec *spec, struct error *error)
         return !in_zones || fail_usage(error, "a size in zones, such as 4z, needs zonemode=zbd");
     if (spec->zoneskip)
         return fail_usage(error, "zoneskip is not supported with zonemode=zbd: remove it");
-    return spec->direct || !spec_modifies(spec) ||
+    return !spec_is_buffered(spec) || !spec_modifies(spec) ||
            fail_usage(error, "zonemode=zbd writes in order only with direct=1: add that");
 }
 

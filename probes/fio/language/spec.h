@@ -177,6 +177,11 @@ static inline bool spec_modifies(const struct job_spec *spec)
     return spec->rw.does[DIRECTION_WRITE] || spec->rw.does[DIRECTION_TRIM];
 }
 
+static inline bool spec_is_buffered(const struct job_spec *spec)
+{
+ return !spec->direct && spec->ioengine <= ENGINE_IO_URING;
+}
+
 /* The smallest and largest request of a direction, by bs, bsrange or bssplit. */
 struct bounds spec_sizes(const struct job_spec *spec, enum direction direction);
 

@@ -33,7 +33,7 @@ static struct block_order *order_of(struct cursor *cursor, const struct walk *wa
     return &cursor->orders[walk->shared_order ? 0 : direction];
 }
 
-static bool begin_order(struct cursor *cursor, const struct walk *walk, enum direction direction)
+static bool begin_order(struct cursor *cursor, struct walk *walk, enum direction direction)
 {
     const struct job_spec *spec = walk->spec;
     const uint64_t step = spec->blockalign[direction], least = walk->sizes[direction].low;
@@ -44,14 +44,14 @@ static bool begin_order(struct cursor *cursor, const struct walk *walk, enum dir
         return true;
     if (walk->order == ORDER_SHUFFLED)
         permutation_init(&order->shuffle, order->count,
-                         derive_key(walk->key + cursor->start, cursor->passes++));
+                         random_next(&walk->random));
     else if (walk->order == ORDER_DRAWN)
         skewed_prepare(&order->skewed, &spec->random_distribution, direction, order->count, step,
                        walk->key);
     return walk->order != ORDER_MAPPED || block_map_reset(&order->map, order->count);
 }
 
-static bool begin_window(struct cursor *cursor, const struct walk *walk)
+static bool begin_window(struct cursor *cursor, struct walk *walk)
 {
     bool ok = true;
     for (enum direction i = 0; i < DIRECTIONS; i++) {
@@ -68,7 +68,7 @@ static uint64_t file_end(const struct cursor *cursor)
     return max_u64(extent->file->size_bytes, extent->offset + extent->length);
 }
 
-static bool enter_zone(struct cursor *cursor, const struct walk *walk, uint64_t start)
+static bool enter_zone(struct cursor *cursor, struct walk *walk, uint64_t start)
 {
     cursor->start = start < file_end(cursor) ? start : cursor->extent->offset;
     cursor->length = min_u64(walk->spec->zonerange, file_end(cursor) - cursor->start);
@@ -203,14 +203,12 @@ struct span cursor_step(struct cursor *cursor, struct walk *walk, enum direction
     const struct job_spec *spec = walk->spec;
     if (spec->zonemode != ZONES_STRIDED)
         return step_in_window(cursor, walk, direction);
-    if (!spec->rw.random && cursor->start + cursor->ended[direction] >= file_end(cursor) &&
-        cursor->zone_done_bytes < spec->zonesize && cursor->length < spec->zonerange)
-        return (struct span){0};
     if (cursor->zone_done_bytes >= spec->zonesize &&
         !enter_zone(cursor, walk, cursor->start + spec->zonerange + spec->zoneskip))
         return (struct span){0};
     const struct span span = step_in_window(cursor, walk, direction);
-    if (span.length > 0 || !begin_window(cursor, walk))
+    const bool cut_short = !spec->rw.random && cursor->length < spec->zonerange; /* by the file's end */
+ if (span.length > 0 || cut_short || !begin_window(cursor, walk))
         return span;
     return step_in_window(cursor, walk, direction);
 }

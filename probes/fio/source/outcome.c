@@ -116,7 +116,7 @@ static void see_outcome(struct job_run *run, struct request *request, uint64_t n
         return;
     }
     if (request->op == OP_FLUSH) {
-        if (!slot->uncounted)
+        if (!slot->uncounted && !request->spanned_stop)
             latencies_add(&run->record.stats->sync, now_ns - request->start_ns);
         return;
     }

@@ -29,7 +29,7 @@ struct record {
 
     struct log_writer *writer;
     struct row_page *page;
-    bool logging, logging_each;
+    bool logging;
     uint64_t epoch_ms; /* added to the times in logs */
 };
 
@@ -50,7 +50,8 @@ static inline void record_request(struct record *record, enum direction directio
     struct direction_stats *stats = &record->stats->by[direction];
     stats->ios++;
     stats->bytes += request->length;
-    latencies_add(&stats->latency, now_ns - request->start_ns);
+    if (!request->spanned_stop)
+ latencies_add(&stats->latency, now_ns - request->start_ns);
     if (record->logging)
         record_in_log(record, direction, request, now_ns);
 }

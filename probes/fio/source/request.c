@@ -33,6 +33,8 @@ static bool rewind_file(struct job_run *run, uint32_t file)
 
 bool job_begin_pass(struct job_run *run)
 {
+    if (run->spec->randrepeat && !run->spec->time_based)
+        walk_init(&run->walk, run->spec, run->job->seed);
     for (run->open_count = 0; run->open_count < run->job->extent_count; run->open_count++) {
         run->open_files[run->open_count] = run->open_count;
         if (!rewind_file(run, run->open_count))
@@ -40,7 +42,7 @@ bool job_begin_pass(struct job_run *run)
     }
     run->turn = run->open_count - 1;
     run->turn_left = 0;
-    run->used_up = false;
+    
     run->pass_start_ios = run->ios;
     return true;
 }
@@ -120,6 +122,7 @@ static void count_write(struct job_run *run, uint32_t file)
     const struct job_spec *spec = run->spec;
     run->writes++;
     run->since_verified++;
+run->just_flushed = false;
     run->flush_file = file;
     if (spec->fsync && run->writes % spec->fsync == 0)
         run->flush_due = FLUSH_ALL;
@@ -173,7 +176,8 @@ static bool follow_zones(struct job_run *run, uint32_t file, enum direction dire
                 : zones_place(&run->job->extents[file], &run->walk, direction, span, &error);
     if (answer == ZONE_FAILED)
         job_note_error(run, EIO, false, &error);
-    if (answer != ZONE_PLACED)
+    run->record.stats->zone_resets += answer == ZONE_PLACED_AFTER_RESET;
+ if (answer > ZONE_PLACED_AFTER_RESET)
         *span = (struct span){wanted, 0};
     cursor_seek(&run->cursors[file], direction, span->offset + span->length);
     return answer != ZONE_BUSY;
@@ -205,9 +209,10 @@ enum step job_make_request(struct job_run *run, struct request *request, uint64_
         if (run->flush_due) {
             job_aim_flush(run, request, run->flush_file, run->flush_due == FLUSH_ALL, true);
             run->flush_due = FLUSH_NONE;
+run->just_flushed = true;
             return STEP_MADE;
         }
-        if ((run->used_up = run->open_count == 0))
+        if (run->open_count == 0)
             break;
         const enum direction direction = choose_direction(run, now_ns);
         if (run->pace.limited && (*wake_ns = pace_due_ns(&run->pace, direction)) > now_ns)

@@ -114,7 +114,7 @@ static bool is_cut_short(const struct job_run *run, uint64_t now_ns)
 static bool wants_another_pass(struct job_run *run)
 {
     const struct job_spec *spec = run->spec;
-    if (run->filled || run->ios >= run->ios_limit)
+    if (run->filled || run->ios + run->verified_ios >= run->ios_limit)
         return false;
     if (spec->time_based)
         return run->ios > run->pass_start_ios;
@@ -131,6 +131,7 @@ static bool wants_another_pass(struct job_run *run)
 static void next_pass(struct job_run *run, uint64_t now_ns)
 {
     const struct job_spec *spec = run->spec;
+    const uint32_t left_open = run->open_count;
     if (is_cut_short(run, now_ns) || !wants_another_pass(run) || !job_begin_pass(run)) {
         end_job(run);
         return;
@@ -138,7 +139,9 @@ static void next_pass(struct job_run *run, uint64_t now_ns)
     run->phase = PHASE_WORKING;
     run->record.active = working_directions(spec);
     run->contents.stamp.generation++;
-    /* fio forgets here that it has just flushed. */
+ run->just_flushed = false;
+ run->closing = spec->fsync_on_close && spec->rw.does[DIRECTION_WRITE] ? left_open : 0;
+ /* fio forgets here that it has just flushed. */
     if (run->writes && spec->fsync && run->writes % spec->fsync == 0)
         run->flush_due = FLUSH_ALL;
     else if (run->writes && spec->fdatasync && run->writes % spec->fdatasync == 0)
@@ -157,6 +160,10 @@ static enum step work(struct job_run *run, struct request *request, uint64_t now
                       uint64_t *wake_ns)
 {
     const struct job_spec *spec = run->spec;
+    if (run->closing > 0) {
+        job_aim_flush(run, request, --run->closing, true, false);
+        return STEP_MADE;
+    }
     if (spec->thinktime && run->since_thought >= spec->thinktime_blocks) {
         if (run->in_flight > 0)
             return STEP_DRAIN;
@@ -179,7 +186,7 @@ static enum step flush_files(struct job_run *run, struct request *request, uint6
     if (run->in_flight > 0)
         return STEP_DRAIN;
     if ((spec->end_fsync || spec->fsync_on_close) && spec->rw.does[DIRECTION_WRITE] &&
-        run->turn < run->job->extent_count && !run->error_number) {
+        run->turn < run->job->extent_count && !run->error_number && (!run->just_flushed || run->job->extent_count > 1)) {
         job_aim_flush(run, request, run->turn++, true, false);
         return STEP_MADE;
     }
@@ -201,6 +208,7 @@ static enum step verify(struct job_run *run, struct request *request, uint64_t n
     if (!is_cut_short(run, now_ns) && written_take(&run->written, &file, &span)) {
         job_aim(run, request, OP_READ, file, span);
         run->slots[request->slot].verifying = true;
+run->verified_ios++;
         return STEP_MADE;
     }
     if (run->in_flight > 0)
@@ -252,11 +260,14 @@ static struct offer offer_requests(struct job_run *run, struct request *const *r
             break;
         }
         offer.wake_ns = 0;
-        stats->depths[depth_class(++run->in_flight)] += requests[offer.count]->op != OP_FLUSH;
-        offer.count++;
+        run->in_flight++;
+ offer.count++;
     }
     run->draining = run->draining || run->in_flight >= run->search.depth;
-    stats->submits[batch_class(offer.count)] += offer.count > 0;
+    if (offer.count > 0) {
+stats->submits[batch_class(offer.count)]++;
+stats->depths[depth_class(run->in_flight)] += offer.count;
+}
     if (offer.count == count)
         offer.supply = SUPPLY_READY;
     return offer;

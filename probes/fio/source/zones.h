@@ -9,7 +9,7 @@
 bool zones_open(struct fio_job *jobs, uint32_t count, struct error *error);
 void zones_close(struct fio_job *jobs, uint32_t count);
 
-enum zone_answer { ZONE_PLACED, ZONE_BUSY, ZONE_NONE_LEFT, ZONE_FAILED };
+enum zone_answer { ZONE_PLACED, ZONE_PLACED_AFTER_RESET, ZONE_BUSY, ZONE_NONE_LEFT, ZONE_FAILED };
 
 /*
  * Moves a request to where the zones allow it: a write to a write pointer, a read to below one.

@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# strata fio against the real fio. FULL=1 tries 400 combinations of options in place of 16.
+# shellcheck source=helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    for program in "${FIO:-fio}" python3 strace; do
+        command -v "$program" >/dev/null || skip "$program is not installed"
+    done
+}
+
+differ() { python3 "$BATS_TEST_DIRNAME/fio_differ.py" "$STRATA" "$@"; }
+
+@test "seeded combinations of options give the same files, requests, offsets and flushes" {
+    count=16
+    [ -z "${FULL:-}" ] || count=400
+    differ jobs 0 $count
+}
+
+@test "so do etcd's check, backward reads, strided zones and trimwrite" {
+    differ same 'ioengine=sync rw=write bs=2300 size=100k fdatasync=1' 'rw=read:-8k size=64k' \
+        'size=60k zonemode=strided zonesize=16k zonerange=8k io_size=160k' \
+        'rw=trimwrite ioengine=null size=64k' 'kb_base=1000 size=1mib bs=8ki filename=a:b\:c'
+}
+
+@test "random requests have the same distribution" {
+    differ spread random_distribution={zipf:1.2,pareto:0.2,normal:25,zoned:50/5:30/15:20/80} \
+        'bssplit=4k/10:8k/:32k/30 rw=randrw rwmixread=30 norandommap=1' bsrange=4k-32k \
+        percentage_random=40 rw=randread:4
+}
+
+@test "the JSON has all of fio's keys with their types, and the terse form its fields" {
+    differ keys 'bs=8k name=a size=1m rw=randrw fsync=4 description=x continue_on_error=all' \
+        'name=a size=1m gtod_reduce=1 unified_rw_reporting=both numjobs=2 group_reporting' \
+        'name=a size=1m lat_percentiles=1 percentile_list=99.5:50 unified_rw_reporting=1'
+}
