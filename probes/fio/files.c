@@ -220,7 +220,7 @@ bool files_declare(struct job_list *list, struct run *run, struct error *error)
             file->subject->reads = file->read.high > 0;
             file->subject->writes = file->written.high > 0;
             file->subject->keeps_to_zones = true; /* see job_check_routes */
- file->subject->skip_fill = !file->read_as_it_is || file->maker;
+            file->subject->skip_fill = !file->read_as_it_is || file->maker;
         } else if (file->existed && file->written.high &&
                    !ask_guard(file, run->settings.force, run->settings.dry_run, error)) {
             return false;

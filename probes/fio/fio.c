@@ -136,13 +136,13 @@ static bool run_jobs(struct run *run, struct error *error)
         return true;
     }
     const size_t subjects = run->subject_count;
- const bool prepared = prepare_files(run, error);
+    const bool prepared = prepare_files(run, error);
     if (!prepared || interrupt_signal())
         return prepared;
     if (run->subject_count > subjects) /* new files are targets only now */
- stack_check_begin(run);
- prepare_runs(run);
- report_progress(&run->context, &(struct progress){0});
+        stack_check_begin(run);
+    prepare_runs(run);
+    report_progress(&run->context, &(struct progress){0});
     const bool ok = run_stages(run, error);
     summary_take(&state->summary, state->runs, clock_now(run->context.clock));
     report_jobs(run);

@@ -70,11 +70,11 @@ static bool use_files(struct fio_job *job, struct error *error)
         if (!need_length(job, extent, error))
             return false;
         const struct bounds reach = extent_reach(job, extent);
- if (spec->rw.does[DIRECTION_READ] && !spec->create_only) {
- file->read_as_it_is = file->read_as_it_is || !file->written.high;
- widen(&file->read, reach);
-}
- 
+        if (spec->rw.does[DIRECTION_READ] && !spec->create_only) {
+            file->read_as_it_is = file->read_as_it_is || !file->written.high;
+            widen(&file->read, reach);
+        }
+
         if (spec_modifies(spec) && !spec->create_only)
             widen(&file->written, reach);
         extent->stamped = file->stamped.low <= reach.low && reach.high <= file->stamped.high &&

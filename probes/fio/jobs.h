@@ -27,7 +27,7 @@ struct data_file {
     struct bounds read, written;  /* from low to just before high; high is 0 for nothing */
     struct bounds stamped;        /* all of which some job's verify is sure to have written */
     bool unlinked;
- bool read_as_it_is; /* its first job reads it, with nothing laid out */
+    bool read_as_it_is; /* its first job reads it, with nothing laid out */
     uint32_t last_stage;
 
     struct target *target; /* NULL until it exists */

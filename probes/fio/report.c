@@ -35,8 +35,8 @@ static uint32_t flags_that_apply(const struct job_run *runs, uint32_t count, boo
     if (spec->iodepth_low < spec->iodepth || spec->fsync || spec->fdatasync || spec->verify_backlog)
         flags &= ~(uint32_t)QUALITY_DEPTH;
     if (runs->remembers) /* it writes, and then reads */
- flags &= ~(uint32_t)(QUALITY_NOISY | QUALITY_SHIFTED);
- if (!alone || !is_on_one_disk(runs, count))
+        flags &= ~(uint32_t)(QUALITY_NOISY | QUALITY_SHIFTED);
+    if (!alone || !is_on_one_disk(runs, count))
         flags &= ~(uint32_t)QUALITY_BUSY;
     return flags;
 }
@@ -138,7 +138,8 @@ static void conclude_section(struct result *result, const struct section_sum *su
     const char *name = run->spec->name;
     if (sum->verified_bytes > 0 && sum->stats->error_count == 0)
         result_conclude(result, "%s read back %s%s, all of it intact%s.", name,
-                        show_bytes(sum->verified_bytes).text, spec_is_buffered(run->spec) ? " through the page cache" : "",
+                        show_bytes(sum->verified_bytes).text,
+                        spec_is_buffered(run->spec) ? " through the page cache" : "",
                         run->spec->verify == VERIFY_STAMP ? " (by strata's stamp, which stands in "
                                                             "for fio's checksums)"
                                                           : "");

@@ -123,15 +123,20 @@ static bool check_passthrough(const struct fio_job *job, const struct data_file 
                       file->path);
 }
 
-static bool check_unzoned(const struct job_spec *spec, const struct extent *extent, struct error *error)
+static bool check_unzoned(const struct job_spec *spec, const struct extent *extent,
+                          struct error *error)
 {
     const struct route route = {.target = extent->file->target};
     if (!route.target->zoning.host_managed || !spec_modifies(spec) || spec->zonemode == ZONES_ZBD ||
         spec->ioengine == ENGINE_NULL)
         return true;
-    struct zone_table *table = zone_table_open(&route, extent->offset, extent->length, extent->offset, error);
+    struct zone_table *table =
+        zone_table_open(&route, extent->offset, extent->length, extent->offset, error);
     const bool ok = table && (!zone_table_has_pointers(table) ||
-        fail(error, STATUS_UNAVAILABLE, "zoned", "%s is a zoned disk, which takes writes only at each zone's write pointer: add zonemode=zbd and direct=1", route.target->path));
+                              fail(error, STATUS_UNAVAILABLE, "zoned",
+                                   "%s is a zoned disk, which takes writes only at each zone's "
+                                   "write pointer: add zonemode=zbd and direct=1",
+                                   route.target->path));
     zone_table_close(table);
     return ok;
 }

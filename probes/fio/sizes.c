@@ -123,7 +123,7 @@ bool job_size(struct fio_job *job, struct error *error)
         if (extent->length < spec_all_sizes(spec).low)
             return too_short(job, extent, error);
         total = min_u64(ENDLESS_BYTES, total + extent->length);
- finish_last_read(spec, extent);
+        finish_last_read(spec, extent);
     }
     const uint64_t zone = zone_bytes(spec, job->extents[0].file);
     const bool absolute =

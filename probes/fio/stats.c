@@ -64,7 +64,7 @@ void job_stats_merge(struct job_stats *into, const struct job_stats *from)
         into->completes[i] += from->completes[i];
     }
     into->zone_resets += from->zone_resets;
- into->error_count += from->error_count;
+    into->error_count += from->error_count;
     into->first_error = into->first_error ? into->first_error : from->first_error;
     for (size_t i = 0; i < DIRECTIONS; i++)
         direction_stats_merge(&into->by[i], &from->by[i]);

@@ -30,7 +30,8 @@ static void try_requests(const struct section *section)
     char path[] = "file";
     struct data_file file = {.path = path, .regular = true, .size_bytes = MIB};
     struct extent extent = {&file};
-    struct fio_job job = {section, &section->spec, .copy = 1, .extents = &extent, .extent_count = 1};
+    struct fio_job job = {section, &section->spec, .copy = 1, .extents = &extent,
+                          .extent_count = 1};
     struct error error;
     free(section_file_path(section, 1, 0));
     if (!job_size(&job, &error) || extent.length / spec_all_sizes(job.spec).low > 1 << 24 ||
@@ -43,8 +44,9 @@ static void try_requests(const struct section *section)
     require(cursor_rewind(&cursor, &walk));
     for (uint32_t i = 0; i < 90; i++) {
         const enum direction direction = i % DIRECTIONS;
-        const struct span span =
-            job.spec->rw.does[direction] ? cursor_next(&cursor, &walk, direction) : (struct span){0};
+        const struct span span = job.spec->rw.does[direction]
+                                     ? cursor_next(&cursor, &walk, direction)
+                                     : (struct span){0};
         if (span.length == 0)
             continue;
         require(span.offset >= reach.low && span.offset + span.length <= reach.high &&

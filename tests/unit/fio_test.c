@@ -24,7 +24,7 @@ TEST(units_follow_kb_base)
     assert_int_equal(number("4KiB", 1024, 0), 4000);
     assert_int_equal(number("4kB", 1000, 0), 4000);
     assert_int_equal(number("1MiB", 1000, 0), 1 << 20);
- assert_int_equal(number("1Mi", 1000, 0), 1000000);
+    assert_int_equal(number("1Mi", 1000, 0), 1000000);
     assert_int_equal(number("0x1000", 1024, 0), 4096);
     assert_int_equal(number("010", 1024, 0), 10);
     assert_int_equal(number("2m", 1024, NS_PER_S), 120 * NS_PER_S);
@@ -72,7 +72,8 @@ TEST(only_writes_that_nothing_overlapped_are_read_back)
         struct span spans[20], span;
         uint32_t file, intact = 0;
         for (size_t i = 0; i < COUNT_OF(spans); i++) {
-            spans[i] = (struct span){random_below(&random, 30), 1 + (uint32_t)random_below(&random, 3)};
+            spans[i] =
+                (struct span){random_below(&random, 30), 1 + (uint32_t)random_below(&random, 3)};
             assert_true(written_add(&written, 0, spans[i], true));
         }
         uint64_t expected = 0, found = 0;

@@ -123,9 +123,10 @@ static void add_samples(struct text *out, const struct block *block, bool binary
                  iops->min, iops->max, iops->mean, iops->deviation, iops->count);
 }
 
-static void add_block(struct text *out, const struct block *block, const struct summary_entry *entry)
+static void add_block(struct text *out, const struct block *block,
+                      const struct summary_entry *entry)
 {
- const struct job_spec *spec = entry->job->spec;
+    const struct job_spec *spec = entry->job->spec;
     const struct direction_stats *stats = block->stats;
     const bool binary = is_binary(spec);
     const double rate = direction_bytes_per_s(stats);
@@ -134,9 +135,9 @@ static void add_block(struct text *out, const struct block *block, const struct 
              scaled(rate, !binary, "B/s").text, scaled((double)stats->bytes, binary, "B").text,
              block->runtime_ms);
     if (block->index == DIRECTION_WRITE)
- text_add(out, "; %" PRIu64 " zone resets", entry->stats->zone_resets);
- text_add(out, "\n");
- add_latencies(out, "clat", block->completion);
+        text_add(out, "; %" PRIu64 " zone resets", entry->stats->zone_resets);
+    text_add(out, "\n");
+    add_latencies(out, "clat", block->completion);
     add_latencies(out, "lat", block->total);
     if (spec->clat_percentiles)
         add_percentiles(out, "clat", block->completion, &spec->percentile_list);

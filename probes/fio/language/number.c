@@ -44,7 +44,7 @@ static uint64_t size_factor(const char *unit, size_t letters, uint64_t kb_base)
 {
     static const char prefixes[] = "kmgtp";
     const bool reversed = letters == 3;
- if (tolower((uint8_t)unit[letters - 1]) == 'b' && --letters == 0)
+    if (tolower((uint8_t)unit[letters - 1]) == 'b' && --letters == 0)
         return 1;
     const char *prefix = strchr(prefixes, tolower((uint8_t)unit[0]));
     if (!prefix || letters > 2 || (letters == 2 && tolower((uint8_t)unit[1]) != 'i'))

@@ -46,7 +46,8 @@ void job_script_complain(struct job_script *script, const char *place, const str
 
 static void name_option(struct error *error, const char *name, const char *value)
 {
-    error_set(error, error->status, error->code, "%.80s%s%.80s: %s", name, value ? "=" : "", value ? value : "", error->message);
+    error_set(error, error->status, error->code, "%.80s%s%.80s: %s", name, value ? "=" : "",
+              value ? value : "", error->message);
 }
 
 static uint64_t keyword_value(size_t keyword)
@@ -108,7 +109,8 @@ static char *expand(const struct job_option *option, const char *value)
     return result;
 }
 
-void job_script_set(struct job_script *script, const char *name, const char *value, const char *place)
+void job_script_set(struct job_script *script, const char *name, const char *value,
+                    const char *place)
 {
     if (script->skipping)
         return;
@@ -121,7 +123,8 @@ void job_script_set(struct job_script *script, const char *name, const char *val
     struct setting setting = {option, expanded ? pool_keep(&script->pool, expanded) : NULL, place};
     if (!option || (value && !expanded)) {
         name_option(&error, name, value);
-        setting.problem = memcpy(pool_keep(&script->pool, must_allocate(1, sizeof error)), &error, sizeof error);
+        setting.problem =
+            memcpy(pool_keep(&script->pool, must_allocate(1, sizeof error)), &error, sizeof error);
     }
     const size_t count = script->setting_count++;
     if ((count & (count - 1)) == 0)
@@ -141,7 +144,8 @@ static void apply(struct job_script *script, const struct setting *setting, stru
     }
     struct error error;
     char name[32];
-    text_format(name, sizeof name, "%.*s", (int)strcspn(setting->option->names, " "), setting->option->names);
+    text_format(name, sizeof name, "%.*s", (int)strcspn(setting->option->names, " "),
+                setting->option->names);
     if (!job_option_set(setting->option, spec, setting->value, &script->pool, &error)) {
         name_option(&error, name, setting->value);
         job_script_complain(script, setting->place, &error);
@@ -156,7 +160,8 @@ static void apply_all(struct job_script *script, struct job_spec *spec, json_t *
     for (int early = script->in_file; early >= 0; early--) {
         for (size_t i = 0; i < script->setting_count && !script->halted; i++) {
             const struct setting *setting = &script->settings[i];
-            if (!script->in_file || (setting->option && job_option_is(setting->option, "kb_base")) == early)
+            if (!script->in_file ||
+                (setting->option && job_option_is(setting->option, "kb_base")) == early)
                 apply(script, setting, spec, typed);
         }
     }

@@ -26,7 +26,7 @@ struct setting {
     const struct job_option *option;
     const char *value; /* may be NULL */
     const char *place;
- const struct error *problem; /* kept until its turn, so that problems come in order */
+    const struct error *problem; /* kept until its turn, so that problems come in order */
 };
 
 /* Start from job_script_init. */

@@ -179,7 +179,7 @@ static inline bool spec_modifies(const struct job_spec *spec)
 
 static inline bool spec_is_buffered(const struct job_spec *spec)
 {
- return !spec->direct && spec->ioengine <= ENGINE_IO_URING;
+    return !spec->direct && spec->ioengine <= ENGINE_IO_URING;
 }
 
 /* The smallest and largest request of a direction, by bs, bsrange or bssplit. */

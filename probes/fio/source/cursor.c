@@ -43,8 +43,7 @@ static bool begin_order(struct cursor *cursor, struct walk *walk, enum direction
     if (order->count == 0)
         return true;
     if (walk->order == ORDER_SHUFFLED)
-        permutation_init(&order->shuffle, order->count,
-                         random_next(&walk->random));
+        permutation_init(&order->shuffle, order->count, random_next(&walk->random));
     else if (walk->order == ORDER_DRAWN)
         skewed_prepare(&order->skewed, &spec->random_distribution, direction, order->count, step,
                        walk->key);
@@ -207,8 +206,9 @@ struct span cursor_step(struct cursor *cursor, struct walk *walk, enum direction
         !enter_zone(cursor, walk, cursor->start + spec->zonerange + spec->zoneskip))
         return (struct span){0};
     const struct span span = step_in_window(cursor, walk, direction);
-    const bool cut_short = !spec->rw.random && cursor->length < spec->zonerange; /* by the file's end */
- if (span.length > 0 || cut_short || !begin_window(cursor, walk))
+    const bool cut_short =
+        !spec->rw.random && cursor->length < spec->zonerange; /* by the file's end */
+    if (span.length > 0 || cut_short || !begin_window(cursor, walk))
         return span;
     return step_in_window(cursor, walk, direction);
 }

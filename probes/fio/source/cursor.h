@@ -31,7 +31,6 @@ struct cursor {
     uint64_t last[DIRECTIONS];  /* the start of the last request, from `start` */
     uint64_t ended[DIRECTIONS]; /* and its end */
     struct block_order orders[DIRECTIONS];
-    
 };
 
 struct span {

@@ -51,7 +51,7 @@ static inline void record_request(struct record *record, enum direction directio
     stats->ios++;
     stats->bytes += request->length;
     if (!request->spanned_stop)
- latencies_add(&stats->latency, now_ns - request->start_ns);
+        latencies_add(&stats->latency, now_ns - request->start_ns);
     if (record->logging)
         record_in_log(record, direction, request, now_ns);
 }

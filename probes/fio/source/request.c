@@ -42,7 +42,7 @@ bool job_begin_pass(struct job_run *run)
     }
     run->turn = run->open_count - 1;
     run->turn_left = 0;
-    
+
     run->pass_start_ios = run->ios;
     return true;
 }
@@ -122,7 +122,7 @@ static void count_write(struct job_run *run, uint32_t file)
     const struct job_spec *spec = run->spec;
     run->writes++;
     run->since_verified++;
-run->just_flushed = false;
+    run->just_flushed = false;
     run->flush_file = file;
     if (spec->fsync && run->writes % spec->fsync == 0)
         run->flush_due = FLUSH_ALL;
@@ -177,7 +177,7 @@ static bool follow_zones(struct job_run *run, uint32_t file, enum direction dire
     if (answer == ZONE_FAILED)
         job_note_error(run, EIO, false, &error);
     run->record.stats->zone_resets += answer == ZONE_PLACED_AFTER_RESET;
- if (answer > ZONE_PLACED_AFTER_RESET)
+    if (answer > ZONE_PLACED_AFTER_RESET)
         *span = (struct span){wanted, 0};
     cursor_seek(&run->cursors[file], direction, span->offset + span->length);
     return answer != ZONE_BUSY;
@@ -209,7 +209,7 @@ enum step job_make_request(struct job_run *run, struct request *request, uint64_
         if (run->flush_due) {
             job_aim_flush(run, request, run->flush_file, run->flush_due == FLUSH_ALL, true);
             run->flush_due = FLUSH_NONE;
-run->just_flushed = true;
+            run->just_flushed = true;
             return STEP_MADE;
         }
         if (run->open_count == 0)

@@ -139,9 +139,9 @@ static void next_pass(struct job_run *run, uint64_t now_ns)
     run->phase = PHASE_WORKING;
     run->record.active = working_directions(spec);
     run->contents.stamp.generation++;
- run->just_flushed = false;
- run->closing = spec->fsync_on_close && spec->rw.does[DIRECTION_WRITE] ? left_open : 0;
- /* fio forgets here that it has just flushed. */
+    run->just_flushed = false;
+    run->closing = spec->fsync_on_close && spec->rw.does[DIRECTION_WRITE] ? left_open : 0;
+    /* fio forgets here that it has just flushed. */
     if (run->writes && spec->fsync && run->writes % spec->fsync == 0)
         run->flush_due = FLUSH_ALL;
     else if (run->writes && spec->fdatasync && run->writes % spec->fdatasync == 0)
@@ -186,7 +186,8 @@ static enum step flush_files(struct job_run *run, struct request *request, uint6
     if (run->in_flight > 0)
         return STEP_DRAIN;
     if ((spec->end_fsync || spec->fsync_on_close) && spec->rw.does[DIRECTION_WRITE] &&
-        run->turn < run->job->extent_count && !run->error_number && (!run->just_flushed || run->job->extent_count > 1)) {
+        run->turn < run->job->extent_count && !run->error_number &&
+        (!run->just_flushed || run->job->extent_count > 1)) {
         job_aim_flush(run, request, run->turn++, true, false);
         return STEP_MADE;
     }
@@ -208,7 +209,7 @@ static enum step verify(struct job_run *run, struct request *request, uint64_t n
     if (!is_cut_short(run, now_ns) && written_take(&run->written, &file, &span)) {
         job_aim(run, request, OP_READ, file, span);
         run->slots[request->slot].verifying = true;
-run->verified_ios++;
+        run->verified_ios++;
         return STEP_MADE;
     }
     if (run->in_flight > 0)
@@ -261,13 +262,13 @@ static struct offer offer_requests(struct job_run *run, struct request *const *r
         }
         offer.wake_ns = 0;
         run->in_flight++;
- offer.count++;
+        offer.count++;
     }
     run->draining = run->draining || run->in_flight >= run->search.depth;
     if (offer.count > 0) {
-stats->submits[batch_class(offer.count)]++;
-stats->depths[depth_class(run->in_flight)] += offer.count;
-}
+        stats->submits[batch_class(offer.count)]++;
+        stats->depths[depth_class(run->in_flight)] += offer.count;
+    }
     if (offer.count == count)
         offer.supply = SUPPLY_READY;
     return offer;

@@ -69,12 +69,11 @@ struct job_run {
     uint64_t bytes, bytes_limit, ios, ios_limit; /* issued, of all passes */
     uint64_t pass_start_ios, verified_ios;
     uint64_t writes, since_thought, since_verified;
-    
 
     enum { FLUSH_NONE, FLUSH_DATA, FLUSH_ALL } flush_due;
     uint32_t flush_file;
     uint32_t closing; /* files that the last pass left open, and that fsync_on_close flushes */
- bool just_flushed, flush_blocks, draining;
+    bool just_flushed, flush_blocks, draining;
     struct span trimmed; /* of trimwrite: to be written next */
 
     struct pace pace;

@@ -201,7 +201,7 @@ enum zone_answer zones_place(const struct extent *extent, const struct walk *wal
         return walk->spec->verify ? ZONE_BUSY : ZONE_FAILED;
     }
     *span = (struct span){loan.offset, (uint32_t)min_u64(length, loan.room)};
- return loan.full ? ZONE_PLACED_AFTER_RESET : ZONE_PLACED;
+    return loan.full ? ZONE_PLACED_AFTER_RESET : ZONE_PLACED;
 }
 
 /* After a failure the pointer is unknown: the zone counts as full, and so is reset before more use.
