@@ -11,10 +11,12 @@ JANSSON_HEADERS = $(addprefix $(shell $(PKG_CONFIG) --variable=includedir jansso
 
 cross: $(CROSS_TARGETS:%=cross-%)
 
+# Unlike clang itself, zig turns 512-bit registers off even in functions that ask for AVX-512.
+cross-x86_64-%: CROSS_CPU := -mcpu=baseline+evex512
 cross-%: FORCE
 	@$(ZIG) version >/dev/null || { echo "make cross needs zig 0.15: put it on PATH or set ZIG"; exit 1; }
 	@mkdir -p $(BUILD)/$*/include && cp -p $(JANSSON_HEADERS) $(BUILD)/$*/include
-	+@$(MAKE) -s --no-print-directory BUILD=$(BUILD)/$* CC='$(ZIG) cc -target $*' \
+	+@$(MAKE) -s --no-print-directory BUILD=$(BUILD)/$* CC='$(ZIG) cc -target $* $(CROSS_CPU)' \
 	    SYSTEM=$(subst macos,darwin,$(word 2,$(subst -, ,$*))) FEATURES=$(filter x86_64,$(subst -, ,$*)) \
 	    CFLAGS='-O1 -g0 -Werror' CPPFLAGS= LDFLAGS= JANSSON_CFLAGS='-isystem $(BUILD)/$*/include' \
 	    $(BUILD)/$*/link-check

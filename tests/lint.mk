@@ -4,12 +4,13 @@ FILES ?= $(call find_files,$(LAYERS) tests contrib .ci,*)
 C_FILES = $(filter %.c %.h,$(FILES))
 SHELL_FILES = $(shell grep -lsE '^(.!.*[/ ](ba)?sh|.!.*bats|. shellcheck shell=.*)$$' \
                            $(filter-out %.c %.h,$(FILES)) /dev/null)
+PYTHON_FILES = $(shell grep -lsE '^.!.*python3$$' $(filter-out %.c %.h,$(FILES)) /dev/null)
 
 # Other systems' files need their headers: make cross checks those.
 NATIVE_C = $(filter-out $(call under,$(DISABLED:%=with-%) $(OTHER_SYSTEMS:%=os/%),$(C_FILES)), \
                         $(filter %.c,$(C_FILES)))
 
-lint: lint-layout lint-includes lint-shell $(NATIVE_C:%=$(BUILD)/lint/%.ok)
+lint: lint-layout lint-includes lint-shell lint-python $(NATIVE_C:%=$(BUILD)/lint/%.ok)
 
 lint-layout:
 	$(if $(C_FILES),@clang-format --dry-run -Werror $(C_FILES))
@@ -19,6 +20,15 @@ lint-includes:
 
 lint-shell:
 	$(if $(SHELL_FILES),@shellcheck -x -P SCRIPTDIR $(SHELL_FILES))
+
+PYTHON_STYLE := --max-line-length=120 --ignore=E128,E203,W503,W504
+
+# ClusterShell comes without type annotations.
+lint-python:
+	$(if $(PYTHON_FILES),@pyflakes3 $(PYTHON_FILES))
+	$(if $(PYTHON_FILES),@pycodestyle $(PYTHON_STYLE) $(PYTHON_FILES))
+	$(if $(PYTHON_FILES),@mypy --strict --ignore-missing-imports --scripts-are-modules \
+	    --no-error-summary --cache-dir=$(BUILD)/lint/mypy $(PYTHON_FILES))
 
 # The analyser's own budget for "shallow" mode; its default takes three times as long.
 ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
@@ -36,6 +46,6 @@ $(BUILD)/lint/%.ok: % .clang-tidy
 format:
 	clang-format -i $(C_FILES)
 
-.PHONY: lint lint-layout lint-includes lint-shell format
+.PHONY: lint lint-layout lint-includes lint-shell lint-python format
 
 -include $(shell find $(BUILD)/lint -name '*.d' 2>/dev/null)

@@ -1,4 +1,5 @@
-# make check, and its parts: check-unit, -cli, -asan, -tsan, -system and -lab.
+# make check, and its parts: check-unit, -cli, -asan, -tsan, -manual and -lab. check-system, which
+# needs an ssh server and a browser, stands apart.
 # ONLY=NAME picks tests by the start of their file name. FULL=1 adds the long lab cases.
 
 UNIT_SOURCES := $(wildcard tests/unit/$(ONLY)*_test.c)
@@ -32,11 +33,12 @@ sanitizer-programs:
 asan-programs:
 	+$(ASAN_BUILD) all unit-programs
 
-check: all unit-programs sanitizer-programs
-	@$(RUN_TESTS) asan unit cli tsan system lab
+check: all manual unit-programs sanitizer-programs
+	@$(RUN_TESTS) asan unit cli tsan manual lab
 check-unit: unit-programs
 	@$(RUN_TESTS) unit
-check-cli check-system check-lab: check-%: all
+check-manual: manual
+check-cli check-manual check-system check-lab: check-%: all
 	@$(RUN_TESTS) $*
 check-asan: asan-programs
 	@$(RUN_TESTS) asan
@@ -44,6 +46,6 @@ check-tsan: sanitizer-programs
 	@$(RUN_TESTS) tsan
 
 .PHONY: unit-programs sanitizer-programs asan-programs check check-unit check-cli check-system \
-        check-lab check-asan check-tsan
+        check-manual check-lab check-asan check-tsan
 
 -include $(UNIT_PROGRAMS:=.d) $(SUPPORT_OBJECTS:.o=.d)

@@ -26,16 +26,6 @@ surveys() {
     holds '.probe == "survey" and (.measurements | length > 2 and all(.ios > 0))'
 }
 
-# The options that --help lists for a command.
-options_of() { "$INSTALLED/bin/strata" "$@" --help | grep -oE '^  (-., )?--[a-z-]+' | grep -oE -- '--.*'; }
-
-# in_bash WORD...: the offers for the last word.
-in_bash() {
-    # shellcheck disable=SC2016 # expanded by the inner shell
-    bash -c '. "$0"; COMP_WORDS=(strata "$@") COMP_CWORD=$#; _strata; echo "${COMPREPLY[*]}"' \
-        "$INSTALLED/share/bash-completion/completions/strata" "$@"
-}
-
 @test "installed from a clone, it runs the survey" {
     surveys "$INSTALLED/bin/strata"
 }
@@ -83,42 +73,4 @@ in_bash() {
     surveys ./strata-static
     queued() { "$1" --version | sed -n 's/^built with://p' | grep -oE 'liburing|libaio' | sort; }
     [ "$(queued ./strata-static)" = "$(queued "$INSTALLED/bin/strata")" ]
-}
-
-@test "the manual page is well formed, and it and the completions have what --help has" {
-    command -v mandoc >/dev/null || skip "mandoc is not installed"
-    mandoc -Tlint -Wwarning "$INSTALLED/share/man/man1/strata.1"
-    mandoc -Tascii "$INSTALLED/share/man/man1/strata.1" | sed 's/.\x08//g' >manual
-    sed -n 's/^   strata \([a-z ]*[a-z]\).*/\1/p' manual >commands
-    grep -qx 'fs postmark' commands
-    while read -ra words; do
-        options_of "${words[@]}" | grep -vx -- --help | sort >expected
-        diff expected <(in_bash "${words[@]}" -- | tr ' ' '\n' | grep -vx -- --help | sort)
-        while read -r option; do grep -qE -- "^ {5,7}(-., )?$option( |$)" manual; done <expected
-    done <commands
-}
-
-@test "bash completes commands, options and values, and leaves paths to the shell" {
-    [ "$(in_bash sw)" = sweep ]
-    [ "$(in_bash fs po)" = postmark ]
-    [ "$(in_bash /dev/sdb --dr)" = --dry-run ]
-    [ "$(in_bash seek --op read,mi)" = read,mixed ]
-    [ "$(in_bash seq --sync = ea)" = each ]
-    [ -z "$(in_bash report --destr)" ]
-    [ -z "$(in_bash seek --json se)" ]
-}
-
-@test "zsh completes them too, at a real prompt" {
-    command -v zsh >/dev/null || skip "zsh is not installed"
-    touch result.json
-    timeout 60 zsh -f "$BATS_TEST_DIRNAME/complete.zsh" "$INSTALLED/share/zsh/site-functions" \
-        'strata sw' 'strata fs po' 'strata fs postmark --transa' 'strata seek --op read,mi' \
-        'strata report resu' >out
-    diff - out <<'END'
-strata sweep
-strata fs postmark
-strata fs postmark --transactions=
-strata seek --op read,mixed
-strata report result.json
-END
 }

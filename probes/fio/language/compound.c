@@ -202,7 +202,8 @@ bool read_file_service(const struct assignment *to)
     uint64_t order = 0;
     if (!take_choice(to, strsep(&rest, ":"), orders, &order))
         return false;
-    *service = (struct file_service){.order = min_u64(order, SERVE_RANDOM), .requests = 1};
+    *service =
+        (struct file_service){.order = (unsigned)min_u64(order, SERVE_RANDOM), .requests = 1};
     if (order > SKEWED)
         return take_shape(to, (enum shape)(order - SKEWED), rest, &service->distribution);
     return !rest || take_whole(to, rest, &service->requests);
@@ -288,7 +289,8 @@ bool read_steady_rule(const struct assignment *to)
         return false;
     char *percent = limit ? strchr(limit, '%') : NULL;
     struct steady_rule *rule = to->field;
-    *rule = (struct steady_rule){criteria[index].word, index / 2, index % 2, percent != NULL};
+    *rule =
+        (struct steady_rule){criteria[index].word, (unsigned)index / 2, index % 2, percent != NULL};
     if (percent && !percent[1])
         *percent = '\0';
     const struct notation notation = {to->spec->kb_base, rule->figure == STEADY_LATENCY};
