@@ -20,4 +20,7 @@ int file_allocate(int descriptor, uint64_t length, bool keep_size);
 
 void file_forget_range(int descriptor, uint64_t offset, uint64_t length);
 
+/* Whether an errno value other than EIO stands for an unreadable sector. */
+bool is_medium_error(int number);
+
 #endif

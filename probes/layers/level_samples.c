@@ -98,7 +98,8 @@ void sampled_record(struct level_samples *sampled, struct run *run,
                     const struct stack_levels *levels, const char *workload, enum level level,
                     const char *op, uint64_t record_bytes)
 {
-    const struct level_device *device = levels_busiest(levels, min_u64(level, LEVEL_DISK));
+    const struct level_device *device =
+        levels_busiest(levels, level < LEVEL_DISK ? level : LEVEL_DISK);
     struct measurement *sum = &sampled->sum;
     if (sum->ios == 0)
         return;

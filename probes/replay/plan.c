@@ -130,7 +130,7 @@ static bool make_workload(const struct run *run, struct replay *replay, struct e
         !settings_single(&settings->depths, "--depth", usual_depth(playing), &depth, error))
         return false;
     text_format(replay->variant, sizeof replay->variant,
-                playing->speed ? "--speed %g" : "--speed max", playing->speed);
+                playing->speed > 0 ? "--speed %g" : "--speed max", playing->speed);
     replay->workload = (struct workload){
         .name = "replay",
         .variant = replay->variant,

@@ -5,6 +5,7 @@
 #include "core/engine/channel.h"
 #include "probes/fio/source/source.h"
 #include "probes/fio/source/zones.h"
+#include "probes/fio/system.h"
 
 void job_note_error(struct job_run *run, int number, bool tolerated, const struct error *error)
 {
@@ -32,7 +33,7 @@ static void see_failure(struct job_run *run, struct request *request, uint32_t f
     struct error error = {0};
     if (!run->error_number)
         request_explain(&run->routes[file], request, &error);
-    const bool passing = number == EIO || number == EILSEQ || number == ENODATA;
+    const bool passing = number == EIO || number == EILSEQ || is_medium_error(number);
     job_note_error(run, number,
                    passing && (spec->continue_on_error &
                                (request->op == OP_READ ? TOLERATE_READ : TOLERATE_WRITE)),

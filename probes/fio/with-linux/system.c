@@ -63,3 +63,8 @@ void file_forget_range(int descriptor, uint64_t offset, uint64_t length)
 {
     posix_fadvise(descriptor, (off_t)offset, (off_t)length, POSIX_FADV_DONTNEED);
 }
+
+bool is_medium_error(int number)
+{
+    return number == ENODATA;
+}

@@ -29,3 +29,9 @@ void file_forget_range(int descriptor, uint64_t offset, uint64_t length)
     (void)length;
     os_forget(descriptor);
 }
+
+bool is_medium_error(int number)
+{
+    (void)number;
+    return false;
+}
