@@ -2,7 +2,7 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 source "$BATS_TEST_DIRNAME/layers.bash"
 
-setup_file() { boot_lab --with dd ${FULL:+--with mkfs.xfs --with mkfs.btrfs}; }
+setup_file() { boot_layers_lab --clock virtual --with dd ${FULL:+--with mkfs.xfs --with mkfs.btrfs}; }
 
 filesystems() { strengths ext4 xfs btrfs; }
 blames_volume() { blames "$1" volume && of "$1" ".kind == \"$2\" and (.device | test(\"^(dm-|md)\"))"; }
@@ -13,13 +13,13 @@ finds_delay() {
     for fs in $(filesystems); do
         for ms in $(strengths 15 30); do
             recorded "$1-$fs-$ms-dd"
-            seconds=$(sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err | sort -n | head -1)
+            seconds=$(sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err)
             recorded "$1-$fs-$ms"
             for workload in random-read write ${FULL:+create}; do
                 blames_volume "$workload" delay
                 has_rows "$workload" "$2"
             done
-            of random-read ".layers[] | select(.kind == \"delay\").added_ns / ($seconds * 1e9 / 10) | $(near_1)"
+            of random-read ".layers[] | select(.kind == \"delay\").added_ns / ($seconds * 1e9 / 10) | near_1"
             holds 'all(.warnings[]; .code != "busy" and .code != "cached")'
         done
     done
@@ -71,7 +71,7 @@ finds_delay() {
 # Of 16 requests, all but LIMIT wait their turn for a disk that takes as long as one read alone.
 waits_for() {
     of queued-read "(1e9 / .levels[-1].single_iops * (16 / $2 - 1)) as \$wait_ns |
-        .layers[] | select(.name == \"$1\").added_ns / \$wait_ns | $(near_1)"
+        .layers[] | select(.name == \"$1\").added_ns / \$wait_ns | near_1"
 }
 
 @test "queue_depth and nr_requests are named" {
@@ -115,5 +115,5 @@ waits_for() {
     recorded flushes-dd
     flushes=$(<out)
     recorded flushes
-    of create ".device_flushes / $flushes | $(near_1)"
+    of create ".device_flushes / $flushes | near_1"
 }

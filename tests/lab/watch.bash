@@ -3,7 +3,7 @@
 # shellcheck source=helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-# boot_watch_lab [PROGRAM]...
+# boot_watch_lab [PROGRAM]...: CLOCK=real gives it the emulated disks.
 boot_watch_lab() {
     local program options=()
     "$STRATA" --version | grep -q '^built with.*libbpf' || skip "strata was built without libbpf"
@@ -11,7 +11,7 @@ boot_watch_lab() {
         PATH=$PATH:/usr/sbin type -P "$program" >/dev/null || skip "$program is not installed"
         options+=(--with "$program")
     done
-    boot_lab --file "$BATS_TEST_DIRNAME/watch.library" "${options[@]}"
+    boot_lab --clock "${CLOCK:-virtual}" --file "$BATS_TEST_DIRNAME/watch.library" "${options[@]}"
 }
 
 # workload NAME JQ_EXPRESSION [JQ_OPTION]...: `added(DEVICE)` is that volume's time.

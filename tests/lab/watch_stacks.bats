@@ -8,7 +8,7 @@ setup_file() {
         -blockdev null-co,node-name=namespace,size=67108864,latency-ns=10000000,read-zeroes=on
         -device nvme-ns,drive=namespace,shared=on"
     LAB_QEMU_ARGS=${LAB_QEMU_ARGS//$'\n'/ }
-    boot_watch_lab mkfs.xfs mkfs.btrfs
+    CLOCK=real boot_watch_lab mkfs.xfs mkfs.btrfs
 }
 
 @test "flushes on a SCSI disk are syncs, and count as the kernel counts them" {
