@@ -27,7 +27,7 @@ struct queue {
     struct completion_ring *ring; /* NULL if its layout is not the known one */
     const struct route *route;
     int descriptor;
-    uint32_t depth, batch_limit, staged_count, in_kernel;
+    uint32_t depth, staged_count, in_kernel;
     struct iocb *blocks; /* one for each slot */
     struct iocb **staged;
     struct io_event *events;
@@ -69,7 +69,6 @@ static struct queue *libaio_open(const struct queue_setup *setup, struct error *
         .route = setup->route,
         .descriptor = descriptor_for(setup),
         .depth = setup->depth,
-        .batch_limit = queue_batch_limit(setup),
         .blocks = must_allocate(setup->depth, sizeof *queue->blocks),
         .staged = must_allocate(setup->depth, sizeof *queue->staged),
         .events = must_allocate(setup->depth, sizeof *queue->events),
@@ -107,7 +106,8 @@ static uint32_t commit(struct queue *queue, struct request **done)
 {
     uint32_t sent = 0, refused = 0;
     while (sent < queue->staged_count) {
-        const uint32_t batch = (uint32_t)min_u64(queue->staged_count - sent, queue->batch_limit);
+        const uint32_t batch = (uint32_t)min_u64(queue->staged_count - sent,
+                                                 submit_limit(queue->route, queue->in_kernel));
         const int taken = io_submit(queue->context, batch, queue->staged + sent);
         if (taken > 0) {
             sent += (uint32_t)taken;

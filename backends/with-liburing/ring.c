@@ -62,7 +62,6 @@ bool ring_open(struct ring *ring, const struct queue_setup *setup, int descripto
         return false;
     ring->route = setup->route;
     ring->in_flight = 0;
-    ring->batch_limit = queue_batch_limit(setup);
     const bool fixed_file = io_uring_register_files(&ring->uring, &descriptor, 1) == 0;
     ring->file = fixed_file ? 0 : descriptor;
     ring->file_flags = fixed_file ? IOSQE_FIXED_FILE : 0;

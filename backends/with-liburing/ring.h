@@ -11,7 +11,7 @@ struct ring {
     int file;           /* for sqe->fd, with... */
     uint8_t file_flags; /* ...these in sqe->flags */
     bool fixed_buffers; /* the queue's buffers are registered, as index 0 */
-    uint32_t batch_limit, in_flight;
+    uint32_t in_flight;
     const struct route *route;
 };
 
@@ -28,7 +28,8 @@ bool ring_check(uint32_t flags, struct error *error);
 /* The next entry to fill. The ring has one for each slot, but SQPOLL may be slow to free them. */
 static inline struct io_uring_sqe *ring_entry(struct ring *ring)
 {
-    if (ring->uring.sq.sqe_tail - ring->uring.sq.sqe_head >= ring->batch_limit)
+    const uint32_t staged = ring->uring.sq.sqe_tail - ring->uring.sq.sqe_head;
+    if (staged >= submit_limit(ring->route, ring->in_flight - staged))
         io_uring_submit(&ring->uring); /* what it leaves queued, ring_reap sends or explains */
     struct io_uring_sqe *entry;
     ring->in_flight++;

@@ -120,14 +120,14 @@ struct queue_setup {
 
 /*
  * The most requests to hand the kernel in one call. It holds a batch back until all of it is
- * prepared, so with the whole queue in one, device and processor would take turns at being idle.
- * An eighth suited a device that sets the pace, and a quarter a processor that does.
+ * prepared, so a device that has little to do gets small ones, and a busy one the larger that save
+ * system calls. The page cache is never idle meanwhile.
  */
-static inline uint32_t queue_batch_limit(const struct queue_setup *setup)
+static inline uint32_t submit_limit(const struct route *route, uint32_t in_kernel)
 {
-    if (setup->route->batch)
-        return setup->route->batch;
-    return setup->route->traits.cached ? setup->depth : (setup->depth + 5) / 6;
+    if (route->batch)
+        return route->batch;
+    return route->traits.cached ? UINT32_MAX : 2 + in_kernel / 2;
 }
 
 /* How many of those in flight a reap that may wait is to wait for. */
