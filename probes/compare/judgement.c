@@ -38,8 +38,11 @@ static bool report_failures(const struct comparison *comparison, struct result *
         text_add(&name, "%s", failed->name);
         if (!strstr(failed->name, failed->source))
             text_add(&name, " (%s)", failed->source);
+        const bool names_itself = text_starts_with(failed->failure, text_string(&name)) &&
+                                  strchr(" :", failed->failure[name.length]);
         if (names.count < FAILURES_EXPLAINED)
-            view_note(result, "FAILED (%s): %s: %s", failed->failure_code, text_string(&name),
+            view_note(result, "FAILED (%s): %s%s%s", failed->failure_code,
+                      names_itself ? "" : text_string(&name), names_itself ? "" : ": ",
                       failed->failure);
         name_list_add(&names, text_string(&name));
         text_free(&name);
@@ -109,6 +112,8 @@ bool comparison_judge(struct comparison *comparison, struct number allowed_loss,
     const struct pairs pairs = pairs_judge(comparison);
     pairs_record(comparison, &pairs, result);
     show_all(comparison, &pairs, result);
+    if (!sound)
+        result_conclude(result, "A failure outranks every rate: find its cause first.");
     const bool ok = sound && (!allowed_loss.given ||
                               check_losses(comparison, &pairs, (double)allowed_loss.value / 1e6,
                                            result, error));

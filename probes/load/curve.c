@@ -9,7 +9,7 @@
 
 #include "core/stats/fit.h"
 
-#define NEAR_SHARE 0.3   /* of a load: points so near have a say in it */
+#define NEAR_SHARE 0.3  /* of a load: points so near have a say in it */
 #define SHIFT_SHARE 0.1 /* and move it by at most this */
 
 struct pool {
@@ -47,7 +47,8 @@ double curve_floor_ns(const struct latency_curve *curve)
     return make_pools(curve, pools) > 0 ? 1 / pools[0].inverse : NAN;
 }
 
-/* Two pools may hold few of the points near the crossing. A line through all of them is steadier. */
+/* Two pools may hold few of the points near the crossing. A line through all of them is steadier.
+ */
 static double refine(const struct latency_curve *curve, double iops, double limit_ns)
 {
     double x[CURVE_POINTS_MAX], y[CURVE_POINTS_MAX], weights[CURVE_POINTS_MAX];
@@ -62,7 +63,9 @@ static double refine(const struct latency_curve *curve, double iops, double limi
             return iops;
     }
     const struct line line = fit_line(x, y, weights, count);
-    return line.slope < 0 ? iops * (1 + fmax(-SHIFT_SHARE, fmin(SHIFT_SHARE, -line.intercept / line.slope))) : iops;
+    return line.slope < 0
+               ? iops * (1 + fmax(-SHIFT_SHARE, fmin(SHIFT_SHARE, -line.intercept / line.slope)))
+               : iops;
 }
 
 struct crossing curve_crossing(const struct latency_curve *curve, double limit_ns)
@@ -78,5 +81,6 @@ struct crossing curve_crossing(const struct latency_curve *curve, double limit_n
         return (struct crossing){CROSSING_ABOVE, curve->points[curve->count - 1].iops};
     const struct pool *low = &pools[met - 1], *high = &pools[met];
     const double share = (low->inverse - 1 / limit_ns) / (low->inverse - high->inverse);
-    return (struct crossing){CROSSING_WITHIN, refine(curve, low->iops + share * (high->iops - low->iops), limit_ns)};
+    return (struct crossing){CROSSING_WITHIN,
+                             refine(curve, low->iops + share * (high->iops - low->iops), limit_ns)};
 }

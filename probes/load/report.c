@@ -23,6 +23,11 @@ static double if_any(const struct load_point *point, double latency_ns)
     return point->ios > 0 ? latency_ns : NAN;
 }
 
+static bool is_listed(const struct load_point *point)
+{
+    return !point->writer && !point->searched;
+}
+
 static void list_points(struct result *result, const struct load_setup *setup,
                         const struct load_findings *findings)
 {
@@ -31,11 +36,14 @@ static void list_points(struct result *result, const struct load_setup *setup,
     text_format(title, sizeof title, "Random %s of %s, timed from when each was due",
                 load_name(workload->load),
                 workload->mix ? "mixed sizes" : show_bytes(workload->record_bytes).text);
+    bool any_behind = false;
+    for (size_t i = 0; i < findings->count; i++)
+        any_behind |= findings->points[i].behind && is_listed(&findings->points[i]);
     struct table shown = table_open(result, "points", title), saved = {.list = shown.list};
     for (const struct load_point *at = findings->points; at < findings->points + findings->count;
          at++)
         TABLE_ROW(
-            at->writer || at->searched ? &saved : &shown,
+            is_listed(at) ? &shown : &saved,
             field_number(NULL, "load", UNIT_FRACTION, at->offered_iops / findings->ceiling_iops),
             field_number("offered_iops", "offered", UNIT_PER_S, at->offered_iops),
             field_number("iops", "done", UNIT_PER_S, at->iops),
@@ -43,7 +51,7 @@ static void list_points(struct result *result, const struct load_setup *setup,
                          at->offered_write_bytes_per_s),
             field_number("write_bytes_per_s", NULL, UNIT_BYTES_PER_S, at->write_bytes_per_s),
             field_flag("behind", NULL, at->behind || at->writer_behind),
-            field_text(NULL, "", at->behind ? "behind" : NULL),
+            field_text(NULL, any_behind ? "kept up" : NULL, at->behind ? "no" : "yes"),
             field_number("mean_ns", NULL, UNIT_NS, if_any(at, at->mean_ns)),
             field_number("p50_ns", "median", UNIT_NS, if_any(at, at->p50_ns)),
             field_bar(field_number("p99_ns", "p99", UNIT_NS, if_any(at, at->p99_ns))),
@@ -127,13 +135,15 @@ static void conclude_curve(struct result *result, const struct load_findings *fi
     const struct shown light = show(UNIT_NS, curve_floor_ns(&findings->median));
     result_conclude(result, "The ceiling is %s IOPS, at depth %.0f.",
                     show(UNIT_PER_S, findings->ceiling_iops).text, findings->ceiling_depth);
-    if (isfinite(knee))
+    if (!findings->curve_done)
+        result_conclude(result, "The run ended before the curve did, so the knee is unknown.");
+    else if (isfinite(knee))
         result_conclude(result,
                         "The knee is at %s IOPS (%s): there the median is twice the %s of a light "
                         "load, and beyond it requests mostly wait.",
                         show(UNIT_PER_S, knee).text,
                         show(UNIT_FRACTION, knee / findings->ceiling_iops).text, light.text);
-    else if (findings->curve_done && isfinite(curve_floor_ns(&findings->median)))
+    else if (isfinite(curve_floor_ns(&findings->median)))
         result_conclude(result,
                         "There is no knee below it: the median stays under twice the %s of a light "
                         "load. A greater --depth may find a higher ceiling.",
@@ -178,6 +188,17 @@ static void conclude_writer(struct result *result, const struct load_findings *f
                     show(UNIT_BYTES_PER_S, findings->write_ceiling_bytes_per_s).text,
                     show(UNIT_PER_S, last->offered_iops).text, show(UNIT_NS, alone->p99_ns).text,
                     last->behind ? "over " : "", show(UNIT_NS, last->p99_ns).text);
+}
+
+static void warn_if_steps_are_short(struct result *result, const struct load_setup *setup,
+                                    const struct load_findings *findings)
+{
+    const double lightest_iops = findings->count ? findings->points[0].offered_iops : INFINITY;
+    if (round(lightest_iops * (double)setup->step_ns / 1e9) < STEP_LEAST_IOS)
+        result_warn(result, "noisy",
+                    "the lightest step has under %d requests, so its figures are mostly luck; "
+                    "--time %.0fs would give enough",
+                    STEP_LEAST_IOS, ceil(STEP_LEAST_IOS / lightest_iops));
 }
 
 /* One step can fall behind by a single stall. */
@@ -230,6 +251,7 @@ void report_load(struct result *result, const struct load_setup *setup,
         conclude_writer(result, &findings, beside);
     }
     warn_if_ceiling_sank(result, &findings);
+    warn_if_steps_are_short(result, setup, &findings);
     if (findings.flags & QUALITY_CACHED)
         result_conclude(result, "Some or all of this is the speed of memory, and not of a disk.");
 }

@@ -8,7 +8,6 @@
 
 #define KNEE_FACTOR 2
 #define BEHIND_SHARE 0.05 /* of a step: a backlog so long is one that the target cannot clear */
-#define LIGHTEST_IOS 20   /* the search tries no load that gives a step fewer requests */
 
 /* A step that falls behind is a finding here, and no flaw. */
 #define STEP_FLAGS (QUALITY_CACHED | QUALITY_BUSY)
@@ -201,7 +200,7 @@ static double next_search_iops(const struct stepper *stepper, uint32_t index)
         return fmin(ceiling, crossing.iops * (index % 2 ? 1.01 : 0.99));
     const double lighter = crossing.iops / 2;
     return lighter >= 0.02 * ceiling &&
-                   lighter * (double)stepper->setup->step_ns / 1e9 >= LIGHTEST_IOS
+                   lighter * (double)stepper->setup->step_ns / 1e9 >= STEP_LEAST_IOS
                ? lighter
                : 0;
 }

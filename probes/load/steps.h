@@ -6,7 +6,8 @@
 #include "probes/load/curve.h"
 
 #define CURVE_STEPS 10
-#define SEARCH_STEPS 12/* for a latency target */
+#define SEARCH_STEPS 12   /* for a latency target */
+#define STEP_LEAST_IOS 20 /* for its figures to mean something */
 #define WRITER_RATES 3
 #define LOADS_BESIDE_WRITER 4
 #define LOAD_POINTS_MAX (CURVE_STEPS + SEARCH_STEPS + WRITER_RATES * LOADS_BESIDE_WRITER)

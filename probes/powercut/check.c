@@ -186,8 +186,9 @@ static enum cell_state count_record(const struct pass *pass, uint64_t record, ui
     const uint64_t batches = pass->newest > check->acknowledged ? 2 : 1;
     const bool in_flight = next - check->acknowledged <= batches * sequence->batch;
     const bool foreign = holds & (HOLDS_OTHER_RUN | HOLDS_BLANK | HOLDS_RUBBISH);
-    const bool reverted = holds & HOLDS_OLDER ||
-                          (last && (holds & HOLDS_OTHER_RUN || (!in_flight && holds == HOLDS_BLANK)));
+    const bool reverted =
+        holds & HOLDS_OLDER ||
+        (last && (holds & HOLDS_OTHER_RUN || (!in_flight && holds == HOLDS_BLANK)));
     const bool lost = reverted || (last && !in_flight && foreign);
     const bool torn =
         (holds & (holds - 1)) != 0 && (holds & HOLDS_NEWER || (last && holds & HOLDS_ACKNOWLEDGED));

@@ -89,14 +89,15 @@ static void conclude_losses(struct result *result, const struct cut_check *check
     const struct cut_losses *losses = &check->losses;
     const uint64_t age_ms = journal_age_ms(journal, losses->oldest_reverted);
     if (losses->reverted > 0)
-        result_conclude(result,
-                        "%s acknowledged write%s gave way to older data or zeros, the earliest from %s "
-                        "before the journal's end: a cache that does not survive a cut answered "
-                        "the %s. Check the battery, and turn off the write caches that it does not "
-                        "cover.",
-                        show_count(losses->reverted).text, plural(losses->reverted),
-                        age_ms ? show_ns(age_ms * NS_PER_MS).text : "just",
-                        check->sequence.fua ? "FUA writes" : "flushes");
+        result_conclude(
+            result,
+            "%s acknowledged write%s gave way to older data or zeros, the earliest from %s "
+            "before the journal's end: a cache that does not survive a cut answered "
+            "the %s. Check the battery, and turn off the write caches that it does not "
+            "cover.",
+            show_count(losses->reverted).text, plural(losses->reverted),
+            age_ms ? show_ns(age_ms * NS_PER_MS).text : "just",
+            check->sequence.fua ? "FUA writes" : "flushes");
     if (losses->disturbed > 0)
         result_conclude(result, "%s record%s that nothing was writing to at the cut %s damaged. %s",
                         show_count(losses->disturbed).text, plural(losses->disturbed),

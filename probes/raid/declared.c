@@ -91,6 +91,19 @@ static void read_limits(const char *disk, struct declared *declared)
         declared->geometry.data_members = (uint32_t)(best / least);
 }
 
+/* A volume inherits its best size from md, which rounds the stripe up to suit the members too. */
+static void take_width_from_md(const struct lower_devices *lower, struct geometry *geometry)
+{
+    const uint64_t best = geometry->chunk_bytes * geometry->data_members;
+    for (size_t i = 0; i < lower->count; i++) {
+        struct declared below = {0};
+        const char *disk = lower->at[i].disk_sysfs;
+        if (read_md(disk, &below) && below.geometry.chunk_bytes == geometry->chunk_bytes &&
+            sysfs_number(disk, "queue/optimal_io_size", 0) == best)
+            geometry->data_members = below.geometry.data_members;
+    }
+}
+
 void declared_read(const struct target *target, struct declared *declared)
 {
     *declared = (struct declared){0};
@@ -99,8 +112,10 @@ void declared_read(const struct target *target, struct declared *declared)
         return;
     if (target->kind == TARGET_DISK)
         declared->start_bytes = device->start_bytes;
-    if (!read_md(device->disk_sysfs, declared))
-        read_limits(device->disk_sysfs, declared);
+    if (read_md(device->disk_sysfs, declared))
+        return;
+    read_limits(device->disk_sysfs, declared);
+    take_width_from_md(&device->lower, &declared->geometry);
 }
 
 /* A member is listed twice: as dev-NAME, and through the link rdN. */

@@ -10,6 +10,7 @@
 #include "probes/sustain/fall.h"
 
 #define CHART_POINTS 128
+#define CHART_POINTS_LEAST 16
 
 /* That the rate moved is the finding here, and no flaw. */
 #define FLAGS (QUALITY_CACHED | QUALITY_BUSY | QUALITY_CPU_BOUND | QUALITY_DEPTH | QUALITY_RATE)
@@ -86,8 +87,13 @@ static void chart(struct result *result, const struct outcome *outcome, uint64_t
                     job->workload.random ? (struct axis){"IOPS", UNIT_PER_S, false}
                                          : (struct axis){"rate", UNIT_BYTES_PER_S, false});
     json_t *line = view_add_line(series, load_name(job->workload.load));
-    const uint64_t step_ns = span_ns / CHART_POINTS;
-    for (uint64_t i = 0; step_ns > 0 && i < CHART_POINTS; i++)
+
+    /* An array completes its queue in clumps, so a point is worth at least one queue. */
+    const double queues = rate_history_between(history, 0, span_ns).ios /
+                          ((double)job->workload.depth * job->workload.threads);
+    const uint64_t points = (uint64_t)fmax(CHART_POINTS_LEAST, fmin(CHART_POINTS, queues));
+    const uint64_t step_ns = span_ns / points;
+    for (uint64_t i = 0; step_ns > 0 && i < points; i++)
         view_add_value(line, (double)(i * step_ns),
                        rate_of(job, rate_history_between(history, i * step_ns, (i + 1) * step_ns)));
 }

@@ -3,7 +3,8 @@
 # shellcheck disable=SC2016 # the dollars are jq's
 load helpers
 
-setup_file() { boot_lab --timeout 200; }
+# shellcheck disable=SC2119 # the lab needs no options
+setup_file() { boot_lab; }
 
 @test "each fault fails its own disk, and the table says why" {
     recorded shelf
@@ -32,6 +33,7 @@ setup_file() { boot_lab --timeout 200; }
 }
 
 @test "an array that loses a member does not pass" {
+    only_when_full
     recorded array
     exits 1
     holds '[.findings.targets[] | .status] == ["ok", "failed"] and .findings.damage == []'
@@ -39,6 +41,7 @@ setup_file() { boot_lab --timeout 200; }
 }
 
 @test "stress and scan judge each disk too" {
+    only_when_full
     recorded stress
     exits 1
     holds '[.findings.targets[].status] == ["ok", "failed", "ok"]'

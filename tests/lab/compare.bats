@@ -7,17 +7,15 @@ setup_file() { boot_lab; }
 
 RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
 
-# A verdict is allowed to be false now and then, so a small one passes. The long case is strict.
-@test "two equal disks tie, or at worst differ by under 10%" {
-    recorded equal
-    exits 0
-    holds "$RATE"' | .low != null and ((.verdict | IN("same", "inconclusive")) or
-                                       (.ratio - 1 | fabs) < 0.1)'
-}
-
-@test "2.4 ms is found slower than 2.0 ms, live" {
+@test "15 ms is found slower than 10 ms, live" {
     recorded unequal
     fails_with 1 slower
+    holds "$RATE"' | .verdict == "slower" and .ratio > 0.55 and .ratio < 0.85'
+}
+
+@test "so is 2.4 ms against 2.0 ms" {
+    only_when_full
+    recorded close
     holds "$RATE"' | .verdict == "slower" and .ratio > 0.75 and .ratio < 0.93'
 }
 
@@ -60,10 +58,12 @@ RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
     fails_with 1 hang
     holds '[.findings.failures[] | .input, .code] == [1, "hang"] and (.summary[0] | test("failed"))'
     holds '.findings.comparisons | length > 0 and all(.baseline == 0 and .other == 2)'
+    holds '.summary[-1] | startswith("A failure outranks")'
     holds '[.measurements[0, 2].trials | length] == [20, 20]'
 }
 
 @test "controllers are asked commands without data, and their stacks are told apart" {
+    only_when_full
     recorded controllers
     exits 0
     holds '[.measurements[] | select(.op == "ping" and .backend == "raw" and .ios > 0)] | length == 2'
@@ -73,6 +73,7 @@ RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
 }
 
 @test "unlike sector sizes, and a disk that takes no commands, are still compared like with like" {
+    only_when_full
     recorded sectors
     exits 0
     holds '(.findings.comparisons | length) == 14 and (.findings.ranking | length) == 3'

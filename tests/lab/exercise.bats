@@ -21,8 +21,8 @@ raw_passed() {
     does_not_warn cached
 }
 
-@test "stress passes on the seven controllers and on 4K sectors" {
-    for name in IDE SATA SCSI SAS MEGARAID VSCSI NVME DISK4KN; do stress_passed $name auto; done
+@test "stress passes on SAS, on NVMe and on 4K sectors" {
+    for name in SAS NVME DISK4KN; do stress_passed $name auto; done
 }
 
 @test "stress passes through SCSI and NVMe commands, and the block layer reads what they wrote" {
@@ -31,7 +31,10 @@ raw_passed() {
 
 @test "the same on the other controllers" {
     only_when_full
-    for name in IDE SATA SCSI MEGARAID VSCSI DISK4KN; do raw_passed $name; done
+    for name in IDE SATA SCSI MEGARAID VSCSI DISK4KN; do
+        stress_passed $name auto
+        raw_passed $name
+    done
 }
 
 @test "medium errors are narrowed to their sectors" {
@@ -125,8 +128,12 @@ ends_with() { # CASE ERROR_CODE_PATTERN
 
 @test "a stall is reported, and the findings are kept" { ends_with stall hang; }
 
-@test "so is a disk that shrinks" { ends_with shrink "vanished|no-space"; }
+@test "so is a disk that shrinks" {
+    only_when_full
+    ends_with shrink "vanished|no-space"
+}
 
 @test "a disk that goes offline is reported as that, and not as bad sectors" {
+    only_when_full
     ends_with offline vanished
 }

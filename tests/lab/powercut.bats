@@ -22,7 +22,8 @@ cuts() { seq "$([ -n "${FULL:-}" ] && echo 50 || echo 2)"; }
     for n in $(cuts); do
         recorded "lying-$n"
         fails_with 1 damage
-        holds '.findings | .verdict == "failed" and .lost > 0 and .lost * 4096 == ([.damage[].length] | add)'
+        holds '.findings | .verdict == "failed" and .lost > 0 and .damaged_in_flight <= 64 and
+            (.lost + .damaged_in_flight) * 4096 == ([.damage[].length] | add)'
         jq -r '.findings.damage[] | "\(.offset) \(.length)"' out |
             awk 'NR > 1 && $1 != end {print start, end - start} NR == 1 || $1 != end {start = $1}
                  {end = $1 + $2} END {print start, end - start}' | diff - "$RECORDS/lying-$n.stale"

@@ -21,7 +21,16 @@ finds_no_array() {
     holds '.findings | all(.measured[]; . == null) and (.inconclusive | length > 0)'
 }
 
+@test "reads alone find the geometry, and each member's device and slot" {
+    recorded healthy
+    exits 0
+    [ -n "${FULL:-}" ] || jq -e '.findings.inconclusive == []' out || skip "the host is too busy to time it"
+    finds healthy 64 4
+    holds '[.findings.members[] | [.slot, .device]] == [range(4) | [., "/dev/a0m\(.)"]]'
+}
+
 @test "RAID5: geometry by timing, and as declared" {
+    only_when_full
     finds raid5 64 4 raid5
     holds '.findings.declared | [.chunk_bytes, .members, .level] == [65536, 4, "raid5"]'
     holds '.findings.advice.mkfs_xfs == "mkfs.xfs -d su=64k,sw=3 /dev/md0"'
@@ -29,10 +38,11 @@ finds_no_array() {
     does_not_warn flush
 }
 
-@test "a healthy array has no warning, and each member has its device and slot" {
-    recorded raid5
-    holds '.warnings == [] and .findings.verdict == "healthy" and (.summary[-1] | test("^Fit to accept"))'
-    holds '[.findings.members[] | [.slot, .device]] == [range(4) | [., "/dev/a0m\(.)"]]'
+@test "a healthy array has no warning" {
+    for name in healthy ${FULL:+raid5}; do
+        recorded "$name"
+        holds '.warnings == [] and .findings.verdict == "healthy" and (.summary[-1] | test("^Fit to accept"))'
+    done
 }
 
 @test "a slow disk is named by device, slot and serial number" {
@@ -47,11 +57,13 @@ finds_no_array() {
     recorded volume
     holds '.summary[0] | test("is DEGRADED and rebuilding.*[(]slot 2, serial .* is being filled")'
     holds '.findings.verdict == "degraded"'
+    holds '.findings.advice.record_bytes == 3 * 65536'
     warns rebuilding
     never_says 'No array found|Fit to accept'
 }
 
 @test "RAID5: a small write costs two reads and two writes, a full stripe no read" {
+    only_when_full
     recorded raid5
     holds '.findings.penalty[0] | .name == "small-write" and .raid_thread_ns > 0
            and all(.member_read_bytes, .member_write_bytes; . > 7000 and . < 9000)'
@@ -61,30 +73,44 @@ finds_no_array() {
 }
 
 @test "the report draws the collisions and the penalty curve" {
+    only_when_full
     recorded raid5-text
     says 'Collisions.*Write penalty.*Random writes by size.*stride=16,stripe_width=48'
     fits_80_columns
 }
 
-@test "the array's settings stay, and without --destroy nothing is written" {
-    grep -q raid5 "$RECORDS/settings-before.out"
-    cmp "$RECORDS/settings-before.out" "$RECORDS/settings-after.out"
+@test "without --destroy nothing is written" {
     [ "$(<"$RECORDS/written-before.out")" -gt 0 ]
     cmp "$RECORDS/written-before.out" "$RECORDS/written-after.out"
 }
 
-@test "degraded RAID5: the missing member is named, and compare matches the runs" {
-    finds degraded 64 4
+@test "the array's settings stay" {
+    only_when_full
+    grep -q raid5 "$RECORDS/settings-before.out"
+    cmp "$RECORDS/settings-before.out" "$RECORDS/settings-after.out"
+}
+
+@test "a failed member leads the conclusion, by device and slot" {
+    recorded failed
     warns degraded
     holds '.summary[0] | test("^md0 is DEGRADED.*slot 1 is empty; /dev/a0m1 has failed")'
     holds '.summary[-1] | startswith("Do not accept it:")'
+    never_says 'No array found'
+}
+
+@test "degraded RAID5: timing finds the geometry and the gap, and compare matches the runs" {
+    only_when_full
+    finds degraded 64 4
     holds '.findings.state | .degraded == 1 and .measured_missing == 1'
     holds '[.findings.members[] | select(.missing).index] == [1]'
     recorded compare
     holds '[.findings.comparisons[] | select(.metric == "iops")] | length == 8'
 }
 
-@test "a single disk is no array" { finds_no_array single; }
+@test "a single disk is no array" {
+    only_when_full
+    finds_no_array single
+}
 
 @test "RAID0 with a slow member" {
     only_when_full

@@ -1,11 +1,19 @@
 #!/usr/bin/env bats
 load helpers
 
-# 400 IOPS on a credit of 800 requests that refills at 100 a second, and so lasts for 2.67 s.
+# throttled LUN LIMIT RATE BURST_RATE SECONDS: a disk with a reserve of BURST_RATE * SECONDS.
+throttled() {
+    echo "-drive if=none,id=lun$1,format=raw,file=null-co://,file.size=268435456,$(
+        printf 'throttling.%s' "$2=$3," "$2-max=$4," "$2-max-length=$5")" \
+        "-device scsi-hd,bus=virtio.0,scsi-id=0,lun=$1,drive=lun$1"
+}
+
+# A credit of 800 requests lasts for 2.67 s, and a cache of 64 MiB for 5.33 s.
 setup_file() {
-    local drive=if=none,id=burst,format=raw,file=null-co://,file.size=268435456
-    drive+=,throttling.iops-total=100,throttling.iops-total-max=400,throttling.iops-total-max-length=2
-    LAB_QEMU_ARGS="-drive $drive -device scsi-hd,bus=virtio.0,scsi-id=0,lun=9,drive=burst" boot_lab
+    local credit cache
+    credit=$(throttled 9 iops-total 100 400 2)
+    cache=$(throttled 8 bps-write $((4 << 20)) $((16 << 20)) 4),rotation_rate=7200
+    LAB_QEMU_ARGS="$credit $cache" boot_lab
 }
 
 # shellcheck disable=SC2016 # a variable of jq
@@ -22,6 +30,14 @@ NEAR='def near($expected): (. / $expected - 1 | fabs) < 0.1;'
     fits_80_columns
 }
 
+@test "a short seek points to sustain on a virtual disk, and not on one that rotates" {
+    recorded virtual
+    says "strata sustain finds out"
+    recorded rotating
+    exits 0
+    never_says sustain
+}
+
 @test "preconditioning discards once and writes twice, by the kernel's count" {
     recorded precondition-thin
     exits 0
@@ -34,12 +50,22 @@ NEAR='def near($expected): (. / $expected - 1 | fabs) < 0.1;'
 }
 
 @test "a writer runs beside the reads, and neither is taken for other traffic" {
+    only_when_full
     recorded writes
     exits 0
     holds '[.findings.points[] | select(.offered_write_bytes_per_s > 0)] | length == 12 and
         all(.write_bytes_per_s > 0)'
     holds '.findings.ceiling_iops <= 200'
     does_not_warn busy
+    warns noisy
+}
+
+@test "a write cache that fills is found within a tenth in size and rate" {
+    only_when_full
+    recorded cache
+    exits 0
+    holds "$NEAR"'.findings | .steady and (.burst_bytes | near(64 * 1048576)) and
+        (.first.bytes_per_s | near(16 * 1048576)) and (.sustained.bytes_per_s | near(4 * 1048576))'
 }
 
 @test "a flat disk gets no cliff" {
