@@ -42,8 +42,10 @@ under = $(foreach directory,$(1),$(foreach file,$(2),$(if $(findstring /$(direct
 BPF_SOURCES := $(call find_files,$(LAYERS),*.bpf.c)
 ALL_SOURCES := $(filter-out $(BPF_SOURCES),$(call find_files,$(LAYERS),*.c))
 OTHER_SYSTEMS := $(filter-out $(os_directories_$(SYSTEM)),linux bsd freebsd netbsd darwin)
-SOURCES := $(filter-out $(call under,$(DISABLED:%=with-%) $(ENABLED:%=without-%) \
-                                     $(OTHER_SYSTEMS:%=os/%),$(ALL_SOURCES)),$(ALL_SOURCES))
+sources_without = $(filter-out $(call under,$(addprefix with-,$(DISABLED) $(1)) \
+                                            $(addprefix without-,$(filter-out $(1),$(ENABLED))) \
+                                            $(OTHER_SYSTEMS:%=os/%),$(ALL_SOURCES)),$(ALL_SOURCES))
+SOURCES := $(call sources_without,)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \

@@ -27,6 +27,12 @@ const struct probe *command_at(size_t index)
     return probe_at(index - 1) ? &report_command : NULL;
 }
 
+const char *command_question_at(size_t index)
+{
+    return command_at(index) == &report_command ? "What did an earlier run find?"
+                                                : probe_question_at(index);
+}
+
 const struct probe *command_named(const char *name)
 {
     for (size_t i = 0; command_at(i); i++)

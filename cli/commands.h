@@ -11,6 +11,9 @@ extern const struct probe report_command;
 const struct probe *command_at(size_t index);
 const struct option_spec *command_option_at(const struct probe *command, size_t index);
 
+/* The heading over a group of commands, at the first of them; else NULL. */
+const char *command_question_at(size_t index);
+
 const struct probe *command_named(const char *name);
 
 /* The structure that one of the command's options fills. */

@@ -28,16 +28,17 @@ void help_overview(struct text *out)
                 "A TARGET is a disk or partition, a raw character node, a file, or a directory, "
                 "in which strata uses a scratch file. Nothing that exists is written to without "
                 "--destroy.");
-    text_add(out, "\nCommands:\n");
-    for (size_t i = 0; command_at(i); i++)
+    text_add(out, "\nStart with these:\n"
+                  "  strata list         Which disks are there?\n"
+                  "  strata /dev/sdb     How fast is this one?\n"
+                  "  strata layers /srv  Is it the disk, the driver or the filesystem?\n");
+    for (size_t i = 0; command_at(i); i++) {
+        if (command_question_at(i))
+            text_add(out, "\n%s\n", command_question_at(i));
         add_entry(out, command_at(i)->name, command_at(i)->summary);
+    }
     text_add(out,
-             "\nExamples:\n"
-             "  strata list                        Which disks are there?\n"
-             "  strata /dev/sdb                    How fast is this one?\n"
-             "  strata layers /srv                 Is it the disk, driver or filesystem?\n"
-             "  strata compare /dev/sdb /dev/sdc   Which is faster?\n\n"
-             "Exit codes: 0 measured, 1 the target failed, 2 bad arguments, 3 the write guard\n"
+             "\nExit codes: 0 measured, 1 the target failed, 2 bad arguments, 3 the write guard\n"
              "refused, 4 not possible here, 128+n signal n.\n\n"
              "strata COMMAND --help lists its options, and strata --version what is built in.\n");
 }
@@ -74,7 +75,7 @@ static void add_description(struct text *out, const char *description)
 void help_command(const struct probe *command, struct text *out)
 {
     const bool operands = command->operands && *command->operands;
-    text_add(out, "Usage: strata %s%s%s [OPTION]...\n", command->name, operands ? " " : "",
+    text_add(out, "Usage: strata %s [OPTION]...%s%s\n", command->name, operands ? " " : "",
              operands ? command->operands : "");
     add_description(out, command->description);
     text_add(out, "\nExamples:\n");

@@ -44,6 +44,9 @@ struct probe {
 
 const struct probe *probe_at(size_t index); /* NULL past the last */
 
+/* The question that a group of probes answers, if this probe is the first of its group. */
+const char *probe_question_at(size_t index);
+
 /* The first half of the trip: plan, then guard. */
 bool probe_prepare(const struct probe *probe, struct run *run, struct error *error);
 

@@ -6,8 +6,8 @@ load helpers
     strata --help
     exits 0
     fits_80_columns
-    commands=$(sed -n '/^Commands:/,/^$/s/^  \([a-z]*\( [a-z]*\)\{0,1\}\)  .*/\1/p' out | sed 's/ *$//')
-    [ "$(wc -l <<<"$commands")" -ge 5 ]
+    commands=$(sed -n '/^[A-Z].*?$/,/^$/s/^  \([a-z]*\( [a-z]*\)\{0,1\}\)  .*/\1/p' out | sed 's/ *$//')
+    [ "$(wc -l <<<"$commands")" -ge 26 ]
     while read -ra words; do
         strata "${words[@]}" --help
         exits 0

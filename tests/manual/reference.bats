@@ -19,12 +19,23 @@ in_bash() {
     mandoc -Tlint -Wwarning "$MANUAL/strata.1"
     mandoc -Tascii "$MANUAL/strata.1" | sed 's/.\x08//g' >manual
     sed -n 's/^   strata \([a-z ]*[a-z]\).*/\1/p' manual >commands
+    "$STRATA" --help | sed -n '/^[A-Z].*?$/,/^$/s/^  \([a-z ]*[a-z]\)  .*/\1/p' | diff - commands
     grep -qx 'fs postmark' commands
     while read -ra words; do
         options_of "${words[@]}" | grep -vx -- --help | sort >expected
-        diff expected <(in_bash "${words[@]}" -- | tr ' ' '\n' | grep -vx -- --help | sort)
+        in_bash "${words[@]}" -- | tr ' ' '\n' | grep -vx -- --help | sort >offered
+        [ "${words[0]}" != fio ] || { comm -12 expected offered >own && mv own offered; }
+        diff expected offered
         while read -r option; do grep -qE -- "^ {5,7}(-., )?$option( |$)" manual; done <expected
     done <commands
+}
+
+@test "the fleet's manual page is well formed, and has the script's options" {
+    command -v mandoc >/dev/null || skip "mandoc is not installed"
+    mandoc -Tlint -Wwarning "$MANUAL/strata-fleet.1"
+    diff <(sed -n 's/^ *add(\("-.", \)\{0,1\}"\(--[a-z-]*\)".*/\2/p' "$ROOT/contrib/fleet") \
+        <(mandoc -Tascii "$MANUAL/strata-fleet.1" | sed 's/.\x08//g' |
+            sed -n '/^OPTIONS/,$s/^ \{5,7\}\(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p')
 }
 
 @test "bash completes commands, options and values, and leaves paths to the shell" {
@@ -33,6 +44,10 @@ in_bash() {
     [ "$(in_bash /dev/sdb --dr)" = --dry-run ]
     [ "$(in_bash seek --op read,mi)" = read,mixed ]
     [ "$(in_bash seq --sync = ea)" = each ]
+    [ "$(in_bash power)" = powercut ]
+    [ "$(in_bash fio --numj)" = --numjobs ]
+    [ "$(in_bash fio --ioengine = lib)" = libaio ]
+    [ "$(in_bash fio --stonewall --numj)" = --numjobs ]
     [ -z "$(in_bash report --destr)" ]
     [ -z "$(in_bash seek --json se)" ]
 }
@@ -43,12 +58,14 @@ in_bash() {
     install -D "$MANUAL/strata.zsh" functions/_strata
     timeout 60 zsh -f "$BATS_TEST_DIRNAME/complete.zsh" "$PWD/functions" \
         'strata sw' 'strata fs po' 'strata fs postmark --transa' 'strata seek --op read,mi' \
-        'strata report resu' >out
+        'strata report resu' 'strata fio --numj' 'strata fio --ioengine=lib' >out
     diff - out <<'END'
 strata sweep
 strata fs postmark
 strata fs postmark --transactions=
 strata seek --op read,mixed
 strata report result.json
+strata fio --numjobs=
+strata fio --ioengine=libaio
 END
 }

@@ -68,7 +68,10 @@ END
     add_host down "$(free_port)"
 }
 
-teardown_file() { [ ! -f "$RACK/pids" ] || xargs kill <"$RACK/pids"; }
+teardown_file() {
+    [ ! -f "$RACK/pids" ] || xargs kill <"$RACK/pids"
+    [ ! -f "$RACK/journals" ] || rm -r "$(<"$RACK/journals")"
+}
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
@@ -164,9 +167,68 @@ idle() { ! runs_on "$1"; }
     fleet -w node1 --program missing seek disk
     exits 2
     says "make static"
+    fleet -w node1 --send missing.fio fio missing.fio
+    exits 2
+    says "missing.fio: there is no such file"
     mkdir results && echo old >results/node1.json
     fleet -w node1 seek disk
     exits 2
     says "not empty"
     [ "$(<results/node1.json)" = old ]
+}
+
+@test "fio jobs and traces are sent along, and are gone afterwards" {
+    mkdir 'my jobs'
+    printf '[reads]\ninclude common\nrw=randread\n' >'my jobs/a.fio'
+    printf 'filename=disk\nsize=64k\n' >common
+    fleet -w node1,node2 --send 'my jobs/a.fio' --send common fio 'my jobs/a.fio'
+    exits 0
+    jq -se 'length == 2 and all(.measurements[0] | .name == "reads" and .ios == 16)' results/*.json
+    rm -r results
+    cp "$ROOT/tests/fixtures/trace-log.csv" day.csv
+    fleet -w node1,node2 --send day.csv --json replay day.csv disk --op read --scale --speed max
+    exits 0
+    holds '.findings.comparisons[0].workload | startswith("replay")'
+    eventually nodes_are_clean
+}
+
+@test "sustain and load are compared, and each node's verdict is told" {
+    for command in 'sustain disk --time 300ms' 'load disk --time 20ms'; do
+        rm -rf results
+        # shellcheck disable=SC2086 # a command line
+        fleet -w node1,node2 --json $command
+        exits 0
+        holds '.findings.comparisons | length > 0'
+        grep -qF "node2: $(jq -r '.summary[0]' results/node2.json)" err
+    done
+}
+
+@test "powercut writes and checks with a journal on each node, and a dry run shows each plan" {
+    journals=$(mktemp -d /dev/shm/strata-test.XXXXXX) || skip "a journal needs another filesystem"
+    echo "$journals" >"$RACK/journals"
+    for node in node1 node2; do ln -s "$(mktemp -d -p "$journals")" "$RACK/$node/elsewhere"; done
+    fleet -w node1,node2 powercut disk --journal elsewhere/cut --count 20 --destroy
+    exits 0
+    rm -r results
+    make_file "$RACK/node2/disk" 2
+    fleet -w node1,node2 powercut disk --journal elsewhere/cut --check
+    exits 1
+    says "== node1.json"
+    says "failed: node2 "
+    rm -r results
+    fleet -w node1,node2 --json seek disk --dry-run
+    exits 0
+    holds 'length == 2 and all(.findings.plan)'
+}
+
+@test "a failed disk heads the comparison, and its node's other disks stay in it" {
+    for node in node1 node2; do
+        make_file "$RACK/$node/other" 2
+        (cd "$RACK/$node" && "$STRATA" verify disk other --destroy --write-only >/dev/null)
+    done
+    dd if=/dev/zero of="$RACK/node2/other" bs=4K seek=9 count=1 conv=notrunc,fsync status=none
+    fleet -w node1,node2 --json verify disk other --check-only
+    exits 1
+    holds '.findings.failures | length == 1 and (.[0].name | endswith("node2.json:other"))'
+    holds '.findings.ranking | length == 3'
 }

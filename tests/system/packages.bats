@@ -26,8 +26,30 @@ surveys() {
     holds '.probe == "survey" and (.measurements | length > 2 and all(.ios > 0))'
 }
 
+# runs_fio_job PROGRAM [WORD]
+runs_fio_job() {
+    "$@" --name=job --size=64k --rw=write --unlink=1 --output-format=json >out 2>err
+    holds '.jobs[0].write.io_bytes == 65536'
+}
+
+# carries_everything PREFIX. The ssh here runs the node's command on this machine, in ./scratch.
+carries_everything() {
+    runs_fio_job "$1/libexec/strata/fio"
+    runs_fio_job "$1/libexec/strata/strata-static" fio
+    ls "$1"/share/man/man1/strata{,-fleet}.1* "$1"/share/doc/strata/{README,docs/README.md}
+    grep -q powercut "$1/share/bash-completion/completions/strata"
+    grep -q powercut "$1"/share/zsh/*/_strata
+    mkdir bin
+    # shellcheck disable=SC2016 # expanded by that script
+    printf '#!/bin/bash\ncd scratch && exec sh -c "${!#}"\n' >bin/ssh
+    chmod +x bin/ssh
+    PATH=$PWD/bin:$PATH "$1/bin/strata-fleet" -w a,b --json seek . --size 1M --count 9 >out 2>err
+    holds '.probe == "compare" and (.findings.contenders | length == 2)'
+}
+
 @test "installed from a clone, it runs the survey" {
     surveys "$INSTALLED/bin/strata"
+    carries_everything "$INSTALLED"
 }
 
 @test "install honours DESTDIR and builds nothing, and uninstall takes only its own files" {
@@ -38,7 +60,7 @@ surveys() {
     [ -z "$(find 'a root' ! -name other ! -perm -444)" ]
     [ -z "$(find "$CLONE" -type f -newer before)" ]
     quick_make -C "$CLONE" uninstall DESTDIR="$PWD/a root" PREFIX=/opt/x
-    [ "$(find 'a root' -type f -o -name '*strata*')" = 'a root/opt/x/bin/other' ]
+    [ "$(find 'a root' ! -type d -o -name '*strata*')" = 'a root/opt/x/bin/other' ]
 }
 
 @test "installed from the tarball, and from a .deb made of it, it runs the survey" {
@@ -55,6 +77,7 @@ surveys() {
     fi
     rm -r source
     surveys root/usr/bin/strata
+    carries_everything "$PWD/root/usr"
 }
 
 @test "lintian finds only what a maintainer must fill in" {
@@ -64,13 +87,14 @@ surveys() {
     run ! grep -vx 'E: strata: no-copyright-file' out
 }
 
-@test "the static program needs no library, keeps the queued backends, and runs the survey" {
+@test "the static program needs no library, keeps the queued backends and tracing, and runs the survey" {
     quick_make -C "$CLONE" static
     cp "$CLONE/build/strata-static" .
     readelf --program-headers strata-static >out 2>err
     says LOAD
     never_says 'INTERP|DYNAMIC'
     surveys ./strata-static
-    queued() { "$1" --version | sed -n 's/^built with://p' | grep -oE 'liburing|libaio' | sort; }
-    [ "$(queued ./strata-static)" = "$(queued "$INSTALLED/bin/strata")" ]
+    runs_fio_job ./strata-static fio
+    kept() { "$1" --version | sed -n 's/^built with://p' | grep -oE 'liburing|libaio|libbpf' | sort; }
+    [ "$(kept ./strata-static)" = "$(kept "$INSTALLED/bin/strata")" ]
 }

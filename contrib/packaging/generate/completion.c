@@ -4,6 +4,8 @@
 
 #include "cli/commands.h"
 #include "contrib/packaging/generate/generate.h"
+#include "probes/fio/fio.h"
+#include "probes/fio/language/option.h"
 
 static bool takes_file(const struct option_spec *option)
 {
@@ -15,6 +17,18 @@ static void print_choices(const struct option_spec *option)
 {
     for (size_t i = 0; option->choice && option->choice(i); i++)
         printf(" %s", option->choice(i));
+}
+
+/* fio's job options have a table of their own. `middle` parts each name from its choices. */
+static void print_job_options(const struct probe *command, const char *lead, const char *middle)
+{
+    for (size_t i = 0; command == &fio_probe && job_option_at(i); i++) {
+        const struct job_option *option = job_option_at(i);
+        printf("        '%s%.*s%s", lead, (int)strcspn(option->names, " "), option->names, middle);
+        for (const struct choice *choice = option->choices; choice && choice->word; choice++)
+            printf(" %s", choice->word);
+        puts("'");
+    }
 }
 
 static void print_bash_option(const struct option_spec *option)
@@ -43,6 +57,7 @@ void print_bash_tables(void)
         printf("    '%s') options+=(\n", command_at(i)->name);
         for (size_t n = 0; command_option_at(command_at(i), n); n++)
             print_bash_option(command_option_at(command_at(i), n));
+        print_job_options(command_at(i), "--", " job");
         puts("    ) ;;");
     }
     puts("    esac\n}");
@@ -97,6 +112,7 @@ void print_zsh_tables(void)
         printf("    '%s') specifications=(\n", command_at(i)->name);
         for (size_t n = 0; command_option_at(command_at(i), n); n++)
             print_zsh_option(command_option_at(command_at(i), n));
+        print_job_options(command_at(i), "*--", "=-[job option]::value: _strata_job_value");
         puts("    ) ;;");
     }
     puts("    esac\n}");

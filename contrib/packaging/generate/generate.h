@@ -3,6 +3,8 @@
 #define STRATA_CONTRIB_PACKAGING_GENERATE_GENERATE_H
 
 void print_manual_heading(void);
+void print_fleet_heading(void);
+void print_manual_questions(void);
 void print_manual_commands(void);
 void print_manual_options(void);
 void print_bash_tables(void);

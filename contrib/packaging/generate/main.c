@@ -10,9 +10,10 @@ static const struct {
     const char *marker;
     void (*print)(void);
 } parts[] = {
-    {"@MANUAL_HEADING@", print_manual_heading}, {"@MANUAL_COMMANDS@", print_manual_commands},
-    {"@MANUAL_OPTIONS@", print_manual_options}, {"@BASH_TABLES@", print_bash_tables},
-    {"@ZSH_TABLES@", print_zsh_tables},
+    {"@MANUAL_HEADING@", print_manual_heading},     {"@FLEET_HEADING@", print_fleet_heading},
+    {"@MANUAL_COMMANDS@", print_manual_commands},   {"@MANUAL_OPTIONS@", print_manual_options},
+    {"@BASH_TABLES@", print_bash_tables},           {"@ZSH_TABLES@", print_zsh_tables},
+    {"@MANUAL_QUESTIONS@", print_manual_questions},
 };
 
 static void print_line(const char *line)

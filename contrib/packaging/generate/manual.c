@@ -8,6 +8,8 @@
 #include "cli/commands.h"
 #include "contrib/packaging/generate/generate.h"
 #include "core/base/memory.h"
+#include "probes/fio/fio.h"
+#include "probes/fio/language/option.h"
 
 #define SOURCE_LINE_LETTERS 60
 
@@ -96,6 +98,14 @@ static void print_command_options(const struct probe *command)
     }
 }
 
+static void print_job_options(void)
+{
+    puts(".PP\nJob options, which mean what they do in\n.BR fio (1):");
+    for (size_t i = 0; job_option_at(i); i++)
+        printf(".B \\-\\-%.*s\n", (int)strcspn(job_option_at(i)->names, " "),
+               job_option_at(i)->names);
+}
+
 static void print_command(const struct probe *command)
 {
     print_between(".SS strata ", command->name, "");
@@ -104,6 +114,13 @@ static void print_command(const struct probe *command)
     putchar('\n');
     print_sentence(command->description ? command->description : command->summary);
     print_command_options(command);
+    if (command == &fio_probe)
+        print_job_options();
+    if (command->figures) {
+        puts(".PP\nFindings that\n.B \\-\\-fail\\-if\ntakes by name:");
+        print_escaped(command->figures, true);
+        putchar('\n');
+    }
     for (size_t i = 0; i < COUNT_OF(command->examples) && command->examples[i].command; i++) {
         print_between(".TP\n$ \\fB", command->examples[i].command, "\\fR\n");
         print_sentence(command->examples[i].purpose);
@@ -111,7 +128,7 @@ static void print_command(const struct probe *command)
 }
 
 /* SOURCE_DATE_EPOCH is how packagers ask for a reproducible date. */
-void print_manual_heading(void)
+static void print_heading(const char *title)
 {
     const char *const epoch = getenv("SOURCE_DATE_EPOCH");
     const time_t when = epoch && *epoch ? (time_t)strtoll(epoch, NULL, 10) : time(NULL);
@@ -119,7 +136,28 @@ void print_manual_heading(void)
     char date[32] = "";
     if (gmtime_r(&when, &utc))
         strftime(date, sizeof date, "%Y-%m-%d", &utc);
-    printf(".TH STRATA 1 %s \"strata %s\" \"User Commands\"\n", date, STRATA_VERSION);
+    printf(".TH %s 1 %s \"strata %s\" \"User Commands\"\n", title, date, STRATA_VERSION);
+}
+
+void print_manual_heading(void)
+{
+    print_heading("STRATA");
+}
+
+void print_fleet_heading(void)
+{
+    print_heading("STRATA-FLEET");
+}
+
+void print_manual_questions(void)
+{
+    for (size_t i = 0; command_at(i); i++) {
+        if (command_question_at(i))
+            print_between(".PD\n.SS ", command_question_at(i), "\n.PD 0\n");
+        print_between(".TP 14\n\\fB", command_at(i)->name, "\\fR\n");
+        print_sentence(command_at(i)->summary);
+    }
+    puts(".PD");
 }
 
 void print_manual_commands(void)
