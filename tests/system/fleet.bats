@@ -213,7 +213,7 @@ idle() { ! runs_on "$1"; }
     make_file "$RACK/node2/disk" 2
     fleet -w node1,node2 powercut disk --journal elsewhere/cut --check
     exits 1
-    says "== node1.json"
+    says "node1.json .*No acknowledged write is lost"
     says "failed: node2 "
     rm -r results
     fleet -w node1,node2 --json seek disk --dry-run
@@ -230,5 +230,5 @@ idle() { ! runs_on "$1"; }
     fleet -w node1,node2 --json verify disk other --check-only
     exits 1
     holds '.findings.failures | length == 1 and (.[0].name | endswith("node2.json:other"))'
-    holds '.findings.ranking | length == 3'
+    holds 'any(.findings.contenders[]; .name | endswith("node2.json:disk"))'
 }
