@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "backends/route.h"
 #include "core/base/memory.h"
 
 #define BATCH_BUFFER_BYTES (24 * MIB)
@@ -59,6 +60,11 @@ bool plan_queues(const struct run *run, struct exercise_setup *setup, struct err
     setup->record_bytes = (uint32_t)min_u64(record, divide_up(setup->job.length, sector) * sector);
     setup->depth = (uint32_t)depth;
     setup->threads = (uint32_t)threads;
+    if (settings->backends.count == 0 || settings->backends.values[0] == BACKEND_AUTO) {
+        struct job job = exercise_job(setup, NULL, LOAD_READ);
+        route_suit(&job);
+        setup->job.route = job.route;
+    }
     return true;
 }
 

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "backends/route.h"
 #include "core/base/interrupt.h"
 #include "core/engine/measure.h"
 #include "core/result/view.h"
@@ -73,21 +72,11 @@ static bool check_options(const struct run *run, struct error *error)
     return true;
 }
 
-/*
- * Memory has no latency to hide, and a plain call reaches it more cheaply than a queue does.
- * A blocking backend stays at depth 1 too, since threads would shuffle the sequence.
- */
-static void choose_queue(const struct settings *settings, struct exercise_setup *setup)
+/* Memory has no latency to hide. With a blocking backend, threads would shuffle the sequence. */
+static uint32_t default_depth(const struct route *route)
 {
-    struct route *route = &setup->job.route, plain = *route;
     const bool in_memory = route->target->cache_reason[0] != '\0';
-    const bool automatic =
-        settings->backends.count == 0 || settings->backends.values[0] == BACKEND_AUTO;
-    struct error ignored;
-    if (in_memory && automatic && settings->depths.count == 0 && route->traits.max_depth > 1 &&
-        !route->target->passthrough_only && route_through(&plain, &direct_backend, &ignored))
-        *route = plain;
-    setup->depth = in_memory ? 1 : (uint32_t)min_u64(DEFAULT_DEPTH, route->traits.max_depth);
+    return in_memory ? 1 : (uint32_t)min_u64(DEFAULT_DEPTH, route->traits.max_depth);
 }
 
 static bool check_resume(const struct verify *verify, const struct exercise_setup *setup,
@@ -116,7 +105,7 @@ static bool set_up(const struct run *run, struct exercise_setup *setup, struct e
     setup->max_errors = verify->max_errors.value;
     setup->every_sector = verify->every_sector;
     setup->repeat_ns = run->planned_ns;
-    choose_queue(&run->settings, setup);
+    setup->depth = default_depth(&setup->job.route);
     setup->record_bytes = plan_default_record(setup);
     const struct number_list *records = &run->settings.records;
     const uint64_t record_bytes = records->count ? records->values[0] : setup->record_bytes;
