@@ -5,9 +5,15 @@ bats_require_minimum_version 1.5.0
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 STRATA=${STRATA:-$ROOT/build/strata}
 
-setup() {
+# skip_file REASON: for setup_file, where bats 1.8 counts a skip as a failure. The first reason stands.
+skip_file() { export FILE_SKIPPED=${FILE_SKIPPED:-$1}; }
+
+begin_test() {
+    [ -z "${FILE_SKIPPED:-}" ] || skip "$FILE_SKIPPED"
     cd "$BATS_TEST_TMPDIR" || return
 }
+
+setup() { begin_test; }
 
 # strata ARGUMENT...: runs it into the files out and err, and sets $status.
 strata() {

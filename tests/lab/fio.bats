@@ -4,7 +4,7 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 setup_file() {
-    command -v fio >/dev/null || skip "fio is not installed"
+    command -v fio >/dev/null || skip_file "fio is not installed"
     boot_lab --with fio
 }
 

@@ -4,7 +4,7 @@ load helpers
 setup_file() {
     only_when_full
     STRATA=$(dirname "$STRATA")/asan/strata
-    [ -x "$STRATA" ] || skip "it needs the build with ASan: make asan-programs"
+    [ -x "$STRATA" ] || skip_file "it needs the build with ASan: make asan-programs"
     boot_lab
 }
 

@@ -6,9 +6,9 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 # boot_watch_lab [PROGRAM]...: CLOCK=real gives it the emulated disks.
 boot_watch_lab() {
     local program options=()
-    "$STRATA" --version | grep -q '^built with.*libbpf' || skip "strata was built without libbpf"
+    "$STRATA" --version | grep -q '^built with.*libbpf' || skip_file "strata was built without libbpf"
     for program in sqlite3 "$@"; do
-        PATH=$PATH:/usr/sbin type -P "$program" >/dev/null || skip "$program is not installed"
+        PATH=$PATH:/usr/sbin type -P "$program" >/dev/null || skip_file "$program is not installed"
         options+=(--with "$program")
     done
     boot_lab --clock "${CLOCK:-virtual}" --file "$BATS_TEST_DIRNAME/watch.library" "${options[@]}"

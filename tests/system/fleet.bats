@@ -47,8 +47,9 @@ END
 
 setup_file() {
     PATH=$PATH:/usr/sbin
-    command -v sshd >/dev/null || skip "needs openssh-server"
-    /usr/bin/python3 -c 'import ClusterShell' || skip "needs clustershell"
+    command -v sshd >/dev/null || skip_file "needs openssh-server"
+    /usr/bin/python3 -c 'import ClusterShell' || skip_file "needs clustershell"
+    [ -z "${FILE_SKIPPED:-}" ] || return 0
     [ "$(id -u)" != 0 ] || mkdir -p /run/sshd # root's sshd confines itself there
     cc -D_GNU_SOURCE -shared -fPIC -o "$RACK/slow.so" "$BATS_TEST_DIRNAME/slow_reads.c" -ldl
     strip -o "$RACK/strata" "$STRATA"
@@ -74,7 +75,7 @@ teardown_file() {
 }
 
 setup() {
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     for node in "${NODES[@]}"; do
         echo "export LD_PRELOAD=$RACK/slow.so READ_DELAY_US=5000" >"$RACK/$node/profile"
     done

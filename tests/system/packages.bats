@@ -10,7 +10,8 @@ quick_make() {
 }
 
 setup_file() {
-    [ -e "$ROOT/.git" ] || skip "the tarball and the clone are made from a git checkout"
+    [ -e "$ROOT/.git" ] || skip_file "the tarball and the clone are made from a git checkout"
+    [ -z "${FILE_SKIPPED:-}" ] || return 0
     cd "$BATS_FILE_TMPDIR" || return
     git clone -q "file://$ROOT" clone
     quick_make -C clone
