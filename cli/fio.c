@@ -33,12 +33,14 @@ void fio_adopt_name(int *argc, char ***argv)
     const char *slash = *argc > 0 ? strrchr((*argv)[0], '/') : NULL;
     if (*argc == 0 || strcmp(slash ? slash + 1 : (*argv)[0], "fio") != 0)
         return;
-    static char word[] = "fio";
+    static char word[] = "fio", version[] = "--version";
     command.named_fio = true;
     command.arguments = must_allocate((size_t)*argc + 2, sizeof(char *));
     memcpy(command.arguments + 1, *argv, (size_t)*argc * sizeof(char *));
     command.arguments[0] = (*argv)[0];
     command.arguments[1] = word;
+    if (*argc == 2 && (strcmp((*argv)[1], "-v") == 0 || strcmp((*argv)[1], "-version") == 0))
+        command.arguments[2] = version;
     *argv = command.arguments;
     ++*argc;
 }
@@ -46,11 +48,12 @@ void fio_adopt_name(int *argc, char ***argv)
 /* fio's own options that are no job options, apart from those in the command's table. */
 static const char *const ignored_options[] = {"eta-newline", "eta-interval", "alloc-size",
                                               "max-jobs", "aux-path"};
+static const char *const network_options[] = {"client", "server", "daemonize", "remote-config"};
 static const char *const refused_options[] = {
-    "client",        "server",         "daemonize",   "remote-config",   "debug",
-    "bandwidth-log", "cpuclock-test",  "crctest",     "cmdhelp",         "enghelp",
-    "showcmd",       "idle-prof",      "inflate-log", "trigger",         "trigger-file",
-    "append-terse",  "trigger-remote", "latency-log", "trigger-timeout", "merge-blktrace-only"};
+    "debug",          "bandwidth-log", "cpuclock-test",   "crctest",
+    "cmdhelp",        "enghelp",       "showcmd",         "idle-prof",
+    "inflate-log",    "trigger",       "trigger-file",    "append-terse",
+    "trigger-remote", "latency-log",   "trigger-timeout", "merge-blktrace-only"};
 
 static bool is_among(const char *name, const char *const *names, size_t count)
 {
@@ -118,8 +121,10 @@ static void take_option(int argc, char **argv, int *place, struct run *run)
         value = argv[++*place];
     if (own)
         set_own(own, value, run);
-    else if (is_among(name, refused_options, COUNT_OF(refused_options)))
+    else if (is_among(name, network_options, COUNT_OF(network_options)))
         complain("is not supported; for several machines there is contrib/fleet", name);
+    else if (is_among(name, refused_options, COUNT_OF(refused_options)))
+        complain("is not supported: remove it, or run fio itself", name);
     else if (!passed_over && strcmp(name, "warnings-fatal") != 0)
         job_script_add_argument(&command.script, name, value);
 }

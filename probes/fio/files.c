@@ -277,6 +277,19 @@ bool files_create(struct job_list *list, struct run *run, struct error *error)
     return true;
 }
 
+void files_note_filled(const struct job_list *list, struct run *run)
+{
+    for (uint32_t i = 0; i < list->file_count; i++) {
+        struct data_file *file = list->files[i];
+        struct stat status;
+        if (file->written.high != ENDLESS_BYTES ||
+            fstat(file->target->read_only.cached, &status) != 0)
+            continue;
+        file->size_bytes = file->target->size_bytes = (uint64_t)status.st_size;
+        describe_again(run, file);
+    }
+}
+
 void files_restore(const struct job_list *list)
 {
     for (uint32_t i = 0; i < list->file_count; i++) {

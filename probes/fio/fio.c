@@ -115,14 +115,17 @@ static bool run_stages(struct run *run, struct error *error)
     const struct job_list *list = &((const struct fio_state *)run->state)->list;
     struct error unlinking;
     bool ok = true;
+    files_note_filled(list, run);
     for (uint32_t first = 0, end = 0; ok && !interrupt_signal() && end < list->job_count;
          first = end) {
         const uint32_t stage = list->jobs[first].stage;
         while (end < list->job_count && list->jobs[end].stage == stage)
             end++;
         ok = run_jobs_together(run, first, end, error);
-        if (!any_thread_abandoned() &&
-            !files_unlink(list, stage, ok && !interrupt_signal() ? stage : UINT32_MAX, &unlinking))
+        if (any_thread_abandoned())
+            break;
+        files_note_filled(list, run);
+        if (!files_unlink(list, stage, ok && !interrupt_signal() ? stage : UINT32_MAX, &unlinking))
             result_add_error(&run->result, &unlinking);
     }
     return ok;

@@ -97,6 +97,9 @@ bool files_create(struct job_list *list, struct run *run, struct error *error);
 
 bool files_lay_out(const struct job_list *list, const struct run *run, struct error *error);
 
+/* A file that fill_device writes has its size only once the job has run. */
+void files_note_filled(const struct job_list *list, struct run *run);
+
 /* After a layout that did not finish, lest a later run take a file for written. */
 void files_restore(const struct job_list *list);
 

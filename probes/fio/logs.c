@@ -22,9 +22,10 @@ bool log_path(const struct fio_job *job, enum log_kind kind, char path[PATH_MAX]
 {
     static const char *const suffixes[] = {"bw", "iops", "lat", "clat", "slat"};
     const struct job_spec *spec = job->spec;
-    const char *stem = kind == LOG_BANDWIDTH ? spec->bw_log
-                       : kind == LOG_IOPS    ? spec->iops_log
-                                             : spec->lat_log;
+    const char *const stems[] = {
+        spec->bw_log, spec->iops_log, spec->disable_lat ? NULL : spec->lat_log,
+        spec->disable_clat ? NULL : spec->lat_log, spec->disable_slat ? NULL : spec->lat_log};
+    const char *stem = stems[kind];
     char number[16] = "";
     if (spec->per_job_logs)
         text_format(number, sizeof number, ".%u", job->index + 1);
@@ -111,7 +112,7 @@ static void write_page(struct log_writer *writer, const struct row_page *page)
     for (enum log_kind kind = 0; kind < LOG_SUBMISSION && !writer->failed; kind++) {
         if (!log_path(page->job, kind, path))
             continue;
-        if (kind != LOG_COMPLETION) { /* which is the same as the total before it */
+        if (kind != LOG_COMPLETION || page->job->spec->disable_lat) { /* else as the total */
             text_free(&text);
             format_page(page, kind, &text);
         }

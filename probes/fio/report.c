@@ -105,6 +105,16 @@ static void warn_of_job(struct result *result, const struct job_run *run)
                     name);
     if (run->ended_in_ramp && !run->error_number)
         result_warn(result, "skipped", "job %s ended within its ramp_time: add time_based", name);
+    if (spec->zonemode == ZONES_ZBD && !spec_modifies(spec) && run->record.start_ns && !run->ios)
+        result_warn(result, "skipped",
+                    "job %s read nothing, since its zones are empty: write them first, or add "
+                    "read_beyond_wp",
+                    name);
+    if (spec->slat_percentiles)
+        result_warn(result, "skipped",
+                    "job %s has slat_percentiles, but they are 0: strata counts submitting as part "
+                    "of clat",
+                    name);
     if (spec->ioengine < ENGINE_LIBAIO && spec->iodepth > 1)
         result_warn(result, "depth",
                     "job %s has iodepth=%u, but ioengine=%s keeps one request in flight: use "

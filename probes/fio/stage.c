@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/base/memory.h"
 #include "core/engine/measure.h"
@@ -100,11 +99,8 @@ static bool size_again(struct fio_job *job, struct error *error)
 {
     bool changed = false;
     for (uint32_t i = 0; i < job->extent_count && !job->spec->fill_device; i++) {
-        struct data_file *file = job->extents[i].file;
-        struct stat status;
-        changed = changed || job->extents[i].offset + job->extents[i].length == ENDLESS_BYTES;
-        if (changed && file->regular && fstat(file->target->read_only.cached, &status) == 0)
-            file->size_bytes = file->target->size_bytes = (uint64_t)status.st_size;
+        const struct extent *extent = &job->extents[i];
+        changed = changed || extent->offset + extent->length == ENDLESS_BYTES;
     }
     return !changed || job_size(job, error) || blame_job(job, error);
 }

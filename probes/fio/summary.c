@@ -17,13 +17,18 @@ static bool read_stat(const char *sysfs, uint64_t counts[STAT_FIELDS])
     return known;
 }
 
+static const struct disk_use *find_disk(const struct fio_summary *summary, const char *sysfs)
+{
+    for (uint32_t i = 0; i < summary->disk_count; i++)
+        if (strcmp(summary->disks[i].sysfs, sysfs) == 0)
+            return &summary->disks[i];
+    return NULL;
+}
+
 static void add_disk(struct fio_summary *summary, const char *sysfs)
 {
     struct disk_use disk = {sysfs, sysfs_name(sysfs)};
-    for (uint32_t i = 0; i < summary->disk_count; i++)
-        if (strcmp(summary->disks[i].sysfs, sysfs) == 0)
-            return;
-    if (!read_stat(sysfs, disk.before))
+    if (find_disk(summary, sysfs) || !read_stat(sysfs, disk.before))
         return;
     summary->disks = must_resize(summary->disks, summary->disk_count + 1, sizeof disk);
     summary->disks[summary->disk_count++] = disk;
@@ -71,6 +76,28 @@ static void take_job(struct fio_summary *summary, struct job_run *run)
         pthread_mutex_unlock(&run->lock);
 }
 
+static void take_disks_under(const struct fio_summary *summary, struct disk_use *disk)
+{
+    struct sysfs_list slaves = {0};
+    struct disk_figures *all = &disk->under;
+    *all = (struct disk_figures){0};
+    sysfs_list(disk->sysfs, "slaves", &slaves);
+    disk->stacked = slaves.count > 0;
+    for (size_t i = 0; i < slaves.count; i++) {
+        char whole[PATH_MAX];
+        sysfs_whole_disk(slaves.paths[i], whole);
+        const struct disk_use *slave = find_disk(summary, whole);
+        if (!slave)
+            continue;
+        for (size_t field = 0; field < STAT_FIELDS; field++)
+            all->counts[field] += slave->own.counts[field];
+        all->busy_percent = fmax(all->busy_percent, slave->own.busy_percent);
+    }
+    for (size_t field = 0; field < STAT_FIELDS; field++)
+        all->counts[field] /= max_u64(1, slaves.count);
+    sysfs_list_free(&slaves);
+}
+
 void summary_take(struct fio_summary *summary, struct job_run *runs, uint64_t now_ns)
 {
     drop_entries(summary);
@@ -80,12 +107,15 @@ void summary_take(struct fio_summary *summary, struct job_run *runs, uint64_t no
         take_job(summary, &runs[i]);
     for (struct disk_use *disk = summary->disks; disk < summary->disks + summary->disk_count;
          disk++) {
-        read_stat(disk->sysfs, disk->counts);
+        uint64_t *counts = disk->own.counts;
+        read_stat(disk->sysfs, counts);
         for (size_t i = 0; i < STAT_FIELDS; i++)
-            disk->counts[i] -= min_u64(disk->counts[i], disk->before[i]);
-        disk->busy_percent =
-            fmin(100, 1e8 * (double)disk->counts[STAT_BUSY_MS] / (double)summary->elapsed_ns);
+            counts[i] -= min_u64(counts[i], disk->before[i]);
+        disk->own.busy_percent =
+            fmin(100, 1e8 * (double)counts[STAT_BUSY_MS] / (double)summary->elapsed_ns);
     }
+    for (uint32_t i = 0; i < summary->disk_count; i++)
+        take_disks_under(summary, &summary->disks[i]);
 }
 
 void summary_free(struct fio_summary *summary)

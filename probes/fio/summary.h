@@ -31,10 +31,17 @@ enum {
     STAT_FIELDS,
 };
 
+struct disk_figures {
+    uint64_t counts[STAT_FIELDS];
+    double busy_percent;
+};
+
 struct disk_use {
     const char *sysfs, *name;
-    uint64_t before[STAT_FIELDS], counts[STAT_FIELDS];
-    double busy_percent;
+    uint64_t before[STAT_FIELDS];
+    struct disk_figures own;
+    bool stacked;
+    struct disk_figures under; /* of the disks it rests on: their mean counts, and the busiest */
 };
 
 /* Start from {0}. */

@@ -26,7 +26,7 @@ differ() { python3 "$BATS_TEST_DIRNAME/fio_differ.py" "$STRATA" "$@"; }
 
 @test "random requests have the same distribution" {
     differ spread random_distribution={zipf:1.2,pareto:0.2,normal:25,zoned:50/5:30/15:20/80} \
-        'bssplit=4k/10:8k/:32k/30 rw=randrw rwmixread=30 norandommap=1' bsrange=4k-32k \
+        'bssplit=4k/10:8k/:32k/30 rw=randrw rwmixread=30 norandommap=1' 'bsrange=4k-32k size=100m' \
         percentage_random=40 rw=randread:4
 }
 

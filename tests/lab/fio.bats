@@ -59,6 +59,7 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
     recorded filled
     exits 0
     holds '.jobs | .[0].write.io_bytes > 4e6 and .[1].read.io_bytes == .[0].write.io_bytes'
+    holds '.jobs[0].write.io_bytes == $saved[0].targets[0].size_bytes' --slurpfile saved "$RECORDS/filled.json"
 }
 
 @test "verify finds dropped writes, and a bad sector stops only the job that does not tolerate it" {
@@ -88,7 +89,7 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
     done
 }
 
-@test "latency_target finds the depth of a disk that serves one request in 10 ms" {
+@test "latency_target finds the depth of a disk that serves one request in 50 ms" {
     only_when_full
     recorded target
     exits 0
@@ -101,6 +102,7 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
     holds '.jobs[0] | .error == 0 and .read.total_ios == 256'
     recorded array
     holds '.jobs[0].read.io_bytes == 4194304 and (.disk_util | length) == 5'
+    holds '.disk_util | .[0].aggr_write_ios == ([.[1:][].write_ios] | add / 4 | floor)'
     recorded hang
     exits 1
     holds '.jobs[0] | .error == 110 and .read.total_ios > 0'

@@ -56,7 +56,7 @@ TEST(the_block_map_finds_the_next_free_block)
             assert_int_equal(found, block);
             for (; taken < 3 && block + taken < count && !used[block + taken]; taken++)
                 used[block + taken] = true;
-            assert_int_equal(block_map_take(&map, block, 3, true), taken);
+            assert_int_equal(block_map_take(&map, block, 3), taken);
             assert_int_equal(map.free_count, left -= taken);
         }
         block_map_free(&map);

@@ -42,7 +42,7 @@ static json_t *latencies_to_json(const struct latencies *latencies, const struct
     put_real(object, "mean", latencies_mean(latencies));
     put_real(object, "stddev", latencies_deviation(latencies));
     put_count(object, "N", histogram->count);
-    if (!list || histogram->count == 0)
+    if (!list)
         return object;
     json_t *percentiles = json_put(object, "percentile", json_object());
     for (size_t i = 0; i < list->count; i++) {
@@ -55,10 +55,15 @@ static json_t *latencies_to_json(const struct latencies *latencies, const struct
     return object;
 }
 
+static const struct percentiles *listed_if(bool wanted, const struct latencies *latencies,
+                                           const struct job_spec *spec)
+{
+    return wanted && latencies->histogram.count > 0 ? &spec->percentile_list : NULL;
+}
+
 static json_t *block_to_json(const struct block *block, const struct job_spec *spec, bool bins)
 {
     const struct direction_stats *stats = block->stats;
-    const struct percentiles *list = &spec->percentile_list;
     const struct rate_samples *rate = &stats->bytes_per_s;
     json_t *object = json_object();
     put_count(object, "io_bytes", stats->bytes);
@@ -70,11 +75,15 @@ static json_t *block_to_json(const struct block *block, const struct job_spec *s
     put_count(object, "total_ios", stats->ios);
     put_count(object, "short_ios", 0);
     put_count(object, "drop_ios", 0);
-    json_put(object, "slat_ns", latencies_to_json(&no_latencies, NULL, false));
+    json_put(object, "slat_ns",
+             latencies_to_json(&no_latencies,
+                               listed_if(spec->slat_percentiles, &stats->latency, spec), bins));
     json_put(object, "clat_ns",
-             latencies_to_json(block->completion, spec->clat_percentiles ? list : NULL, bins));
+             latencies_to_json(block->completion,
+                               listed_if(spec->clat_percentiles, block->completion, spec), bins));
     json_put(object, "lat_ns",
-             latencies_to_json(block->total, spec->lat_percentiles ? list : NULL, bins));
+             latencies_to_json(block->total, listed_if(spec->lat_percentiles, block->total, spec),
+                               bins));
     put_count(object, "bw_min", (uint64_t)rate->min / KIB);
     put_count(object, "bw_max", (uint64_t)rate->max / KIB);
     put_real(object, "bw_agg", block->share);
@@ -172,7 +181,8 @@ static json_t *entry_to_json(const struct fio_summary *summary, const struct sum
     free(blocks);
     json_t *sync = json_put(object, "sync", json_object());
     put_count(sync, "total_ios", stats->sync.histogram.count);
-    json_put(sync, "lat_ns", latencies_to_json(&stats->sync, &spec->percentile_list, bins));
+    json_put(sync, "lat_ns",
+             latencies_to_json(&stats->sync, listed_if(true, &stats->sync, spec), bins));
     put_count(object, "job_runtime", whole_ms(stats->runtime_ns));
     put_real(object, "usr_cpu", cpu_percent(stats, stats->usage.user_ns));
     put_real(object, "sys_cpu", cpu_percent(stats, stats->usage.system_ns));
@@ -198,22 +208,27 @@ static json_t *entry_to_json(const struct fio_summary *summary, const struct sum
 static json_t *disk_to_json(const struct disk_use *disk)
 {
     static const struct {
-        const char *key;
+        const char *key, *key_under;
         size_t field;
-    } fields[] = {{"read_ios", STAT_READS},
-                  {"write_ios", STAT_WRITES},
-                  {"read_sectors", STAT_READ_SECTORS},
-                  {"write_sectors", STAT_WRITE_SECTORS},
-                  {"read_merges", STAT_READ_MERGES},
-                  {"write_merges", STAT_WRITE_MERGES},
-                  {"read_ticks", STAT_READ_MS},
-                  {"write_ticks", STAT_WRITE_MS},
-                  {"in_queue", STAT_QUEUE_MS}};
+    } fields[] = {{"read_ios", "aggr_read_ios", STAT_READS},
+                  {"write_ios", "aggr_write_ios", STAT_WRITES},
+                  {"read_sectors", "aggr_read_sectors", STAT_READ_SECTORS},
+                  {"write_sectors", "aggr_write_sectors", STAT_WRITE_SECTORS},
+                  {"read_merges", "aggr_read_merges", STAT_READ_MERGES},
+                  {"write_merges", "aggr_write_merge", STAT_WRITE_MERGES}, /* fio's spelling */
+                  {"read_ticks", "aggr_read_ticks", STAT_READ_MS},
+                  {"write_ticks", "aggr_write_ticks", STAT_WRITE_MS},
+                  {"in_queue", "aggr_in_queue", STAT_QUEUE_MS}};
     json_t *object = json_object();
     json_put(object, "name", json_text(disk->name));
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        put_count(object, fields[i].key, disk->counts[fields[i].field]);
-    put_real(object, "util", disk->busy_percent);
+        put_count(object, fields[i].key, disk->own.counts[fields[i].field]);
+    put_real(object, "util", disk->own.busy_percent);
+    if (!disk->stacked)
+        return object;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        put_count(object, fields[i].key_under, disk->under.counts[fields[i].field]);
+    put_real(object, "aggr_util", disk->under.busy_percent);
     return object;
 }
 

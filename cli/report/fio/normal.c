@@ -267,15 +267,27 @@ static void add_group(struct text *out, const struct fio_summary *summary,
     }
 }
 
-static void add_disk(struct text *out, const struct disk_use *disk)
+static void add_disk_figures(struct text *out, const char *prefix, const struct disk_figures *disk)
 {
     const uint64_t *counts = disk->counts;
-    text_add(out,
-             "  %s: ios=%" PRIu64 "/%" PRIu64 ", merge=%" PRIu64 "/%" PRIu64 ", ticks=%" PRIu64
-             "/%" PRIu64 ", in_queue=%" PRIu64 ", util=%3.2f%%\n",
-             disk->name, counts[STAT_READS], counts[STAT_WRITES], counts[STAT_READ_MERGES],
-             counts[STAT_WRITE_MERGES], counts[STAT_READ_MS], counts[STAT_WRITE_MS],
-             counts[STAT_QUEUE_MS], disk->busy_percent);
+    text_add(out, "%sios=%" PRIu64 "/%" PRIu64, prefix, counts[STAT_READS], counts[STAT_WRITES]);
+    text_add(out, ", %smerge=%" PRIu64 "/%" PRIu64, prefix, counts[STAT_READ_MERGES],
+             counts[STAT_WRITE_MERGES]);
+    text_add(out, ", %sticks=%" PRIu64 "/%" PRIu64, prefix, counts[STAT_READ_MS],
+             counts[STAT_WRITE_MS]);
+    text_add(out, ", %sin_queue=%" PRIu64 ", %sutil=%3.2f%%", prefix, counts[STAT_QUEUE_MS], prefix,
+             disk->busy_percent);
+}
+
+static void add_disk(struct text *out, const struct disk_use *disk)
+{
+    text_add(out, "%s%s: ", disk->stacked ? "    " : "  ", disk->name);
+    add_disk_figures(out, "", &disk->own);
+    if (disk->stacked) {
+        text_add(out, ", ");
+        add_disk_figures(out, "aggr", &disk->under);
+    }
+    text_add(out, "\n");
 }
 
 void report_fio_normal(const struct fio_summary *summary, const struct result *result,

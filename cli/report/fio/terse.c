@@ -47,12 +47,12 @@ static void add_block(struct text *out, const struct block *block, const struct 
              (uint64_t)rate->max / KIB, block->share, rate->mean / KIB, rate->deviation / KIB);
 }
 
-static void add_disk(struct text *out, const struct disk_use *disk)
+static void add_disk(struct text *out, const char *name, const struct disk_figures *disk)
 {
     static const size_t fields[] = {STAT_READS,        STAT_WRITES,  STAT_READ_MERGES,
                                     STAT_WRITE_MERGES, STAT_READ_MS, STAT_WRITE_MS,
                                     STAT_QUEUE_MS};
-    add_field(out, disk->name);
+    add_field(out, name);
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         text_add(out, ";%" PRIu64, disk->counts[fields[i]]);
     text_add(out, ";%.2f%%", disk->busy_percent);
@@ -83,8 +83,11 @@ static void add_entry(struct text *out, const struct fio_summary *summary,
         latencies[10] += latencies[i];
     for (size_t i = 10; i < LATENCY_CLASSES; i++)
         text_add(out, ";%.2f%%", latencies[i]);
-    for (uint32_t i = 0; i < summary->disk_count; i++)
-        add_disk(out, &summary->disks[i]);
+    for (uint32_t i = 0; i < summary->disk_count; i++) {
+        add_disk(out, summary->disks[i].name, &summary->disks[i].own);
+        if (summary->disks[i].stacked)
+            add_disk(out, "slaves", &summary->disks[i].under);
+    }
     if (spec->continue_on_error)
         text_add(out, ";%" PRIu64 ";%d", stats->error_count, stats->first_error);
     if (spec->description && *spec->description)

@@ -149,8 +149,8 @@ static void apply(struct job_script *script, const struct setting *setting, stru
     if (!job_option_set(setting->option, spec, setting->value, &script->pool, &error)) {
         name_option(&error, name, setting->value);
         job_script_complain(script, setting->place, &error);
-    } else if (setting->value) {
-        json_put(typed, name, json_text(setting->value));
+    } else {
+        json_put(typed, name, json_text(setting->value ? setting->value : ""));
     }
 }
 

@@ -188,9 +188,9 @@ static struct span step_in_window(struct cursor *cursor, struct walk *walk,
         size_within(walk, direction, cursor->length - min_u64(cursor->length, position));
     if (length == 0)
         return (struct span){0};
-    if (walk->order == ORDER_MAPPED)
+    if (walk->order == ORDER_MAPPED && drawn) /* fio's map leaves out what follows in sequence */
         length = min_u64(length, least * block_map_take(&order->map, position / least,
-                                                        divide_up(length, least), drawn));
+                                                        divide_up(length, least)));
     cursor->last[direction] = position;
     cursor->ended[direction] = position + length;
     cursor->zone_done_bytes += length;

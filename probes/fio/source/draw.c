@@ -123,15 +123,12 @@ uint64_t block_map_next_free(const struct block_map *map, uint64_t block)
     return word * 64 + (uint64_t)__builtin_ctzll(~map->used[word]);
 }
 
-uint64_t block_map_take(struct block_map *map, uint64_t block, uint64_t count, bool only_free)
+uint64_t block_map_take(struct block_map *map, uint64_t block, uint64_t count)
 {
     uint64_t taken = 0;
-    for (; taken < count && block < map->count; taken++, block++) {
-        const bool used = map->used[block / 64] >> block % 64 & 1;
-        if (used && only_free)
-            break;
-        map->free_count -= !used;
-        mark(map, block);
-    }
+    for (; taken < count && block < map->count && !(map->used[block / 64] >> block % 64 & 1);
+         taken++)
+        mark(map, block++);
+    map->free_count -= taken;
     return taken;
 }

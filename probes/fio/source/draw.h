@@ -40,7 +40,7 @@ void block_map_free(struct block_map *map);
 /* The first free block from there on, going round. There must be one. */
 uint64_t block_map_next_free(const struct block_map *map, uint64_t block);
 
-/* Marks up to `count` blocks, stopping at a used one if `only_free`. Returns how many. */
-uint64_t block_map_take(struct block_map *map, uint64_t block, uint64_t count, bool only_free);
+/* Marks up to `count` blocks, stopping at a used one. Returns how many. */
+uint64_t block_map_take(struct block_map *map, uint64_t block, uint64_t count);
 
 #endif
