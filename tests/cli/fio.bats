@@ -155,6 +155,18 @@ only_files() { [ "$(find . -type f ! -name out ! -name err -printf '%P\n' | sort
     grep -q '^  read: IOPS=.*(1024KiB/' report
 }
 
+@test "what kubestr and bench-fio read: samples under gtod_reduce, the options as typed, the logs" {
+    printf '%s\n' '[global]' gtod_reduce=1 '[job1]' name=read_iops readwrite=randread size=64k time_based \
+        runtime=250ms iopsavgtime=100 rate_iops=1000 write_lat_log=l write_iops_log=l >k.fio
+    as_fio --directory . k.fio --output-format=json
+    holds '."global options" == {directory: ".", gtod_reduce: "1"}'
+    holds '.jobs[0] | ."job options".rw == "randread" and .jobname == "read_iops" and .read.iops_samples > 0'
+    only_files job1.0.0 k.fio l_iops.1.log
+    as_fio --name=j --size=8k --slat_percentiles=1 --write_lat_log=m --disable_lat=1 --output-format=json
+    holds '.jobs[0].read.slat_ns.percentile["99.000000"] == 0 and any(.strata.warnings[]; .code == "skipped")'
+    [ "$(wc -l <m_clat.1.log)" = 2 ]
+}
+
 @test "a job's name stays text in every form" {
     strata fio --name=$'a;"b"\e[2J\n<c>' --ioengine=null --size=8k --output-format=terse,normal
     exits 0

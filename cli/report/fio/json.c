@@ -173,8 +173,9 @@ static json_t *entry_to_json(const struct fio_summary *summary, const struct sum
     put_count(object, "error", (uint64_t)entry->error_number);
     put_count(object, "eta", 0);
     put_count(object, "elapsed", summary->elapsed_ns / NS_PER_S + 1);
-    if (json_object_size(entry->job->section->typed) > 0)
-        json_put(object, "job options", json_incref(entry->job->section->typed));
+    json_t *typed = entry->job[entry->job_count - 1].section->typed; /* of a group, fio's choice */
+    if (json_object_size(typed) > 0)
+        json_put(object, "job options", json_incref(typed));
     struct blocks *blocks = blocks_of(summary, entry);
     for (size_t i = 0; i < blocks->count; i++)
         json_put(object, blocks->at[i].name, block_to_json(&blocks->at[i], spec, bins));

@@ -149,7 +149,7 @@ bool spec_settle(struct job_spec *spec, struct error *error)
             spec->blockalign[direction] = spec_sizes(spec, direction).low;
     spec->time_based = spec->time_based && spec->runtime > 0;
     if (spec->gtod_reduce)
-        spec->disable_lat = spec->disable_clat = spec->disable_slat = spec->disable_bw = true;
+        spec->disable_lat = spec->disable_clat = spec->disable_slat = true;
     if (!spec->ss_duration)
         spec->steadystate.name = NULL;
     else if (!spec->steadystate.name)

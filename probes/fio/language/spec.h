@@ -161,7 +161,7 @@ struct job_spec {
 
     struct percentiles percentile_list;
     bool clat_percentiles, lat_percentiles, slat_percentiles, disk_util;
-    bool disable_lat, disable_clat, disable_slat, disable_bw, gtod_reduce;
+    bool disable_lat, disable_clat, disable_slat, gtod_reduce;
     uint64_t unified_rw_reporting, bwavgtime_ms, iopsavgtime_ms;
     const char *bw_log, *iops_log, *lat_log; /* "" asks for the job's name */
     uint64_t log_avg_ms;

@@ -11,7 +11,7 @@ struct totals totals_of(const struct direction_stats *stats)
 
 static uint64_t sample_ms(uint64_t own_ms, const char *log, const struct job_spec *spec)
 {
-    return spec->disable_bw ? 0 : log && spec->log_avg_ms ? spec->log_avg_ms : own_ms;
+    return log && spec->log_avg_ms ? spec->log_avg_ms : own_ms;
 }
 
 void record_start(struct record *record, uint64_t now_ns, bool logging)
