@@ -235,6 +235,16 @@ json_t *target_to_json(const struct target *target)
     return object;
 }
 
+bool mounted_with(const struct device *device, const char *option)
+{
+    const char *options = device->mount_options;
+    const size_t length = strlen(option);
+    for (const char *at = options; (at = strstr(at, option)); at++)
+        if ((at == options || at[-1] == ',') && (at[length] == ',' || !at[length]))
+            return true;
+    return false;
+}
+
 bool target_same(const struct target *a, const struct target *b)
 {
     return file_same(&a->device->identity, &b->device->identity);

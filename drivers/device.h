@@ -51,6 +51,8 @@ void descriptors_close(struct descriptors *descriptors);
 void target_free(struct target *target); /* takes NULL */
 json_t *target_to_json(const struct target *target);
 
+bool mounted_with(const struct device *device, const char *option);
+
 /* Whether two targets are one file or one device, by whatever names. */
 bool target_same(const struct target *a, const struct target *b);
 

@@ -25,6 +25,11 @@ static size_t bucket_shift(size_t bucket)
     return doubling ? doubling - 1 : 0;
 }
 
+double histogram_mean(const struct histogram *histogram)
+{
+    return histogram->count ? (double)histogram->sum / (double)histogram->count : NAN;
+}
+
 uint64_t histogram_bucket_floor(size_t bucket)
 {
     const size_t shift = bucket_shift(bucket);

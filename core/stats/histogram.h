@@ -42,6 +42,7 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 
 void histogram_merge(struct histogram *into, const struct histogram *from);
 uint64_t histogram_min(const struct histogram *histogram);
+double histogram_mean(const struct histogram *histogram); /* NAN if empty */
 uint64_t histogram_bucket_floor(size_t bucket);
 
 /* The nearest-rank quantile, always between min and max; 0 if empty. */

@@ -21,15 +21,6 @@ static void add_device(struct walk *walk, uint32_t depth, const char *directory,
 static void add_located(struct walk *walk, uint32_t depth, const struct target *target,
                         const struct trail *above);
 
-static bool has_option(const char *options, const char *option)
-{
-    const size_t length = strlen(option);
-    for (const char *at = options; (at = strstr(at, option)); at++)
-        if ((at == options || at[-1] == ',') && (at[length] == ',' || !at[length]))
-            return true;
-    return false;
-}
-
 static json_t *add_mount(struct walk *walk, uint32_t depth, const char *type, const char *point)
 {
     json_t *entry = entry_add(walk, depth, "filesystem", type);
@@ -51,9 +42,9 @@ static void add_filesystem(struct walk *walk, uint32_t depth, const struct devic
     json_put(entry, "mount_options", json_text(device->mount_options));
     if (strcmp(device->filesystem, "overlay") == 0)
         entry_say(entry, "the filesystem under it is hidden from here");
-    entry_say(entry, "%s", has_option(device->mount_options, "ro") ? "read-only" : "");
+    entry_say(entry, "%s", mounted_with(device, "ro") ? "read-only" : "");
     for (size_t i = 0; i < COUNT_OF(costly); i++) {
-        if (!has_option(device->mount_options, costly[i].option))
+        if (!mounted_with(device, costly[i].option))
             continue;
         entry_say(entry, "%s", costly[i].option);
         note_slowdown(walk, "%s is mounted with %s: %s.", device->mount_point, costly[i].option,

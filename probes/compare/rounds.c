@@ -49,7 +49,7 @@ static void keep_samples(struct target_rounds *target, size_t round, const struc
     const struct histogram *waits = turn->response.count ? &turn->response : &turn->latency;
     const bool any = waits->count > 0;
     target->samples[METRIC_IOPS][round] = measurement_iops(turn);
-    target->samples[METRIC_LATENCY][round] = any ? (double)waits->sum / (double)waits->count : NAN;
+    target->samples[METRIC_LATENCY][round] = histogram_mean(waits);
     target->samples[METRIC_P90][round] = any ? (double)histogram_quantile(waits, 0.90) : NAN;
     target->samples[METRIC_P99][round] = any ? (double)histogram_quantile(waits, 0.99) : NAN;
     target->samples[METRIC_CPU][round] = measurement_cpu_ns_per_io(turn);

@@ -170,9 +170,8 @@ static bool run_trial(void *state, struct error *error)
 
 static bool mounted_sync(const struct work_dir *dir)
 {
-    char options[sizeof dir->target->device->mount_options + 2];
-    text_format(options, sizeof options, ",%s,", dir->target->device->mount_options);
-    return strstr(options, ",sync,") || strstr(options, ",dirsync,");
+    const struct device *device = dir->target->device;
+    return mounted_with(device, "sync") || mounted_with(device, "dirsync");
 }
 
 static void answer_about_writes(const struct suite *suite, struct result *result)

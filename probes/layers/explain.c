@@ -267,7 +267,7 @@ static void say_counted(const struct stack_levels *levels, const struct outcome 
     }
     if (outcome->breakdown.verdict != LAYER_FILESYSTEM)
         return;
-    if (mounted_sync(levels->subject->target))
+    if (mounted_with(levels->subject->target->device, "sync"))
         text_add(clue, " The filesystem is mounted with -o sync.");
     else if (outcome->kind == CREATE)
         text_add(clue, " Some of that is the usual price of recording a new file.");

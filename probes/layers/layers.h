@@ -67,8 +67,6 @@ bool level_job(const struct layers_state *state, const struct level_device *devi
 bool fill_scratch(struct layers_state *state, uint64_t budget_ns, uint64_t *length,
                   struct error *error);
 
-bool mounted_sync(const struct target *target);
-
 /* explain.c */
 const char *workload_name(size_t kind); /* NULL past the last */
 const char *outcome_title(const struct outcome *outcome);

@@ -1,6 +1,5 @@
 /* All that `layers` writes. It goes through the filesystem, into scratch files of its own. */
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "core/base/memory.h"
@@ -149,13 +148,6 @@ static bool write_rounds(void *context, struct error *error)
     return flush_scratch(levels, error);
 }
 
-bool mounted_sync(const struct target *target)
-{
-    char options[sizeof target->device->mount_options + 2];
-    text_format(options, sizeof options, ",%s,", target->device->mount_options);
-    return strstr(options, ",sync,") != NULL;
-}
-
 /*
  * Under -o sync an overwrite in place is still one request, only with FUA set, so counters would
  * book the mount option's cost to the device. A write that extends the file lays it open.
@@ -164,7 +156,8 @@ bool measure_writes(struct layers_state *state, struct outcome *outcome, struct 
 {
     struct stack_levels *levels = &state->levels;
     const uint64_t key = derive_key(state->run->seed, outcome->kind);
-    outcome->appending = outcome->kind == OVERWRITE && mounted_sync(levels->subject->target);
+    outcome->appending =
+        outcome->kind == OVERWRITE && mounted_with(levels->subject->target->device, "sync");
     if (outcome->appending)
         levels_note(levels, "Overwrites in place: counters cannot see what -o sync adds to those, "
                             "so the writes extended the file.");

@@ -93,8 +93,7 @@ static bool run_flat_out(struct stepper *stepper, const struct job *job, const c
 
 static double quantile_ns(const struct histogram *latency, double fraction)
 {
-    return fraction > 0 ? (double)histogram_quantile(latency, fraction)
-                        : (double)latency->sum / (double)latency->count;
+    return fraction > 0 ? (double)histogram_quantile(latency, fraction) : histogram_mean(latency);
 }
 
 /* The closing flush only keeps one step's writes out of the next. */

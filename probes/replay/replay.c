@@ -63,11 +63,6 @@ static bool plan(struct run *run, struct error *error)
     return true;
 }
 
-static double mean_of(const struct histogram *histogram)
-{
-    return histogram->count ? (double)histogram->sum / (double)histogram->count : NAN;
-}
-
 static double quantile_of(const struct histogram *histogram, double fraction)
 {
     return histogram->count ? (double)histogram_quantile(histogram, fraction) : NAN;
@@ -97,15 +92,15 @@ static void report_operations(const struct playing *playing, const struct measur
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         const struct op_counts *counts = &measurement->by_op[kinds[i].kind];
         if (counts->ios > 0)
-            TABLE_ROW(
-                &table, field_text("op", "", kinds[i].name),
-                field_count("ios", "Requests", UNIT_COUNT, counts->ios),
-                field_nonzero(NULL, "Bytes", UNIT_BYTES, counts->bytes),
-                field_number("recorded_mean_ns", "Mean was", UNIT_NS,
-                             recorded_mean_ns(playing, kinds[i].kind)),
-                field_number("mean_ns", "Mean now", UNIT_NS, round(mean_of(&counts->latency))),
-                field_number(NULL, "p99", UNIT_NS, quantile_of(&counts->latency, 0.99)),
-                field_number(NULL, "Max", UNIT_NS, quantile_of(&counts->latency, 1)));
+            TABLE_ROW(&table, field_text("op", "", kinds[i].name),
+                      field_count("ios", "Requests", UNIT_COUNT, counts->ios),
+                      field_nonzero(NULL, "Bytes", UNIT_BYTES, counts->bytes),
+                      field_number("recorded_mean_ns", "Mean was", UNIT_NS,
+                                   recorded_mean_ns(playing, kinds[i].kind)),
+                      field_number("mean_ns", "Mean now", UNIT_NS,
+                                   round(histogram_mean(&counts->latency))),
+                      field_number(NULL, "p99", UNIT_NS, quantile_of(&counts->latency, 0.99)),
+                      field_number(NULL, "Max", UNIT_NS, quantile_of(&counts->latency, 1)));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "probes/replay/trace.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -43,6 +44,12 @@ static bool fail_line(const struct trace_reader *reader, const char *fault, stru
                 reader->line_number, fault);
 }
 
+/* #N/A and #VALUE! are a spreadsheet's broken cells, whose rows must not vanish. */
+static bool is_comment(const char *text)
+{
+    return text[0] == '#' && !(isupper((unsigned char)text[1]) && !islower((unsigned char)text[2]));
+}
+
 /* The next line that is neither blank nor a comment. NULL at the end, or with error->status set. */
 static char *read_line(struct trace_reader *reader, struct error *error)
 {
@@ -59,7 +66,7 @@ static char *read_line(struct trace_reader *reader, struct error *error)
             return NULL;
         }
         char *text = text_trim(line + (marked ? strlen(BYTE_ORDER_MARK) : 0));
-        if (*text && *text != '#')
+        if (*text && !is_comment(text))
             return text;
     }
     if (ferror(reader->stream))
@@ -224,7 +231,8 @@ static bool count_all(struct trace *trace, struct trace_reader *reader, struct e
             note_occupancy(&occupancy, entry);
         }
     if (occupancy.busy_ns > 0)
-        trace->depth = occupancy.sum_ns / fmin(occupancy.busy_ns, (double)(occupancy.until_ns - trace->first_ns));
+        trace->depth = occupancy.sum_ns /
+                       fmin(occupancy.busy_ns, (double)(occupancy.until_ns - trace->first_ns));
     else if (reader->parser.completions && count > 0)
         trace->depth = (double)reader->parser.in_flight_sum / (double)count;
     return error->status == STATUS_OK;

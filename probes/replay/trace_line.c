@@ -106,6 +106,9 @@ static bool detect_log(struct line_parser *parser, char *line)
     char *cells[WORDS_LIMIT];
     parser->separator = line[strcspn(line, ",;\t")];
     const size_t count = split_cells(line, parser->separator, cells);
+    for (size_t i = 0; i < count; i++)
+        for (char *gap = cells[i]; (gap = strpbrk(gap, " -"));)
+            *gap = '_';
     for (size_t column = 0; column < LOG_COLUMNS; column++) {
         parser->columns[column] = -1;
         for (size_t i = 0; i < count; i++)

@@ -11,13 +11,9 @@
 
 static bool mounted_sync(const struct topology *topology)
 {
-    for (size_t i = 0; i < topology->source_count; i++) {
-        char options[sizeof topology->sources[i].target->device->mount_options + 2];
-        text_format(options, sizeof options, ",%s,",
-                    topology->sources[i].target->device->mount_options);
-        if (strstr(options, ",sync,"))
+    for (size_t i = 0; i < topology->source_count; i++)
+        if (mounted_with(topology->sources[i].target->device, "sync"))
             return true;
-    }
     return false;
 }
 
@@ -28,6 +24,14 @@ static void name_disks(struct text *out, const struct topology *topology,
         text_add(out, "%zu disks", verdict->level_count);
     else
         text_add(out, "%s", level_title(&topology->levels[verdict->level]).text);
+}
+
+/* These count as disks, but the time is not their own. */
+static const char *stands_for(const struct topology *topology, size_t level)
+{
+    if (text_starts_with(topology->levels[level].name, "loop"))
+        return "the file behind ";
+    return level_member_count(topology, level) > 0 ? "the paths of " : "";
 }
 
 static void name_place(struct text *out, const struct topology *topology,
@@ -51,6 +55,10 @@ static void name_place(struct text *out, const struct topology *topology,
         text_add(out, "the block layer above ");
         break;
     default:
+        text_add(out, "%s",
+                 verdict->blame == BLAME_DEVICE && verdict->level_count == 1
+                     ? stands_for(topology, verdict->level)
+                     : "");
         break;
     }
     name_disks(out, topology, verdict);

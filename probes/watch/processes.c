@@ -3,8 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/memory.h"
+
 void process_add_figures(struct process *sum, const struct process *more)
 {
+    sum->first_ns = sum->ios ? min_u64(sum->first_ns, more->first_ns) : more->first_ns;
+    sum->last_ns = max_u64(sum->last_ns, more->last_ns);
     sum->ios += more->ios;
     sum->read_bytes += more->read_bytes;
     sum->write_bytes += more->write_bytes;

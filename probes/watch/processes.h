@@ -16,6 +16,7 @@ struct process {
     uint8_t level; /* that it last used */
     uint64_t ios, read_bytes, write_bytes;
     uint64_t ns, behind_ns, throttled_ns; /* sums, as in struct tally */
+    uint64_t first_ns, last_ns; /* all its I/O lies between these, by the kernel's clock */
 };
 
 struct processes {

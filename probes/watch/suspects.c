@@ -144,7 +144,10 @@ static double in_flight_ns(const struct process *process)
 /* A kernel thread is no culprit by itself: a journal or a crypt thread works for the victim. */
 static bool may_crowd(const struct process *process, const struct process *victim, bool picked)
 {
-    return process != victim && !process->kernel_thread && !(picked && process->chosen);
+    const bool meanwhile =
+        process->first_ns <= victim->last_ns && victim->first_ns <= process->last_ns;
+    return process != victim && meanwhile && !process->kernel_thread &&
+           !(picked && process->chosen);
 }
 
 static double served_ns(const struct process *process)

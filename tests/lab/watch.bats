@@ -5,6 +5,8 @@ source "$BATS_TEST_DIRNAME/watch.bash"
 # shellcheck disable=SC2119 # it needs no further programs
 setup_file() { boot_watch_lab; }
 
+@test "it writes nothing" { cmp "$RECORDS/written.before" "$RECORDS/written.after"; }
+
 # dm-delay overshoots, so the kernel's own times say what was planted.
 @test "a delay under dm-crypt and ext4 is named, and its time is the kernel's" {
     recorded stack

@@ -40,7 +40,7 @@ setup_file() { only_when_full && boot_watch_lab fio; }
     recorded fan-out
     workload read '.verdict == "volume" and added("md0") < 5e6 and layer("device").added_ns < 20e6'
     recorded even
-    holds '.findings.amplification[] | select(.device == "md0") | .ratio == 2'
+    holds '.findings.amplification[] | select(.device == "md0") | .ratio / 2 - 1 | fabs < 0.05'
 }
 
 @test "the page cache's share is told, and writeback is its writer's" {

@@ -38,6 +38,8 @@ setup_file() {
         workload read '.ios >= 32 and .verdict == "device"'
         holds '.findings.slow_members == []'
     done
+    recorded multipath
+    says 'is in the paths of dm-'
 }
 
 @test "of two partitions only the named one is the workload" {

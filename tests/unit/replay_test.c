@@ -99,7 +99,7 @@ TEST(a_volume_has_only_queue_events_and_a_flush_may_ride_on_a_write)
 TEST(the_depth_is_that_while_busy_and_a_spreadsheet_may_have_saved_it)
 {
     struct text text = {0};
-    text_add(&text, "\xEF\xBB\xBF\"Op\";\"Start_ns\";Offset;Length;Latency_ns\r\n;;;;\r\n");
+    text_add(&text, "\xEF\xBB\xBF\"Op\";\"Start ns\";Offset;Length;Latency_ns\r\n;;;;\r\n");
     for (int i = 0; i < 40; i++)
         text_add(&text, "\"READ\";%d;0;512;1000000\r\n\r\n", i / 4 * 50000000);
     trace_close(open_text(&text));
@@ -107,11 +107,13 @@ TEST(the_depth_is_that_while_busy_and_a_spreadsheet_may_have_saved_it)
     assert_near(trace.depth, 4, 0.01);
 }
 
-TEST(numbers_that_would_wrap_are_refused)
+TEST(numbers_that_would_wrap_and_broken_cells_are_refused)
 {
     static const char *const traces[] = {
         "op,offset,length\nwrite,18446744073709551616,512\n",
-        "op,offset,length\nwrite,0,4294967808\n", "op,offset,length\nwrite,-512,512\n",
+        "op,offset,length\nwrite,0,4294967808\n",
+        "op,offset,length\nwrite,-512,512\n",
+        "start_ns,op,offset,length\n0,read,0,512\n#N/A,write,0,512\n",
         "8,0 0 1 0.1 1 D W 36028797018963968 + 8 [x]\n",
         "fio version 3 iolog\n9999999999999999999 a write 0 512\n"};
     for (size_t i = 0; i < sizeof traces / sizeof *traces; i++) {
@@ -130,7 +132,7 @@ int main(void)
         cmocka_unit_test(files_do_not_overlap_and_equal_times_keep_their_order),
         cmocka_unit_test(a_volume_has_only_queue_events_and_a_flush_may_ride_on_a_write),
         cmocka_unit_test(the_depth_is_that_while_busy_and_a_spreadsheet_may_have_saved_it),
-        cmocka_unit_test(numbers_that_would_wrap_are_refused),
+        cmocka_unit_test(numbers_that_would_wrap_and_broken_cells_are_refused),
     };
     return cmocka_run_group_tests(tests, tree_make, tree_remove);
 }

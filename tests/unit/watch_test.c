@@ -197,6 +197,10 @@ TEST(equal_workers_are_no_neighbours_but_large_requests_are)
     const struct neighbour found = find_neighbour(&sample, &processes);
     assert_string_equal(found.victim->name, "postgres");
     assert_true(found.culprit->pid == 5 && found.queued);
+
+    /* Not if it began after the others had ended. */
+    processes.at[found.culprit - processes.at].first_ns = 1;
+    assert_true(find_neighbour(&sample, &processes).culprit == NULL);
 }
 
 TEST(counters_split_a_volume_from_its_disks_and_find_the_slow_one)

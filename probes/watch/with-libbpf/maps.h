@@ -91,6 +91,7 @@ struct open_bio {
 struct kernel_process {
     uint64_t name[2];
     uint64_t ios, read_bytes, write_bytes, ns, behind_ns, throttled_ns;
+    uint64_t first_ns, last_ns;
     uint32_t pid;
     uint8_t kernel_thread, chosen, level;
 };

@@ -130,7 +130,9 @@ static void take_process(const struct kernel_process *live, struct kernel_proces
     struct process change = {.pid = now.pid,
                              .kernel_thread = now.kernel_thread,
                              .chosen = now.chosen,
-                             .level = now.level},
+                             .level = now.level,
+                             .first_ns = now.first_ns,
+                             .last_ns = now.last_ns},
                    *to = &change;
     memcpy(change.name, now.name, sizeof now.name);
     TAKE(ios), TAKE(read_bytes), TAKE(write_bytes), TAKE(ns), TAKE(behind_ns), TAKE(throttled_ns);

@@ -255,6 +255,7 @@ INLINE uint32_t process_of(struct task_struct *task)
         return NO_SLOT;
     process->name[0] = name[0];
     process->name[1] = name[1];
+    process->first_ns = bpf_ktime_get_ns();
     process->pid = (uint32_t)task->tgid;
     process->kernel_thread = (task->flags & PF_KTHREAD) != 0;
     process->chosen = !settings.pid || descends_from_chosen(task);

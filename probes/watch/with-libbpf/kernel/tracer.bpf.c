@@ -210,6 +210,7 @@ INLINE void tell_process(const struct open_bio *entry, uint64_t ns, uint64_t beh
     if (entry->throttled_ns)
         ADD(process->throttled_ns, entry->throttled_ns);
     process->level = entry->level;
+    process->last_ns = entry->start_ns + ns;
 }
 
 INLINE void record_bio(const struct open_bio *entry, uint64_t ns, uint32_t status)
