@@ -100,9 +100,10 @@ static void warn_of_job(struct result *result, const struct job_run *run)
     const char *name = spec->name;
     if (run->unverified)
         result_warn(result, "skipped",
-                    "job %s ended before it had read back what it wrote, so that is NOT verified. "
-                    "Add verify_backlog, or remove runtime",
-                    name);
+                    "job %s ended before it had read back %s it wrote, so that is NOT verified. %s",
+                    name, run->verified_bytes ? "the last that" : "what",
+                    spec->verify_backlog ? "Remove runtime and time_based to check it all"
+                                         : "Add verify_backlog, or remove runtime");
     if (run->ended_in_ramp && !run->error_number)
         result_warn(result, "skipped", "job %s ended within its ramp_time: add time_based", name);
     if (spec->zonemode == ZONES_ZBD && !spec_modifies(spec) && run->record.start_ns && !run->ios)

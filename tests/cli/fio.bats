@@ -196,6 +196,13 @@ only_files() { [ "$(find . -type f ! -name out ! -name err -printf '%P\n' | sort
     says 'NOT verified'
 }
 
+@test "with a queued engine, a time_based job reads back each pass" {
+    job --size=64k --rw=randwrite --verify=md5 --time_based --runtime=300ms --ioengine=libaio \
+        --iodepth=4 --output-format=json
+    exits 0
+    holds '.jobs[0] | .write.total_ios - .read.total_ios <= 16'
+}
+
 @test "what is written is what the buffer options ask for" {
     written() { job --filename=data --size=1m --rw=write --bs=16k "$@" && exits 0; }
     packed() { echo $(($(gzip -c data | wc -c) * 100 / 1048576)); }

@@ -93,14 +93,14 @@ def make_job(seed):
         maybe(0.5, offset_increment=2 * bs)
     maybe(0.25, io_size=dice.randrange(3, 3 * blocks) * bs)
     maybe(0.15, number_ios=dice.randrange(1, 2 * blocks))
-    # With io_size as well, fio's queued engines stop sooner than its others.
-    maybe(0.2 * ("io_size" not in job or "iodepth" not in job), loops=dice.choice([2, 3]))
+    maybe(0.2, loops=dice.choice([2, 3]))
     maybe(0.15, fallocate=dice.choice(["none", "posix", "truncate"]))
     maybe(0.1, overwrite=1)
     maybe(0.05, unlink=1)
     maybe(0.03, create_only=1)
     if shuffled:
-        if not maybe(0.2, norandommap=1) and not maybe(0.1, random_distribution="zipf:1.2"):
+        whole = not isinstance(job.get("size"), int) or job["size"] % bs == 0  # or fio's zipf ends early
+        if not maybe(0.2, norandommap=1) and not maybe(0.1 * whole, random_distribution="zipf:1.2"):
             maybe(0.15, random_generator="lfsr")
     elif job["rw"] != "rw" and "nrfiles" not in job and not maybe(0.15, rw=f"{job['rw']}:{bs}"):
         maybe(0.15, zonemode="strided", zonesize=2 * bs, zoneskip=dice.choice([0, bs, 3 * bs]))
@@ -152,7 +152,7 @@ def differences(job, theirs, ours):
 def compare_job(job, old_bytes=0):
     options = [f"{name}={value}" for name, value in job.items()]
     # A queue flushes without a system call of that name, and fio lays a shared file out more than once.
-    traced = job.get("ioengine") not in ("libaio", "io_uring") and not ("numjobs" in job and "filename" in job)
+    traced = job.get("ioengine") not in ("libaio", "io_uring", "null") and not ("numjobs" in job and "filename" in job)
     found = list(differences(job, *both(options, old_bytes, traced)))
     return [f"{' '.join(options)} (data: {old_bytes} bytes): fio has {each}" for each in found]
 

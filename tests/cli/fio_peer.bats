@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # strata fio against the real fio. FULL=1 tries 400 combinations of options in place of 16.
+# Those hold for fio 3.33; later versions differ from it in a few flushes at the end of a pass.
 # shellcheck source=helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
@@ -18,9 +19,11 @@ differ() { python3 "$BATS_TEST_DIRNAME/fio_differ.py" "$STRATA" "$@"; }
     differ jobs 0 $count
 }
 
-@test "so do etcd's check, backward reads, strided zones and trimwrite" {
+@test "so do etcd's check, backward reads, strided zones, a last flush and trimwrite" {
     differ same 'ioengine=sync rw=write bs=2300 size=100k fdatasync=1' 'rw=read:-8k size=64k' \
         'size=60k zonemode=strided zonesize=16k zonerange=8k io_size=160k' \
+        'ioengine=libaio size=32k filesize=80k io_size=96k zonemode=strided zonesize=12k zoneskip=4k' \
+        'rw=write bs=2300 size=9k fdatasync=1 fsync_on_close=1' \
         'rw=trimwrite ioengine=null size=64k' 'kb_base=1000 size=1mib bs=8ki filename=a:b\:c'
 }
 

@@ -31,9 +31,12 @@ static bool rewind_file(struct job_run *run, uint32_t file)
     return false;
 }
 
+/* As in fio, randrepeat makes each pass like the first, unless zipf, pareto or normal draws it. */
 bool job_begin_pass(struct job_run *run)
 {
-    if (run->spec->randrepeat && !run->spec->time_based)
+    const enum shape shape = run->spec->random_distribution.shape;
+    if (run->spec->randrepeat && !run->spec->time_based &&
+        (shape == SHAPE_UNIFORM || shape == SHAPE_ZONED))
         walk_init(&run->walk, run->spec, run->job->seed);
     for (run->open_count = 0; run->open_count < run->job->extent_count; run->open_count++) {
         run->open_files[run->open_count] = run->open_count;
@@ -42,8 +45,8 @@ bool job_begin_pass(struct job_run *run)
     }
     run->turn = run->open_count - 1;
     run->turn_left = 0;
-
     run->pass_start_ios = run->ios;
+    run->pass_start_bytes = run->bytes;
     return true;
 }
 
@@ -205,7 +208,8 @@ enum step job_make_request(struct job_run *run, struct request *request, uint64_
 {
     if (run->trimmed.length)
         return write_trimmed(run, request, now_ns, wake_ns);
-    while (run->bytes < run->bytes_limit && run->ios < run->ios_limit && !run->error_number) {
+    while (run->bytes < run->bytes_limit && run->ios < run->ios_limit &&
+           run->bytes - run->pass_start_bytes < run->pass_limit_bytes && !run->error_number) {
         if (run->flush_due) {
             job_aim_flush(run, request, run->flush_file, run->flush_due == FLUSH_ALL, true);
             run->flush_due = FLUSH_NONE;
@@ -226,7 +230,8 @@ enum step job_make_request(struct job_run *run, struct request *request, uint64_
         if (span.length)
             return issue(run, request, direction, file, span);
         close_file(run);
-        if (run->spec->fsync_on_close && run->spec->rw.does[DIRECTION_WRITE]) {
+        if (run->spec->fsync_on_close && run->spec->rw.does[DIRECTION_WRITE] &&
+            !run->just_flushed) {
             job_aim_flush(run, request, file, true, false);
             return STEP_MADE;
         }

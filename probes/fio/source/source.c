@@ -20,6 +20,23 @@ static uint32_t working_directions(const struct job_spec *spec)
     return bits | (spec->verify_backlog ? 1U << DIRECTION_READ : 0);
 }
 
+/*
+ * fio's queued engines end a pass after `size` bytes, though the files or io_size go further. That
+ * is also what lets a time_based job verify. Its blocking engines go on.
+ */
+static uint64_t pass_limit(const struct job_run *run)
+{
+    const struct job_spec *spec = run->spec;
+    const bool queued = spec->ioengine == ENGINE_NULL || spec->ioengine == ENGINE_SG
+                            ? run->depth > 1
+                            : spec->ioengine >= ENGINE_LIBAIO;
+    if (!queued || (spec->time_based && !spec->verify))
+        return UINT64_MAX;
+    const bool rewrites =
+        spec->rw.random && spec->rw.does[DIRECTION_WRITE] && !spec_covers_blocks(spec);
+    return max_u64(run->job->size_bytes, rewrites ? run->job->amount_bytes : 0);
+}
+
 static bool open_source(void *state, const struct source_setup *setup, struct error *error)
 {
     struct job_run *run = (struct job_run *)setup->context + setup->shard.stream;
@@ -37,9 +54,11 @@ static bool open_source(void *state, const struct source_setup *setup, struct er
     run->loops_left = max_u64(1, spec->loops);
     run->bytes_limit = times_loops(spec, job->amount_bytes);
     run->ios_limit = times_loops(spec, spec->number_ios);
+    run->pass_limit_bytes = pass_limit(run);
     run->search.depth = spec->latency_target ? 1 : run->depth;
     const bool verifies = spec->verify && spec->do_verify && spec->rw.does[DIRECTION_WRITE];
-    run->unverified = verifies && spec->time_based && !spec->verify_backlog;
+    run->unverified = verifies && spec->time_based && !spec->verify_backlog &&
+                      run->pass_limit_bytes == UINT64_MAX;
     run->remembers = verifies && !run->unverified;
     run->may_overlap = run->walk.order >= ORDER_MAPPED || spec->rw.skip_bytes ||
                        spec->zonemode == ZONES_STRIDED || spec->time_based;
@@ -96,7 +115,7 @@ static void start_counting(struct job_run *run, uint64_t now_ns)
     pace_start(&run->pace, spec, run->job->seed, now_ns);
     run->deadline_ns = spec->runtime && !run->ramping ? now_ns + spec->runtime : UINT64_MAX;
     run->search.window_start_ns = now_ns;
-    run->bytes = run->ios = run->pass_start_ios = 0;
+    run->bytes = run->ios = run->pass_start_ios = run->pass_start_bytes = 0;
     run->restart = false;
     if (run->phase == PHASE_DELAYED) {
         run->phase = PHASE_WORKING;

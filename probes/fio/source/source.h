@@ -67,7 +67,7 @@ struct job_run {
 
     uint64_t loops_left;
     uint64_t bytes, bytes_limit, ios, ios_limit; /* issued, of all passes */
-    uint64_t pass_start_ios, verified_ios;
+    uint64_t pass_start_ios, pass_start_bytes, pass_limit_bytes, verified_ios;
     uint64_t writes, since_thought, since_verified;
 
     enum { FLUSH_NONE, FLUSH_DATA, FLUSH_ALL } flush_due;
