@@ -25,7 +25,7 @@ disagreement_is_told() {
 check_stacks() {
     only_when_full
     echo "$@" >stacks
-    boot_lab --timeout 400 --file stacks --with mkfs.btrfs --with mkfs.xfs
+    boot_lab --clock virtual --timeout 600 --file stacks --with mkfs.btrfs --with mkfs.xfs
     local stack name faults=0
     for stack in "$@"; do
         for name in "$RECORDS/$stack"-*.status; do

@@ -75,9 +75,10 @@ disk_got() {
         recorded poll-$poll
         holds '.status == "ok" and .measurements[0].ios == 40'
     done
-    [ "$(<"$RECORDS/poll-none.interrupts")" -ge 30 ]
-    [ "$(<"$RECORDS/poll-completion.interrupts")" -le 5 ]
-    [ "$(<"$RECORDS/poll-both.interrupts")" -le 5 ]
+    # The reads that look for unwritten blocks beforehand are never polled.
+    for poll in completion both; do
+        [ $(($(<"$RECORDS/poll-none.interrupts") - $(<"$RECORDS/poll-$poll.interrupts"))) -ge 35 ]
+    done
     [ -s "$RECORDS/poll-thread" ]
 }
 
