@@ -129,10 +129,11 @@ static void consider_hierarchy(const struct mount *mount, void *context)
     }
 }
 
-static void consider_rlimit(struct memory_room *room, const char *proc, int resource,
+static void consider_rlimit(struct memory_room *room, const char *proc, uint8_t resource,
                             const char *usage_key, const char *name)
 {
     struct rlimit limit;
+    /* getrlimit takes an unsigned enum in glibc and an int elsewhere; a byte fits both. */
     if (getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         lower_to(room, limit.rlim_cur, figure_in(proc, "self/status", usage_key, 0), name);
 }
