@@ -45,6 +45,7 @@ struct zone_table *zone_table_open(const struct route *route, uint64_t offset, u
 {
     const struct zoning *zoning = &route->target->zoning;
     const uint64_t first = offset / zoning->zone_bytes;
+    const size_t zone_count = (size_t)zoning->count;
     struct zone_table *table = must_allocate(1, sizeof *table);
     *table = (struct zone_table){
         .route = *route,
@@ -54,10 +55,10 @@ struct zone_table *zone_table_open(const struct route *route, uint64_t offset, u
         .first = first,
         .count = divide_up(offset + length, zoning->zone_bytes) - first,
         .open_limit = zoning->open_limit ? zoning->open_limit : UINT64_MAX,
-        .zones = must_allocate(zoning->count, sizeof *table->zones),
-        .lent = must_allocate(zoning->count, sizeof *table->lent),
-        .is_open = must_allocate(zoning->count, sizeof *table->is_open),
-        .open = must_allocate(zoning->count, sizeof *table->open),
+        .zones = must_allocate(zone_count, sizeof *table->zones),
+        .lent = must_allocate(zone_count, sizeof *table->lent),
+        .is_open = must_allocate(zone_count, sizeof *table->is_open),
+        .open = must_allocate(zone_count, sizeof *table->open),
         .cursor = first_offset / zoning->zone_bytes - first,
     };
     pthread_mutex_init(&table->lock, NULL);
