@@ -47,6 +47,8 @@ install: $(BUILD)/strata $(GENERATOR)
 	$(INSTALL) -m 755 $(BUILD)/strata "$(DESTDIR)$(BINDIR)/strata"
 	$(INSTALL) -m 755 contrib/fleet $(filter $(STATIC),$^) "$(DESTDIR)$(PRIVATEDIR)"
 	@$(if $(filter $(STATIC),$^),:,echo 'strata-static cannot be linked here: strata-fleet will need --program')
+	@[ -n "$(DESTDIR)" ] || /usr/bin/python3 -Bc 'import ClusterShell' 2>/dev/null || \
+	    echo 'strata-fleet, and nothing else, needs python3 and ClusterShell: install python3-clustershell'
 	ln -sf "$(FLEET_LINK)" "$(DESTDIR)$(BINDIR)/strata-fleet"
 	$(is_our_link) || ln -s "$(FIO_LINK)" "$(DESTDIR)$(PRIVATEDIR)/fio"
 	for page in $(DOCUMENTS); do $(INSTALL) -m 644 $$page "$(DESTDIR)$(DOCDIR)/$$page" || exit; done

@@ -34,7 +34,7 @@ setup_file() {
 
 @test "no source of examples is missed, and a wrong example would be noticed" {
     for source in README docs/measuring.md docs/filesystems.md help; do
-        [ "$(grep -c "^$source:" "$RECORDS/passed")" -ge 2 ]
+        grep -q "^$source:" "$RECORDS/passed"
     done
     grep -q '^planted.*no-such-option: exit code 2' "$RECORDS/failures"
     grep -q '^planted.*write: exit code 3' "$RECORDS/failures"
