@@ -3,8 +3,8 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "core/engine/meter.h"
 #include "core/engine/thread_group.h"
 #include "core/result/field.h"
 
@@ -16,7 +16,8 @@ struct batch_step {
     batch_work *work;
     void *context;
     pthread_mutex_t lock;
-    uint64_t start_ns, shown_ns, start_cpu_ns;
+    uint64_t start_ns, shown_ns;
+    struct meter meter;
     double cpu_share;
 };
 
@@ -110,11 +111,12 @@ static void observe_step(void *observer, const struct progress *progress)
     struct batch_step *step = observer;
     const struct run_context *context = &step->batch->run->context;
     const uint64_t now_ns = clock_now(context->clock), span_ns = now_ns - step->start_ns;
-    uint64_t cpu_ns;
-    if (span_ns >= CPU_SPAN_LEAST_NS && (isnan(step->cpu_share) || !any_has_finished(step)) &&
-        step->start_cpu_ns && context->machine_cpu_ns(&cpu_ns))
-        step->cpu_share = (double)(cpu_ns - step->start_cpu_ns) / (double)span_ns /
-                          (double)sysconf(_SC_NPROCESSORS_ONLN);
+    if (span_ns >= CPU_SPAN_LEAST_NS && (isnan(step->cpu_share) || !any_has_finished(step))) {
+        struct measurement *so_far = must_allocate(1, sizeof *so_far);
+        meter_stop(&step->meter, so_far);
+        step->cpu_share = processor_share(so_far);
+        free(so_far);
+    }
     if (now_ns - step->shown_ns >= SHOW_EVERY_NS)
         show_progress(step, now_ns);
 }
@@ -157,8 +159,7 @@ bool batch_run(struct batch *batch, struct error *error)
     const struct run_context *context = &batch->run->context;
     struct batch_step step = {batch, exercise_disk, batch, .cpu_share = NAN};
     step.start_ns = step.shown_ns = clock_now(context->clock);
-    if (context->machine_cpu_ns)
-        context->machine_cpu_ns(&step.start_cpu_ns);
+    meter_start(&step.meter, context, NULL);
     const bool ok = run_step(&step, true, error);
     batch->elapsed_ns = clock_now(context->clock) - step.start_ns;
     batch->cpu_share = step.cpu_share;

@@ -52,6 +52,9 @@ bool batch_run(struct batch *batch, struct error *error);
 typedef bool batch_work(struct batch_disk *disk, void *context, struct error *error);
 bool batch_each(struct batch *batch, batch_work *work, void *context, struct error *error);
 
+/* How busy the processors were meanwhile, from 0 to 1. */
+double processor_share(const struct measurement *measurement);
+
 /* `limits` has room for one for each disk. Returns how many there are. */
 size_t batch_find_limits(struct batch *batch, struct batch_limit *limits);
 

@@ -7,7 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "core/base/affinity.h"
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/engine/measure.h"
@@ -24,8 +26,19 @@ struct reading_test {
     const struct batch *batch;
     const struct batch_disk *only; /* NULL: all that are sound */
     uint64_t turn;
-    double bytes_per_s[TARGETS_LIMIT];
+    double bytes_per_s[TARGETS_LIMIT], cpu_share[TARGETS_LIMIT];
 };
+
+/* The system's count misses the ticks of a starved guest, and that strata may be confined to few.
+ */
+double processor_share(const struct measurement *measurement)
+{
+    const struct cpu_use *cpu = &measurement->cpu;
+    const double own_ns = (double)(cpu->user_ns + cpu->system_ns) / affinity_count();
+    const double all_ns =
+        cpu->machine_known ? (double)cpu->machine_ns / (double)sysconf(_SC_NPROCESSORS_ONLN) : 0;
+    return fmin(1, fmax(own_ns, all_ns) / (double)max_u64(1, measurement->elapsed_ns));
+}
 
 static const struct target *target_of(const struct batch_disk *disk)
 {
@@ -51,6 +64,7 @@ static bool read_a_while(struct batch_disk *disk, void *context, struct error *e
     const bool ok = measure(&disk->context, &job, 1, measurement, error);
     test->bytes_per_s[disk - test->batch->disks] =
         served_from_memory(measurement, &job.route) ? NAN : measurement_bytes_per_s(measurement);
+    test->cpu_share[disk - test->batch->disks] = processor_share(measurement);
     free(measurement);
     return ok;
 }
@@ -81,6 +95,7 @@ static void name_controller(const struct batch_disk *disk, char name[static 128]
 struct controller {
     struct batch_limit limit;
     size_t fastest;
+    double cpu_share;        /* while all were read, in the idler round */
     const char *common_disk; /* the sysfs directory, if all its targets are parts of one */
 };
 
@@ -96,7 +111,7 @@ static size_t group_disks(const struct batch *batch, struct controller *controll
         controller_of[i] = SIZE_MAX;
         if (!is_sound_disk(disk))
             continue;
-        *fresh = (struct controller){.fastest = i, .common_disk = bottom};
+        *fresh = (struct controller){.fastest = i, .cpu_share = 1, .common_disk = bottom};
         name_controller(disk, fresh->limit.name);
         while (strcmp(own->limit.name, fresh->limit.name) != 0)
             own++;
@@ -127,9 +142,20 @@ static void compare_once(struct batch *batch, struct reading_test *test,
         limit->bytes_per_s = 0;
         for (size_t i = 0; i < batch->count; i++)
             limit->bytes_per_s += controller_of[i] == c ? test->bytes_per_s[i] : 0;
+        controllers[c].cpu_share =
+            fmin(controllers[c].cpu_share, test->cpu_share[controllers[c].fastest]);
         const double share = test->bytes_per_s[controllers[c].fastest] / alone[c];
         limit->share = share <= limit->share || isnan(limit->share) ? limit->share : share;
     }
+}
+
+static size_t blame_processors(const struct batch *batch, double share, struct batch_limit *limit)
+{
+    *limit = (struct batch_limit){"processor", "", share, 0, batch->count};
+    for (size_t i = 0; i < batch->count; i++)
+        limit->bytes_per_s +=
+            (double)batch->disks[i].progress.bytes * 1e9 / (double)batch->elapsed_ns;
+    return 1;
 }
 
 static size_t find_controller_limits(struct batch *batch, struct batch_limit *limits)
@@ -149,6 +175,10 @@ static size_t find_controller_limits(struct batch *batch, struct batch_limit *li
     for (const struct controller *at = controllers; at < controllers + count; at++) {
         if (at->limit.disks < 2 || !(at->limit.share < HELD_BACK_SHARE) || interrupt_signal())
             continue;
+        if (at->cpu_share >= CPU_BOUND_SHARE) {
+            found = blame_processors(batch, at->cpu_share, limits);
+            break;
+        }
         struct batch_limit *limit = &limits[found++];
         *limit = at->limit;
         limit->kind = *at->common_disk ? "disk" : "controller";
@@ -161,13 +191,9 @@ static size_t find_controller_limits(struct batch *batch, struct batch_limit *li
 
 size_t batch_find_limits(struct batch *batch, struct batch_limit *limits)
 {
-    if (!(batch->cpu_share >= CPU_BOUND_SHARE))
-        return batch->elapsed_ns < WORTH_ASKING_NS || interrupt_signal()
-                   ? 0
-                   : find_controller_limits(batch, limits);
-    *limits = (struct batch_limit){"processor", "", fmin(1, batch->cpu_share), 0, batch->count};
-    for (size_t i = 0; i < batch->count; i++)
-        limits->bytes_per_s +=
-            (double)batch->disks[i].progress.bytes * 1e9 / (double)batch->elapsed_ns;
-    return 1;
+    if (batch->cpu_share >= CPU_BOUND_SHARE)
+        return blame_processors(batch, batch->cpu_share, limits);
+    if (batch->elapsed_ns < WORTH_ASKING_NS || interrupt_signal())
+        return 0;
+    return find_controller_limits(batch, limits);
 }

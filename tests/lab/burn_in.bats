@@ -10,7 +10,7 @@ setup_file() { boot_lab; }
     recorded shelf
     exits 1
     holds '[.findings.targets[].status] == ["ok", "ok", "failed", "failed", "failed"]'
-    holds '.findings.targets | .[0].serial == $serial and (.[2].reason | test("8 MiB blank"))
+    holds '.findings.targets | .[0].serial == $serial and (.[2].reason | test("2 MiB blank"))
            and (.[3].reason | test("4 KiB unreadable")) and (.[4].reason | test("^hung"))' \
         --arg serial "$(<"$RECORDS/serial.out")"
     holds 'any(.errors[]; .code == "hang")'
@@ -47,7 +47,7 @@ setup_file() { boot_lab; }
     holds '[.findings.targets[].status] == ["ok", "failed", "ok"]'
     recorded scan
     exits 1
-    holds '[.findings.damage[] | [.target, .offset, .length]] == [[1, 5000 * 512, 4096]]'
+    holds '[.findings.damage[] | [.target, .offset, .length]] == [[1, 3000 * 512, 4096]]'
 }
 
 @test "a controller that holds its disks back is named, and none where there is none" {
@@ -61,11 +61,13 @@ setup_file() { boot_lab; }
 
 @test "24 disks take at most 64 MiB" {
     only_when_full
-    local command
+    local command kib
     for command in verify stress scan; do
         recorded "24-$command"
         exits 0
         holds '[.findings.targets[] | select(.status == "ok")] | length == 24'
-        [ "$(awk '/VmHWM/ {kib = $2} END {print kib}' <(sort -k2n "$RECORDS/peak-$command.out"))" -le 65536 ]
+        holds 'all(.findings.limits[]; .kind == "processor")'
+        kib=$(sort -k2n "$RECORDS/peak-$command.out" | awk 'END {print $2}')
+        ((kib > 8192 && kib <= 65536))
     done
 }

@@ -2,6 +2,15 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <unistd.h>
+
+uint32_t affinity_count(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
+               ? (uint32_t)CPU_COUNT(&allowed)
+               : (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
 
 bool affinity_check(uint32_t cpu, struct error *error)
 {

@@ -1,5 +1,12 @@
 #include "core/base/affinity.h"
 
+#include <unistd.h>
+
+uint32_t affinity_count(void)
+{
+    return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 bool affinity_check(uint32_t cpu, struct error *error)
 {
     return fail(error, STATUS_UNAVAILABLE, "system",
