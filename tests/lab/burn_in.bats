@@ -3,8 +3,7 @@
 # shellcheck disable=SC2016 # the dollars are jq's
 load helpers
 
-# shellcheck disable=SC2119 # the lab needs no options
-setup_file() { boot_lab; }
+setup_file() { boot_lab --clock virtual; }
 
 @test "each fault fails its own disk, and the table says why" {
     recorded shelf

@@ -2,8 +2,8 @@
 # shellcheck source=helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-# shellcheck disable=SC2119 # the lab needs no options
-setup_file() { boot_lab; }
+# The long cases need the emulated controllers, and so the real clock.
+setup_file() { if [ -n "${FULL:-}" ]; then boot_lab; else boot_lab --clock virtual; fi; }
 
 RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
 

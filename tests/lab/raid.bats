@@ -4,7 +4,7 @@
 load helpers
 
 # The long cases write gigabytes to members that live in the guest's memory.
-setup_file() { LAB_QEMU_ARGS=${FULL:+-m 8192} boot_lab; }
+setup_file() { LAB_QEMU_ARGS=${FULL:+-m 8192} boot_lab --clock virtual; }
 
 # finds NAME CHUNK_KIB MEMBERS [LEVEL]
 finds() {
@@ -22,9 +22,6 @@ finds_no_array() {
 }
 
 @test "reads alone find the geometry, and each member's device and slot" {
-    recorded healthy
-    exits 0
-    [ -n "${FULL:-}" ] || jq -e '.findings.inconclusive == []' out || skip "the host is too busy to time it"
     finds healthy 64 4
     holds '[.findings.members[] | [.slot, .device]] == [range(4) | [., "/dev/a0m\(.)"]]'
 }
@@ -167,5 +164,5 @@ finds_no_array() {
 @test "disks that serve many requests at once are no arrays" {
     only_when_full
     finds_no_array slow
-    finds_no_array nvme
+    finds_no_array quick
 }
