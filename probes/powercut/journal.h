@@ -1,5 +1,5 @@
 /*
- * The journal's text, a stored format: see docs/powercut.md. Each line has a checksum and says all
+ * The journal's text, a stored format: see docs/qualify.md. Each line has a checksum and says all
  * that was acknowledged so far, so losing or skipping any but the first can only make it claim
  * less.
  */

@@ -1,6 +1,6 @@
 /*
  * Which write goes where. It follows from the journal's first line alone, and so is part of that
- * stored format: see docs/powercut.md.
+ * stored format: see docs/qualify.md.
  *
  * Write 0 fills the range. Writes 1, 2, 3... go to the records in one shuffled order, again and
  * again. They are made in batches, and none starts before the batch ahead of it is acknowledged.
