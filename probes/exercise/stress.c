@@ -79,10 +79,11 @@ static void report_load(const struct exercise_setup *setup, const struct stress_
     if (limit)
         text_format(crossing, sizeof crossing, " Longer than the transfer limit of %s: %s.",
                     show_bytes(limit).text, show_count(stress->over_limit).text);
-    view_note(result, "%s reads, %s writes and %s flushes, of up to %s, within %s of the target.%s",
+    view_note(result, "%s reads, %s writes and %s flush%s, of up to %s, within %s of the target.%s",
               show_count(stress->checked_requests).text, show_count(stress->writes).text,
-              show_count(stress->flushes).text, show_bytes(setup->record_bytes).text,
-              show_bytes(stress->mapped_bytes).text, crossing);
+              show_count(stress->flushes).text, stress->flushes == 1 ? "" : "es",
+              show_bytes(setup->record_bytes).text, show_bytes(stress->mapped_bytes).text,
+              crossing);
 }
 
 /* A load has no place to resume from: the same seed runs it again. */

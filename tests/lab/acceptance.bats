@@ -22,7 +22,7 @@ step() {
 
 @test "it is called degraded without a disk, and has its data after the rebuild" {
     step degraded "DEGRADED.*slot 1 is empty.*Do not accept it"
-    step cost "degraded.json"
+    step cost "degraded.json is slower than"
     step rebuilt "No damage"
     step again "Fit to accept"
 }
