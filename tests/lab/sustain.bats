@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # the dollars are jq's
 load helpers
 
 # throttled LUN LIMIT RATE BURST_RATE SECONDS: a disk with a reserve of BURST_RATE * SECONDS.
@@ -16,7 +17,6 @@ setup_file() {
     LAB_QEMU_ARGS="$credit $cache" boot_lab
 }
 
-# shellcheck disable=SC2016 # a variable of jq
 NEAR='def near($expected): (. / $expected - 1 | fabs) < 0.1;'
 
 @test "burst credit is found within a tenth in size and rate" {
