@@ -135,6 +135,15 @@ counts_in() { sed -n 's/ (.*//; /created\|read$\|appended\|deleted\|files$\|writ
     [ ! -e first ]
 }
 
+@test "a script that is empty, or as good as empty, is an error" {
+    for text in '' $'\357\273\277\r\n' $'# run\n' $'quit\nrun\n'; do
+        printf %s "$text" >script
+        strata fs postmark "$WORK" --script script
+        exits 2
+        says "script holds no commands .*leave out --script"
+    done
+}
+
 @test "run FILE appends, and never to the script" {
     printf 'set report terse\nrun log\nset number 600\nrun log\n' >script
     echo earlier >log

@@ -99,3 +99,17 @@ carries_everything() {
     kept() { "$1" --version | sed -n 's/^built with://p' | grep -oE 'liburing|libaio|libbpf' | sort; }
     [ "$(kept ./strata-static)" = "$(kept "$INSTALLED/bin/strata")" ]
 }
+
+@test "the static program traces for watch, in the lab" {
+    why=$("$ROOT/tests/lab/lab" --check 2>&1) || skip "$why"
+    program=$INSTALLED/libexec/strata/strata-static
+    "$program" --version | grep -q '^built with:.*libbpf' || skip "strata was built without libbpf"
+    cat >guest <<'END'
+dir=$(make_ext4 "$SAS")
+strata-static watch "$dir" --json -- strata-static fio --name=job --directory="$dir" --size=400k \
+    --rw=write --direct=1 --output=/dev/null
+END
+    "$ROOT/tests/lab/lab" --with "$program" --timeout 300 guest >out 2>err
+    holds '.findings | .source == "trace" and .command_status == 0'
+    holds 'any(.measurements[]; .op == "write" and .ios >= 100)'
+}
