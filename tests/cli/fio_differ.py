@@ -18,14 +18,16 @@ import re
 import subprocess
 import sys
 import tempfile
+from typing import Any, Callable, Iterator, Sequence
 
 STRATA = sys.argv[1]
 FIO = os.environ.get("FIO", "fio")
 DIRECTIONS = ("read", "write", "trim")
 Outcome = collections.namedtuple("Outcome", "status jobs files requests flushes errors")
+Job = dict[str, Any]
 
 
-def run(program, options, old_bytes=0, traced=False):
+def run(program: list[str], options: list[str], old_bytes: int = 0, traced: bool = False) -> Outcome:
     with tempfile.TemporaryDirectory(dir=".") as top:
         top = os.path.abspath(top)
         work = top + "/work"
@@ -47,23 +49,23 @@ def run(program, options, old_bytes=0, traced=False):
                  for folder, _, names in os.walk(work) for name in names}
         requests = [[tuple(int(field) for field in line.split(",")[2:5]) for line in open(f"{top}/{name}")]
                     for name in sorted(os.listdir(top)) if name.endswith(".log")]
-        flushes = collections.Counter(re.findall(r"\b(f\w*sync)\(", open(top + "/trace").read())) if traced else {}
+        flushes = collections.Counter(re.findall(r"\b(f\w*sync)\(", open(top + "/trace").read() if traced else ""))
         return Outcome(done.returncode, jobs, files, requests, dict(flushes), done.stderr)
 
 
-def both(options, *more):
+def both(options: list[str], *more: Any) -> tuple[Outcome, Outcome]:
     return run([FIO], options, *more), run([STRATA, "fio"], options, *more)
 
 
-def make_job(seed):
+def make_job(seed: int) -> tuple[Job, int]:
     """Options by name, and how long the file `data` is beforehand."""
     dice = random.Random(seed)
-    job = {"rw": dice.choice(["read", "write", "randread", "randwrite"] * 2 + ["rw", "randrw"])}
+    job: Job = {"rw": dice.choice(["read", "write", "randread", "randwrite"] * 2 + ["rw", "randrw"])}
     shuffled, writes = "rand" in job["rw"], "read" not in job["rw"]
     bs = dice.choice([512, 1000, 2300, 4096, 4096, 4096, 8192, 65536])
     blocks = dice.randrange(8, 60)
 
-    def maybe(chance, **options):
+    def maybe(chance: float, **options: Any) -> bool:
         taken = dice.random() < chance
         job.update(options if taken else {})
         return taken
@@ -116,7 +118,7 @@ def make_job(seed):
     return job, old_bytes
 
 
-def differences(job, theirs, ours):
+def differences(job: Job, theirs: Outcome, ours: Outcome) -> Iterator[str]:
     if theirs.status or ours.status:
         if not theirs.status or not ours.status:
             yield f"exit code {theirs.status}, not {ours.status}: {theirs.errors} {ours.errors}"
@@ -129,7 +131,8 @@ def differences(job, theirs, ours):
     if (set(theirs.files) != set(ours.files)) if loose else theirs.files != ours.files:
         yield f"files {theirs.files}, not {ours.files}"
     for their_job, our_job in zip(theirs.jobs, ours.jobs, strict=True):
-        counts = [[(each[d]["total_ios"], each[d]["io_bytes"]) for d in DIRECTIONS] for each in (their_job, our_job)]
+        counts: list[list[Any]] = [[(each[d]["total_ios"], each[d]["io_bytes"]) for d in DIRECTIONS]
+                                   for each in (their_job, our_job)]
         if mixed:  # which direction each request takes is chance, and so is where a sequential one runs out
             counts = [[sum(column) for column in zip(*each)] for each in counts]
         if counts[0] != counts[1] and not (rw == "rw" and 0.5 < counts[0][0] / max(1, counts[1][0]) < 2):
@@ -149,7 +152,7 @@ def differences(job, theirs, ours):
             yield f"request {first} on: {their_log[first:first + 3]}, not {our_log[first:first + 3]}"
 
 
-def compare_job(job, old_bytes=0):
+def compare_job(job: Job, old_bytes: int = 0) -> list[str]:
     options = [f"{name}={value}" for name, value in job.items()]
     # A queue flushes without a system call of that name, and fio lays a shared file out more than once.
     traced = job.get("ioengine") not in ("libaio", "io_uring", "null") and not ("numjobs" in job and "filename" in job)
@@ -157,7 +160,7 @@ def compare_job(job, old_bytes=0):
     return [f"{' '.join(options)} (data: {old_bytes} bytes): fio has {each}" for each in found]
 
 
-def spread(requests, scattered):
+def spread(requests: list[tuple[int, int, int]], scattered: bool) -> dict[str, float]:
     """Shares: of each size and direction, of the most popular blocks, of each tenth, of neighbours."""
     count, end = len(requests), max(offset + length for _, length, offset in requests)
     shares = {f"kind {kind}": n / count for kind, n in collections.Counter(r[:2] for r in requests).items()}
@@ -170,15 +173,15 @@ def spread(requests, scattered):
     return shares
 
 
-def compare_spread(options):
-    scattered = re.search("zipf|pareto|normal", " ".join(options))  # popular blocks lie where a hash puts them
+def compare_spread(options: list[str]) -> list[str]:
+    scattered = bool(re.search("zipf|pareto|normal", " ".join(options)))  # popular blocks lie where a hash puts them
     usual = ["ioengine=null", "rw=randread", "size=8012k", "io_size=100m"]
     theirs, ours = (spread(each.requests[0], scattered) for each in both(usual + options))
     return [f"{name}: fio has {theirs.get(name, 0):.3f}, not {ours.get(name, 0):.3f}"
             for name in sorted({*theirs, *ours}) if abs(theirs.get(name, 0) - ours.get(name, 0)) > 0.035]
 
 
-def shape(value, path=""):
+def shape(value: Any, path: str = "") -> set[tuple[str, Any]]:
     if isinstance(value, list):
         return {pair for each in value for pair in shape(each, path + "[]")}
     if not isinstance(value, dict):
@@ -187,8 +190,8 @@ def shape(value, path=""):
                                for pair in shape(each, f"{path}.{'N' if path.endswith('bins') else key}")}
 
 
-def compare_keys(options):
-    def printed(program, form):
+def compare_keys(options: list[str]) -> list[str]:
+    def printed(program: list[str], form: str) -> str:
         with tempfile.TemporaryDirectory(dir=".") as work:
             return subprocess.run(program + ["--" + each for each in options] + ["--output-format=" + form],
                                   cwd=work, capture_output=True, text=True, check=True).stdout
@@ -200,14 +203,15 @@ def compare_keys(options):
         ([f"terse: fio has {lines[0]}, not {lines[1]}"] if lines[0] != lines[1] or not lines[0] else [])
 
 
-def main():
-    compare = {
+def main() -> bool:
+    modes: dict[str, Callable[[Any], list[str]]] = {
         "jobs": lambda seed: compare_job(*make_job(seed)),
         "same": lambda job: compare_job(dict(option.split("=", 1) for option in job.split())),
         "spread": lambda job: compare_spread(job.split()),
         "keys": lambda job: compare_keys(job.split()),
-    }[sys.argv[2]]
-    cases = sys.argv[3:]
+    }
+    compare = modes[sys.argv[2]]
+    cases: Sequence[Any] = sys.argv[3:]
     if sys.argv[2] == "jobs":
         cases = range(int(cases[0]), int(cases[0]) + int(cases[1]))
     with concurrent.futures.ThreadPoolExecutor(8) as pool:  # fio mostly sleeps
