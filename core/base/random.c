@@ -1,6 +1,5 @@
 #include "core/base/random.h"
 
-#include <math.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,12 +16,6 @@ uint64_t random_below(struct random *random, uint64_t bound)
 double random_unit(struct random *random)
 {
     return (double)(random_next(random) >> 11) * 0x1p-53;
-}
-
-double random_normal(struct random *random)
-{
-    const double radius = sqrt(-2 * log(1 - random_unit(random)));
-    return radius * cos(2 * M_PI * random_unit(random));
 }
 
 /* It must differ between runs, not be secret; and the entropy pool may block in a rescue shell. */

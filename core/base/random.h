@@ -32,7 +32,6 @@ static inline uint64_t random_next(struct random *random)
 
 uint64_t random_below(struct random *random, uint64_t bound); /* unbiased; bound > 0 */
 double random_unit(struct random *random);                    /* [0, 1) */
-double random_normal(struct random *random);                  /* mean 0, deviation 1 */
 uint64_t random_fresh_seed(void);
 
 /* A keyed shuffle of 0..count-1 in constant memory. */

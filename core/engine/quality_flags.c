@@ -7,7 +7,6 @@
 #include "core/base/memory.h"
 #include "core/result/phases.h"
 
-#define SEEN_SHARE 0.9    /* of the bytes moved, which the device must have counted */
 #define FOREIGN_SHARE 0.1 /* of our bytes, which others may move unremarked */
 #define CPU_BOUND_SHARE 0.9
 #define DEPTH_SHARE 0.7
@@ -43,9 +42,17 @@ bool served_from_memory(const struct measurement *m, const struct route *route)
     return (double)seen_bytes(m) < SEEN_SHARE * (double)(m->read_bytes + m->write_bytes);
 }
 
-static uint64_t excess(uint64_t counted, uint64_t ours)
+static uint64_t excess(uint64_t seen, uint64_t ours)
 {
-    return counted > ours ? counted - ours : 0;
+    return seen > ours ? seen - ours : 0;
+}
+
+/* A volume counts a retried request again with each of its pieces; its disks see it at most twice.
+ */
+static uint64_t counted(const struct measurement *m, const struct route *route, uint64_t top,
+                        uint64_t bottom)
+{
+    return route->traits.counted_twice && m->device.stacked ? min_u64(top, bottom) : top;
 }
 
 /*
@@ -61,9 +68,10 @@ static uint64_t foreign_bytes(const struct measurement *m, const struct route *r
     const bool own_reads = traits->cached || seen->uncounted_top || m->had_errors;
     const bool own_writes =
         (writes || m->had_errors) && (own_reads || route->target->kind != TARGET_DISK);
-    return excess(seen->neighbour_bytes +
-                      (own_reads ? 0 : excess(seen->read_bytes, times * m->read_bytes)) +
-                      (own_writes ? 0 : excess(seen->write_bytes, times * m->write_bytes)),
+    const uint64_t read = counted(m, route, seen->read_bytes, seen->bottom.read_bytes);
+    const uint64_t written = counted(m, route, seen->write_bytes, seen->bottom.write_bytes);
+    return excess(seen->neighbour_bytes + (own_reads ? 0 : excess(read, times * m->read_bytes)) +
+                      (own_writes ? 0 : excess(written, times * m->write_bytes)),
                   max_u64(times, 1) * m->sibling_bytes);
 }
 

@@ -162,7 +162,7 @@ static size_t find_controller_limits(struct batch *batch, struct batch_limit *li
 {
     struct controller *controllers = must_allocate(batch->count, sizeof *controllers);
     struct reading_test test = {batch};
-    size_t controller_of[TARGETS_LIMIT], found = 0;
+    size_t controller_of[TARGETS_LIMIT] = {0}, found = 0;
     const size_t count = group_disks(batch, controllers, controller_of);
     for (size_t round = 0; round < ROUNDS; round++) {
         bool suspect = false;

@@ -5,6 +5,6 @@
 #include "probes/load/steps.h"
 
 void report_load(struct result *result, const struct load_setup *setup,
-                 const struct load_findings *findings);
+                 const struct load_findings *measured);
 
 #endif

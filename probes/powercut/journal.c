@@ -185,7 +185,7 @@ bool journal_parse(const char *text, size_t length, const char *path, struct jou
 void journal_free(struct journal *journal)
 {
     free(journal->entries);
-    *journal = (struct journal){0};
+    memset(journal, 0, sizeof *journal);
 }
 
 uint64_t journal_age_ms(const struct journal *journal, uint64_t write)

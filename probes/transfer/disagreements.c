@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/engine/quality_flags.h"
 #include "core/result/view.h"
 #include "probes/slow_backend.h"
 
@@ -73,6 +74,12 @@ static void warn_of_contrary(struct run *run, const struct reading *fast)
     text_free(&work);
 }
 
+/* md's stripe cache keeps what io_uring had to retry, and then answers it faster than any disk. */
+static bool reached_disks(const struct reading *reading)
+{
+    return !reading->cached && !(reading->seen < SEEN_SHARE);
+}
+
 /* Of the gaps between this reading's backend and any other on its target; sure ones come first. */
 static struct gap widest_gap(const struct transfer *transfer, const struct reading *like)
 {
@@ -84,7 +91,7 @@ static struct gap widest_gap(const struct transfer *transfer, const struct readi
             continue;
         for (const struct reading *fast = transfer->readings; fast < end; fast++) {
             const struct gap gap = {slow, fast, fast->bytes_per_s / slow->bytes_per_s};
-            if (gap.ratio < SLOW_BACKEND_RATIO || fast->cached || !same_work(slow, fast) ||
+            if (gap.ratio < SLOW_BACKEND_RATIO || !reached_disks(fast) || !same_work(slow, fast) ||
                 same_backend(slow, fast))
                 continue;
             const bool beyond = is_beyond_noise(slow, fast);

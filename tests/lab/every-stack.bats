@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The long hunt for false answers: every backend and the main commands on every stack.
+# shellcheck disable=SC2016 # jq has variables of its own
 load helpers
 
 # Beyond what a loaded host causes, only a slow backend may be warned of, and a cache that was
@@ -8,17 +9,18 @@ cries_no_wolf() {
     holds '[.warnings[].code] - ["noisy", "cpu-bound", "depth", "shifted", "skipped", "cached",
                                  "slow-backend"] == []' &&
         holds 'all(.measurements[]; .backend == "readwrite" or (.flags | index("cached") | not) or
-                   (.device.bottom != null and .device.bottom.read_bytes < 0.9 * .device.read_bytes))'
+                   (.device.bottom != null and .device.bottom.read_bytes < 0.9 * .bytes))'
 }
 
 # The last measurement is auto's. Its interval must come within 20% of every other's.
 auto_keeps_up() {
-    holds '[.measurements[] | select(.backend != "readwrite")] as $all |
+    holds '[.measurements[] | select(.backend != "readwrite" and all(.flags[]; . != "cached"))] as $all |
            all($all[]; $all[-1].iops * (1 + $all[-1].margin) >= 0.8 * .iops * (1 - (.margin // 0)))'
 }
 
 disagreement_is_told() {
-    holds '([.measurements[] | select(.backend != "readwrite") | .iops] | min >= 0.8 * max) or
+    holds '([.measurements[] | select(.backend != "readwrite" and all(.flags[]; . != "cached")) | .iops] |
+            min >= 0.8 * max) or
            any(.warnings[]; .code == "slow-backend") or (tostring | test("within the noise"))'
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "tests/sim/noise.h"
 
 #define CARD_NS (10 * NS_PER_US)
 #define BUS_BYTES_PER_S 4e9

@@ -2,6 +2,7 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "probes/compare/outlier.h"
+#include "tests/sim/noise.h"
 #include "tests/unit/unit.h"
 
 #define COMPARISONS 1000

@@ -3,6 +3,7 @@
 #include "core/base/random.h"
 #include "probes/layers/infer.h"
 
+#include "tests/sim/noise.h"
 #include "tests/unit/unit.h"
 
 #define US 1e3

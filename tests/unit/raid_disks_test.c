@@ -30,8 +30,9 @@ TEST(a_disk_is_slow_only_if_it_is_in_every_round)
 {
     struct disk_reads rounds[LATENCY_ROUNDS];
     for (size_t i = 0; i < LATENCY_ROUNDS; i++)
-        rounds[i] = (struct disk_reads){{20, 20, 20, 20}, {1e8, 11e7, 12e7, 3e8}};
-    rounds[1].ns[0] = 5e9; /* one stall */
+        rounds[i] = (struct disk_reads){
+            {20, 20, 20, 20}, {100 * NS_PER_MS, 110 * NS_PER_MS, 120 * NS_PER_MS, 300 * NS_PER_MS}};
+    rounds[1].ns[0] = 5 * NS_PER_S; /* one stall */
     struct disk_latencies latencies = disks_compare(&four, rounds);
     assert_true(latencies.known);
     assert_int_equal(latencies.slow, 8);
@@ -39,10 +40,10 @@ TEST(a_disk_is_slow_only_if_it_is_in_every_round)
 
     const struct array_disks mirror = {.count = 2};
     for (size_t i = 0; i < LATENCY_ROUNDS; i++)
-        rounds[i] = (struct disk_reads){{20, 20}, {1e8, 3e8}};
+        rounds[i] = (struct disk_reads){{20, 20}, {100 * NS_PER_MS, 300 * NS_PER_MS}};
     assert_int_equal(disks_compare(&mirror, rounds).slow, 2);
     for (size_t i = 0; i < LATENCY_ROUNDS; i++)
-        rounds[i] = (struct disk_reads){{40, 0}, {2e8, 0}};
+        rounds[i] = (struct disk_reads){{40, 0}, {200 * NS_PER_MS, 0}};
     latencies = disks_compare(&mirror, rounds);
     assert_false(latencies.known);
     assert_int_equal(latencies.slow, 0);

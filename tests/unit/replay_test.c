@@ -88,7 +88,7 @@ TEST(a_volume_has_only_queue_events_and_a_flush_may_ride_on_a_write)
     struct text text = {0};
     text_add(&text, "253,0 0 1 0.5 9 Q FWFS 8 + 8 [jbd2]\n253,0 0 2 0.6 0 C WFS 8 + 8 [0]\n");
     struct trace_reader *reader = open_text(&text);
-    struct trace_entry flush, write;
+    struct trace_entry flush = {0}, write = {0};
     assert_true(trace_next(reader, &flush, &error) && trace_next(reader, &write, &error));
     assert_int_equal(flush.op, OP_FLUSH);
     assert_true(write.op == OP_WRITE && write.fua && write.offset == 4096 &&

@@ -5,6 +5,7 @@
 #include "core/base/random.h"
 #include "core/stats/shift.h"
 
+#include "tests/sim/noise.h"
 #include "tests/unit/unit.h"
 
 #define SAMPLES_MAX 128

@@ -5,6 +5,7 @@
 #include "core/stats/fit.h"
 #include "core/stats/histogram.h"
 #include "core/stats/interval.h"
+#include "tests/sim/noise.h"
 #include "tests/unit/unit.h"
 
 TEST(quantiles_match_a_sorted_list_from_100_ns_to_hours)

@@ -5,6 +5,7 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "probes/sustain/report.h"
+#include "tests/sim/noise.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"
 

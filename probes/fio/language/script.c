@@ -138,7 +138,7 @@ void job_script_set(struct job_script *script, const char *name, const char *val
 static void apply(struct job_script *script, const struct setting *setting, struct job_spec *spec,
                   json_t *typed)
 {
-    if (setting->problem) {
+    if (setting->problem || !setting->option) {
         job_script_complain(script, setting->place, setting->problem);
         return;
     }

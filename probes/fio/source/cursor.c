@@ -102,7 +102,7 @@ static uint64_t draw_size(struct walk *walk, enum direction direction)
 {
     const struct bounds sizes = walk->sizes[direction];
     const struct split *split = walk->spec->bssplit[direction];
-    const bool multiples = (sizes.low & (sizes.low - 1)) == 0;
+    const bool multiples = sizes.low > 0 && (sizes.low & (sizes.low - 1)) == 0;
     if (!split && multiples)
         return min_u64(sizes.high,
                        sizes.low *

@@ -91,8 +91,8 @@ bool block_map_reset(struct block_map *map, uint64_t count)
 {
     const uint64_t summaries = count / 4096 + 1;
     block_map_free(map);
-    if (summaries < SIZE_MAX / 1024)
-        map->used = calloc((size_t)summaries * 65, sizeof *map->used);
+    map->used =
+        summaries < SIZE_MAX / 1024 ? calloc((size_t)summaries * 65, sizeof *map->used) : NULL;
     if (!map->used)
         return false;
     map->full = map->used + summaries * 64;

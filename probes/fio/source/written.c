@@ -11,7 +11,7 @@ bool written_add(struct written *written, uint32_t file, struct span span, bool 
         last->count++;
         return true;
     }
-    if (written->count == written->capacity) {
+    if (!written->runs || written->count == written->capacity) {
         const size_t capacity = written->capacity * 2 + 64;
         struct write_run *runs = capacity < UINT32_MAX && capacity < SIZE_MAX / sizeof *runs
                                      ? realloc(written->runs, capacity * sizeof *runs)

@@ -162,7 +162,8 @@ static bool find_usable(const struct extent *extent, const struct walk *walk,
                         enum direction direction, struct span *span, struct disk_zone *zone)
 {
     const uint64_t zone_bytes = extent->zones->seen.zoning.zone_bytes;
-    const uint64_t least = walk->sizes[direction].low, end = extent->offset + extent->length;
+    const uint64_t least = max_u64(1, walk->sizes[direction].low);
+    const uint64_t end = extent->offset + extent->length;
     const bool random = walk->spec->rw.random;
     uint64_t start = round_down(span->offset, zone_bytes), within = span->offset - start;
     for (uint64_t left = (random ? extent->length : end - start) / zone_bytes; left > 0; left--) {
