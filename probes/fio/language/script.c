@@ -138,10 +138,10 @@ void job_script_set(struct job_script *script, const char *name, const char *val
 static void apply(struct job_script *script, const struct setting *setting, struct job_spec *spec,
                   json_t *typed)
 {
-    if (setting->problem || !setting->option) {
+    if (setting->problem)
         job_script_complain(script, setting->place, setting->problem);
+    if (setting->problem || !setting->option)
         return;
-    }
     struct error error;
     char name[32];
     text_format(name, sizeof name, "%.*s", (int)strcspn(setting->option->names, " "),
