@@ -4,7 +4,7 @@ load ../cli/helpers
 
 # anchors PAGE: its headings, spelt as links spell them.
 anchors() {
-    sed -n '/^```/,/^```/d; s/^##* //p' "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd 'a-z0-9_\n-'
+    sed -n '/^\x60\x60/,/^\x60\x60/d; s/^##* //p' "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd 'a-z0-9_\n-'
 }
 
 @test "every link between the guides leads to a page and a heading" {
