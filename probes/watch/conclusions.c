@@ -115,7 +115,7 @@ static void conclude_workload(const struct analysis *analysis, enum io_class cla
     if (split->cached.ios > 0)
         add_cached(&line, split, class, verdicts->blame != BLAME_NOTHING);
     else if (verdicts->blame == BLAME_NOTHING)
-        text_add(&line, "%s are too few to tell where the time goes.",
+        text_add(&line, "only %s, too few to tell where the time goes.",
                  show_count(split->timed.ios).text);
     for (size_t i = 0; i < 2 && verdicts[i].share >= (i ? SECOND_PLACE_SHARE : 1e-9); i++) {
         text_add(&line, i ? ", and %s in " : "%s of the time is in ",

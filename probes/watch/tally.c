@@ -35,9 +35,14 @@ uint64_t bucket_floor_ns(size_t bucket)
     return (uint64_t)(bucket - (shift << BUCKET_STEP_BITS)) << (shift + BUCKET_UNIT_BITS);
 }
 
+/* For a bucket that holds most of the requests, and their mean, that is the better guess. */
 static uint64_t bucket_middle_ns(const struct tally *tally, size_t bucket)
 {
-    return min_u64((bucket_floor_ns(bucket) + bucket_floor_ns(bucket + 1)) / 2, tally->max_ns);
+    const uint64_t low_ns = bucket_floor_ns(bucket), high_ns = bucket_floor_ns(bucket + 1),
+                   mean_ns = tally->ns / max_u64(1, tally->ios);
+    if (2 * tally->buckets[bucket] > tally->ios && mean_ns >= low_ns && mean_ns < high_ns)
+        return mean_ns;
+    return min_u64((low_ns + high_ns) / 2, tally->max_ns);
 }
 
 void tally_to_histogram(const struct tally *tally, struct histogram *histogram)

@@ -37,6 +37,14 @@ setup_file() { boot_watch_lab; }
     holds '.findings.devices[] | select(.device == "m1") | .latency_ns.p50 / 20e6 - 1 | fabs < 0.15'
 }
 
+@test "a command that times out is counted, and its time is the device's" {
+    recorded timeouts
+    warns io-errors
+    holds '.findings.devices[0] | .timeouts == 1 and .requeues == 1'
+    workload read 'layer("device").added_ns > 0.9 * .latency_ns.mean'
+    never_says 'in the queue'
+}
+
 @test "a database's syncs are timed down to the disk, apart from its cached writes" {
     recorded sqlite
     lost_nothing
