@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <libaio.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -13,6 +14,7 @@
 #include "core/engine/workload.h"
 
 #define RING_MAGIC 0xa10a10a1
+#define SPARES_LIMIT 16
 
 /* What an io_context_t points at. Taking completions from it saves a system call. */
 struct completion_ring {
@@ -33,10 +35,51 @@ struct queue {
     struct io_event *events;
 };
 
+/*
+ * Destroying a context takes tens of milliseconds, and the kernel destroys all that are left at
+ * exit in the time of one. So idle ones are kept for the next queue.
+ */
+static struct {
+    pthread_mutex_t lock;
+    uint32_t count;
+    struct spare {
+        io_context_t context;
+        uint32_t depth;
+    } at[SPARES_LIMIT];
+} spares = {PTHREAD_MUTEX_INITIALIZER};
+
+static bool keep_spare(io_context_t context, uint32_t depth)
+{
+    pthread_mutex_lock(&spares.lock);
+    const bool kept = spares.count < SPARES_LIMIT;
+    if (kept)
+        spares.at[spares.count++] = (struct spare){context, depth};
+    pthread_mutex_unlock(&spares.lock);
+    return kept;
+}
+
+/* Of that depth, or for 0 of any. NULL if there is none. */
+static io_context_t take_spare(uint32_t depth)
+{
+    io_context_t context = NULL;
+    pthread_mutex_lock(&spares.lock);
+    for (uint32_t i = 0; i < spares.count && !context; i++) {
+        if (depth == 0 || spares.at[i].depth == depth) {
+            context = spares.at[i].context;
+            spares.at[i] = spares.at[--spares.count];
+        }
+    }
+    pthread_mutex_unlock(&spares.lock);
+    return context;
+}
+
 static bool set_up_context(uint32_t depth, io_context_t *context, struct error *error)
 {
-    *context = NULL;
-    const int outcome = io_setup((int)depth, context);
+    int outcome = (*context = take_spare(depth)) ? 0 : io_setup((int)depth, context);
+    for (io_context_t spare; outcome == -EAGAIN && (spare = take_spare(0));) {
+        io_destroy(spare);
+        outcome = io_setup((int)depth, context);
+    }
     if (outcome == -EAGAIN)
         return fail(error, STATUS_UNAVAILABLE, "limit",
                     "libaio cannot get %u more queue slots: the system's pool is used up. Raise "
@@ -47,7 +90,7 @@ static bool set_up_context(uint32_t depth, io_context_t *context, struct error *
                 "libaio does not work here: %s. Try --backend direct", strerror(-outcome));
 }
 
-/* The trial context is kept, since destroying one takes tens of milliseconds. */
+/* The trial context is kept too. */
 static bool libaio_check(const struct route *route, struct backend_traits *traits,
                          struct error *error)
 {
@@ -169,7 +212,8 @@ static int32_t libaio_reap(struct queue *queue, uint64_t wait_ns, struct request
 
 static void libaio_close(struct queue *queue)
 {
-    io_destroy(queue->context); /* waits for what is in flight */
+    if (queue->in_kernel > 0 || !keep_spare(queue->context, queue->depth))
+        io_destroy(queue->context); /* waits for what is in flight */
     free(queue->events);
     free(queue->staged);
     free(queue->blocks);
