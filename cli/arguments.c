@@ -30,10 +30,10 @@ static const char *attached_value(const char *word)
 
 static const struct option_spec *find_option(const struct probe *command, const char *word)
 {
-    for (size_t i = 0; command_option_at(command, i); i++)
-        if (names_option(command_option_at(command, i), word))
-            return command_option_at(command, i);
-    return NULL;
+    const struct option_spec *option;
+    for (size_t i = 0; (option = command_option_at(command, i)) && !names_option(option, word);)
+        i++;
+    return option;
 }
 
 static const struct option_spec *find_anywhere(const char *word)
@@ -94,9 +94,11 @@ struct intent read_intent(int argc, char **argv)
         intent.version =
             intent.version || strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0;
         intent.json = intent.json || strcmp(word, "--json") == 0;
-        const struct option_spec *option = find_anywhere(word);
-        if (option && option->type != OPTION_FLAG && !attached_value(word) && i + 1 < argc &&
-            !text_starts_with(argv[i + 1], "--"))
+        const struct option_spec *option =
+            !attached_value(word) && i + 1 < argc && !text_starts_with(argv[i + 1], "--")
+                ? find_anywhere(word)
+                : NULL;
+        if (option && option->type != OPTION_FLAG)
             i++;
     }
     return intent;

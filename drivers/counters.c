@@ -1,48 +1,28 @@
 /* The block layer's own account of the traffic of the devices under a target. */
 #include "drivers/lower.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "core/base/clock.h"
 #include "core/base/random.h"
 
-enum {
-    READS = 0,
-    READ_SECTORS = 2,
-    READ_MS = 3,
-    WRITES = 4,
-    WRITE_SECTORS = 6,
-    WRITE_MS = 7,
-    BUSY_MS = 9,
-    DISCARDS = 11,
-    DISCARD_SECTORS = 13,
-    FLUSHES = 15,
-    FLUSH_MS = 16,
-    STAT_FIELDS = 17,
-};
-
-/* Older kernels write fewer fields; the rest stay 0. */
 static struct device_counters read_stat(const char *directory)
 {
-    char text[512], *rest = text;
     uint64_t fields[STAT_FIELDS];
-    const bool known = sysfs_text(directory, "stat", text, sizeof text) && *text;
-    for (size_t i = 0; i < STAT_FIELDS; i++)
-        fields[i] = strtoumax(rest, &rest, 10);
+    const bool known = sysfs_stat(directory, fields);
     return (struct device_counters){
         .known = known,
-        .read_ios = fields[READS],
-        .read_bytes = fields[READ_SECTORS] * SYSFS_SECTOR_BYTES,
-        .read_ns = fields[READ_MS] * NS_PER_MS,
-        .write_ios = fields[WRITES],
-        .write_bytes = fields[WRITE_SECTORS] * SYSFS_SECTOR_BYTES,
-        .write_ns = fields[WRITE_MS] * NS_PER_MS,
-        .discard_ios = fields[DISCARDS],
-        .discard_bytes = fields[DISCARD_SECTORS] * SYSFS_SECTOR_BYTES,
-        .flushes = fields[FLUSHES],
-        .flush_ns = fields[FLUSH_MS] * NS_PER_MS,
-        .busy_ns = fields[BUSY_MS] * NS_PER_MS,
+        .read_ios = fields[STAT_READS],
+        .read_bytes = fields[STAT_READ_SECTORS] * SYSFS_SECTOR_BYTES,
+        .read_ns = fields[STAT_READ_MS] * NS_PER_MS,
+        .write_ios = fields[STAT_WRITES],
+        .write_bytes = fields[STAT_WRITE_SECTORS] * SYSFS_SECTOR_BYTES,
+        .write_ns = fields[STAT_WRITE_MS] * NS_PER_MS,
+        .discard_ios = fields[STAT_DISCARDS],
+        .discard_bytes = fields[STAT_DISCARD_SECTORS] * SYSFS_SECTOR_BYTES,
+        .flushes = fields[STAT_FLUSHES],
+        .flush_ns = fields[STAT_FLUSH_MS] * NS_PER_MS,
+        .busy_ns = fields[STAT_BUSY_MS] * NS_PER_MS,
     };
 }
 

@@ -56,6 +56,15 @@ uint64_t sysfs_number(const char *directory, const char *name, uint64_t otherwis
     return parse_count(text, &number) ? number : otherwise;
 }
 
+bool sysfs_stat(const char *directory, uint64_t fields[STAT_FIELDS])
+{
+    char text[512], *rest = text;
+    const bool known = sysfs_text(directory, "stat", text, sizeof text) && *text;
+    for (size_t i = 0; i < STAT_FIELDS; i++)
+        fields[i] = strtoull(rest, &rest, 10);
+    return known;
+}
+
 bool sysfs_has(const char *directory, const char *name)
 {
     char path[PATH_MAX];

@@ -32,6 +32,31 @@ bool sysfs_node(const char *directory, char node[PATH_MAX]);
 
 const char *sysfs_name(const char *directory); /* its last component */
 
+/* The fields of a block device's stat file, in their order. */
+enum {
+    STAT_READS,
+    STAT_READ_MERGES,
+    STAT_READ_SECTORS,
+    STAT_READ_MS,
+    STAT_WRITES,
+    STAT_WRITE_MERGES,
+    STAT_WRITE_SECTORS,
+    STAT_WRITE_MS,
+    STAT_IN_FLIGHT,
+    STAT_BUSY_MS,
+    STAT_QUEUE_MS,
+    STAT_DISCARDS,
+    STAT_DISCARD_MERGES,
+    STAT_DISCARD_SECTORS,
+    STAT_DISCARD_MS,
+    STAT_FLUSHES,
+    STAT_FLUSH_MS,
+    STAT_FIELDS,
+};
+
+/* Older kernels write fewer fields; the rest are 0. */
+bool sysfs_stat(const char *directory, uint64_t fields[STAT_FIELDS]);
+
 /* The entries of directory/name, as resolved paths in natural order (sda2 before sda10). */
 struct sysfs_list {
     size_t count;

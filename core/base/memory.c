@@ -5,7 +5,7 @@
 
 /* Two lines, since processors prefetch them in pairs. */
 #define CACHE_LINE_BYTES 128
-#define LARGE_LINES 1024
+#define LARGE_LINES 512
 
 static void (*on_exhaustion)(void);
 

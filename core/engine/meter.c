@@ -5,11 +5,6 @@
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
 
-static uint64_t timeval_ns(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
-}
-
 /* Of the whole process, since io_uring's kernel workers are threads of it. */
 static void read_process_cpu(struct cpu_use *cpu)
 {

@@ -26,11 +26,16 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+void sample_sort(double *samples, size_t count)
+{
+    qsort(samples, count, sizeof *samples, ascending);
+}
+
 double sample_quantile(double *samples, size_t count, double fraction)
 {
     if (count == 0)
         return NAN;
-    qsort(samples, count, sizeof *samples, ascending);
+    sample_sort(samples, count);
     const double place = fraction * (double)(count - 1);
     const size_t below = (size_t)place;
     if (below + 1 >= count)

@@ -15,7 +15,8 @@ struct interval {
 double sample_mean(const double *samples, size_t count);
 double sample_variance(const double *samples, size_t count);
 
-/* These two sort `samples`. */
+/* These three sort `samples`. */
+void sample_sort(double *samples, size_t count);
 double sample_quantile(double *samples, size_t count, double fraction);
 double sample_median(double *samples, size_t count);
 

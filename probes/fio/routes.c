@@ -143,11 +143,8 @@ static bool check_unzoned(const struct job_spec *spec, const struct extent *exte
 
 static bool check_cpus(const struct job_spec *spec, struct error *error)
 {
-    uint16_t cpus[THREADS_LIMIT];
-    const uint32_t count =
-        spec->cpus_allowed ? list_cpus(spec->cpus_allowed, cpus, THREADS_LIMIT) : 0;
-    for (uint32_t i = 0; i < count; i++)
-        if (!affinity_check(cpus[i], error))
+    for (uint32_t i = 0; spec->cpus_allowed && i < spec->cpus_allowed->count; i++)
+        if (!affinity_check(spec->cpus_allowed->cpus[i], error))
             return false;
     return true;
 }

@@ -1,17 +1,12 @@
 #include "probes/fio/stats.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/base/memory.h"
 
-/* Not must_allocate, which would touch every page. */
 struct job_stats *job_stats_new(void)
 {
-    struct job_stats *stats = calloc(1, sizeof *stats);
-    if (!stats)
-        abort();
-    return stats;
+    return must_allocate(1, sizeof(struct job_stats));
 }
 
 void rate_samples_add(struct rate_samples *samples, double value)

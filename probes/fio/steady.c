@@ -6,6 +6,7 @@
 
 #include "core/base/memory.h"
 #include "core/stats/fit.h"
+#include "core/stats/interval.h"
 
 struct steady_watch *steady_watch_new(const struct job_spec *spec)
 {
@@ -26,10 +27,7 @@ void steady_watch_free(struct steady_watch *watch)
 
 double steady_mean(const struct steady_watch *watch, size_t figure)
 {
-    double sum = 0;
-    for (size_t i = 0; i < watch->count; i++)
-        sum += watch->figures[figure][i];
-    return watch->count ? sum / (double)watch->count : 0;
+    return watch->count ? sample_mean(watch->figures[figure], watch->count) : 0;
 }
 
 static void judge(struct steady_watch *watch)

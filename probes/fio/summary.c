@@ -8,15 +8,6 @@
 #include "drivers/device.h"
 #include "probes/fio/source/source.h"
 
-static bool read_stat(const char *sysfs, uint64_t counts[STAT_FIELDS])
-{
-    char line[512], *rest = line;
-    const bool known = sysfs_text(sysfs, "stat", line, sizeof line);
-    for (size_t i = 0; i < STAT_FIELDS; i++)
-        counts[i] = strtoull(rest, &rest, 10);
-    return known;
-}
-
 static const struct disk_use *find_disk(const struct fio_summary *summary, const char *sysfs)
 {
     for (uint32_t i = 0; i < summary->disk_count; i++)
@@ -28,7 +19,7 @@ static const struct disk_use *find_disk(const struct fio_summary *summary, const
 static void add_disk(struct fio_summary *summary, const char *sysfs)
 {
     struct disk_use disk = {sysfs, sysfs_name(sysfs)};
-    if (find_disk(summary, sysfs) || !read_stat(sysfs, disk.before))
+    if (find_disk(summary, sysfs) || !sysfs_stat(sysfs, disk.before))
         return;
     summary->disks = must_resize(summary->disks, summary->disk_count + 1, sizeof disk);
     summary->disks[summary->disk_count++] = disk;
@@ -108,7 +99,7 @@ void summary_take(struct fio_summary *summary, struct job_run *runs, uint64_t no
     for (struct disk_use *disk = summary->disks; disk < summary->disks + summary->disk_count;
          disk++) {
         uint64_t *counts = disk->own.counts;
-        read_stat(disk->sysfs, counts);
+        sysfs_stat(disk->sysfs, counts);
         for (size_t i = 0; i < STAT_FIELDS; i++)
             counts[i] -= min_u64(counts[i], disk->before[i]);
         disk->own.busy_percent =

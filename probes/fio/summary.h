@@ -2,6 +2,7 @@
 #ifndef STRATA_PROBES_FIO_SUMMARY_H
 #define STRATA_PROBES_FIO_SUMMARY_H
 
+#include "drivers/sysfs.h"
 #include "probes/fio/steady.h"
 
 /* A job, or a group under group_reporting. */
@@ -13,22 +14,6 @@ struct summary_entry {
     int error_number;
     struct job_stats *stats;
     const struct steady_watch *steady; /* may be NULL */
-};
-
-/* The first fields of a disk's stat file, in their order. */
-enum {
-    STAT_READS,
-    STAT_READ_MERGES,
-    STAT_READ_SECTORS,
-    STAT_READ_MS,
-    STAT_WRITES,
-    STAT_WRITE_MERGES,
-    STAT_WRITE_SECTORS,
-    STAT_WRITE_MS,
-    STAT_IN_FLIGHT,
-    STAT_BUSY_MS,
-    STAT_QUEUE_MS,
-    STAT_FIELDS,
 };
 
 struct disk_figures {

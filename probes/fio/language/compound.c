@@ -7,9 +7,9 @@
 #include "core/base/clock.h"
 #include "core/base/memory.h"
 #include "core/base/text.h"
+#include "core/stats/interval.h"
 #include "probes/fio/language/option.h"
-
-#define CPU_LIMIT 1024
+#include "probes/load_options.h"
 
 bool read_access(const struct assignment *to)
 {
@@ -302,11 +302,6 @@ bool read_steady_rule(const struct assignment *to)
            refuse_value(to, "a criterion and its limit, such as iops_slope:0.3%");
 }
 
-static int compare_reals(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 bool read_percentiles(const struct assignment *to)
 {
     struct percentiles *list = to->field;
@@ -318,29 +313,14 @@ bool read_percentiles(const struct assignment *to)
             return refuse_value(to, "up to 20 percentiles, such as 50:99:99.9");
         list->values[list->count++] = value;
     }
-    qsort(list->values, list->count, sizeof *list->values, compare_reals);
+    sample_sort(list->values, list->count);
     return true;
-}
-
-uint32_t list_cpus(const char *text, uint16_t *cpus, uint32_t limit)
-{
-    uint32_t count = 0;
-    for (char *end; isdigit((uint8_t)*text); text = end + 1 + strspn(end + 1, " ")) {
-        const unsigned long first = strtoul(text, &end, 10);
-        const unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
-        if (last < first || last >= CPU_LIMIT || last - first >= limit - count)
-            return 0;
-        for (unsigned long cpu = first; cpu <= last; cpu++)
-            cpus[count++] = (uint16_t)cpu;
-        if (*end != ',')
-            return *end ? 0 : count;
-    }
-    return 0;
 }
 
 bool read_cpus(const struct assignment *to)
 {
-    uint16_t cpus[CPU_LIMIT];
-    return (list_cpus(to->text, cpus, CPU_LIMIT) > 0 && read_text(to)) ||
+    struct cpu_list *list = pool_keep(to->pool, must_allocate(1, sizeof *list));
+    to->spec->cpus_allowed = list;
+    return parse_cpus(&(struct option_spec){.name = "cpus"}, to->text, list, to->error) ||
            refuse_value(to, "processors below 1024, such as 0,5,8-15");
 }

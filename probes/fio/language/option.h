@@ -74,7 +74,4 @@ bool take_directions(const struct assignment *to, char *text, char *parts[DIRECT
 value_reader read_access, read_write_mix, read_size_split, read_distribution, read_file_service,
     read_pattern, read_steady_rule, read_percentiles, read_cpus;
 
-/* Of "0,5,8-15". Returns how many there are, or 0 if it is no such list. */
-uint32_t list_cpus(const char *text, uint16_t *cpus, uint32_t limit);
-
 #endif

@@ -3,6 +3,7 @@
 #define STRATA_PROBES_FIO_LANGUAGE_SPEC_H
 
 #include "core/base/options.h"
+#include "core/engine/workload.h"
 
 #define SIZE_SPLIT_LIMIT 64
 #define ZONE_SPLIT_LIMIT 256
@@ -109,7 +110,7 @@ struct job_spec {
     uint64_t numjobs, loops, kb_base;
     bool stonewall, new_group, exitall, exitall_on_error, group_reporting;
     struct bounds startdelay;
-    const char *cpus_allowed;
+    const struct cpu_list *cpus_allowed;
     uint64_t cpus_split; /* cpus_allowed_policy */
     struct number prio, prioclass;
 

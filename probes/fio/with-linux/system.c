@@ -9,37 +9,30 @@
 
 #include "core/base/affinity.h"
 #include "core/base/clock.h"
-#include "probes/fio/language/option.h"
 
 /* From ioprio_set(2); older systems have no header for them. */
 enum { PRIORITY_OF_THREAD = 1, CLASS_BEST_EFFORT = 2, CLASS_SHIFT = 13 };
-
-static uint64_t ns_of(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
-}
 
 struct thread_usage thread_usage_now(void)
 {
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    return (struct thread_usage){ns_of(usage.ru_utime), ns_of(usage.ru_stime),
+    return (struct thread_usage){timeval_ns(usage.ru_utime), timeval_ns(usage.ru_stime),
                                  (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw),
                                  (uint64_t)usage.ru_majflt, (uint64_t)usage.ru_minflt};
 }
 
 static bool take_cpus(const struct job_spec *spec, uint32_t copy, struct error *error)
 {
-    uint16_t cpus[CPU_SETSIZE];
-    const uint32_t count = list_cpus(spec->cpus_allowed, cpus, CPU_SETSIZE);
+    const struct cpu_list *list = spec->cpus_allowed;
     if (spec->cpus_split)
-        return affinity_pin(cpus[copy % count], error);
+        return affinity_pin(list->cpus[copy % list->count], error);
     cpu_set_t set;
     CPU_ZERO(&set);
-    for (uint32_t i = 0; i < count; i++)
-        CPU_SET(cpus[i], &set);
+    for (uint32_t i = 0; i < list->count; i++)
+        CPU_SET(list->cpus[i], &set);
     return sched_setaffinity(0, sizeof set, &set) == 0 ||
-           fail_errno(error, errno, "cannot keep to the processors %s", spec->cpus_allowed);
+           fail_errno(error, errno, "cannot keep to the processors of cpus_allowed");
 }
 
 bool thread_take_settings(const struct job_spec *spec, uint32_t copy, struct error *error)
