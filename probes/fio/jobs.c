@@ -24,6 +24,14 @@ static void widen(struct bounds *bounds, struct bounds more)
     bounds->high = max_u64(bounds->high, more.high);
 }
 
+/* Whether only the writes of earlier jobs, which may stop short, would make it that long. */
+static bool grows_unsurely(const struct data_file *file, uint64_t end)
+{
+    const struct job_spec *maker = file->maker;
+    return file->size_bytes < ENDLESS_BYTES && end > max_u64(file->old_bytes, file->fill_bytes) &&
+           (!maker || maker->fallocate == ALLOCATE_NONE || maker->fallocate == ALLOCATE_KEEP);
+}
+
 /* A job that reads, or has `overwrite`, wants real data there; any other only wants the room. */
 static bool need_length(const struct fio_job *job, const struct extent *extent, struct error *error)
 {
@@ -31,12 +39,13 @@ static bool need_length(const struct fio_job *job, const struct extent *extent, 
     struct data_file *file = extent->file;
     const uint64_t end = extent->offset + extent->length;
     const bool reads = spec->rw.does[DIRECTION_READ];
-    if (!file->regular || end <= file->size_bytes)
+    if (!file->regular ||
+        (end <= file->size_bytes && !(reads && !spec->create_on_open && grows_unsurely(file, end))))
         return true;
     if (reads && (spec->create_on_open || end == ENDLESS_BYTES))
         return fail_usage(error, "it would read %s before anything is written there: remove %s",
                           file->path, spec->create_on_open ? "create_on_open" : "fill_device");
-    file->size_bytes = end;
+    file->size_bytes = max_u64(file->size_bytes, end);
     if (spec->create_on_open || end == ENDLESS_BYTES)
         return true;
     if (!file->maker)

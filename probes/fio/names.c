@@ -59,15 +59,17 @@ char *section_file_path(const struct section *section, uint32_t copy, uint32_t f
     const struct job_spec *spec = &section->spec;
     const uint32_t directories = count_items(spec->directory);
     const bool named = count_items(spec->filename) > 0;
-    struct text path = {0};
-    if (directories > 0) {
+    struct text path = {0}, name = {0};
+    if (named)
+        take_item(spec->filename, file, &name);
+    else
+        add_formatted(section, copy, file, &name);
+    if (directories > 0 && !(named && *text_string(&name) == '/')) {
         take_item(spec->directory, named ? 0 : copy % directories, &path);
         text_add(&path, "/");
     }
-    if (named)
-        take_item(spec->filename, file, &path);
-    else
-        add_formatted(section, copy, file, &path);
+    text_add(&path, "%s", text_string(&name));
+    text_free(&name);
     char *copied = must_copy(text_string(&path));
     text_free(&path);
     return copied;

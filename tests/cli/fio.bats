@@ -65,6 +65,12 @@ only_files() { [ "$(find . -type f ! -name out ! -name err -printf '%P\n' | sort
     holds '[.jobs[] | [.groupid, .read.total_ios]] == [[0, $page / 256], [1, 16]]' --argjson page "$(getconf PAGESIZE)"
 }
 
+@test "directory= stands before a relative filename only" {
+    mkdir d
+    job --directory=d --filename="a:$PWD/b" --size=8k
+    only_files b d/a
+}
+
 @test "what is past a limit is refused, naming it" {
     echo 'include self.fio' >self.fio
     printf '[a]\ninclude self.fio\n' >deep.fio
@@ -121,6 +127,8 @@ only_files() { [ "$(find . -type f ! -name out ! -name err -printf '%P\n' | sort
     cmp -n 4K data old
     cmp -i 14K -n 900K data old
     run ! cmp -s -n 8K data old
+    job --size=64k --rw=write --fallocate=none --io_size=8k --name=r --stonewall --filename=j.0.0 --size=64k
+    exits 0
 }
 
 @test "--dry-run says what would be read and written, and does none of it" {

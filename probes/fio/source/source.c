@@ -141,7 +141,8 @@ static bool wants_another_pass(struct job_run *run)
         run->loops_left--;
         return true;
     }
-    const uint64_t moved = run->bytes + run->verified_bytes;
+    const bool trims_too = spec->rw.does[DIRECTION_TRIM] && spec->rw.does[DIRECTION_WRITE];
+    const uint64_t moved = run->bytes * (1 + trims_too) + run->verified_bytes;
     return spec->io_size.value && run->ios > run->pass_start_ios &&
            moved + spec_all_sizes(spec).high <= run->job->amount_bytes &&
            (!spec->verify || !spec_modifies(spec) || spec->do_verify);
