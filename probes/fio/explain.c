@@ -25,9 +25,12 @@ static void add_places(struct text *text, const struct fio_job *job)
     const uint64_t end = extent_reach(last, last->extents).high;
     const bool shared = last->extents[0].file == job->extents[0].file;
     const uint64_t files = job->extent_count * (shared ? 1 : job->spec->numjobs);
-    text_add(text, " %s", job->extents[0].file->path);
-    if (files > 1)
-        text_add(text, " and %s more file%s", show_count(files - 1).text, files > 2 ? "s" : "");
+    const uint32_t shown = job->spec->filename ? job->extent_count : 1; /* any may be a disk */
+    for (uint32_t i = 0; i < shown; i++)
+        text_add(text, "%s %s", i ? " and" : "", job->extents[i].file->path);
+    if (files > shown)
+        text_add(text, " and %s more file%s", show_count(files - shown).text,
+                 files > shown + 1 ? "s" : "");
     if (end >= ENDLESS_BYTES)
         text_add(text, ", %s",
                  job->spec->fill_device ? "until its filesystem is FULL" : "all of it");

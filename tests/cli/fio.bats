@@ -65,10 +65,13 @@ only_files() { [ "$(find . -type f ! -name out ! -name err -printf '%P\n' | sort
     holds '[.jobs[] | [.groupid, .read.total_ios]] == [[0, $page / 256], [1, 16]]' --argjson page "$(getconf PAGESIZE)"
 }
 
-@test "directory= stands before a relative filename only" {
+@test "as in fio, filenames add up, and directory= stands before the relative ones that follow" {
     mkdir d
-    job --directory=d --filename="a:$PWD/b" --size=8k
-    only_files b d/a
+    printf '[global1]\nfilename=a:%s/b\ndirectory=d\n[j]\nfilename=c\nsize=16k\nrwmixread=5%%\n' "$PWD" >j.fio
+    strata fio --filename=e j.fio --dry-run
+    says 'would read e and d/a and /.*/b and d/c, in bytes 0 to 4095'
+    strata fio --filename=e j.fio
+    only_files b d/a d/c e j.fio
 }
 
 @test "what is past a limit is refused, naming it" {

@@ -23,7 +23,7 @@ differ() { python3 "$BATS_TEST_DIRNAME/fio_differ.py" "$STRATA" "$@"; }
     differ same 'ioengine=sync rw=write bs=2300 size=100k fdatasync=1' 'rw=read:-8k size=64k' \
         'size=60k zonemode=strided zonesize=16k zonerange=8k io_size=160k' \
         'ioengine=libaio size=32k filesize=80k io_size=96k zonemode=strided zonesize=12k zoneskip=4k' \
-        'rw=write bs=2300 size=9k fdatasync=1 fsync_on_close=1' \
+        'rw=write bs=2300 size=9k fdatasync=1 fsync_on_close=1' 'rw=write size=8k verify_pattern=1 verify=0' \
         'rw=trimwrite ioengine=null size=64k' 'kb_base=1000 size=1mib bs=8ki filename=a:b\:c'
 }
 

@@ -8,7 +8,7 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/stats/interval.h"
-#include "probes/fio/language/option.h"
+#include "probes/fio/language/script.h"
 #include "probes/load_options.h"
 
 bool read_access(const struct assignment *to)
@@ -323,4 +323,35 @@ bool read_cpus(const struct assignment *to)
     to->spec->cpus_allowed = list;
     return parse_cpus(&(struct option_spec){.name = "cpus"}, to->text, list, to->error) ||
            refuse_value(to, "processors below 1024, such as 0,5,8-15");
+}
+
+uint32_t list_take(const char *list, uint32_t wanted, struct text *out)
+{
+    uint32_t count = 0;
+    for (const char *at = list + strspn(list, ":"); *at; at += strspn(at, ":"), count++) {
+        for (; *at && *at != ':'; at++) {
+            at += at[0] == '\\' && at[1] == ':';
+            if (count == wanted)
+                text_add_bytes(out, at, 1);
+        }
+    }
+    return count;
+}
+
+uint32_t list_count(const char *list)
+{
+    return list ? list_take(list, UINT32_MAX, NULL) : 0;
+}
+
+bool read_filename(const struct assignment *to)
+{
+    const struct file_names *before = to->spec->filename;
+    const uint32_t first = before ? before->end : 0, end = first + list_count(to->text);
+    struct file_names *names = pool_keep(to->pool, must_allocate(1, sizeof *names));
+    *names = (struct file_names){before, to->text, to->spec->directory, first, end};
+    to->spec->filename = names;
+    if (end > FILES_LIMIT)
+        return fail_limit(to->error, "there are more files than the limit of %s",
+                          show_count(FILES_LIMIT).text);
+    return end > first || refuse_value(to, "names of files, with colons between them");
 }

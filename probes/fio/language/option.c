@@ -26,7 +26,7 @@ static const struct choice engines[] = {
     {"psync", ENGINE_PSYNC}, {"sync", ENGINE_SYNC}, {"vsync", ENGINE_VSYNC},
     {"pvsync", ENGINE_PVSYNC}, {"pvsync2", ENGINE_PVSYNC2}, {"libaio", ENGINE_LIBAIO},
     {"io_uring", ENGINE_IO_URING}, {"io_uring_cmd", ENGINE_IO_URING_CMD}, {"sg", ENGINE_SG},
-    {"null", ENGINE_NULL}, {"aio", ENGINE_LIBAIO}, {0},
+    {"null", ENGINE_NULL}, {"aio", ENGINE_LIBAIO}, {"linuxaio", ENGINE_LIBAIO}, {0},
 };
 
 static const struct job_option options[] = {
@@ -47,7 +47,7 @@ static const struct job_option options[] = {
     {"prio", read_optional, AT(prio), 0, 7},
     {"prioclass", read_optional, AT(prioclass), 0, 3},
 
-    {"filename", read_text, AT(filename)},
+    {"filename", read_filename, AT(filename)},
     {"filename_format", read_text, AT(filename_format)},
     {"directory", read_text, AT(directory)},
     {"size", read_amount, AT(size)},
@@ -144,7 +144,7 @@ static const struct job_option options[] = {
     WHOLE("buffer_compress_chunk", AT(compress_chunk), 0, RECORD_LIMIT_BYTES),
     WHOLE("dedupe_percentage", AT(dedupe_percentage), 0, 100),
 
-    CHOICE("verify", AT(verify), {"0", VERIFY_NONE}, {"pattern", VERIFY_PATTERN},
+    CHOICE("verify", AT(verify), {"0", VERIFY_DECLINED}, {"pattern", VERIFY_PATTERN},
            {"null", VERIFY_PRETEND}, STAMP("md5"), STAMP("crc64"), STAMP("crc32"), STAMP("crc32c"),
            STAMP("crc32c-intel"), STAMP("crc16"), STAMP("crc7"), STAMP("sha1"), STAMP("sha256"),
            STAMP("sha512"), STAMP("sha3-224"), STAMP("sha3-256"), STAMP("sha3-384"),
@@ -308,12 +308,15 @@ bool job_option_set(const struct job_option *option, struct job_spec *spec, cons
     struct job_spec changed = *spec;
     uint64_t ignored;
     const bool given = value && *value;
+    char *text = given ? pool_keep(pool, must_copy(value)) : NULL;
+    if (given && option->most == 100 && text[strlen(text) - 1] == '%') /* rwmixread=70% */
+        text[strlen(text) - 1] = '\0';
     if (!given && !option->alone && option->field != AT(description))
         return fail_usage(error, "it needs a value");
     if (!option->read(&(struct assignment){
             option, &changed,
-            option->field == NO_FIELD ? (char *)&ignored : (char *)&changed + option->field,
-            given ? pool_keep(pool, must_copy(value)) : NULL, pool, error}))
+            option->field == NO_FIELD ? (char *)&ignored : (char *)&changed + option->field, text,
+            pool, error}))
         return false;
     *spec = changed;
     return true;

@@ -2,6 +2,7 @@
 #ifndef STRATA_PROBES_FIO_LANGUAGE_OPTION_H
 #define STRATA_PROBES_FIO_LANGUAGE_OPTION_H
 
+#include "core/base/text.h"
 #include "probes/fio/language/number.h"
 #include "probes/fio/language/spec.h"
 
@@ -72,6 +73,10 @@ bool take_directions(const struct assignment *to, char *text, char *parts[DIRECT
 
 /* compound.c: readers of values with a syntax of their own. */
 value_reader read_access, read_write_mix, read_size_split, read_distribution, read_file_service,
-    read_pattern, read_steady_rule, read_percentiles, read_cpus;
+    read_pattern, read_steady_rule, read_percentiles, read_cpus, read_filename;
+
+/* Of a list such as a:b\:c. list_take adds its item `wanted` to `out`. Both count its items. */
+uint32_t list_take(const char *list, uint32_t wanted, struct text *out);
+uint32_t list_count(const char *list); /* takes NULL */
 
 #endif

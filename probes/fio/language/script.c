@@ -99,8 +99,8 @@ static char *expand(const struct job_option *option, const char *value)
             value += expand_dollar(value, &out, &keyword_seen);
     }
     const char *text = text_string(&out);
-    const bool sum = keyword_seen && option->read != read_text && *text != '(' &&
-                     !strpbrk(text, ",:") &&
+    const bool sum = keyword_seen && option->read != read_text && option->read != read_filename &&
+                     *text != '(' && !strpbrk(text, ",:") &&
                      strpbrk(text, option->read == read_whole ? "+-*/^" : "+*/^");
     text_add(&whole, "%s%s%s", sum ? "(" : "", text, sum ? ")" : "");
     char *result = out.length <= LINE_LIMIT_BYTES ? must_copy(text_string(&whole)) : NULL;
@@ -154,14 +154,18 @@ static void apply(struct job_script *script, const struct setting *setting, stru
     }
 }
 
-/* In a file, kb_base holds for its whole section; on the command line, from where it stands. */
+/* In a file these hold for their whole section; on the command line, from where they stand. */
+static bool comes_early(const struct job_option *option)
+{
+    return option && (job_option_is(option, "kb_base") || job_option_is(option, "directory"));
+}
+
 static void apply_all(struct job_script *script, struct job_spec *spec, json_t *typed)
 {
     for (int early = script->in_file; early >= 0; early--) {
         for (size_t i = 0; i < script->setting_count && !script->halted; i++) {
             const struct setting *setting = &script->settings[i];
-            if (!script->in_file ||
-                (setting->option && job_option_is(setting->option, "kb_base")) == early)
+            if (!script->in_file || comes_early(setting->option) == early)
                 apply(script, setting, spec, typed);
         }
     }
@@ -204,9 +208,10 @@ static void add_job(struct job_script *script)
     script->sections[count] = section;
 }
 
+/* fio looks no further than that, so [global2] is one too. */
 static bool is_global(const char *title)
 {
-    return !title || strcasecmp(title, "global") == 0;
+    return !title || strcasecmp(title, "global") == 0 || text_starts_with(title, "global");
 }
 
 void job_script_close_section(struct job_script *script)

@@ -115,6 +115,8 @@ static bool settle_verify(struct job_spec *spec, struct error *error)
 {
     if (spec->verify_pattern && spec->verify == VERIFY_NONE)
         spec->verify = VERIFY_PATTERN;
+    if (spec->verify == VERIFY_DECLINED)
+        spec->verify = VERIFY_NONE;
     if (spec->verify == VERIFY_PATTERN && !spec->verify_pattern)
         return fail_usage(error, "verify=pattern needs verify_pattern");
     if (spec->verify != VERIFY_STAMP)

@@ -37,7 +37,7 @@ enum allocation {
 enum fadvise_hint { HINT_BY_PATTERN, HINT_NONE, HINT_SEQUENTIAL, HINT_RANDOM };
 enum write_sync { WRITE_PLAIN, WRITE_SYNC, WRITE_DSYNC };
 enum zone_mode { ZONES_NONE, ZONES_STRIDED, ZONES_ZBD };
-enum verify_mode { VERIFY_NONE, VERIFY_PATTERN, VERIFY_PRETEND, VERIFY_STAMP };
+enum verify_mode { VERIFY_NONE, VERIFY_PATTERN, VERIFY_PRETEND, VERIFY_STAMP, VERIFY_DECLINED };
 enum unified { UNIFIED_NONE, UNIFIED_MIXED, UNIFIED_BOTH };
 enum { TOLERATE_READ = 1 << 0, TOLERATE_WRITE = 1 << 1, TOLERATE_VERIFY = 1 << 2 };
 
@@ -85,6 +85,14 @@ struct file_service {
     struct distribution distribution;
 };
 
+/* Each filename= adds to the files before it, even a global one's, in the directory= of its time.
+ */
+struct file_names {
+    const struct file_names *before;
+    const char *list, *directory;
+    uint32_t first, end; /* its files' numbers */
+};
+
 struct byte_pattern {
     size_t length;
     uint8_t bytes[PATTERN_LIMIT_BYTES];
@@ -114,7 +122,8 @@ struct job_spec {
     uint64_t cpus_split; /* cpus_allowed_policy */
     struct number prio, prioclass;
 
-    const char *filename, *filename_format, *directory;
+    const struct file_names *filename;
+    const char *filename_format, *directory;
     struct amount size, io_size, offset, offset_increment;
     struct bounds filesize;
     uint64_t nrfiles, offset_align, fallocate, fadvise_hint;
