@@ -1,4 +1,5 @@
 /* Naming an array's disks: what the system says of them, and which of them served some reads. */
+#include "core/base/clock.h"
 #include "core/base/memory.h"
 #include "drivers/sysfs.h"
 #include "probes/raid/disks.h"
