@@ -23,6 +23,18 @@ const char *poll_choice(size_t index)
     return words[index];
 }
 
+const char *arrivals_choice(size_t index)
+{
+    static const char *const words[] = {"even", "poisson", NULL};
+    return words[index];
+}
+
+const char *pattern_choice(size_t index)
+{
+    static const char *const words[] = {"random", "seq", "sequential", NULL};
+    return words[index];
+}
+
 bool parse_sync(const struct option_spec *option, const char *text, void *field,
                 struct error *error)
 {

@@ -9,6 +9,8 @@
 option_parser parse_sync, parse_record_mix, parse_skew, parse_cpus;
 const char *sync_choice(size_t index);
 const char *poll_choice(size_t index);
+const char *arrivals_choice(size_t index); /* 0 is even, 1 Poisson */
+const char *pattern_choice(size_t index);  /* 0 is random; the rest spell sequential */
 
 /* Refuses options that would have no effect on these operations, or on no random pattern. */
 bool load_options_check(const struct settings *settings, bool any_random, struct error *error);

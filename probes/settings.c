@@ -23,12 +23,6 @@ static const char *op_choice(size_t index)
     return index < LOAD_PING ? load_name((enum load)index) : NULL;
 }
 
-static const char *arrivals_choice(size_t index)
-{
-    static const char *const words[] = {"even", "poisson", NULL};
-    return words[index];
-}
-
 static const char *data_choice(size_t index)
 {
     static const char *const words[] = {"random", "zeros", NULL};

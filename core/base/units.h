@@ -45,4 +45,9 @@ struct shown show_as_typed(uint64_t bytes); /* exact, for names: 512, 8K, 16M */
 struct shown show_ns(uint64_t ns);
 struct shown show_count(uint64_t count);
 
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 #endif

@@ -6,8 +6,6 @@
 #include "probes/matrix.h"
 #include "probes/replay/plan.h"
 
-enum access { ACCESS_RANDOM, ACCESS_SEQUENTIAL };
-
 /* A workload, and the rows that it gives: each has its label here, or "" if it is not wanted. */
 struct planned_workload {
     struct cell cell; /* its stop rule is for all rounds together */

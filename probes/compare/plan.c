@@ -144,7 +144,7 @@ static void label_workload(struct planned_workload *planned, bool with_backend, 
 static bool plan_custom(struct run *run, struct number access, struct matrix *matrix,
                         struct compare_plan *plan, struct error *error)
 {
-    const bool sequential = access.given && access.value == ACCESS_SEQUENTIAL;
+    const bool sequential = access.given && access.value != 0;
     const struct matrix_defaults defaults = {
         .name = "seek",
         .beside_random = !sequential,

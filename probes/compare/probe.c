@@ -7,6 +7,7 @@
 #include "probes/compare/live.h"
 #include "probes/compare/operand.h"
 #include "probes/compare/saved.h"
+#include "probes/load_options.h"
 #include "probes/probe.h"
 
 #define TAKES_MEASURING (TAKES_EVERYTHING & ~(TAKES_OUTPUT | TAKES_RUN))
@@ -20,12 +21,6 @@ struct compare_state {
     struct compare_plan plan;
     struct comparison comparison;
 };
-
-static const char *access_choice(size_t index)
-{
-    static const char *const words[] = {[ACCESS_RANDOM] = "random", "sequential", NULL};
-    return words[index];
-}
 
 #define FIELD(name) offsetof(struct compare_state, name)
 
@@ -44,7 +39,7 @@ static const struct option_spec options[] = {
      "How many turns each target takes at each workload (default 20)", .least = SAMPLES_LEAST,
      .most = TRIALS_MAX},
     {"pattern", OPTION_CHOICE, FIELD(access), "P",
-     "The order of requests (default: random for records under 64K)", .choice = access_choice},
+     "The order of requests (default: random for records under 64K)", .choice = pattern_choice},
     {"replay", OPTION_INPUT, FIELD(trace_path), "TRACE",
      "Compare them on a recorded workload, as strata replay plays it"},
     {"speed", OPTION_TEXT, FIELD(replay.speed), "N",

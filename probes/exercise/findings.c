@@ -178,8 +178,7 @@ static void conclude_totals(const struct ledger *ledger, const char *path, struc
     struct text totals = {0};
     add_damage_totals(&totals, ledger);
     result_conclude(result, "Damage in %s%s range%s: %s.", ledger->unlisted_bytes ? "over " : "",
-                    show_count(ledger->count).text, ledger->count == 1 ? "" : "s",
-                    text_string(&totals));
+                    show_count(ledger->count).text, plural(ledger->count), text_string(&totals));
     text_free(&totals);
     if (ledger->unlisted_bytes > 0)
         result_warn(result, "unlisted",
@@ -245,6 +244,6 @@ bool report_damage(const struct exercise *exercise, uint64_t run, struct result 
         result_add_error(result, &exercise->first_failure);
     if (exercise_is_full(exercise))
         result_conclude(result, "The limit of %s error%s (--max-errors) was reached.",
-                        show_count(exercise->errors).text, exercise->errors == 1 ? "" : "s");
+                        show_count(exercise->errors).text, plural(exercise->errors));
     return ledger->count == 0 && exercise->failed_requests == 0;
 }

@@ -112,8 +112,8 @@ static void save_badblocks(const struct run *run, const struct ledger *ledger, b
             result,
             "%s lists %s bad block%s%s, for a filesystem of %s blocks that begins where "
             "%s does.",
-            scan->badblocks, show_count(count).text, count == 1 ? "" : "s",
-            complete ? "" : " so far", show_bytes(block_bytes).text, run->operands[0]);
+            scan->badblocks, show_count(count).text, plural(count), complete ? "" : " so far",
+            show_bytes(block_bytes).text, run->operands[0]);
     } else {
         result_add_error(result, &error);
     }
@@ -153,12 +153,12 @@ static void report(const struct run *run, struct exercise *exercise, void *conte
         result_conclude(result,
                         "%s region%s took over %s for a read. Other traffic does that too: scan "
                         "again to see whether the same places are slow.",
-                        show_count(slow).text, slow == 1 ? "" : "s", show_ns(slow_ns).text);
+                        show_count(slow).text, plural(slow), show_ns(slow_ns).text);
     result_find(result, "passes", json_count(state->passes));
     exercise->outcome.complete = complete;
     if (slow > 0)
         text_format(exercise->outcome.remark, sizeof exercise->outcome.remark, "%s slow region%s",
-                    show_count(slow).text, slow == 1 ? "" : "s");
+                    show_count(slow).text, plural(slow));
     if (!complete)
         offer_resume(run, exercise, reached);
     if (scan->badblocks && exercise->checked_bytes > 0)

@@ -4,6 +4,7 @@
 
 #include "core/base/memory.h"
 #include "probes/load/report.h"
+#include "probes/load_options.h"
 #include "probes/transfer/transfer.h"
 
 #define DEFAULT_DEPTH 64
@@ -13,7 +14,7 @@
 
 struct load_state {
     struct latency_target target;
-    struct number even;
+    struct number poisson;
     bool writes;
 
     struct cell cell;
@@ -58,19 +59,13 @@ static bool parse_latency(const struct option_spec *option, const char *text, vo
                             option->name, text);
 }
 
-static const char *arrivals_choice(size_t index)
-{
-    static const char *const words[] = {"poisson", "even", NULL};
-    return words[index];
-}
-
 /* clang-format off */
 static const struct option_spec options[] = {
     {"latency", OPTION_PARSED, offsetof(struct load_state, target), "GOAL",
      "Also find the highest rate that meets this, as in 'p99<2ms'", .parse = parse_latency},
     {"writes", OPTION_FLAG, offsetof(struct load_state, writes), NULL,
      "Also read beside a sequential writer, at three rates of writing"},
-    {"arrivals", OPTION_CHOICE, offsetof(struct load_state, even), "KIND",
+    {"arrivals", OPTION_CHOICE, offsetof(struct load_state, poisson), "KIND",
      "How requests are spaced (default poisson: at random, as from many users)",
      .choice = arrivals_choice},
     {0},
@@ -143,7 +138,7 @@ static bool load_run(struct run *run, struct error *error)
     struct load_setup setup = {.context = &run->context,
                                .writer = state->writes ? &writer : NULL,
                                .step_ns = state->step_ns,
-                               .even = state->even.value,
+                               .even = !number_or(state->poisson, true),
                                .target = state->target,
                                .measure = measure};
     if (!cell_jobs(run, &state->cell, &setup.job, error) ||

@@ -10,11 +10,6 @@
 #define MAP_COLUMNS 64
 #define LAG_LIMIT_MS 250
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static const char *path_of(const struct cut_check *check)
 {
     return check->exercise->setup.job.route.target->path;

@@ -3,6 +3,7 @@
 
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
+#include "probes/load_options.h"
 #include "probes/sustain/precondition.h"
 #include "probes/sustain/report.h"
 #include "probes/transfer/transfer.h"
@@ -20,12 +21,6 @@ struct sustain {
     struct cell cell;
     uint64_t min_ns, round_ns, cap_ns;
 };
-
-static const char *pattern_choice(size_t index)
-{
-    static const char *const words[] = {"random", "seq", NULL};
-    return words[index];
-}
 
 /* clang-format off */
 static const struct option_spec options[] = {
