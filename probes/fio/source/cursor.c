@@ -100,9 +100,10 @@ void cursor_seek(struct cursor *cursor, enum direction direction, uint64_t offse
 /* Sizes are multiples of the smallest, where that is a power of two. */
 static uint64_t draw_size(struct walk *walk, enum direction direction)
 {
-    const struct bounds sizes = walk->sizes[direction];
+    const struct bounds sizes = {max_u64(1, walk->sizes[direction].low),
+                                 walk->sizes[direction].high};
     const struct split *split = walk->spec->bssplit[direction];
-    const bool multiples = sizes.low > 0 && (sizes.low & (sizes.low - 1)) == 0;
+    const bool multiples = (sizes.low & (sizes.low - 1)) == 0;
     if (!split && multiples)
         return min_u64(sizes.high,
                        sizes.low *
