@@ -3,8 +3,11 @@
 # shellcheck disable=SC2016 # the dollars are jq's
 load helpers
 
-# The long cases write gigabytes to members that live in the guest's memory.
-setup_file() { LAB_QEMU_ARGS=${FULL:+-m 8192} boot_lab --clock virtual; }
+# The long cases write gigabytes to members that live in the guest's memory, which the virtual
+# clock would make far slower.
+setup_file() {
+    if [ -n "${FULL:-}" ]; then LAB_QEMU_ARGS="-m 8192" boot_lab; else boot_lab --clock virtual; fi
+}
 
 # finds NAME CHUNK_KIB MEMBERS [LEVEL]
 finds() {
@@ -164,5 +167,5 @@ finds_no_array() {
 @test "disks that serve many requests at once are no arrays" {
     only_when_full
     finds_no_array slow
-    finds_no_array quick
+    finds_no_array nvme
 }
