@@ -28,6 +28,15 @@ setup_file() { boot_layers_lab --clock virtual --with e2fsck --with dd --with se
     blames random-read block
 }
 
+@test "a small max_sectors_kb" {
+    for kib in $(strengths 64 128); do
+        recorded "split-$kib"
+        blames sequential-read block
+        of sequential-read ".raw_request_bytes == $kib * 1024"
+        says "split [0-9]+ ways \(max_sectors_kb=$kib\)"
+    done
+}
+
 @test "dm-delay under ext4, as long as dd finds it" {
     for ms in $(strengths 30 15); do
         recorded "delay-$ms-dd"

@@ -3,10 +3,11 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 source "$BATS_TEST_DIRNAME/layers.bash"
 
 setup_file() {
+    only_when_full
     export LAB_QEMU_ARGS="-blockdev null-co,node-name=slower,size=268435456,latency-ns=30000000,read-zeroes=on
         -device scsi-hd,bus=virtio.0,scsi-id=0,lun=7,drive=slower"
     LAB_QEMU_ARGS=${LAB_QEMU_ARGS//$'\n'/}
-    boot_layers_lab --with mkfs.xfs ${FULL:+--with mkfs.btrfs}
+    boot_layers_lab --with mkfs.xfs --with mkfs.btrfs
 }
 
 # The map held in every extent, and every paired read gave the same bytes at these levels.
@@ -20,12 +21,10 @@ reads_through() {
 @test "slow media" {
     recorded media-30
     blames random-read media
-    of random-read '.layers[] | select(.name == "media") | .added_ns > 25e6'
-    [ -z "${FULL:-}" ] || measures random-read media 30
+    measures random-read media 30
 }
 
 @test "less slow media, and a healthy filesystem on a drive with a rate limit" {
-    only_when_full
     recorded media-10
     blames random-read media
     recorded media-throttled
@@ -35,22 +34,12 @@ reads_through() {
     holds 'all(.warnings[]; .code != "slow-backend")'
 }
 
-@test "a small max_sectors_kb" {
-    for kib in $(strengths 64 128); do
-        recorded "split-$kib"
-        blames sequential-read block
-        of sequential-read ".raw_request_bytes == $kib * 1024"
-        says "split [0-9]+ ways \(max_sectors_kb=$kib\)"
-    done
-}
-
 @test "the map holds for xfs on dm-linear on a partition of a RAID5" {
     recorded map-xfs
     reads_through 'file volume volume disk passthrough'
 }
 
 @test "the map holds for each md layout, dm stripes, 4K sectors, a loop device and btrfs" {
-    only_when_full
     for name in raid0-c64 raid1 raid10-c64{,-pf2,-po2} raid4-c64 raid5-c64-pra raid6-c64 striped; do
         recorded "map-$name"
         reads_through 'file volume disk passthrough'
@@ -64,7 +53,6 @@ reads_through() {
 }
 
 @test "a map that the content belies is dropped" {
-    only_when_full
     recorded wrong-map
     exits 0
     of random-read '.layers | length == 1 and .[0].kind == "flakey" and .[0].unsplit'

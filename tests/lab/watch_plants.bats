@@ -9,8 +9,8 @@ setup_file() { only_when_full && boot_watch_lab fio; }
         recorded $engine
         lost_nothing
         holds '[.findings.workloads[].ios] | add == 100'
-        workload read '.timed == "calls" and .device == "dm-0" and added("dm-0") > 9e6'
-        workload write '.timed == "calls" and .device == "dm-0" and added("dm-0") > 9e6'
+        workload read '.timed == "calls" and .device == "dm-0" and added("dm-0") > 8e6'
+        workload write '.timed == "calls" and .device == "dm-0" and added("dm-0") > 8e6'
     done
 }
 

@@ -1,7 +1,6 @@
 /*
- * The top level: reads, writes and syncs, as the filesystem's own operations see them. Every way
- * in (read, readv, libaio, io_uring, splice) passes there, and other filesystems, pipes and sockets
- * pay nothing.
+ * The top level: reads, writes and syncs, as the filesystem's own operations see them. read,
+ * readv, libaio and io_uring all pass there, and other filesystems, pipes and sockets pay nothing.
  */
 #ifndef STRATA_PROBES_WATCH_KERNEL_CALLS_H
 #define STRATA_PROBES_WATCH_KERNEL_CALLS_H
