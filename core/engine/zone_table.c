@@ -248,6 +248,8 @@ bool zone_table_reset(struct zone_table *table, uint64_t offset, struct error *e
         return false;
     pthread_mutex_lock(&table->lock);
     zone->written = 0;
+    if (!table->is_open[zone - table->zones]) /* an empty zone is not active */
+        close_zone(table, (uint64_t)(zone - table->zones));
     pthread_mutex_unlock(&table->lock);
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "core/base/memory.h"
+#include "core/engine/zone_table.h"
 #include "probes/fio/source/contents.h"
 #include "probes/fio/source/pace.h"
 #include "probes/fio/source/written.h"
@@ -148,6 +149,45 @@ TEST(a_steady_state_is_reached_one_window_after_the_rate_levels)
     steady_watch_free(watch);
 }
 
+static bool report_second_zone_active(const struct target *target, struct disk_zone *zones,
+                                      struct error *error)
+{
+    (void)target;
+    (void)error;
+    zones[0] = (struct disk_zone){.capacity = MIB, .sequential = true};
+    zones[1] = (struct disk_zone){
+        .start = MIB, .capacity = MIB, .written = KIB, .sequential = true, .active = true};
+    return true;
+}
+
+static bool pretend_to_reset(const struct target *target, const struct consent *consent,
+                             uint64_t offset, struct error *error)
+{
+    (void)target;
+    (void)consent;
+    (void)offset;
+    (void)error;
+    return true;
+}
+
+/* A job that verifies empties its zones, and then writes them from the first on. */
+TEST(a_zone_that_is_reset_leaves_room_for_another_active_one)
+{
+    const struct target target = {.zoning = {.count = 2,
+                                             .zone_bytes = MIB,
+                                             .active_limit = 1,
+                                             .report = report_second_zone_active,
+                                             .reset = pretend_to_reset}};
+    struct error error;
+    struct zone_loan loan;
+    struct zone_table *table =
+        zone_table_open(&(struct route){.target = &target}, 0, 2 * MIB, 0, &error);
+    assert_true(zone_table_reset(table, MIB, &error));
+    assert_true(zone_table_borrow(table, 0, &loan));
+    assert_int_equal(loan.offset, 0);
+    zone_table_close(table);
+}
+
 TEST(the_manual_names_every_option)
 {
     struct text page = {0};
@@ -173,6 +213,7 @@ int main(void)
         cmocka_unit_test(any_changed_byte_fails_verify),
         cmocka_unit_test(latency_target_finds_the_deepest_queue_that_keeps_it),
         cmocka_unit_test(a_steady_state_is_reached_one_window_after_the_rate_levels),
+        cmocka_unit_test(a_zone_that_is_reset_leaves_room_for_another_active_one),
         cmocka_unit_test(the_manual_names_every_option),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
