@@ -3,7 +3,7 @@
 source "$BATS_TEST_DIRNAME/watch.bash"
 
 # Two processors, so that the tallies have shards.
-setup_file() { only_when_full && LAB_QEMU_ARGS="-smp 2" boot_watch_lab fio; }
+setup_file() { only_when_full && CLOCK=real LAB_QEMU_ARGS="-smp 2" boot_watch_lab fio; }
 
 @test "split bios and a deep queue on a slow disk blame the disk" {
     recorded split
