@@ -17,8 +17,8 @@ setup_file() {
     {
         (cd "$ROOT" && awk -f tests/lab/examples.awk README docs/*.md)
         awk -f "$ROOT/tests/lab/examples.awk" help
-        printf 'planted\t%s\n' 'strata seek /dev/sdb --no-such-option' 'strata seq /dev/sdb --op write'
     } | awk -F '\t' '{ gsub(/\/dev\/[sv]d[a-z]/, "/dev/sdb", $2) } !seen[$2]++' OFS='\t' >examples
+    printf 'planted\t%s\n' 'strata seek /dev/sdb --no-such-option' 'strata seq /dev/sdb --op write' >>examples
     truncate -s 32G large.img
     export LAB_QEMU_ARGS="-drive if=none,id=large,format=raw,cache=unsafe,discard=unmap,file=$PWD/large.img"
     LAB_QEMU_ARGS+=" -device scsi-hd,bus=virtio.0,scsi-id=0,lun=5,drive=large"
