@@ -70,8 +70,7 @@ bool route_auto(struct route *route, struct result *result, struct error *error)
                             "using the %s backend, as %s allows no uncached I/O", backend->name,
                             route->target->path);
             else if (first.code)
-                result_warn(result, "fallback", "using the %s backend, as %s", backend->name,
-                            first.message);
+                result_warn(result, "fallback", "using another backend, as %s", first.message);
             return true;
         }
     }

@@ -23,7 +23,11 @@ refused() {
         holds '(.measurements | length) == 6 and all(.measurements[];
             .bytes == 163840 and .device.read_bytes + .device.write_bytes == .bytes)'
         does_not_warn cached
-        awk 'NR == 1 {r = $1; w = $2} NR == 2 {exit $1 - r != 960 || $2 - w != 960}' "$RECORDS/$name.sectors"
+        # A blank disk that takes discards also has 32 blocks read beforehand, in the look for data.
+        sampled=$(jq 'if any(.warnings[]; .message | test("32 places")) then
+                      32 * .targets[0].logical_block_bytes / 512 else 0 end' out)
+        awk -v sampled="$sampled" 'NR == 1 {r = $1; w = $2}
+            NR == 2 {exit $1 - r != 960 + sampled || $2 - w != 960}' "$RECORDS/$name.sectors"
     done
 }
 

@@ -43,6 +43,7 @@ static struct reading *add(const char *name, const char *backend, uint32_t recor
                                                 .bytes_per_s = mib_per_s * MIB,
                                                 .iops = mib_per_s * MIB / record_bytes,
                                                 .margin = 0.02,
+                                                .seen = 1,
                                                 .response_p99_ns = NAN};
     return &readings[transfer.count++];
 }
@@ -92,6 +93,7 @@ TEST(a_slow_backend_is_named_unless_noise_or_the_cache_explains_it)
     add("seq", "direct", MIB, 100);
     add("seq", "libaio", MIB, 70)->margin = 0.6;
     add("seq", "io_uring", MIB, 4);
+    add("seq", "served by a stripe cache", MIB, 300)->seen = 0.5;
     tell_disagreements(&run);
     assert_int_equal(json_array_size(result_part(&run.result, "warnings")), 1);
     assert_true(says("warnings", "direct is 25 times as fast as io_uring"));
