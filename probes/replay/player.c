@@ -8,6 +8,8 @@
 
 #define RUNS_FOLLOWED 16
 #define SCALED_ALIGNMENT_BYTES 4096
+#define AWAKE_NS (3 * NS_PER_MS)   /* a virtual machine can wake a sleeper this late */
+#define GLANCE_NS (50 * NS_PER_US) /* so short that the clock spins through it */
 
 struct player {
     struct playing playing;
@@ -120,6 +122,11 @@ static uint64_t due_time(struct player *player, uint64_t now_ns)
     return player->anchor_ns + (uint64_t)((double)after_ns / player->playing.speed);
 }
 
+static uint64_t wake_time(uint64_t due_ns, uint64_t now_ns)
+{
+    return due_ns - now_ns > AWAKE_NS ? due_ns - AWAKE_NS : min_u64(due_ns, now_ns + GLANCE_NS);
+}
+
 static void fill(struct player *player, struct request *request, uint64_t due_ns)
 {
     const struct trace_entry *entry = &player->next;
@@ -146,7 +153,7 @@ static struct offer next_requests(void *state, struct request *const *requests, 
             return (struct offer){made, SUPPLY_END};
         const uint64_t due_ns = due_time(player, now_ns);
         if (due_ns > now_ns)
-            return (struct offer){made, SUPPLY_LATER, due_ns};
+            return (struct offer){made, SUPPLY_LATER, wake_time(due_ns, now_ns)};
         if (must_wait(player, (enum operation)player->next.op))
             return (struct offer){made, SUPPLY_LATER};
         fill(player, requests[made], due_ns);
