@@ -11,7 +11,8 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    const uint64_t oldest = (1ULL << 32) + strtoull(argv[2], NULL, 10) - strtoull(argv[1], NULL, 10);
+    const uint64_t oldest =
+        (1ULL << 32) + strtoull(argv[2], NULL, 10) - strtoull(argv[1], NULL, 10);
     unsigned long long offset = 0, length = 0;
     for (uint64_t sector[64];; offset += sizeof sector) {
         const size_t got = fread(sector, sizeof sector, 1, stdin);
