@@ -199,6 +199,13 @@ void channel_explain(const struct channel *channel, const struct request *reques
     request_explain(request->via ? request->via : &channel->route, request, error);
 }
 
+/* Linux fails the next flush when a cached write to a file collides with an uncached one. */
+static bool may_be_collision(const struct route *route, const struct request *request)
+{
+    return request->op == OP_FLUSH && request->outcome == -EIO && !route->traits.cached &&
+           route->target->kind == TARGET_FILE;
+}
+
 void request_explain(const struct route *route, const struct request *request, struct error *error)
 {
     const struct target *target = route->target;
@@ -225,7 +232,10 @@ void request_explain(const struct route *route, const struct request *request, s
         error_append(error, ". The target does not take such requests%s",
                      route->poll ? ", or cannot be polled" : "");
     else if (!request->detail)
-        error_append(error, ". The kernel's log (dmesg) may say more");
+        error_append(error, "%s. The kernel's log (dmesg) may say more",
+                     may_be_collision(route, request) ? ". Either the disk failed, or another "
+                                                        "program wrote to the file meanwhile"
+                                                      : "");
 }
 
 bool channel_waits_since(const struct channel *channel, uint64_t moment_ns)

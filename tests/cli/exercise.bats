@@ -197,8 +197,13 @@ interrupted() {
 
 @test "stress catches another writer, and prints the seed and the history" {
     truncate -s 1M disk
-    "$STRATA" stress disk --destroy --time 60 --seed 4242 --max-errors 1 -o result >out 2>err &
-    while kill -0 $! 2>/dev/null; do plant /dev/zero 0 1024 64; done
+    "$STRATA" stress disk --destroy --time 60 --seed 4242 --max-errors 1 -o result \
+        --stream stream >out 2>err &
+    # Any sooner, the guard would refuse the file. Through the page cache, Linux would fail a flush.
+    until [ -s stream ] || ! kill -0 $!; do sleep 0.05; done
+    while kill -0 $! 2>/dev/null; do
+        dd if=/dev/zero of=disk bs=32K seek=16 count=1 oflag=direct conv=notrunc status=none
+    done
     status=0
     wait $! || status=$?
     exits 1
@@ -212,7 +217,7 @@ interrupted() {
 @test "a file that shrinks in mid-run fails the run" {
     truncate -s 64G disk
     "$STRATA" scan disk --record 4K --json --stream stream >out 2>err &
-    until [ -s stream ]; do sleep 0.05; done
+    until [ -s stream ] || ! kill -0 $!; do sleep 0.05; done
     truncate -s 1M disk
     status=0
     wait $! || status=$?

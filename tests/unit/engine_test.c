@@ -4,6 +4,7 @@
 
 #include "backends/route.h"
 #include "core/base/random.h"
+#include "core/engine/channel.h"
 #include "core/engine/measure.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"
@@ -153,6 +154,17 @@ TEST(an_error_stops_the_run_and_keeps_what_was_measured)
     }
 }
 
+TEST(a_files_failed_flush_is_not_blamed_on_the_disk_alone)
+{
+    const struct request flush = {.op = OP_FLUSH, .outcome = -EIO};
+    fresh((struct stop_rule){0});
+    for (sim.target.kind = TARGET_DISK; sim.target.kind <= TARGET_FILE; sim.target.kind++) {
+        request_explain(&sim.job.route, &flush, &error);
+        assert_int_equal(strstr(error.message, "another program") != NULL,
+                         sim.target.kind == TARGET_FILE);
+    }
+}
+
 TEST(a_short_or_interrupted_transfer_is_completed)
 {
     const int64_t outcomes[] = {1024, -EAGAIN};
@@ -225,6 +237,7 @@ int main(void)
         cmocka_unit_test(a_rate_out_of_reach_is_flagged),
         cmocka_unit_test(an_hours_stall_is_the_maximum_and_no_percentile_passes_it),
         cmocka_unit_test(an_error_stops_the_run_and_keeps_what_was_measured),
+        cmocka_unit_test(a_files_failed_flush_is_not_blamed_on_the_disk_alone),
         cmocka_unit_test(a_short_or_interrupted_transfer_is_completed),
         cmocka_unit_test(mixed_keeps_its_share_and_rewrite_moves_each_record_twice),
         cmocka_unit_test(the_counters_expose_a_cache_and_a_neighbour),
