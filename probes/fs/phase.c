@@ -196,7 +196,9 @@ static void blame_memory(const struct phase *phase, struct phase_verdict *verdic
 {
     const struct cpu_use *cpu = &phase->sum.cpu;
     const struct shown share = show(UNIT_FRACTION, phase_cpu_fraction(phase));
-    if (cpu->user_ns > cpu->system_ns && cpu->user_ns >= SAMPLED_NS)
+    if ((verdict->flags & (QUALITY_CONTENDED | QUALITY_CACHED)) == QUALITY_CONTENDED)
+        RULE(verdict, BOUND_CPU, "bound by the CPU: other programs left it %s of one", share.text);
+    else if (cpu->user_ns > cpu->system_ns && cpu->user_ns >= SAMPLED_NS)
         RULE(verdict, BOUND_CPU, "bound by the CPU (%s of one), mostly %s", share.text,
              phase->in_stdio ? "in libc" : "outside the kernel");
     else if (!(verdict->flags & QUALITY_CACHED))

@@ -137,7 +137,7 @@ TEST(waiting_for_a_processor_is_not_waiting_for_the_device)
     device_reads(800, 100 * MIB, 400);
     phase.starved_known = true;
     phase.starved_ns = 890 * NS_PER_MS;
-    assert_verdict("cpu", false, "CPU");
+    assert_verdict("cpu", false, "other programs left it");
     assert_true(phase_judge(&phase).flags & QUALITY_CONTENDED);
 }
 
