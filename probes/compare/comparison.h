@@ -24,11 +24,13 @@ struct contender {
 
 enum metric { METRIC_IOPS, METRIC_LATENCY, METRIC_P90, METRIC_P99, METRIC_CPU, METRIC_COUNT };
 
+enum tail_kind { TAIL_OF_REQUESTS, TAIL_OF_FLUSHES, TAIL_KINDS };
+
 struct reading {
     size_t contender;
     struct estimate estimate;
     double *rounds; /* of an interleaved run, estimate.samples of them; else NULL */
-    struct run_series runs, p90, p99; /* of saved results */
+    struct run_series runs, p90[TAIL_KINDS], p99[TAIL_KINDS]; /* of saved results */
 };
 
 /* One metric of one workload. Sparse, since saved results need have nothing in common. */

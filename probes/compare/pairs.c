@@ -5,6 +5,7 @@
 #include "probes/compare/differences.h"
 
 #define TELLING_RATIO_MOST 10.0 /* an interval past this on both sides is not worth its digits */
+#define STRIKING_RATIO 1.5      /* told even where it gets no verdict */
 #define UNSTEADY_SCATTER 0.1
 
 static void judge(const struct comparison *comparison, struct pair *pair, double confidence)
@@ -109,6 +110,7 @@ struct outcome {
     size_t count;
     size_t verdicts[VERDICT_COUNT];
     const struct pair *best, *worst; /* of those that are faster, and slower */
+    const struct pair *furthest;     /* from level, whatever its verdict */
     double low, high;                /* the ends of all their speeds' intervals */
 };
 
@@ -117,6 +119,8 @@ static void outcome_add(struct outcome *outcome, const struct pair *pair)
     const double speed = pair->speed.value;
     outcome->low = outcome->count ? fmin(outcome->low, pair->speed.low) : pair->speed.low;
     outcome->high = outcome->count ? fmax(outcome->high, pair->speed.high) : pair->speed.high;
+    if (!outcome->furthest || fabs(log(speed)) > fabs(log(outcome->furthest->speed.value)))
+        outcome->furthest = pair;
     outcome->count++;
     outcome->verdicts[pair->verdict]++;
     if (pair->verdict == VERDICT_FASTER && (!outcome->best || speed > outcome->best->speed.value))
@@ -157,9 +161,16 @@ static void add_no_verdict(struct text *out, const struct outcome *rates, const 
                            const char *other)
 {
     const size_t same = rates->verdicts[VERDICT_SAME];
+    const struct pair *furthest = rates->furthest;
     if (same == rates->count)
         text_add(out, "%s and %s are equally fast, to within %.0f%%", baseline, other,
                  100 * SAME_WITHIN);
+    else if (fabs(log(furthest->speed.value)) > log(STRIKING_RATIO))
+        text_add(out,
+                 "%s ran at %s the speed of %s in %s, but noise or drift could explain that; "
+                 "more or longer runs would tell",
+                 other, show(UNIT_RATIO, furthest->speed.value).text, baseline,
+                 furthest->row->label);
     else if (same > 0)
         text_add(
             out,

@@ -11,8 +11,8 @@
 #include "probes/compare/saved_rows.h"
 
 const char *const saved_unwanted[] = {
-    "timeline", "latency_histogram", "by_op", "phases", "cpu", "device", "views",
-    "damage",   "comparisons",       "runs",  NULL};
+    "timeline", "latency_histogram", "phases", "cpu", "device", "views",
+    "damage",   "comparisons",       "runs",   NULL};
 
 /* NULL unless it tells the target from the others: partitions of one disk share theirs. */
 static json_t *own_serial(const json_t *targets, const json_t *target)

@@ -118,6 +118,15 @@ static void add_tail(struct run_series *series, const json_t *waits, const char 
         series_add(series, json_get_number(waits, key), TAIL_DRIFT_FACTOR * scatter);
 }
 
+static void add_tails(struct reading *reading, enum tail_kind kind, const json_t *counts,
+                      const json_t *waits, double scatter)
+{
+    if (json_get_number(counts, "ios") >= P90_REQUESTS_LEAST)
+        add_tail(&reading->p90[kind], waits, "p90", scatter);
+    if (json_get_number(counts, "ios") >= P99_REQUESTS_LEAST)
+        add_tail(&reading->p99[kind], waits, "p99", scatter);
+}
+
 static void add_measurement(struct saved *saved, size_t contender, const json_t *measurement,
                             json_t *seen)
 {
@@ -134,10 +143,11 @@ static void add_measurement(struct saved *saved, size_t contender, const json_t 
     const json_t *response = json_object_get(measurement, "response_ns");
     const bool paced = json_is_object(response);
     const json_t *waits = paced ? response : json_object_get(measurement, "latency_ns");
-    if (json_get_number(measurement, "ios") >= P90_REQUESTS_LEAST)
-        add_tail(&reading->p90, waits, "p90", scatter);
-    if (json_get_number(measurement, "ios") >= P99_REQUESTS_LEAST)
-        add_tail(&reading->p99, waits, "p99", scatter);
+    const json_t *flushes = json_object_get(json_object_get(measurement, "by_op"), "sync");
+    add_tails(reading, TAIL_OF_REQUESTS, measurement, waits, scatter);
+    if (strcmp(json_get_text(measurement, "op"), "sync") != 0)
+        add_tails(reading, TAIL_OF_FLUSHES, flushes, json_object_get(flushes, "latency_ns"),
+                  scatter);
 
     const json_t *flags = json_object_get(measurement, "flags");
     for (size_t i = 0; i < json_array_size(flags); i++)
@@ -158,25 +168,28 @@ void saved_add_readings(struct saved *saved, size_t contender, const json_t *mea
 }
 
 /* Adds a row for the furthest percentile that every run of the rate's row has, if there is one. */
-static void add_tail_row(struct comparison *comparison, size_t index)
+static void add_tail_row(struct comparison *comparison, size_t index, enum tail_kind kind)
 {
     const struct row rates = comparison->rows[index];
     bool p90 = rates.reading_count > 1, p99 = p90;
     for (size_t i = 0; i < rates.reading_count; i++) {
-        p90 &= rates.readings[i].p90.count == rates.readings[i].runs.count;
-        p99 &= rates.readings[i].p99.count == rates.readings[i].runs.count;
+        p90 &= rates.readings[i].p90[kind].count == rates.readings[i].runs.count;
+        p99 &= rates.readings[i].p99[kind].count == rates.readings[i].runs.count;
     }
     if (!p90 && !p99)
         return;
-    struct text label = {0};
-    text_add(&label, "%s %s", rates.label, p99 ? "p99" : "p90");
-    struct row *row = comparison_add_row(comparison, rates.workload, text_string(&label),
+    const char *suffix = kind == TAIL_OF_FLUSHES ? " sync" : "";
+    struct text workload = {0}, label = {0};
+    text_add(&workload, "%s%s", rates.workload, suffix);
+    text_add(&label, "%s%s %s", rates.label, suffix, p99 ? "p99" : "p90");
+    struct row *row = comparison_add_row(comparison, text_string(&workload), text_string(&label),
                                          p99 ? METRIC_P99 : METRIC_P90);
-    for (size_t i = 0; i < rates.reading_count; i++) {
-        const struct run_series *tail = p99 ? &rates.readings[i].p99 : &rates.readings[i].p90;
-        row_add_reading(row, (struct reading){rates.readings[i].contender, series_estimate(tail),
-                                              .runs = *tail});
+    for (const struct reading *of = rates.readings; of < rates.readings + rates.reading_count;
+         of++) {
+        const struct run_series *tail = p99 ? &of->p99[kind] : &of->p90[kind];
+        row_add_reading(row, (struct reading){of->contender, series_estimate(tail), .runs = *tail});
     }
+    text_free(&workload);
     text_free(&label);
 }
 
@@ -223,7 +236,7 @@ void saved_finish_rows(struct saved *saved)
     find_unsteadiness(comparison);
     for (size_t i = 0; i < count; i++) {
         flag_few_trials(saved, &comparison->rows[i]);
-        if (tabled)
-            add_tail_row(comparison, i);
+        for (enum tail_kind kind = 0; tabled && kind < TAIL_KINDS; kind++)
+            add_tail_row(comparison, i, kind);
     }
 }

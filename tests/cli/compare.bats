@@ -103,6 +103,25 @@ runs() {
     says "In its slowest requests, after is slower"
 }
 
+@test "flushes have a tail of their own, which a write's latency does not show" {
+    local flushes='.measurements[].by_op.sync = {ios: 5000, latency_ns: {p90: 1e6, p99: 2e6}}'
+    FILTER=$flushes runs a 1 1.01 0.99 1 1
+    FILTER="$flushes | .measurements[].by_op.sync.latency_ns.p99 *= 3" runs b 1 1.01 0.99 1 1
+    strata compare --before a?.json --after b?.json --fail-if-slower 5% --json
+    fails_with 1 slower
+    holds '[.findings.comparisons[] | select(.verdict == "slower")] | length > 0 and
+           all((.workload | endswith(" sync")) and (.ratio - 3 | fabs) < 1e-6)'
+    says "sync p99"
+}
+
+@test "a great loss that noise could explain is still told" {
+    saved a.json 1 0.5
+    saved b.json 0.4 0.5
+    strata compare a.json b.json --json
+    verdicts_are inconclusive
+    says "b.json ran at 0.40x the speed of a.json in .* could explain that"
+}
+
 @test "--runs saves several runs in one result, which compare takes as one side" {
     strata seek . --size 1M --depth 1,2 --count 50 --runs 3 -o a.json --csv a.csv --html a.html
     exits 0
