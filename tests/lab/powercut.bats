@@ -64,5 +64,5 @@ cuts() { seq "$([ -n "${FULL:-}" ] && echo 50 || echo 2)"; }
     exits 0
     holds '.findings.verdict == "kept"'
     jq -se 'all(.[].findings; .reverted == 0) and any(.[]; .findings.damaged_at_rest > 0 and
-        any(.summary[]; contains("write hole")))' "$RECORDS"/degraded-array-*.out
+        any(.summary[]; contains("write hole")))' "$RECORDS"/degraded-array-*[0-9].out
 }

@@ -147,7 +147,7 @@ finds_no_array() {
 @test "members with long queues are driven from one queue, healthy and degraded" {
     only_when_full
     finds queued 32 8 raid5
-    holds '.measurements[0].backend == "io_uring"'
+    holds '.measurements[0].backend == "libaio"'
     finds queued-degraded 32 8
 }
 
