@@ -7,6 +7,7 @@
 
 #define TAIL_LEAST_IOS 10 /* beyond a percentile, for it to be more than luck */
 #define HELD_SHARE 0.85   /* of the ceiling, which an overloaded target must still do */
+#define DISTURBED_RATIO 4 /* of mean latencies; chance seldom does that to a lighter load */
 
 static const struct axis load_axis = {"offered IOPS", UNIT_PER_S, false};
 
@@ -221,6 +222,28 @@ static void warn_if_ceiling_sank(struct result *result, const struct load_findin
                     show(UNIT_PER_S, heaviest->iops).text);
 }
 
+/* The points are in order of load. */
+static void warn_if_disturbed(struct result *result, const struct load_point *first,
+                              const struct load_point *end)
+{
+    const struct load_point *worst = NULL;
+    for (const struct load_point *at = first; at < end; at++) {
+        if (at->ios < STEP_LEAST_IOS)
+            continue;
+        if (worst && worst->mean_ns > DISTURBED_RATIO * at->mean_ns) {
+            result_warn(result, "disturbed",
+                        "the mean latency was %s at %s IOPS, but only %s at %s. The target or the "
+                        "machine stalled in the lighter step, so the curve is uncertain: run it "
+                        "again, with a longer --time",
+                        show(UNIT_NS, worst->mean_ns).text,
+                        show(UNIT_PER_S, worst->offered_iops).text, show(UNIT_NS, at->mean_ns).text,
+                        show(UNIT_PER_S, at->offered_iops).text);
+            return;
+        }
+        worst = worst && worst->mean_ns > at->mean_ns ? worst : at;
+    }
+}
+
 void report_load(struct result *result, const struct load_setup *setup,
                  const struct load_findings *measured)
 {
@@ -252,6 +275,7 @@ void report_load(struct result *result, const struct load_setup *setup,
     }
     warn_if_ceiling_sank(result, &findings);
     warn_if_steps_are_short(result, setup, &findings);
+    warn_if_disturbed(result, findings.points, beside);
     if (findings.flags & QUALITY_CACHED)
         result_conclude(result, "Some or all of this is the speed of memory, and not of a disk.");
 }

@@ -1,5 +1,6 @@
 /* `load` on simulated devices, against queueing theory. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
@@ -16,6 +17,7 @@ struct server {
     double service_ns, write_ns;
     bool exponential;
     uint64_t halves_at_ns; /* its speed; 0: never */
+    uint64_t stalls_at_ns; /* once, for half a second; 0: never */
     struct random random;
     uint64_t free_ns;
 
@@ -45,6 +47,10 @@ static uint64_t serve(void *model, struct request *request, uint64_t now_ns)
     double time_ns = request->op == OP_WRITE ? server.write_ns : server.service_ns;
     time_ns *= server.exponential ? -log1p(-random_unit(&server.random)) : 1;
     time_ns *= server.halves_at_ns && now_ns > server.halves_at_ns ? 2 : 1;
+    if (server.stalls_at_ns && now_ns > server.stalls_at_ns) {
+        server.stalls_at_ns = 0;
+        time_ns += 0.5e9;
+    }
     return server.free_ns = max_u64(server.free_ns, now_ns) + (uint64_t)time_ns;
 }
 
@@ -115,6 +121,15 @@ static double finding(const struct result *result, const char *key)
     return json_get_number(result_part(result, "findings"), key);
 }
 
+static bool is_disturbed(const struct result *result)
+{
+    const json_t *warnings = result_part(result, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        if (strcmp(json_get_text(json_array_get(warnings, i), "code"), "disturbed") == 0)
+            return true;
+    return false;
+}
+
 TEST(long_steps_match_theory)
 {
     for (int exponential = 0; exponential < 2; exponential++) {
@@ -141,6 +156,7 @@ TEST(long_steps_match_theory)
 TEST(the_rate_at_a_latency_target_is_within_a_tenth)
 {
     double worst = 0;
+    int false_alarms = 0;
     for (uint64_t seed = 0; seed < CASES; seed++) {
         struct random random = {seed};
         server = (struct server){.service_ns = 1e6 * pow(10, random_unit(&random)) * 0.5};
@@ -154,10 +170,20 @@ TEST(the_rate_at_a_latency_target_is_within_a_tenth)
         const double off =
             finding(&result, "within_latency_iops") / (load * 1e9 / server.service_ns) - 1;
         worst = fmax(worst, fabs(off));
+        false_alarms += is_disturbed(&result);
         result_free(&result);
     }
-    print_message("the worst was off by %.1f%%\n", 100 * worst);
-    assert_true(worst <= 0.1);
+    print_message("the worst was off by %.1f%%; %d false alarms\n", 100 * worst, false_alarms);
+    assert_true(worst <= 0.1 && false_alarms <= CASES / 100);
+}
+
+TEST(a_step_that_a_stall_spoils_is_warned_of)
+{
+    server = (struct server){1e6, .stalls_at_ns = 4 * STEP_NS};
+    struct load_findings findings;
+    struct result result = run_load((struct load_setup){.step_ns = STEP_NS}, 1, &findings);
+    assert_true(is_disturbed(&result));
+    result_free(&result);
 }
 
 TEST(a_target_that_no_load_meets_gives_zero_and_one_that_all_meet_the_ceiling)
@@ -225,6 +251,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(long_steps_match_theory),
         cmocka_unit_test(the_rate_at_a_latency_target_is_within_a_tenth),
+        cmocka_unit_test(a_step_that_a_stall_spoils_is_warned_of),
         cmocka_unit_test(a_target_that_no_load_meets_gives_zero_and_one_that_all_meet_the_ceiling),
         cmocka_unit_test(a_writer_delays_reads_by_its_requests),
         cmocka_unit_test(a_ceiling_that_was_a_burst_is_said_to_be_one),
