@@ -170,15 +170,23 @@ static bool counts_flushes(const char *disk)
     return strcmp(cache, "write back") == 0 && sysfs_has(disk, "mq") && fields >= FLUSH_FIELDS;
 }
 
+/* A parity array that lacks a member passes on no request itself: its own thread does that. */
+static bool is_degraded_parity(const char *disk)
+{
+    return sysfs_has(disk, "md/stripe_cache_size") && sysfs_number(disk, "md/degraded", 0) > 0;
+}
+
 void lower_devices_describe(const struct lower_devices *lower, struct target *target)
 {
+    bool degraded_parity = false;
     target->write_back = lower->count > 0;
     for (const struct lower_device *at = lower->at; at < lower->at + lower->count; at++) {
         const char *disk = at->disk_sysfs;
         const bool mapped = sysfs_has(disk, "dm");
         target->on_volume = target->on_volume || mapped || sysfs_has(disk, "md");
         target->thin = target->thin || at->metadata;
-        if (at->bottom && !at->metadata &&
+        degraded_parity = degraded_parity || is_degraded_parity(disk);
+        if (at->bottom && !at->metadata && !degraded_parity &&
             sysfs_number(disk, "queue/nr_requests", SHALLOW_REQUESTS) < SHALLOW_REQUESTS)
             target->shallow = true;
         /* Multipath makes flushes of its own, which its paths then count as writes. */

@@ -95,7 +95,8 @@ static void uring_submit(struct queue *queue, struct request *const *requests, u
         } else {
             prepare_other(queue, entry, request);
         }
-        entry->flags = queue->entry_flags;
+        /* A volume may refuse for ever a request that must not wait, if no disk has room for it. */
+        entry->flags = queue->entry_flags | (request->retries ? IOSQE_ASYNC : 0);
         if (request->via) {
             entry->fd = request->via->descriptor;
             entry->flags &= (uint8_t)~IOSQE_FIXED_FILE;

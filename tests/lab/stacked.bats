@@ -28,6 +28,17 @@ ran() {
     holds 'any(.warnings[]; .code == "slow-backend" and (.message | test("io_uring.*stripe cache")))'
 }
 
+@test "auto leaves the waiting to a degraded array's own thread" {
+    recorded degraded-auto
+    holds '.measurements[0].backend == "libaio"'
+}
+
+@test "a request that a striped volume refuses to io_uring is no failure of the disk" {
+    recorded refused
+    exits 0
+    holds '.measurements[0].bytes == 4 * 1048576'
+}
+
 @test "md with iostats off is counted at its members, and their parity is no other traffic" {
     ran no-iostats
     holds '.measurements[0].device.read_ios == 100'
