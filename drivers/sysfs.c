@@ -88,6 +88,13 @@ bool sysfs_of_number(const char *class_name, dev_t number, char resolved[PATH_MA
     return sysfs_resolve(directory, name, resolved);
 }
 
+bool sysfs_of_block(const char *number, char resolved[PATH_MAX])
+{
+    char directory[PATH_MAX];
+    text_format(directory, sizeof directory, "%s/sys/dev/block", root);
+    return strchr(number, ':') && sysfs_resolve(directory, number, resolved);
+}
+
 void sysfs_whole_disk(const char *directory, char disk[PATH_MAX])
 {
     const size_t length = sysfs_has(directory, "partition")

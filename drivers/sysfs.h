@@ -24,6 +24,9 @@ bool sysfs_resolve(const char *directory, const char *name, char resolved[PATH_M
 /* The resolved directory of a device number; `class_name` is "block" or "char". */
 bool sysfs_of_number(const char *class_name, dev_t number, char resolved[PATH_MAX]);
 
+/* The same for a block device's number in words, "8:16". False for any other word. */
+bool sysfs_of_block(const char *number, char resolved[PATH_MAX]);
+
 /* The whole disk's directory, given its own or a partition's. */
 void sysfs_whole_disk(const char *directory, char disk[PATH_MAX]);
 

@@ -43,12 +43,9 @@ static bool skip_list(char **words)
 /* "8:16" */
 static struct volume *take_device(struct volume *volume, char **words)
 {
-    char numbers[PATH_MAX], sysfs[PATH_MAX];
+    char sysfs[PATH_MAX];
     const char *device = strsep(words, " ");
-    text_format(numbers, sizeof numbers, "%s/sys/dev/block", system_root());
-    return device && strchr(device, ':') && sysfs_resolve(numbers, device, sysfs)
-               ? volume_member(volume, sysfs)
-               : NULL;
+    return device && sysfs_of_block(device, sysfs) ? volume_member(volume, sysfs) : NULL;
 }
 
 /* "8:16 2048" */

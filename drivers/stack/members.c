@@ -4,31 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/memory.h"
-#include "drivers/map/dm_query.h"
-
-#define WORDS_LIMIT 600 /* dm-raid has up to 253 members, of two devices each */
-
-struct words {
-    char *text;
-    size_t count;
-    const char *at[WORDS_LIMIT];
-};
-
-static void split_words(const char *line, struct words *words)
-{
-    char *rest = NULL;
-    words->text = must_copy(line);
-    words->count = 0;
-    for (const char *word = strtok_r(words->text, " ", &rest); word && words->count < WORDS_LIMIT;
-         word = strtok_r(NULL, " ", &rest))
-        words->at[words->count++] = word;
-}
-
-static const char *word_at(const struct words *words, size_t index)
-{
-    return index < words->count ? words->at[index] : "";
-}
+#include "drivers/array.h"
+#include "drivers/map/dm_words.h"
 
 /* The entry of the member named `name`, among those that follow the volume's. */
 static json_t *member_named(const struct walk *walk, size_t volume_index, const char *name)
@@ -44,9 +21,8 @@ static json_t *member_named(const struct walk *walk, size_t volume_index, const 
 
 static json_t *member_numbered(const struct walk *walk, size_t volume_index, const char *number)
 {
-    char numbers[PATH_MAX], directory[PATH_MAX];
-    text_format(numbers, sizeof numbers, "%s/sys/dev/block", system_root());
-    return strchr(number, ':') && sysfs_resolve(numbers, number, directory)
+    char directory[PATH_MAX];
+    return sysfs_of_block(number, directory)
                ? member_named(walk, volume_index, sysfs_name(directory))
                : NULL;
 }
@@ -78,6 +54,26 @@ static bool is_past_redundancy(const char *level, uint64_t members, uint64_t mis
     return missing > 0 && missing >= members;
 }
 
+static void describe_condition(struct walk *walk, json_t *array,
+                               const struct array_condition *condition, bool broken)
+{
+    if (condition->degraded) {
+        entry_say(array, "degraded");
+        note_slowdown(walk,
+                      "%s is degraded: it lacks %s of its %s members, whose work falls on "
+                      "the others.",
+                      entry_name(array), show_count(condition->degraded).text,
+                      show_count(condition->slots).text);
+    }
+    if (condition->activity) {
+        entry_say(array, "%s", condition->activity);
+        note_slowdown(walk, "%s is %s, which competes with every request.", entry_name(array),
+                      condition->activity);
+    }
+    if (broken || is_past_redundancy(condition->level, condition->slots, condition->degraded))
+        mark_failed(walk, array);
+}
+
 static void describe_md_member(const struct walk *walk, json_t *member, const char *directory)
 {
     char state[WORD_BYTES];
@@ -107,14 +103,13 @@ void describe_md_members(struct walk *walk, size_t index, const char *directory)
     }
     sysfs_list_free(&entries);
     sysfs_text(directory, "md/array_state", state, sizeof state);
-    if (strcmp(state, "broken") == 0 ||
-        is_past_redundancy(json_get_text(array, "level"), entry_count(array, "members"),
-                           entry_count(array, "degraded")))
-        mark_failed(walk, array);
+    struct array_condition condition;
+    md_array_read(directory, &condition);
+    describe_condition(walk, array, &condition, strcmp(state, "broken") == 0);
 }
 
 /* Each path is "8:16 A 0": its number, active or failed, and how often it has failed. */
-static void describe_paths(struct walk *walk, size_t index, const struct words *status)
+static void describe_paths(struct walk *walk, size_t index, const struct dm_words *status)
 {
     for (size_t i = 0; i + 2 < status->count; i++) {
         json_t *path = member_numbered(walk, index, status->at[i]);
@@ -126,59 +121,32 @@ static void describe_paths(struct walk *walk, size_t index, const struct words *
     }
 }
 
-/* `health` has a letter for each member: A if it is in step, a if it is catching up. */
-static uint64_t describe_health(struct walk *walk, size_t index, const char *health,
-                                const struct words *devices, size_t first, size_t step)
+static bool describe_dm_array(struct walk *walk, size_t index, const char *directory)
 {
-    uint64_t missing = 0;
-    for (size_t i = 0; health[i]; i++) {
-        const bool failed = health[i] != 'A' && health[i] != 'a';
-        missing += failed;
-        set_state(member_numbered(walk, index, word_at(devices, first + i * step)),
-                  failed ? "failed" : "active");
-    }
-    json_t *volume = json_array_get(walk->stack, index);
-    json_put(volume, "degraded", json_count(missing));
-    if (missing)
-        entry_say(volume, "degraded");
-    return missing;
+    struct array_condition condition;
+    struct dm_members members;
+    if (!dm_array_read(directory, &condition, &members))
+        return false;
+    for (uint32_t i = 0; i < condition.slots; i++)
+        set_state(member_numbered(walk, index, members.at[i].number),
+                  member_state_name(members.at[i].state));
+    json_t *array = json_array_get(walk->stack, index);
+    json_put(array, "degraded", json_count(condition.degraded));
+    json_put(array, "sync_action", json_text(condition.sync_action));
+    describe_condition(walk, array, &condition, false);
+    return true;
 }
 
-/* The status is "LEVEL COUNT HEALTH ..."; the table ends in each member's metadata and data. */
-static void describe_dm_raid(struct walk *walk, size_t index, const char *directory,
-                             const struct words *status)
-{
-    const char *health = word_at(status, 2);
-    struct dm_lines lines;
-    struct words table;
-    split_words(dm_query(directory, DM_TABLE, &lines) && lines.count ? lines.at->parameters : "",
-                &table);
-    const size_t first = table.count - (size_t)min_u64(table.count, 2 * strlen(health)) + 1;
-    const uint64_t missing = describe_health(walk, index, health, &table, first, 2);
-    if (is_past_redundancy(word_at(status, 0), strlen(health), missing))
-        mark_failed(walk, json_array_get(walk->stack, index));
-    free(table.text);
-    dm_lines_free(&lines);
-}
-
-/* That needs root. Only a volume of one line can be any of these. */
+/* That needs root. */
 void describe_dm_members(struct walk *walk, size_t index, const char *directory)
 {
-    struct dm_lines lines;
-    if (!dm_query(directory, DM_STATUS, &lines))
+    if (describe_dm_array(walk, index, directory))
         return;
-    const char *type = lines.count == 1 ? lines.at->type : "";
-    struct words status;
-    split_words(*type ? lines.at->parameters : "", &status);
-    if (strcmp(type, "multipath") == 0)
+    struct dm_words status;
+    dm_words_read(directory, DM_STATUS, &status);
+    if (strcmp(status.type, "multipath") == 0)
         describe_paths(walk, index, &status);
-    else if (strcmp(type, "raid") == 0)
-        describe_dm_raid(walk, index, directory, &status);
-    else if (strcmp(type, "mirror") == 0) /* "COUNT DEVICE... RATIO 1 HEALTH" */
-        describe_health(walk, index, word_at(&status, strtoul(word_at(&status, 0), NULL, 10) + 3),
-                        &status, 1, 1);
-    free(status.text);
-    dm_lines_free(&lines);
+    dm_words_free(&status);
 }
 
 /* The kernel hides the paths of a namespace behind one node, whose subsystem lists controllers. */

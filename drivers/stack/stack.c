@@ -120,7 +120,7 @@ static void add_device(struct walk *walk, uint32_t depth, const char *directory,
     if (strcmp(kind, "dm") == 0) {
         describe_dm(walk, entry, directory);
     } else if (strcmp(kind, "md") == 0) {
-        describe_md(walk, entry, directory);
+        describe_md(entry, directory);
     } else if (strcmp(kind, "loop") == 0) {
         describe_loop(entry, directory);
         if (!walk->briefly)

@@ -78,34 +78,7 @@ void describe_dm(struct walk *walk, json_t *entry, const char *directory)
     }
 }
 
-static void describe_md_health(struct walk *walk, json_t *entry, const char *directory)
-{
-    static const struct {
-        const char *action, *doing;
-    } chores[] = {
-        {"recover", "rebuilding"},  {"resync", "resynchronising"}, {"reshape", "reshaping"},
-        {"check", "being checked"}, {"repair", "being repaired"},
-    };
-    const uint64_t missing = entry_copy_number(entry, "degraded", directory, "md/degraded", 1);
-    if (missing) {
-        entry_say(entry, "degraded");
-        note_slowdown(walk,
-                      "%s is degraded: it lacks %s of its %s members, whose work falls on "
-                      "the others.",
-                      entry_name(entry), show_count(missing).text,
-                      show_count(entry_count(entry, "members")).text);
-    }
-    const char *action = entry_copy_text(entry, "sync_action", directory, "md/sync_action");
-    for (size_t i = 0; i < COUNT_OF(chores); i++) {
-        if (strcmp(action, chores[i].action) != 0)
-            continue;
-        entry_say(entry, "%s", chores[i].doing);
-        note_slowdown(walk, "%s is %s, which competes with every request.", entry_name(entry),
-                      chores[i].doing);
-    }
-}
-
-void describe_md(struct walk *walk, json_t *entry, const char *directory)
+void describe_md(json_t *entry, const char *directory)
 {
     const char *level = entry_copy_text(entry, "level", directory, "md/level");
     const uint64_t members = entry_copy_number(entry, "members", directory, "md/raid_disks", 1);
@@ -113,6 +86,8 @@ void describe_md(struct walk *walk, json_t *entry, const char *directory)
         entry_copy_number(entry, "chunk_bytes", directory, "md/chunk_size", 1);
     entry_copy_number(entry, "stripe_cache_entries", directory, "md/stripe_cache_size", 1);
     entry_copy_text(entry, "consistency_policy", directory, "md/consistency_policy");
+    entry_copy_number(entry, "degraded", directory, "md/degraded", 1);
+    entry_copy_text(entry, "sync_action", directory, "md/sync_action");
 
     if (*level)
         entry_say(entry, "%s of %s", level, show_count(members).text);
@@ -121,7 +96,6 @@ void describe_md(struct walk *walk, json_t *entry, const char *directory)
     if (chunk_bytes)
         entry_say(entry, "%s chunks", show_bytes(chunk_bytes).text);
     say_size(entry);
-    describe_md_health(walk, entry, directory);
 }
 
 void describe_loop(json_t *entry, const char *directory)

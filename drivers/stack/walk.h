@@ -45,7 +45,7 @@ bool find_ancestor(const char *directory, const char *prefix, char found[PATH_MA
 void describe_queue(struct walk *walk, json_t *entry, const char *directory);
 void describe_partition(struct walk *walk, json_t *entry, const char *directory);
 void describe_dm(struct walk *walk, json_t *entry, const char *directory);
-void describe_md(struct walk *walk, json_t *entry, const char *directory);
+void describe_md(json_t *entry, const char *directory);
 void describe_loop(json_t *entry, const char *directory);
 void describe_disk(struct walk *walk, json_t *entry, const char *directory);
 

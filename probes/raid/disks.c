@@ -13,27 +13,21 @@
 #define LEAST_READS 5
 #define LEAST_TOTAL_NS 1e7 /* the kernel gives whole milliseconds */
 
-static enum disk_state state_of(const char *member, int slot)
+static enum member_state state_of(const char *member, int slot)
 {
     char state[LINE_BYTES];
     sysfs_text(member, "state", state, sizeof state);
     if (strstr(state, "faulty"))
-        return DISK_FAILED;
-    return slot < 0 ? DISK_SPARE : strstr(state, "in_sync") ? DISK_ACTIVE : DISK_REBUILDING;
+        return MEMBER_FAILED;
+    return slot < 0 ? MEMBER_SPARE : strstr(state, "in_sync") ? MEMBER_ACTIVE : MEMBER_REBUILDING;
 }
 
-/* `member` is md's directory for it. A volume, such as an encrypted one, may lie in between. */
+/* `block` is the member's directory. A volume, such as an encrypted one, may lie in between. */
 static void mark_member(struct array_disks *disks, const struct lower_devices *lower,
-                        const char *member)
+                        const char *block, int slot, enum member_state state)
 {
-    char block[PATH_MAX], text[LINE_BYTES];
-    if (!sysfs_resolve(member, "block", block))
-        return;
     struct lower_devices under = {0};
     lower_devices_add(&under, block);
-    const int slot = sysfs_text(member, "slot", text, sizeof text) && isdigit((uint8_t)*text)
-                         ? (int)strtol(text, NULL, 10)
-                         : -1;
     for (struct array_disk *disk = disks->at; disk < disks->at + disks->count; disk++) {
         for (size_t i = 0; i < under.count; i++) {
             if (strcmp(under.at[i].sysfs, disk->lower->sysfs) != 0)
@@ -41,51 +35,59 @@ static void mark_member(struct array_disks *disks, const struct lower_devices *l
             for (size_t j = 0; j < lower->count; j++)
                 disk->member = strcmp(lower->at[j].sysfs, block) ? disk->member : &lower->at[j];
             disk->slot = slot;
-            disk->state = state_of(member, slot);
+            disk->state = state;
         }
     }
     lower_devices_free(&under);
 }
 
-static const char *activity_of(const char *action)
+static void keep_if_worst(struct array_disks *disks, const char *array,
+                          const struct array_condition *condition)
 {
-    static const char *const words[][2] = {
-        {"recover", "rebuilding"},  {"resync", "resynchronising"}, {"reshape", "reshaping"},
-        {"check", "being checked"}, {"repair", "being repaired"},
-    };
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcmp(action, words[i][0]) == 0)
-            return words[i][1];
-    return NULL;
+    const uint32_t worst = disks->condition.degraded;
+    if (*disks->name && condition->degraded <= worst && (worst || !condition->activity))
+        return;
+    text_format(disks->name, sizeof disks->name, "%s", sysfs_name(array));
+    disks->condition = *condition;
 }
 
-static void read_condition(struct array_disks *disks, const char *array)
+/* `member` is md's directory for it. */
+static void mark_md_member(struct array_disks *disks, const struct lower_devices *lower,
+                           const char *member)
 {
-    char action[sizeof disks->sync_action], completed[LINE_BYTES], *total;
-    sysfs_text(array, "md/sync_action", action, sizeof action);
-    const uint32_t degraded = (uint32_t)sysfs_number(array, "md/degraded", 0);
-    if (*disks->md && degraded <= disks->degraded && (disks->degraded || !activity_of(action)))
-        return;
-    text_format(disks->md, sizeof disks->md, "%s", sysfs_name(array));
-    text_format(disks->sync_action, sizeof disks->sync_action, "%s", action);
-    disks->slots = (uint32_t)sysfs_number(array, "md/raid_disks", 0);
-    disks->degraded = degraded;
-    disks->activity = activity_of(action);
-    sysfs_text(array, "md/sync_completed", completed, sizeof completed); /* "32648 / 522240" */
-    const double done = strtod(completed, &total);
-    disks->progress = text_starts_with(total, " /") ? done / strtod(total + 2, NULL) : NAN;
+    char block[PATH_MAX], text[LINE_BYTES];
+    const int slot = sysfs_text(member, "slot", text, sizeof text) && isdigit((uint8_t)*text)
+                         ? (int)strtol(text, NULL, 10)
+                         : -1;
+    if (sysfs_resolve(member, "block", block))
+        mark_member(disks, lower, block, slot, state_of(member, slot));
 }
 
 static void read_md(struct array_disks *disks, const struct lower_devices *lower, const char *array)
 {
-    struct sysfs_list entries = {0};
-    if (!sysfs_list(array, "md", &entries))
+    struct array_condition condition;
+    if (!md_array_read(array, &condition))
         return;
+    struct sysfs_list entries = {0};
+    sysfs_list(array, "md", &entries);
     for (size_t i = 0; i < entries.count; i++)
         if (text_starts_with(sysfs_name(entries.paths[i]), "dev-"))
-            mark_member(disks, lower, entries.paths[i]);
+            mark_md_member(disks, lower, entries.paths[i]);
     sysfs_list_free(&entries);
-    read_condition(disks, array);
+    keep_if_worst(disks, array, &condition);
+}
+
+static void read_dm(struct array_disks *disks, const struct lower_devices *lower, const char *array)
+{
+    struct array_condition condition;
+    struct dm_members members;
+    char block[PATH_MAX];
+    if (!dm_array_read(array, &condition, &members))
+        return;
+    for (uint32_t slot = 0; slot < condition.slots; slot++)
+        if (sysfs_of_block(members.at[slot].number, block))
+            mark_member(disks, lower, block, (int)slot, members.at[slot].state);
+    keep_if_worst(disks, array, &condition);
 }
 
 static int by_slot(const void *left, const void *right)
@@ -113,8 +115,10 @@ void array_disks_read(const struct target *target, struct array_disks *disks)
         text_format(disk->node, sizeof disk->node, "%s", node);
     }
     /* From the top down, so that of nested arrays the lowest gives the slot. */
-    for (size_t i = 0; i < lower->count; i++)
+    for (size_t i = 0; i < lower->count; i++) {
         read_md(disks, lower, lower->at[i].disk_sysfs);
+        read_dm(disks, lower, lower->at[i].disk_sysfs);
+    }
     qsort(disks->at, disks->count, sizeof *disks->at, by_slot);
 }
 
@@ -148,7 +152,7 @@ uint64_t disks_that_served(const struct array_disks *disks, const struct disk_re
 {
     uint64_t background = UINT64_MAX, served = 0, ours = 0, stray = 0;
     for (size_t i = 0; i < disks->count; i++) /* a rebuild reads all active disks alike */
-        if (disks->at[i].state == DISK_ACTIVE)
+        if (disks->at[i].state == MEMBER_ACTIVE)
             background = min_u64(background, reads->of[i]);
     for (size_t i = 0; i < disks->count; i++) {
         const uint64_t excess = reads->of[i] - min_u64(reads->of[i], background);
@@ -197,7 +201,7 @@ struct disk_latencies disks_compare(const struct array_disks *disks,
     }
     for (size_t i = 0; i < disks->count; i++) {
         latencies.read_ns[i] = sample_median(each[i], LATENCY_ROUNDS);
-        latencies.known &= latencies.read_ns[i] > 0 || disks->at[i].state != DISK_ACTIVE;
+        latencies.known &= latencies.read_ns[i] > 0 || disks->at[i].state != MEMBER_ACTIVE;
     }
     latencies.typical_ns = typical_ns(latencies.read_ns, disks->count);
     return latencies;

@@ -1,37 +1,33 @@
-/* The disks under an array as the system knows them, and what md says of its condition. */
+/* The disks under an array as the system knows them, and what the kernel says of its condition. */
 #ifndef STRATA_PROBES_RAID_DISKS_H
 #define STRATA_PROBES_RAID_DISKS_H
 
 #include "core/base/text.h"
+#include "drivers/array.h"
 #include "drivers/device.h"
 #include "drivers/identity.h"
 
 #define ARRAY_DISKS_MAX 64
 
-enum disk_state { DISK_ACTIVE, DISK_REBUILDING, DISK_FAILED, DISK_SPARE };
-
 struct array_disk {
     const struct lower_device *lower;
-    const struct lower_device *member; /* what md was given: the same, or a volume on it */
+    const struct lower_device *member; /* what the array was given: the same, or a volume on it */
     char node[64];
     struct disk_identity identity;
     int slot; /* md's "RaidDevice"; -1 if it has none */
-    enum disk_state state;
+    enum member_state state;
 };
 
 struct array_disks {
     size_t count; /* 0 behind a card, which shows one disk */
     struct array_disk at[ARRAY_DISKS_MAX];
 
-    /* Of the md array under the target that is worst off. */
-    char md[32]; /* its name; "" if there is none */
-    uint32_t slots, degraded;
-    char sync_action[16];
-    const char *activity; /* that action in words, as in "rebuilding"; NULL if it is idle */
-    double progress;      /* of the activity; NAN if unknown */
+    /* Of the software array under the target that is worst off. */
+    char name[32]; /* "" if there is none */
+    struct array_condition condition;
 };
 
-/* Reads sysfs only. The disks come in the order of their slots. */
+/* Opens no disk. The disks come in the order of their slots. */
 void array_disks_read(const struct target *target, struct array_disks *disks);
 
 /* Adds "/dev/sdd (slot 3, bay 7, serial Z1X2)", or as much of it as is known. */

@@ -76,7 +76,7 @@ static void note_new_failures(struct raid_state *raid)
 {
     struct array_disks now;
     array_disks_read(raid->job.route.target, &now);
-    if (now.degraded <= raid->disks.degraded)
+    if (now.condition.degraded <= raid->disks.condition.degraded)
         return;
     raid->disks = now; /* in another order, so what was noted by index is void */
     raid->latencies = (struct disk_latencies){0};

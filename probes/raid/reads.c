@@ -125,10 +125,10 @@ bool raid_may_be_pairs(const struct raid_state *raid)
 /* The system may know better than to call it a single drive. */
 static const char *why_no_layout(const struct raid_state *raid, const char *otherwise)
 {
-    if (raid->disks.activity)
+    if (raid->disks.condition.activity)
         return "Timing could not find the geometry, because md's own requests compete with the "
                "reads that look for it.";
-    if (raid->disks.degraded)
+    if (raid->disks.condition.degraded)
         return "Timing could not find the geometry, because the array is degraded: a read of what "
                "is missing keeps all other members busy, which blurs them together.";
     if (strcmp(raid->declared.geometry.level, "raid1") == 0)
@@ -224,7 +224,8 @@ bool raid_reads(struct raid_state *raid, struct error *error)
         conclude_chunk(raid);
         conclude_members(raid);
     } else if (ok && !interrupt_signal() &&
-               (!raid->limit_ns || raid->disks.degraded || raid->disks.activity)) {
+               (!raid->limit_ns || raid->disks.condition.degraded ||
+                raid->disks.condition.activity)) {
         raid->why_no_chunk = why_no_layout(raid, RAID_CUT_SHORT);
     }
     return ok;

@@ -46,8 +46,6 @@ static void show_collisions(const struct layout *layout, struct result *result)
         view_add_map_cell(map, layout->cells[i]);
 }
 
-static const char *const state_names[] = {"active", "rebuilding", "failed", "spare"};
-
 /* A mirror's row has no single slot or serial number: the table of disks has them. */
 static void report_member(const struct raid_state *raid, uint32_t index, struct table *table)
 {
@@ -62,7 +60,7 @@ static void report_member(const struct raid_state *raid, uint32_t index, struct 
               field_count("offset", "first chunk at", UNIT_COUNT,
                           raid->job.offset + layout_column_offset(&raid->layout, index)),
               field_text("device", raid->disks.count > 1 ? "device" : NULL, disk->node),
-              field_number("slot", *raid->disks.md ? "slot" : NULL, UNIT_COUNT,
+              field_number("slot", *raid->disks.name ? "slot" : NULL, UNIT_COUNT,
                            disk->slot < 0 ? NAN : (double)disk->slot),
               field_text("serial", NULL, disk->identity.serial), field_flag("slow", NULL, slow),
               field_flag("missing", NULL, missing),
@@ -86,19 +84,19 @@ static void report_disks(const struct raid_state *raid, struct result *result)
     bool bays = false;
     for (size_t i = 0; i < disks->count; i++)
         bays |= *disks->at[i].identity.bay != '\0';
-    for (size_t i = 0; i < disks->count && (disks->count > 1 || *disks->md); i++) {
+    for (size_t i = 0; i < disks->count && (disks->count > 1 || *disks->name); i++) {
         const struct array_disk *disk = &disks->at[i];
         double member = NAN;
         for (uint32_t column = 0; raid->members.known && column < raid->layout.columns; column++)
             member = raid->members.disks[column] >> i & 1 ? column : member;
         TABLE_ROW(
             &table, field_text("device", "device", disk->node),
-            field_number("slot", *disks->md ? "slot" : NULL, UNIT_COUNT,
+            field_number("slot", *disks->name ? "slot" : NULL, UNIT_COUNT,
                          disk->slot < 0 ? NAN : (double)disk->slot),
             field_text("bay", bays ? "bay" : NULL, disk->identity.bay),
             field_text("serial", "serial", disk->identity.serial),
-            field_text("state", *disks->md ? "state" : NULL,
-                       *disks->md ? state_names[disk->state] : NULL),
+            field_text("state", *disks->name ? "state" : NULL,
+                       *disks->name ? member_state_name(disk->state) : NULL),
             field_nonzero("read_ns", "a read takes", UNIT_NS, (uint64_t)raid->latencies.read_ns[i]),
             field_flag("slow", NULL, raid->latencies.slow >> i & 1),
             field_number("member", NULL, UNIT_COUNT, member));

@@ -23,7 +23,7 @@ static bool add_disk_names(struct text *text, const struct array_disks *disks, u
 }
 
 static void add_disks_in_state(struct text *text, const struct array_disks *disks,
-                               enum disk_state state, const char *words)
+                               enum member_state state, const char *words)
 {
     for (const struct array_disk *disk = disks->at; disk < disks->at + disks->count; disk++) {
         if (disk->state != state)
@@ -36,31 +36,33 @@ static void add_disks_in_state(struct text *text, const struct array_disks *disk
 
 static void add_empty_slots(struct text *text, const struct array_disks *disks)
 {
-    for (int slot = 0; slot < (int)disks->slots && disks->count < ARRAY_DISKS_MAX; slot++) {
+    for (int slot = 0; slot < (int)disks->condition.slots && disks->count < ARRAY_DISKS_MAX;
+         slot++) {
         bool taken = false;
         for (size_t i = 0; i < disks->count; i++)
-            taken |= disks->at[i].slot == slot && disks->at[i].state != DISK_FAILED;
+            taken |= disks->at[i].slot == slot && disks->at[i].state != MEMBER_FAILED;
         if (!taken)
             text_add(text, "; slot %d is empty", slot);
     }
 }
 
-static void lead_with_md(const struct array_disks *disks, struct result *result)
+static void lead_with_condition(const struct array_disks *disks, struct result *result)
 {
     struct text text = {0};
-    text_add(&text, "%s is ", disks->md);
-    if (disks->degraded)
-        text_add(&text, "DEGRADED%s", disks->activity ? " and " : "");
-    if (disks->activity)
-        text_add(&text, "%s", disks->activity);
-    if (disks->activity && isfinite(disks->progress))
-        text_add(&text, " (%s done)", show(UNIT_FRACTION, disks->progress).text);
-    if (disks->degraded) {
-        text_add(&text, ": it lacks %u of its %u members", disks->degraded, disks->slots);
+    text_add(&text, "%s is ", disks->name);
+    if (disks->condition.degraded)
+        text_add(&text, "DEGRADED%s", disks->condition.activity ? " and " : "");
+    if (disks->condition.activity)
+        text_add(&text, "%s", disks->condition.activity);
+    if (disks->condition.activity && isfinite(disks->condition.progress))
+        text_add(&text, " (%s done)", show(UNIT_FRACTION, disks->condition.progress).text);
+    if (disks->condition.degraded) {
+        text_add(&text, ": it lacks %u of its %u members", disks->condition.degraded,
+                 disks->condition.slots);
         add_empty_slots(&text, disks);
     }
-    add_disks_in_state(&text, disks, DISK_FAILED, "has failed");
-    add_disks_in_state(&text, disks, DISK_REBUILDING, "is being filled");
+    add_disks_in_state(&text, disks, MEMBER_FAILED, "has failed");
+    add_disks_in_state(&text, disks, MEMBER_REBUILDING, "is being filled");
     result_conclude(result, "%s.", text_string(&text));
     text_free(&text);
 }
@@ -70,27 +72,27 @@ void raid_report_condition(const struct raid_state *raid, struct result *result)
     const struct array_disks *disks = &raid->disks;
     const char *path = raid->job.route.target->path;
     const bool mapped = raid->layout.outcome == LAYOUT_FOUND;
-    FIELDS_SAVE(
-        result_find(result, "state", json_object()),
-        field_number("degraded", NULL, UNIT_COUNT, *disks->md ? (double)disks->degraded : NAN),
-        field_text("sync_action", NULL, disks->sync_action),
-        field_number("measured_missing", NULL, UNIT_COUNT,
-                     mapped ? (double)raid->layout.missing : NAN));
-    if (disks->degraded || disks->activity)
-        lead_with_md(disks, result);
+    FIELDS_SAVE(result_find(result, "state", json_object()),
+                field_number("degraded", NULL, UNIT_COUNT,
+                             *disks->name ? (double)disks->condition.degraded : NAN),
+                field_text("sync_action", NULL, disks->condition.sync_action),
+                field_number("measured_missing", NULL, UNIT_COUNT,
+                             mapped ? (double)raid->layout.missing : NAN));
+    if (disks->condition.degraded || disks->condition.activity)
+        lead_with_condition(disks, result);
     else if (measured_missing(raid))
         result_conclude(result,
                         "%s seems DEGRADED: the chunks of %u of its %u members are read from all "
                         "the others.",
                         path, raid->layout.missing, raid->layout.columns);
-    if (disks->degraded || measured_missing(raid))
+    if (disks->condition.degraded || measured_missing(raid))
         result_warn(result, "degraded",
                     "%s: these are the figures of a degraded array. To see the cost, compare "
                     "this run with a healthy one",
                     path);
-    if (disks->activity)
+    if (disks->condition.activity)
         result_warn(result, "rebuilding", "%s: %s is %s, which slows every figure here", path,
-                    disks->md, disks->activity);
+                    disks->name, disks->condition.activity);
 }
 
 static void report_slow(const struct raid_state *raid, struct text *name, bool named,
@@ -144,8 +146,8 @@ static const char *conclude_untimed(const struct raid_state *raid, struct result
         result_conclude(result,
                         "%s members could not be timed one by one, so a slow one would not show. "
                         "To look for it: strata compare %s %s%s",
-                        *disks->md ? "md reports no fault, but the" : "The", disks->at[0].node,
-                        disks->at[1].node, disks->count > 2 ? " ..." : "");
+                        *disks->name ? "The kernel reports no fault, but the" : "The",
+                        disks->at[0].node, disks->at[1].node, disks->count > 2 ? " ..." : "");
     return "inconclusive";
 }
 
@@ -153,18 +155,19 @@ static const char *conclude(const struct raid_state *raid, bool disagrees, struc
 {
     const struct array_disks *disks = &raid->disks;
     const bool slow = report_slow_members(raid, result);
-    if (disks->activity)
-        result_conclude(result, "Do not accept it yet: run this again when md has finished.");
-    else if (disks->degraded || measured_missing(raid))
+    if (disks->condition.activity)
+        result_conclude(result, "Do not accept it yet: run this again when %s has finished.",
+                        disks->name);
+    else if (disks->condition.degraded || measured_missing(raid))
         result_conclude(
             result,
             "Do not accept it: %sreplace what is missing, let it rebuild, and run this again.",
-            disks->degraded ? "" : "ask the controller which disk has failed, ");
-    if (disks->degraded || measured_missing(raid))
+            disks->condition.degraded ? "" : "ask the controller which disk has failed, ");
+    if (disks->condition.degraded || measured_missing(raid))
         return "degraded";
-    if (disks->activity || slow)
+    if (disks->condition.activity || slow)
         return slow ? "slow-member" : "rebuilding";
-    if ((!raid->members.known && !(raid->latencies.known && *disks->md)) || raid->failed)
+    if ((!raid->members.known && !(raid->latencies.known && *disks->name)) || raid->failed)
         return raid->failed ? "inconclusive" : conclude_untimed(raid, result);
     if (raid->scaling_flags[0] & QUALITY_CACHED)
         return "inconclusive";

@@ -62,6 +62,32 @@ finds_no_array() {
     never_says 'No array found|Fit to accept'
 }
 
+@test "LVM's arrays are found degraded or rebuilding, by raid and by info" {
+    recorded lvm-degraded
+    holds '.summary[0] | test("is DEGRADED: it lacks 1 of its 3 members; slot 1 is empty[.]$")'
+    holds '.findings | .verdict == "degraded" and [.disks[].device] == ["/dev/lb", "/dev/la"]'
+    recorded lvm-rebuilding
+    holds '.summary[0] | test("is DEGRADED and rebuilding.*/dev/la [(]slot 2[)] is being filled")'
+    recorded lvm-degraded-info
+    says 'is degraded: it lacks 1 of its 3 members'
+    recorded lvm-rebuilding-info
+    says 'is rebuilding, which competes'
+}
+
+@test "an LVM array that is only getting in step lacks no member, nor does a healthy one" {
+    local name
+    for name in lvm-resync lvm-mirror; do
+        recorded "$name"
+        holds '.findings | .verdict == "rebuilding" and .state.degraded == 0'
+        recorded "$name-info"
+        says 'is resynchronising'
+    done
+    recorded lvm-healthy
+    holds '.findings.state | .degraded == 0 and .sync_action == "idle"'
+    recorded lvm-healthy-info
+    never_says 'is degraded|competes'
+}
+
 @test "RAID5: a small write costs two reads and two writes, a full stripe no read" {
     only_when_full
     recorded raid5

@@ -14,7 +14,7 @@ TEST(reads_name_a_disk_or_a_mirror_even_during_a_rebuild)
     assert_int_equal(disks_that_served(&four, &(struct disk_reads){.of = {0, 0, 80, 1}}, 80), 4);
     assert_int_equal(disks_that_served(&four, &(struct disk_reads){.of = {45, 35, 0, 0}}, 80), 3);
     struct array_disks rebuilding = four;
-    rebuilding.at[1].state = DISK_REBUILDING;
+    rebuilding.at[1].state = MEMBER_REBUILDING;
     assert_int_equal(
         disks_that_served(&rebuilding, &(struct disk_reads){.of = {300, 0, 303, 381}}, 80), 8);
 }

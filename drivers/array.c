@@ -1,0 +1,116 @@
+#include "drivers/array.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "core/base/text.h"
+#include "drivers/map/dm_words.h"
+
+#define LINE_BYTES 128
+
+const char *member_state_name(enum member_state state)
+{
+    static const char *const names[] = {"active", "rebuilding", "failed", "spare"};
+    return names[state];
+}
+
+/* `completed` is "32648 / 522240", with or without the spaces. */
+static double share_done(const char *completed)
+{
+    const char *slash = strchr(completed, '/');
+    return slash ? strtod(completed, NULL) / strtod(slash + 1, NULL) : NAN;
+}
+
+static void set_action(struct array_condition *condition, const char *action, const char *completed)
+{
+    static const char *const words[][2] = {
+        {"recover", "rebuilding"},  {"resync", "resynchronising"}, {"reshape", "reshaping"},
+        {"check", "being checked"}, {"repair", "being repaired"},
+    };
+    text_format(condition->sync_action, sizeof condition->sync_action, "%s", action);
+    condition->progress = share_done(completed);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcmp(action, words[i][0]) == 0)
+            condition->activity = words[i][1];
+}
+
+bool md_array_read(const char *directory, struct array_condition *condition)
+{
+    char action[LINE_BYTES], completed[LINE_BYTES];
+    *condition = (struct array_condition){
+        .slots = (uint32_t)sysfs_number(directory, "md/raid_disks", 0),
+        .degraded = (uint32_t)sysfs_number(directory, "md/degraded", 0),
+    };
+    sysfs_text(directory, "md/level", condition->level, sizeof condition->level);
+    sysfs_text(directory, "md/sync_action", action, sizeof action);
+    sysfs_text(directory, "md/sync_completed", completed, sizeof completed);
+    set_action(condition, action, completed);
+    return sysfs_has(directory, "md");
+}
+
+/* A letter for each slot: A if it is in step, a if not yet. In a resync all have a. */
+static void read_health(const char *health, struct array_condition *condition,
+                        struct dm_members *members)
+{
+    const bool rebuilding = strcmp(condition->sync_action, "recover") == 0 && strchr(health, 'A');
+    condition->slots = (uint32_t)strnlen(health, DM_MEMBERS_LIMIT);
+    for (uint32_t i = 0; i < condition->slots; i++) {
+        const enum member_state state = !strchr("Aa", health[i])         ? MEMBER_FAILED
+                                        : health[i] == 'a' && rebuilding ? MEMBER_REBUILDING
+                                                                         : MEMBER_ACTIVE;
+        members->at[i].state = state;
+        condition->degraded += state != MEMBER_ACTIVE;
+    }
+}
+
+static void read_numbers(const struct dm_words *words, size_t first, size_t step, uint32_t slots,
+                         struct dm_members *members)
+{
+    for (uint32_t i = 0; i < slots; i++)
+        text_format(members->at[i].number, sizeof members->at[i].number, "%s",
+                    dm_word(words, first + i * step));
+}
+
+/* "LEVEL COUNT HEALTH DONE/TOTAL ACTION". The table ends in each member's metadata and data. */
+static void read_raid(const char *directory, const struct dm_words *status,
+                      struct array_condition *condition, struct dm_members *members)
+{
+    text_format(condition->level, sizeof condition->level, "%s", dm_word(status, 0));
+    set_action(condition, dm_word(status, 4), dm_word(status, 3));
+    read_health(dm_word(status, 2), condition, members);
+    struct dm_words table;
+    dm_words_read(directory, DM_TABLE, &table);
+    const size_t devices = (size_t)min_u64(table.count, 2 * (uint64_t)condition->slots);
+    read_numbers(&table, table.count - devices + 1, 2, condition->slots, members);
+    dm_words_free(&table);
+}
+
+/* "COUNT DEVICE... DONE/TOTAL 1 HEALTH". With a failed leg it stays behind, and copies nothing. */
+static void read_mirror(const struct dm_words *status, struct array_condition *condition,
+                        struct dm_members *members)
+{
+    const size_t count = strtoul(dm_word(status, 0), NULL, 10);
+    const char *completed = dm_word(status, count + 1);
+    read_health(dm_word(status, count + 3), condition, members);
+    set_action(condition, !condition->degraded && share_done(completed) < 1 ? "resync" : "idle",
+               completed);
+    read_numbers(status, 1, 1, condition->slots, members);
+}
+
+bool dm_array_read(const char *directory, struct array_condition *condition,
+                   struct dm_members *members)
+{
+    *condition = (struct array_condition){0};
+    if (!sysfs_has(directory, "dm"))
+        return false;
+    struct dm_words status;
+    dm_words_read(directory, DM_STATUS, &status);
+    if (strcmp(status.type, "raid") == 0)
+        read_raid(directory, &status, condition, members);
+    else if (strcmp(status.type, "mirror") == 0)
+        read_mirror(&status, condition, members);
+    dm_words_free(&status);
+    return condition->slots > 0;
+}

@@ -1,0 +1,35 @@
+/* The condition of a software array: md, or device-mapper's raid and mirror, which LVM uses. */
+#ifndef STRATA_DRIVERS_ARRAY_H
+#define STRATA_DRIVERS_ARRAY_H
+
+#include "drivers/sysfs.h"
+
+#define DM_MEMBERS_LIMIT 253
+
+struct array_condition {
+    char level[32];
+    uint32_t slots;
+    uint32_t degraded; /* slots that are empty, have failed or are still being filled */
+    char sync_action[16];
+    const char *activity; /* that action in words, as in "rebuilding"; NULL if it is idle */
+    double progress;      /* of the activity; NAN if unknown */
+};
+
+enum member_state { MEMBER_ACTIVE, MEMBER_REBUILDING, MEMBER_FAILED, MEMBER_SPARE };
+
+/* By slot. md's members have directories in sysfs instead. */
+struct dm_members {
+    struct dm_member {
+        char number[24]; /* "253:4", or "-" if the slot is empty */
+        enum member_state state;
+    } at[DM_MEMBERS_LIMIT];
+};
+
+const char *member_state_name(enum member_state state);
+
+/* Each is false if the device with this directory is no such array. Asking dm needs root. */
+bool md_array_read(const char *directory, struct array_condition *condition);
+bool dm_array_read(const char *directory, struct array_condition *condition,
+                   struct dm_members *members);
+
+#endif
