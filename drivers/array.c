@@ -1,18 +1,18 @@
 #include "drivers/array.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
-#include "drivers/map/dm_words.h"
 
 #define LINE_BYTES 128
 
 const char *member_state_name(enum member_state state)
 {
-    static const char *const names[] = {"active", "rebuilding", "failed", "spare"};
+    static const char *const names[] = {"active", "rebuilding", "failed", "spare", "journal"};
     return names[state];
 }
 
@@ -38,16 +38,37 @@ static void set_action(struct array_condition *condition, const char *action, co
 
 bool md_array_read(const char *directory, struct array_condition *condition)
 {
+    *condition = (struct array_condition){0};
+    if (!sysfs_has(directory, "md"))
+        return false;
     char action[LINE_BYTES], completed[LINE_BYTES];
-    *condition = (struct array_condition){
-        .slots = (uint32_t)sysfs_number(directory, "md/raid_disks", 0),
-        .degraded = (uint32_t)sysfs_number(directory, "md/degraded", 0),
-    };
+    condition->slots = (uint32_t)sysfs_number(directory, "md/raid_disks", 0);
+    condition->degraded = (uint32_t)sysfs_number(directory, "md/degraded", 0);
     sysfs_text(directory, "md/level", condition->level, sizeof condition->level);
     sysfs_text(directory, "md/sync_action", action, sizeof action);
     sysfs_text(directory, "md/sync_completed", completed, sizeof completed);
     set_action(condition, action, completed);
-    return sysfs_has(directory, "md");
+    return true;
+}
+
+int md_member_slot(const char *member)
+{
+    char text[LINE_BYTES];
+    sysfs_text(member, "slot", text, sizeof text);
+    return isdigit((uint8_t)*text) ? (int)strtol(text, NULL, 10) : -1;
+}
+
+enum member_state md_member_state(const char *member)
+{
+    char state[LINE_BYTES];
+    sysfs_text(member, "state", state, sizeof state);
+    if (strstr(state, "faulty"))
+        return MEMBER_FAILED;
+    if (strstr(state, "journal"))
+        return MEMBER_JOURNAL;
+    if (!strstr(state, "spare"))
+        return MEMBER_ACTIVE;
+    return md_member_slot(member) < 0 ? MEMBER_SPARE : MEMBER_REBUILDING;
 }
 
 /* A letter for each slot: A if it is in step, a if not yet. In a resync all have a. */
@@ -99,18 +120,13 @@ static void read_mirror(const struct dm_words *status, struct array_condition *c
     read_numbers(status, 1, 1, condition->slots, members);
 }
 
-bool dm_array_read(const char *directory, struct array_condition *condition,
-                   struct dm_members *members)
+bool dm_array_read(const char *directory, const struct dm_words *status,
+                   struct array_condition *condition, struct dm_members *members)
 {
     *condition = (struct array_condition){0};
-    if (!sysfs_has(directory, "dm"))
-        return false;
-    struct dm_words status;
-    dm_words_read(directory, DM_STATUS, &status);
-    if (strcmp(status.type, "raid") == 0)
-        read_raid(directory, &status, condition, members);
-    else if (strcmp(status.type, "mirror") == 0)
-        read_mirror(&status, condition, members);
-    dm_words_free(&status);
+    if (strcmp(status->type, "raid") == 0)
+        read_raid(directory, status, condition, members);
+    else if (strcmp(status->type, "mirror") == 0)
+        read_mirror(status, condition, members);
     return condition->slots > 0;
 }

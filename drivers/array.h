@@ -2,6 +2,7 @@
 #ifndef STRATA_DRIVERS_ARRAY_H
 #define STRATA_DRIVERS_ARRAY_H
 
+#include "drivers/map/dm_words.h"
 #include "drivers/sysfs.h"
 
 #define DM_MEMBERS_LIMIT 253
@@ -15,7 +16,7 @@ struct array_condition {
     double progress;      /* of the activity; NAN if unknown */
 };
 
-enum member_state { MEMBER_ACTIVE, MEMBER_REBUILDING, MEMBER_FAILED, MEMBER_SPARE };
+enum member_state { MEMBER_ACTIVE, MEMBER_REBUILDING, MEMBER_FAILED, MEMBER_SPARE, MEMBER_JOURNAL };
 
 /* By slot. md's members have directories in sysfs instead. */
 struct dm_members {
@@ -27,9 +28,13 @@ struct dm_members {
 
 const char *member_state_name(enum member_state state);
 
-/* Each is false if the device with this directory is no such array. Asking dm needs root. */
+/* Each is false if the device with this directory is no such array. */
 bool md_array_read(const char *directory, struct array_condition *condition);
-bool dm_array_read(const char *directory, struct array_condition *condition,
-                   struct dm_members *members);
+bool dm_array_read(const char *directory, const struct dm_words *status,
+                   struct array_condition *condition, struct dm_members *members);
+
+/* `member` is md's directory for it, md/dev-NAME. The slot is -1 if it has none. */
+int md_member_slot(const char *member);
+enum member_state md_member_state(const char *member);
 
 #endif

@@ -27,13 +27,13 @@ static json_t *member_numbered(const struct walk *walk, size_t volume_index, con
                : NULL;
 }
 
-static void set_state(json_t *member, const char *state)
+static void set_state(json_t *member, enum member_state state)
 {
     if (!member)
         return;
-    json_put(member, "member_state", json_text(state));
-    if (strcmp(state, "active") != 0)
-        entry_say(member, "%s", strcmp(state, "failed") == 0 ? "FAILED" : state);
+    json_put(member, "member_state", json_text(member_state_name(state)));
+    if (state != MEMBER_ACTIVE)
+        entry_say(member, "%s", state == MEMBER_FAILED ? "FAILED" : member_state_name(state));
 }
 
 static void mark_failed(struct walk *walk, json_t *array)
@@ -57,6 +57,10 @@ static bool is_past_redundancy(const char *level, uint64_t members, uint64_t mis
 static void describe_condition(struct walk *walk, json_t *array,
                                const struct array_condition *condition, bool broken)
 {
+    if (*condition->sync_action) { /* a level with no redundancy has neither */
+        json_put(array, "degraded", json_count(condition->degraded));
+        json_put(array, "sync_action", json_text(condition->sync_action));
+    }
     if (condition->degraded) {
         entry_say(array, "degraded");
         note_slowdown(walk,
@@ -76,14 +80,7 @@ static void describe_condition(struct walk *walk, json_t *array,
 
 static void describe_md_member(const struct walk *walk, json_t *member, const char *directory)
 {
-    char state[WORD_BYTES];
-    sysfs_text(directory, "state", state, sizeof state);
-    const bool has_slot = sysfs_number(directory, "slot", UINT64_MAX) != UINT64_MAX;
-    set_state(member, strstr(state, "faulty")    ? "failed"
-                      : strstr(state, "journal") ? "journal"
-                      : !strstr(state, "spare")  ? "active"
-                      : has_slot                 ? "rebuilding"
-                                                 : "spare");
+    set_state(member, md_member_state(directory));
     if (walk->counting && member)
         entry_copy_number(member, "corrected_reads", directory, "errors", 1);
 }
@@ -113,7 +110,7 @@ static void describe_paths(struct walk *walk, size_t index, const struct dm_word
 {
     for (size_t i = 0; i + 2 < status->count; i++) {
         json_t *path = member_numbered(walk, index, status->at[i]);
-        set_state(path, strcmp(status->at[i + 1], "F") == 0 ? "failed" : "active");
+        set_state(path, strcmp(status->at[i + 1], "F") == 0 ? MEMBER_FAILED : MEMBER_ACTIVE);
         if (path)
             json_put(path, "is_path", json_true());
         if (path && walk->counting)
@@ -121,31 +118,27 @@ static void describe_paths(struct walk *walk, size_t index, const struct dm_word
     }
 }
 
-static bool describe_dm_array(struct walk *walk, size_t index, const char *directory)
+static void describe_dm_array(struct walk *walk, size_t index, const char *directory,
+                              const struct dm_words *status)
 {
     struct array_condition condition;
     struct dm_members members;
-    if (!dm_array_read(directory, &condition, &members))
-        return false;
+    if (!dm_array_read(directory, status, &condition, &members))
+        return;
     for (uint32_t i = 0; i < condition.slots; i++)
-        set_state(member_numbered(walk, index, members.at[i].number),
-                  member_state_name(members.at[i].state));
-    json_t *array = json_array_get(walk->stack, index);
-    json_put(array, "degraded", json_count(condition.degraded));
-    json_put(array, "sync_action", json_text(condition.sync_action));
-    describe_condition(walk, array, &condition, false);
-    return true;
+        set_state(member_numbered(walk, index, members.at[i].number), members.at[i].state);
+    describe_condition(walk, json_array_get(walk->stack, index), &condition, false);
 }
 
 /* That needs root. */
 void describe_dm_members(struct walk *walk, size_t index, const char *directory)
 {
-    if (describe_dm_array(walk, index, directory))
-        return;
     struct dm_words status;
     dm_words_read(directory, DM_STATUS, &status);
     if (strcmp(status.type, "multipath") == 0)
         describe_paths(walk, index, &status);
+    else
+        describe_dm_array(walk, index, directory, &status);
     dm_words_free(&status);
 }
 

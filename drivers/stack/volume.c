@@ -86,8 +86,6 @@ void describe_md(json_t *entry, const char *directory)
         entry_copy_number(entry, "chunk_bytes", directory, "md/chunk_size", 1);
     entry_copy_number(entry, "stripe_cache_entries", directory, "md/stripe_cache_size", 1);
     entry_copy_text(entry, "consistency_policy", directory, "md/consistency_policy");
-    entry_copy_number(entry, "degraded", directory, "md/degraded", 1);
-    entry_copy_text(entry, "sync_action", directory, "md/sync_action");
 
     if (*level)
         entry_say(entry, "%s of %s", level, show_count(members).text);

@@ -1,26 +1,14 @@
 #include "probes/raid/disks.h"
 
-#include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "core/stats/interval.h"
 
-#define LINE_BYTES 128
 #define SLOW_LATENCY_RATIO 2
 #define LEAST_READS 5
 #define LEAST_TOTAL_NS 1e7 /* the kernel gives whole milliseconds */
-
-static enum member_state state_of(const char *member, int slot)
-{
-    char state[LINE_BYTES];
-    sysfs_text(member, "state", state, sizeof state);
-    if (strstr(state, "faulty"))
-        return MEMBER_FAILED;
-    return slot < 0 ? MEMBER_SPARE : strstr(state, "in_sync") ? MEMBER_ACTIVE : MEMBER_REBUILDING;
-}
 
 /* `block` is the member's directory. A volume, such as an encrypted one, may lie in between. */
 static void mark_member(struct array_disks *disks, const struct lower_devices *lower,
@@ -51,16 +39,15 @@ static void keep_if_worst(struct array_disks *disks, const char *array,
     disks->condition = *condition;
 }
 
-/* `member` is md's directory for it. */
+/* `member` is md's directory for it. A journal holds no slot, and is listed as a spare. */
 static void mark_md_member(struct array_disks *disks, const struct lower_devices *lower,
                            const char *member)
 {
-    char block[PATH_MAX], text[LINE_BYTES];
-    const int slot = sysfs_text(member, "slot", text, sizeof text) && isdigit((uint8_t)*text)
-                         ? (int)strtol(text, NULL, 10)
-                         : -1;
+    char block[PATH_MAX];
+    const enum member_state state = md_member_state(member);
     if (sysfs_resolve(member, "block", block))
-        mark_member(disks, lower, block, slot, state_of(member, slot));
+        mark_member(disks, lower, block, md_member_slot(member),
+                    state == MEMBER_JOURNAL ? MEMBER_SPARE : state);
 }
 
 static void read_md(struct array_disks *disks, const struct lower_devices *lower, const char *array)
@@ -79,10 +66,16 @@ static void read_md(struct array_disks *disks, const struct lower_devices *lower
 
 static void read_dm(struct array_disks *disks, const struct lower_devices *lower, const char *array)
 {
+    if (!sysfs_has(array, "dm"))
+        return;
+    struct dm_words status;
     struct array_condition condition;
     struct dm_members members;
     char block[PATH_MAX];
-    if (!dm_array_read(array, &condition, &members))
+    dm_words_read(array, DM_STATUS, &status);
+    const bool is_array = dm_array_read(array, &status, &condition, &members);
+    dm_words_free(&status);
+    if (!is_array)
         return;
     for (uint32_t slot = 0; slot < condition.slots; slot++)
         if (sysfs_of_block(members.at[slot].number, block))
