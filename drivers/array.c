@@ -58,13 +58,20 @@ int md_member_slot(const char *member)
     return isdigit((uint8_t)*text) ? (int)strtol(text, NULL, 10) : -1;
 }
 
+bool md_member_is_journal(const char *member)
+{
+    char state[LINE_BYTES];
+    sysfs_text(member, "state", state, sizeof state);
+    return strstr(state, "journal") != NULL;
+}
+
 enum member_state md_member_state(const char *member)
 {
     char state[LINE_BYTES];
     sysfs_text(member, "state", state, sizeof state);
     if (strstr(state, "faulty"))
         return MEMBER_FAILED;
-    if (strstr(state, "journal"))
+    if (md_member_is_journal(member))
         return MEMBER_JOURNAL;
     if (!strstr(state, "spare"))
         return MEMBER_ACTIVE;
@@ -129,4 +136,17 @@ bool dm_array_read(const char *directory, const struct dm_words *status,
     else if (strcmp(status->type, "mirror") == 0)
         read_mirror(status, condition, members);
     return condition->slots > 0;
+}
+
+struct array_condition array_condition_of(const char *directory)
+{
+    struct array_condition condition;
+    if (md_array_read(directory, &condition) || !sysfs_has(directory, "dm"))
+        return condition;
+    struct dm_words status;
+    struct dm_members members;
+    dm_words_read(directory, DM_STATUS, &status);
+    dm_array_read(directory, &status, &condition, &members);
+    dm_words_free(&status);
+    return condition;
 }

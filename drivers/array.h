@@ -33,8 +33,12 @@ bool md_array_read(const char *directory, struct array_condition *condition);
 bool dm_array_read(const char *directory, const struct dm_words *status,
                    struct array_condition *condition, struct dm_members *members);
 
+/* Of either kind. All zero if it is neither. */
+struct array_condition array_condition_of(const char *directory);
+
 /* `member` is md's directory for it, md/dev-NAME. The slot is -1 if it has none. */
 int md_member_slot(const char *member);
 enum member_state md_member_state(const char *member);
+bool md_member_is_journal(const char *member); /* even if it has failed */
 
 #endif

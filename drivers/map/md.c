@@ -78,21 +78,6 @@ static void map_slots(struct volume *volume, struct slot *slots, uint32_t disks,
     }
 }
 
-static void read_condition(struct volume *volume)
-{
-    char action[16];
-    const bool degraded = sysfs_number(volume->sysfs, "md/degraded", 0) > 0;
-    volume->syncing = sysfs_text(volume->sysfs, "md/sync_action", action, sizeof action) &&
-                      strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0;
-    if (volume->syncing && strcmp(action, "recover") == 0)
-        text_format(volume->condition, sizeof volume->condition, "rebuilding");
-    else if (volume->syncing)
-        text_format(volume->condition, sizeof volume->condition, "%sbusy with a %s",
-                    degraded ? "degraded and " : "", action);
-    else if (degraded)
-        text_format(volume->condition, sizeof volume->condition, "degraded");
-}
-
 /* They take no requests any more, and may not even open. */
 static void drop_faulty_members(struct volume *volume)
 {
@@ -108,7 +93,6 @@ void md_describe(struct volume *volume)
 {
     char reshape[32];
     sysfs_text(volume->sysfs, "md/level", volume->kind, sizeof volume->kind);
-    read_condition(volume);
     drop_faulty_members(volume);
     if (sysfs_text(volume->sysfs, "md/reshape_position", reshape, sizeof reshape) &&
         strcmp(reshape, "none") != 0) {

@@ -7,6 +7,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
+#include "drivers/array.h"
 #include "drivers/lower.h"
 #include "drivers/sysfs.h"
 
@@ -145,6 +146,18 @@ static void describe_other(struct volume *volume)
     volume_unmap(volume, "strata cannot map the addresses of %s", volume->kind);
 }
 
+static void describe_condition(struct volume *volume)
+{
+    const struct array_condition array = array_condition_of(volume->sysfs);
+    const bool lacking = array.degraded && strcmp(array.sync_action, "recover") != 0;
+    volume->syncing = array.activity != NULL;
+    if (volume->syncing)
+        text_format(volume->condition, sizeof volume->condition, "%s%s",
+                    lacking ? "degraded and " : "", array.activity);
+    else if (array.degraded)
+        text_format(volume->condition, sizeof volume->condition, "degraded");
+}
+
 static void describe_whole(struct volume *volume)
 {
     struct sysfs_list slaves = {0};
@@ -154,6 +167,7 @@ static void describe_whole(struct volume *volume)
     sysfs_list_free(&slaves);
 
     text_format(volume->name, sizeof volume->name, "%s", sysfs_name(volume->sysfs));
+    describe_condition(volume);
     if (sysfs_has(volume->sysfs, "md"))
         md_describe(volume);
     else if (sysfs_has(volume->sysfs, "dm"))

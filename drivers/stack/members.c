@@ -78,9 +78,13 @@ static void describe_condition(struct walk *walk, json_t *array,
         mark_failed(walk, array);
 }
 
-static void describe_md_member(const struct walk *walk, json_t *member, const char *directory)
+static void describe_md_member(struct walk *walk, const json_t *array, json_t *member,
+                               const char *directory)
 {
-    set_state(member, md_member_state(directory));
+    const enum member_state state = md_member_state(directory);
+    set_state(member, state);
+    if (state == MEMBER_FAILED && md_member_is_journal(directory))
+        note_slowdown(walk, "%s can take no writes: its journal has failed.", entry_name(array));
     if (walk->counting && member)
         entry_copy_number(member, "corrected_reads", directory, "errors", 1);
 }
@@ -95,7 +99,7 @@ void describe_md_members(struct walk *walk, size_t index, const char *directory)
         const char *name = sysfs_name(entries.paths[i]);
         if (text_starts_with(name, "dev-") &&
             !json_object_get(member_named(walk, index, name + strlen("dev-")), "member_state"))
-            describe_md_member(walk, member_named(walk, index, name + strlen("dev-")),
+            describe_md_member(walk, array, member_named(walk, index, name + strlen("dev-")),
                                entries.paths[i]);
     }
     sysfs_list_free(&entries);

@@ -7,6 +7,7 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/engine/thread_group.h"
+#include "drivers/array.h"
 #include "drivers/sysfs.h"
 
 static void add_disk(struct disk_set *set, const char *node)
@@ -22,10 +23,10 @@ static void add_device(struct disk_set *set, const struct lower_device *lower)
 {
     char node[PATH_MAX];
     const char *disk = lower->disk_sysfs;
-    const uint64_t missing = sysfs_number(disk, "md/degraded", 0);
+    const uint32_t missing = array_condition_of(disk).degraded;
     if (missing > 0)
         json_put(set->degraded, disk,
-                 json_textf("The array %s is degraded: it lacks %" PRIu64 " member%s",
+                 json_textf("The array %s is degraded: it lacks %" PRIu32 " member%s",
                             sysfs_name(disk), missing, missing > 1 ? "s" : ""));
     /* The paths of an NVMe namespace have no nodes: it is asked itself. */
     if ((lower->bottom || strstr(disk, "/nvme-subsystem/")) && !sysfs_number(disk, "hidden", 0) &&

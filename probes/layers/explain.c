@@ -173,6 +173,14 @@ static void say_slow_member(const struct stack_levels *levels, enum level level,
                  show_time(slowest_ns).text, show_time(fastest_ns).text);
 }
 
+/* With the settings that pace an array's own work. */
+static const char *wait_behind(const struct volume *array)
+{
+    return sysfs_has(array->sysfs, "md")
+               ? ", and requests wait behind that work (md/sync_speed_min and _max)"
+               : ", and requests wait behind that work (lvchange --maxrecoveryrate)";
+}
+
 void explain_volumes(const struct stack_levels *levels, const struct outcome *outcome,
                      struct text *clue)
 {
@@ -187,9 +195,7 @@ void explain_volumes(const struct stack_levels *levels, const struct outcome *ou
     EACH_DEVICE (device, levels)
         if (device->volume->condition[0])
             text_add(clue, " %s is %s%s.", device->volume->name, device->volume->condition,
-                     device->volume == blamed && blamed->syncing
-                         ? ", and requests wait behind that work (md/sync_speed_min and _max)"
-                         : "");
+                     device->volume == blamed && blamed->syncing ? wait_behind(blamed) : "");
 }
 
 static void say_bottom(const struct stack_levels *levels, const struct outcome *outcome,

@@ -39,15 +39,13 @@ static void keep_if_worst(struct array_disks *disks, const char *array,
     disks->condition = *condition;
 }
 
-/* `member` is md's directory for it. A journal holds no slot, and is listed as a spare. */
+/* `member` is md's directory for it. */
 static void mark_md_member(struct array_disks *disks, const struct lower_devices *lower,
                            const char *member)
 {
     char block[PATH_MAX];
-    const enum member_state state = md_member_state(member);
     if (sysfs_resolve(member, "block", block))
-        mark_member(disks, lower, block, md_member_slot(member),
-                    state == MEMBER_JOURNAL ? MEMBER_SPARE : state);
+        mark_member(disks, lower, block, md_member_slot(member), md_member_state(member));
 }
 
 static void read_md(struct array_disks *disks, const struct lower_devices *lower, const char *array)

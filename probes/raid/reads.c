@@ -126,8 +126,8 @@ bool raid_may_be_pairs(const struct raid_state *raid)
 static const char *why_no_layout(const struct raid_state *raid, const char *otherwise)
 {
     if (raid->disks.condition.activity)
-        return "Timing could not find the geometry, because md's own requests compete with the "
-               "reads that look for it.";
+        return "Timing could not find the geometry, because the array's own requests compete with "
+               "the reads that look for it.";
     if (raid->disks.condition.degraded)
         return "Timing could not find the geometry, because the array is degraded: a read of what "
                "is missing keeps all other members busy, which blurs them together.";

@@ -10,6 +10,15 @@ static uint32_t measured_missing(const struct raid_state *raid)
     return raid->layout.outcome == LAYOUT_FOUND ? raid->layout.missing : 0;
 }
 
+/* As a bit for each. The array is whole all the same if a spare took over, or it is the journal. */
+static uint64_t failed_disks(const struct array_disks *disks)
+{
+    uint64_t failed = 0;
+    for (size_t i = 0; i < disks->count; i++)
+        failed |= (uint64_t)(disks->at[i].state == MEMBER_FAILED) << i;
+    return failed;
+}
+
 /* Such as "/dev/sdc (slot 1) and /dev/sdd (slot 2)". False if `which` has no bit. */
 static bool add_disk_names(struct text *text, const struct array_disks *disks, uint64_t which)
 {
@@ -151,6 +160,15 @@ static const char *conclude_untimed(const struct raid_state *raid, struct result
     return "inconclusive";
 }
 
+static void conclude_failed(const struct array_disks *disks, struct result *result)
+{
+    struct text names = {0};
+    add_disk_names(&names, disks, failed_disks(disks));
+    result_conclude(result, "Do not accept it: %s failed. Replace what failed, and run this again.",
+                    text_string(&names));
+    text_free(&names);
+}
+
 static const char *conclude(const struct raid_state *raid, bool disagrees, struct result *result)
 {
     const struct array_disks *disks = &raid->disks;
@@ -163,7 +181,9 @@ static const char *conclude(const struct raid_state *raid, bool disagrees, struc
             result,
             "Do not accept it: %sreplace what is missing, let it rebuild, and run this again.",
             disks->condition.degraded ? "" : "ask the controller which disk has failed, ");
-    if (disks->condition.degraded || measured_missing(raid))
+    else if (failed_disks(disks))
+        conclude_failed(disks, result);
+    if (disks->condition.degraded || measured_missing(raid) || failed_disks(disks))
         return "degraded";
     if (disks->condition.activity || slow)
         return slow ? "slow-member" : "rebuilding";

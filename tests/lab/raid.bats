@@ -65,13 +65,39 @@ finds_no_array() {
 @test "LVM's arrays are found degraded or rebuilding, by raid and by info" {
     recorded lvm-degraded
     holds '.summary[0] | test("is DEGRADED: it lacks 1 of its 3 members; slot 1 is empty[.]$")'
-    holds '.findings | .verdict == "degraded" and [.disks[].device] == ["/dev/lb", "/dev/la"]'
+    holds '.findings | .verdict == "degraded" and [.disks[].device] == ["/dev/db", "/dev/da"]'
     recorded lvm-rebuilding
-    holds '.summary[0] | test("is DEGRADED and rebuilding.*/dev/la [(]slot 2[)] is being filled")'
+    holds '.summary[0] | test("is DEGRADED and rebuilding.*/dev/ra [(]slot 2[)] is being filled")'
     recorded lvm-degraded-info
     says 'is degraded: it lacks 1 of its 3 members'
     recorded lvm-rebuilding-info
     says 'is rebuilding, which competes'
+}
+
+@test "health and layers know an LVM array's condition too" {
+    recorded lvm-degraded-health
+    says 'is degraded: it lacks 1 member'
+    recorded lvm-degraded-layers
+    says 'dm-[0-9]* is degraded'
+    recorded lvm-rebuilding-layers
+    says 'dm-[0-9]* is rebuilding'
+    recorded lvm-healthy-health
+    never_says 'is degraded'
+}
+
+@test "a failed disk bars acceptance, also if it is the journal or a spare took over" {
+    recorded journal
+    holds '.findings | .verdict != "degraded" and .disks[-1].state == "journal"'
+    recorded journal-failed-write
+    exits 1
+    recorded journal-failed-info
+    says 'md20 can take no writes'
+    recorded journal-failed
+    holds '.findings | .verdict == "degraded" and .state.degraded == 0'
+    holds '.summary[-1] | startswith("Do not accept it: /dev/journal failed")'
+    recorded replaced
+    holds '.findings | .verdict == "degraded" and .state.degraded == 0'
+    holds '.summary[-1] | startswith("Do not accept it: /dev/la failed")'
 }
 
 @test "an LVM array that is only getting in step lacks no member, nor does a healthy one" {
