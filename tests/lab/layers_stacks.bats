@@ -8,12 +8,13 @@ filesystems() { strengths ext4 xfs btrfs; }
 blames_volume() { blames "$1" volume && of "$1" ".kind == \"$2\" and (.device | test(\"^(dm-|md)\"))"; }
 has_rows() { of "$1" "[.layers[] | select(.name == \"volume\").kind] | join(\" \") == \"$2\""; }
 
-# finds_delay STACK ROWS: the delay is blamed, and is as long as dd finds it.
+dd_seconds() { recorded "$1-dd" && sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err; }
+
+# finds_delay STACK ROWS: the delay is blamed, and is as long as what it adds to dd's reads.
 finds_delay() {
     for fs in $(filesystems); do
         for ms in $(strengths 15 30); do
-            recorded "$1-$fs-$ms-dd"
-            seconds=$(sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err)
+            seconds="($(dd_seconds "$1-$fs-$ms") - $(dd_seconds "$1-$fs-0"))"
             recorded "$1-$fs-$ms"
             for workload in random-read write ${FULL:+create}; do
                 blames_volume "$workload" delay
