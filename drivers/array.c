@@ -71,7 +71,7 @@ enum member_state md_member_state(const char *member)
     sysfs_text(member, "state", state, sizeof state);
     if (strstr(state, "faulty"))
         return MEMBER_FAILED;
-    if (md_member_is_journal(member))
+    if (strstr(state, "journal"))
         return MEMBER_JOURNAL;
     if (!strstr(state, "spare"))
         return MEMBER_ACTIVE;

@@ -5,6 +5,7 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "drivers/array.h"
 #include "drivers/map/volume.h"
 #include "drivers/sysfs.h"
 
@@ -81,10 +82,11 @@ static void map_slots(struct volume *volume, struct slot *slots, uint32_t disks,
 /* They take no requests any more, and may not even open. */
 static void drop_faulty_members(struct volume *volume)
 {
-    char name[PATH_MAX], state[128];
+    char member[PATH_MAX];
     for (size_t i = volume->member_count; i-- > 0;) {
-        text_format(name, sizeof name, "md/dev-%s/state", sysfs_name(volume->members[i]->sysfs));
-        if (sysfs_text(volume->sysfs, name, state, sizeof state) && strstr(state, "faulty"))
+        text_format(member, sizeof member, "%s/md/dev-%s", volume->sysfs,
+                    sysfs_name(volume->members[i]->sysfs));
+        if (md_member_state(member) == MEMBER_FAILED)
             volume_drop_member(volume, volume->members[i]);
     }
 }
