@@ -216,10 +216,10 @@ counts_in() { sed -n 's/ (.*//; /created\|read$\|appended\|deleted\|files$\|writ
 
 @test "a write that finds no room is one error, and the files are removed" {
     for workload in 'bonnie -s 1' 'files --size 64K --count 10' 'postmark --size 1..64K'; do
-        status=0
+        # A pipe, so that the limit does not cut the result short.
         # shellcheck disable=SC2086 # the words are meant to be split
-        (ulimit -f 32 && exec "$STRATA" fs $workload "$WORK" --json) > >(cat >out) 2>err || status=$?
-        wait $!
+        (ulimit -f 32 && exec "$STRATA" fs $workload "$WORK" --json) 2>err | cat >out
+        status=${PIPESTATUS[0]}
         fails_with 1 no-space
         holds '(.errors | length) == 1'
         left_as_found
