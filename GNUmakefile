@@ -1,7 +1,7 @@
 # strata. `make` builds build/strata with whichever optional libraries it finds.
 # WITHOUT="liburing libaio" leaves some out. BUILD=DIR builds elsewhere.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -58,7 +58,7 @@ SOURCE_FLAGS := -std=c11 -I. -D_GNU_SOURCE -D_NETBSD_SOURCE -D_DARWIN_C_SOURCE \
                 -DSTRATA_MISSING='"$(filter lib%,$(DISABLED))"' $(JANSSON_CFLAGS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) -pthread $(CFLAGS)
 LIBRARIES := $(patsubst lib%,-l%,$(filter lib%,$(ENABLED))) $(if $(filter linux,$(SYSTEM)),-lblkid) \
-             $(JANSSON_LIBS) -lm
+             $(JANSSON_LIBS) -lm $(if $(filter linux netbsd,$(SYSTEM)),-lrt)
 # Some 32-bit processors have no 64-bit atomic instructions.
 ifeq ($(SYSTEM),linux)
 LIBRARIES += $(if $(call has_macro,stddef.h,ATOMIC_LLONG_LOCK_FREE 2),,-latomic)

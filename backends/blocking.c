@@ -18,6 +18,7 @@ static bool blocking_check(const struct route *route, bool cached, struct backen
     const bool ok = descriptor_check(route, cached, 1, traits, error);
     traits->can_discard = traits->can_zero =
         descriptor_can_modify && route->target->kind != TARGET_MEMORY;
+    traits->can_scatter = descriptor_can_modify;
     return ok;
 }
 

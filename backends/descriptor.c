@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "drivers/guard.h"
+#include "drivers/guard/guard.h"
 #include "drivers/os/os.h"
 
 bool descriptor_check(const struct route *route, bool cached, uint32_t max_depth,
@@ -11,19 +11,20 @@ bool descriptor_check(const struct route *route, bool cached, uint32_t max_depth
 {
     const struct target *target = route->target;
     if (target->passthrough_only)
-        return fail(error, STATUS_UNAVAILABLE, "backend",
-                    "the system cannot use the %u-byte sectors of %s: use --backend raw",
-                    target->logical_block_bytes, target->path);
+        return fail_advising(error, ": use {backend raw}", STATUS_UNAVAILABLE, "backend",
+                             "the system cannot use the %u-byte sectors of %s",
+                             target->logical_block_bytes, target->path);
     if (!cached && target->read_only.direct < 0)
-        return fail(error, STATUS_UNAVAILABLE, "backend",
-                    "%s allows no uncached I/O: use --backend readwrite, or --buffered",
-                    target->path);
+        return fail_advising(error, ": use {backend readwrite}, or {buffered}", STATUS_UNAVAILABLE,
+                             "backend", "%s allows no uncached I/O", target->path);
     cached = cached && !target->never_cached;
     *traits = (struct backend_traits){
         .max_depth = max_depth,
         .alignment_bytes = cached ? 1 : target->logical_block_bytes,
         .cached = cached,
         .can_fua = descriptor_can_modify,
+        .serial_discards = true,
+        .serial_zeros = true,
     };
     return true;
 }
@@ -60,9 +61,11 @@ int64_t descriptor_perform(int descriptor, const struct route *route, const stru
     uint8_t *const buffer = request->buffer + request->moved;
     const uint32_t length = request->length - request->moved;
     const uint64_t offset = request->offset + request->moved;
+    if (request->scatter && request->op <= OP_WRITE)
+        return descriptor_modify(descriptor, route, request);
     if (request->op == OP_READ)
         return os_read_at(descriptor, buffer, length, offset);
-    if (request->op == OP_WRITE && !request->fua)
+    if (request->op == OP_WRITE && !request->fua && !route->atomic)
         return os_write_at(descriptor, buffer, length, offset);
     /* Elsewhere than on Linux, os_flush is all of fsync and more. */
     if (request->op == OP_FLUSH && request->with_metadata && descriptor_can_modify)

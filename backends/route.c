@@ -1,11 +1,11 @@
 #include "backends/route.h"
 
 #include "core/base/memory.h"
-#include "drivers/guard.h"
+#include "drivers/guard/guard.h"
 
 static const struct backend *const backends[] = {
-    &readwrite_backend, &direct_backend, &libaio_backend,
-    &io_uring_backend,  &raw_backend,    &null_backend,
+    &readwrite_backend, &direct_backend, &libaio_backend, &io_uring_backend,
+    &posixaio_backend,  &raw_backend,    &null_backend,
 };
 
 const struct backend *backend_at(size_t index)
@@ -21,10 +21,10 @@ static bool may_write(const struct route *route, uint64_t offset, uint64_t lengt
 bool route_through(struct route *route, const struct backend *backend, struct error *error)
 {
     if (backend->missing)
-        return fail(error, STATUS_UNAVAILABLE, "backend",
-                    "this strata was built without the %s backend, which needs %s. Use another "
-                    "--backend, or build it again",
-                    backend->name, backend->missing);
+        return fail_advising(error, ". Use another {backend}, or build it again",
+                             STATUS_UNAVAILABLE, "backend",
+                             "this strata was built without the %s backend, which needs %s",
+                             backend->name, backend->missing);
     route->backend = backend;
     route->may_write = may_write;
     route->force_async = route->force_async && backend == &io_uring_backend;
@@ -66,9 +66,9 @@ bool route_auto(struct route *route, struct result *result, struct error *error)
             continue;
         if (route_through(route, backend, first.code ? error : &first)) {
             if (first.code && route->target->read_only.direct < 0)
-                result_warn(result, "fallback",
-                            "using the %s backend, as %s allows no uncached I/O", backend->name,
-                            route->target->path);
+                result_warn_about(result, route->target->index, "fallback",
+                                  "using the %s backend, as it allows no uncached I/O",
+                                  backend->name);
             else if (first.code)
                 result_warn(result, "fallback", "using another backend, as %s", first.message);
             return true;

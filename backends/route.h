@@ -6,7 +6,13 @@
 #include "core/result/result.h"
 
 extern const struct backend readwrite_backend, direct_backend, libaio_backend, io_uring_backend,
-    raw_backend, null_backend;
+    posixaio_backend, raw_backend, null_backend;
+
+/* For fio's jobs only, and so not in the list. */
+extern const struct backend mapped_backend, splice_backend, falloc_backend;
+
+/* Whether the kernel has a queue for it. On Linux the C library makes do with threads. */
+extern const bool posixaio_is_native;
 
 const struct backend *backend_at(size_t index); /* NULL past the last */
 

@@ -1,6 +1,9 @@
+/* Finds the command, sets its options from their tables, and suggests for what is mistyped. */
 #include "cli/arguments.h"
 
+#include <limits.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "cli/commands.h"
@@ -167,8 +170,12 @@ static bool take_option(int argc, char **argv, int *place, const struct probe *c
     }
     if (option->type == OPTION_OUTPUT && strcmp(value, "-") == 0)
         value = "/dev/stdout";
-    if (!option_set(option, option_home(option, run), value, error))
+    if (!option_set(option, option_home(option, run), value, error)) {
+        if (strcmp(option->name, "record") == 0 && strchr(value, ':') &&
+            find_option(command, "--record-mix"))
+            error_append(error, ". For sizes with their shares, use --record-mix 4K:70,64K:30");
         return false;
+    }
     struct text roundings = {0};
     option_note_roundings(option, value, &roundings);
     if (roundings.length > 0)
@@ -177,22 +184,50 @@ static bool take_option(int argc, char **argv, int *place, const struct probe *c
     return true;
 }
 
-/* Without a command the first word is a target, unless it is none and looks like a command. */
-static bool check_not_mistyped(const struct run *run, struct error *error)
+/* What people who know the job, but not strata, will type. */
+static const char *our_command_for(const char *word)
 {
-    struct stat ignored;
-    if (run->operand_count == 0 || lstat(run->operands[0], &ignored) == 0)
+    static const char *const pairs[][2] = {
+        {"smart", "health"}, {"burnin", "accept"},    {"burn-in", "accept"}, {"test", "accept"},
+        {"bench", "survey"}, {"benchmark", "survey"}, {"random", "seek"},    {"badblocks", "scan"},
+        {"iostat", "watch"}, {"top", "watch"},        {"ls", "list"},        {"check", "verify"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (strcasecmp(word, pairs[i][0]) == 0)
+            return pairs[i][1];
+    return NULL;
+}
+
+/* Without a command the first word is a target, unless it is none and looks like a command. */
+static bool check_not_mistyped(const char *word, struct error *error)
+{
+    struct stat found;
+    if (!*word || strpbrk(word, "/.") || lstat(word, &found) == 0)
         return true;
-    struct suggestion suggestion = {.typed = run->operands[0]};
-    for (size_t i = 0; command_at(i) && !strchr(suggestion.typed, '/'); i++)
+    char node[PATH_MAX];
+    if (text_format(node, sizeof node, "/dev/%s", word) && stat(node, &found) == 0 &&
+        S_ISBLK(found.st_mode))
+        return fail(error, STATUS_INVALID, "path",
+                    "%s is neither a command nor a path. Did you mean %s?", word, node);
+    struct suggestion suggestion = {.typed = word};
+    for (size_t i = 0; command_at(i); i++)
         suggestion_offer(&suggestion, command_at(i)->name);
-    return !suggestion.best ||
-           fail_usage(error, "%s is neither a command nor a path. Did you mean strata %s?",
-                      suggestion.typed, suggestion.best);
+    const char *nearest = our_command_for(word) ? our_command_for(word) : suggestion.best;
+    if (nearest)
+        return fail_usage(error, "%s is neither a command nor a path. Did you mean strata %s?",
+                          word, nearest);
+    return fail(error, STATUS_INVALID, "path",
+                "%.200s is neither a command nor a path. strata --help lists the commands, and "
+                "strata list the disks",
+                word);
 }
 
 static bool check_operands(const struct probe *command, const struct run *run, struct error *error)
 {
+    if (run->settings.resume_path)
+        return run->operand_count == 0 ||
+               fail_usage(error, "--resume finds the run's targets itself: leave out %.200s",
+                          run->operands[0]);
     if (run->operand_count < command->least_operands)
         return fail_usage(error, "too few arguments: it is strata %s %s. See strata %s --help",
                           command->name, command->operands, command->name);
@@ -224,11 +259,13 @@ bool parse_arguments(int argc, char **argv, const struct intent *intent,
     for (int i = 1; i < argc; i++) {
         if (i == intent->words[1] || i == intent->words[2])
             continue;
-        if (command->take_command && !literal && run->operand_count > 0 &&
-            strcmp(argv[i], "--") == 0) {
+        if (command->take_command && strcmp(argv[i], "--") == 0) {
             command->take_command(run, &argv[i + 1]);
             break;
         }
+        if (!intent->command && !literal && run->operand_count == 0 && !is_option(argv[i]) &&
+            !check_not_mistyped(argv[i], error))
+            return false;
         if (literal || !is_option(argv[i]))
             run->operands[run->operand_count++] = argv[i];
         else if (strcmp(argv[i], "--") == 0)
@@ -236,6 +273,5 @@ bool parse_arguments(int argc, char **argv, const struct intent *intent,
         else if (!take_option(argc, argv, &i, command, run, error))
             return false;
     }
-    return (intent->command || check_not_mistyped(run, error)) &&
-           check_operands(command, run, error);
+    return check_operands(command, run, error);
 }

@@ -10,11 +10,14 @@ const struct probe report_command = {
     .summary = "Show saved results as text, HTML or CSV",
     .description = "Prints results that were saved with -o, as their runs printed them. With "
                    "--html or --csv it writes those files instead; several results share one "
-                   "page or table.",
+                   "page or table.\n"
+                   "After a result of accept, those of its steps by hand join its verdict. Several "
+                   "results of accept give one table of decisions.",
     .examples = {{"strata report sdb.json", "As text"},
                  {"strata report before.json after.json --html both.html",
                   "One page, with the curves overlaid"},
-                 {"strata report *.json --csv all.csv", "For a spreadsheet"}},
+                 {"strata report *.json --csv all.csv", "For a spreadsheet"},
+                 {"strata report shelf.json cut.json", "An acceptance with its power cut"}},
     .least_operands = 1,
     .most_operands = REPORT_LIMIT,
     .shared = TAKES_REPORT,
@@ -35,10 +38,7 @@ const char *command_question_at(size_t index)
 
 const struct probe *command_named(const char *name)
 {
-    for (size_t i = 0; command_at(i); i++)
-        if (strcmp(command_at(i)->name, name) == 0)
-            return command_at(i);
-    return NULL;
+    return strcmp(name, report_command.name) == 0 ? &report_command : probe_named(name);
 }
 
 static bool is_hidden(const struct probe *command, const struct option_spec *shared)

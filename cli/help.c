@@ -1,3 +1,4 @@
+/* --help and --version, from the tables of commands and options. */
 #include "cli/help.h"
 
 #include <string.h>
@@ -59,6 +60,45 @@ static void add_option(struct text *out, const struct option_spec *option)
     text_free(&meaning);
 }
 
+/* An option stands under the first heading whose groups have it. */
+static const struct {
+    const char *heading;
+    uint32_t groups;
+} sections[] = {
+    {"Common options", 0},
+    {"The workload", TAKES_LOAD | TAKES_RECORD | TAKES_QUEUE | TAKES_BACKEND | TAKES_SEED},
+    {"Its range, pace and end", TAKES_RANGE | TAKES_SIZE | TAKES_PACE},
+    {"Output", TAKES_OUTPUT | TAKES_LOG},
+    {"The run", UINT32_MAX},
+};
+
+static size_t section_of(const struct probe *command, const struct option_spec *option)
+{
+    static const char *const common[] = {"op",     "record", "depth",  "time", "destroy", "dry-run",
+                                         "resume", "json",   "output", "html", NULL};
+    for (const struct option_spec *own = command->options; own && own->name; own++)
+        if (own == option)
+            return 0;
+    size_t section = 0;
+    while (!text_is_among(option->name, common) && !(sections[section].groups & option->group))
+        section++;
+    return section;
+}
+
+static void add_options(struct text *out, const struct probe *command)
+{
+    for (size_t section = 0; section < COUNT_OF(sections); section++) {
+        const struct option_spec *option;
+        for (size_t i = 0, shown = 0; (option = command_option_at(command, i)); i++) {
+            if (section_of(command, option) != section)
+                continue;
+            if (shown++ == 0)
+                text_add(out, "\n%s:\n", sections[section].heading);
+            add_option(out, option);
+        }
+    }
+}
+
 static void add_description(struct text *out, const char *description)
 {
     while (description && *description) {
@@ -85,9 +125,7 @@ void help_command(const struct probe *command, struct text *out)
         if (example->purpose)
             add_wrapped(out, "      ", 6, example->purpose);
     }
-    text_add(out, "\nOptions:\n");
-    for (size_t i = 0; command_option_at(command, i); i++)
-        add_option(out, command_option_at(command, i));
+    add_options(out, command);
     if (command->figures) {
         text_add(out, "\nFindings that --fail-if takes by name:\n");
         add_wrapped(out, "  ", 2, command->figures);

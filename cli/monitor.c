@@ -1,6 +1,6 @@
+/* Draws the progress line or the live view, or prints that view's "line"; and writes --stream. */
 #include "cli/monitor.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,32 +17,33 @@
 #define USUAL_ROWS 24
 #define CLEAR_LINE "\r\033[K"
 
-void monitor_open(struct monitor *monitor, int stream, uint64_t planned_ns)
+bool monitor_open(struct monitor *monitor, const char *stream_path, uint64_t planned_ns,
+                  struct error *error)
 {
     const char *terminal = getenv("TERM");
     const uint64_t now_ns = clock_now(clock_real());
     *monitor = (struct monitor){
         .terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
         .style = style_for(STDERR_FILENO),
-        .stream = stream,
         .planned_ns = planned_ns,
         .opened_ns = now_ns,
         .total.at_ns = now_ns,
         .last_drawn.at_ns = now_ns,
         .last_streamed.at_ns = now_ns,
     };
+    return !stream_path || output_open(&monitor->stream, stream_path, error);
 }
 
-static double rate_since(const struct monitor *monitor, struct odometer then, bool bytes)
+static double rate_since(const struct monitor *monitor, struct running_total then, bool bytes)
 {
-    const struct odometer now = monitor->total;
+    const struct running_total now = monitor->total;
     return (double)(bytes ? now.bytes - then.bytes : now.ios - then.ios) * 1e9 /
            (double)(now.at_ns - then.at_ns);
 }
 
 static void stream_line(struct monitor *monitor, const json_t *details)
 {
-    const struct odometer now = monitor->total, then = monitor->last_streamed;
+    const struct running_total now = monitor->total, then = monitor->last_streamed;
     json_t *line = json_pack(
         "{so so so so so so so}", "elapsed_ns", json_count(now.at_ns - monitor->opened_ns),
         "interval_ns", json_count(now.at_ns - then.at_ns), "activity", json_text(monitor->activity),
@@ -53,8 +54,7 @@ static void stream_line(struct monitor *monitor, const json_t *details)
     char *dump = json_dumps(line, JSON_REAL_PRECISION(JSON_DIGITS));
     struct text text = {0};
     text_add(&text, "%s\n", dump ? dump : "{}");
-    if (!monitor->stream_error_number && !file_write_all(monitor->stream, text.bytes, text.length))
-        monitor->stream_error_number = errno;
+    output_write(&monitor->stream, text.bytes, text.length);
     text_free(&text);
     free(dump);
     json_decref(line);
@@ -159,30 +159,28 @@ void monitor_observe(void *observer, const struct progress *progress)
     monitor->activity_bytes = progress->bytes;
     text_format(monitor->activity, sizeof monitor->activity, "%s", progress->activity);
     const uint64_t second = (now_ns - monitor->opened_ns) / NS_PER_S;
-    if (monitor->stream >= 0 &&
+    if (monitor->stream.path &&
         (progress->details ||
          second > (monitor->last_streamed.at_ns - monitor->opened_ns) / NS_PER_S))
         stream_line(monitor, progress->details);
-    if (monitor->terminal && progress->live)
+    const char *line = progress->live ? json_get_text(progress->live->document, "line") : "";
+    if (*line)
+        file_write_all(STDOUT_FILENO, line, strlen(line));
+    else if (monitor->terminal && progress->live)
         draw_live(monitor, progress->live);
     else if (monitor->terminal && !progress->details &&
              now_ns - monitor->last_drawn.at_ns >= DRAW_EVERY_NS)
         draw_line(monitor, progress->fraction);
 }
 
-bool monitor_close(struct monitor *monitor)
+bool monitor_close(struct monitor *monitor, struct error *error)
 {
     struct text erasure = {0};
     add_erasure(monitor, &erasure);
     text_add(&erasure, "%s", monitor->drawn ? CLEAR_LINE : "");
     file_write_all(STDERR_FILENO, erasure.bytes, erasure.length);
     text_free(&erasure);
-    if (monitor->stream < 0)
-        return true;
-    if (monitor->total.ios > monitor->last_streamed.ios)
+    if (monitor->stream.path && monitor->total.ios > monitor->last_streamed.ios)
         stream_line(monitor, NULL);
-    if (close(monitor->stream) != 0)
-        return false;
-    errno = monitor->stream_error_number;
-    return errno == 0;
+    return output_close(&monitor->stream, error);
 }

@@ -1,58 +1,26 @@
+/* Vetting the files that options and redirections name, and delivering the result to them. */
 #include "cli/outputs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/escort/escort.h"
-#include "cli/fio.h"
+#include "cli/front_end.h"
 #include "cli/report/csv.h"
 #include "cli/report/html.h"
 #include "cli/report/text.h"
+#include "cli/supervisor/supervisor.h"
 #include "core/base/file.h"
+#include "core/base/file_use.h"
 #include "core/base/interrupt.h"
-#include "core/base/memory.h"
-#include "drivers/guard.h"
-
-#define FILE_OPTIONS_MAX 16
-
-static size_t files_named(const struct probe *command, struct run *run, enum option_type type,
-                          char **paths)
-{
-    size_t count = 0;
-    for (size_t i = 0; command_option_at(command, i) && count < FILE_OPTIONS_MAX; i++) {
-        const struct option_spec *option = command_option_at(command, i);
-        if (option->type == type) {
-            paths[count] = *(char **)((char *)option_home(option, run) + option->field);
-            count += paths[count] != NULL;
-        }
-    }
-    return count;
-}
-
-/* Of a file that may not exist yet: its directory, and its name there. */
-static const char *stat_directory(const char *path, struct stat *directory)
-{
-    const char *slash = strrchr(path, '/');
-    char name[PATH_MAX];
-    text_format(name, sizeof name, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
-    if (stat(name, directory) != 0)
-        *directory = (struct stat){0};
-    return slash ? slash + 1 : path;
-}
-
-static bool same_output(const char *a, const char *b)
-{
-    struct stat left, right;
-    if (stat(a, &left) == 0 && stat(b, &right) == 0)
-        return file_same(&left, &right) && !S_ISCHR(left.st_mode);
-    return strcmp(stat_directory(a, &left), stat_directory(b, &right)) == 0 &&
-           file_same(&left, &right);
-}
+#include "core/base/output.h"
+#include "core/engine/request_log.h"
+#include "drivers/guard/guard.h"
+#include "probes/powercut/journal.h"
+#include "probes/shared/checked/recipe.h"
 
 static bool is_stdout(const char *path)
 {
@@ -62,62 +30,91 @@ static bool is_stdout(const char *path)
 }
 
 /* The shell has opened it already, so all that can be done is to print nothing there. */
-static bool check_redirection(int descriptor, const struct run *run, struct error *error)
+static bool check_redirection(int descriptor, struct error *error)
 {
-    struct stat stream, operand;
-    if (fstat(descriptor, &stream) != 0)
-        return true;
-    bool harmful = S_ISBLK(stream.st_mode);
-    for (size_t i = 0; i < run->operand_count && !S_ISFIFO(stream.st_mode) && !isatty(descriptor);
-         i++)
-        harmful =
-            harmful || (stat(run->operands[i], &operand) == 0 && file_same(&stream, &operand) &&
-                        (!S_ISCHR(operand.st_mode) || strcmp(run->operands[i], "/dev/null") != 0));
-    if (!harmful)
+    struct stat stream, null;
+    if (fstat(descriptor, &stream) != 0 || S_ISFIFO(stream.st_mode) || S_ISSOCK(stream.st_mode) ||
+        isatty(descriptor) || (stat("/dev/null", &null) == 0 && file_same(&stream, &null)) ||
+        !(S_ISBLK(stream.st_mode) || file_is_input(descriptor)))
         return true;
     const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     if (nowhere < 0 || dup2(nowhere, descriptor) < 0)
         _exit(STATUS_REFUSED);
     close(nowhere);
     return fail(error, STATUS_REFUSED, "output",
-                "the output is redirected to a disk or to the target. Nothing was written; "
-                "redirect it to an ordinary file");
+                "the output is redirected to a disk, the target or an input. Nothing was written; "
+                "redirect it to a file of its own");
 }
 
 bool check_redirections(const struct run *run, struct error *error)
 {
-    const bool out_is_safe = check_redirection(STDOUT_FILENO, run, error);
-    return check_redirection(STDERR_FILENO, run, error) && out_is_safe;
+    bool ok = true;
+    for (size_t i = 0; i < run->operand_count; i++)
+        ok = file_use_as_input(run->operands[i], NULL, error) && ok;
+    ok = check_redirection(STDOUT_FILENO, error) && ok;
+    return check_redirection(STDERR_FILENO, error) && ok;
+}
+
+/* Some launchers give all three streams one log file, which is then no input. */
+static bool note_stdin(struct error *error)
+{
+    struct stat in;
+    return fstat(STDIN_FILENO, &in) != 0 || !S_ISREG(in.st_mode) ||
+           file_standard_stream("/dev/fd/0") >= 0 || file_use_as_input("-", NULL, error);
+}
+
+/*
+ * With its value forgotten, as in `--html *.json`, an option takes the first target or input for
+ * its file. So it replaces only text, and no record of a run but one of its own kind.
+ */
+static bool check_replaceable(const char *path, const char *option, struct error *error)
+{
+    char head[16384];
+    const size_t length = output_peek(path, head, sizeof head);
+    const char *held = NULL;
+    bool own = false;
+    if (text_starts_with(head, REQUEST_LOG_HEADING)) {
+        held = "a trace";
+        own = strcmp(option, "log") == 0 || strcmp(option, "record") == 0;
+    } else if (text_starts_with(head, RECIPE_MARK)) {
+        held = "a checked trace";
+        own = strcmp(option, "shrink") == 0;
+    } else if (text_starts_with(head, JOURNAL_NAME)) {
+        held = "a journal of powercut";
+    } else if (strlen(head) < length) {
+        held = "data that is not text";
+    } else if (strstr(head, "\"format\":") && strstr(head, "\"strata\":") && *head == '{') {
+        held = "a saved result";
+        own = strcmp(option, "output") == 0 || strcmp(option, "save") == 0;
+    }
+    return !held || own ||
+           fail(error, STATUS_REFUSED, "output",
+                "--%s would overwrite %s, which holds %s. Nothing was written; give --%s a file of "
+                "its own",
+                option, path, held, option);
+}
+
+static bool check_option(const struct option_spec *option, struct run *run, struct error *error)
+{
+    if (option->type != OPTION_INPUT && option->type != OPTION_OUTPUT)
+        return true;
+    const char *path = *(const char **)((char *)option_home(option, run) + option->field);
+    if (!path || strcmp(path, "-") == 0)
+        return true;
+    if (option->type == OPTION_INPUT) /* a resumed run goes on saving to the file that it read */
+        return path == run->settings.resume_path || file_use_as_input(path, option->name, error);
+    if (run->settings.json && is_stdout(path))
+        return fail_usage(error, "--json has stdout to itself: name another file than %s", path);
+    return guard_check_output(path, option->name, error) &&
+           check_replaceable(path, option->name, error);
 }
 
 bool check_outputs(const struct probe *command, struct run *run, struct error *error)
 {
-    char *inputs[FILE_OPTIONS_MAX], *outputs[FILE_OPTIONS_MAX];
-    const size_t input_count = files_named(command, run, OPTION_INPUT, inputs);
-    const size_t output_count = files_named(command, run, OPTION_OUTPUT, outputs);
-    for (size_t i = 0; i < output_count; i++) {
-        if (!guard_check_output(outputs[i], run->operands, run->operand_count, error) ||
-            (input_count > 0 && !guard_check_output(outputs[i], inputs, input_count, error)))
-            return false;
-        if (run->settings.json && is_stdout(outputs[i]))
-            return fail_usage(error, "--json has stdout to itself: name another file than %s",
-                              outputs[i]);
-        for (size_t j = 0; j < i; j++)
-            if (same_output(outputs[i], outputs[j]))
-                return fail_usage(error, "%s is named for two outputs: give each its own file",
-                                  outputs[i]);
-    }
-    return true;
-}
-
-int open_output(const char *path, struct error *error)
-{
-    const int descriptor =
-        is_stdout(path) ? dup(STDOUT_FILENO)
-                        : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
-    if (descriptor < 0)
-        error_set_errno(error, errno, "cannot write %s", path);
-    return descriptor;
+    bool ok = note_stdin(error);
+    for (size_t i = 0; ok && command_option_at(command, i); i++)
+        ok = check_option(command_option_at(command, i), run, error);
+    return ok;
 }
 
 static bool save_text(const char *path, struct text *text, struct error *error)
@@ -154,7 +151,7 @@ bool print_text(int descriptor, struct text *text)
 
 static bool print_both(struct text *out, struct text *err)
 {
-    escort_enter(STAGE_PRINTING);
+    supervisor_enter(CHILD_PRINTING);
     /* A reader that has had enough, such as head, is no failure. */
     const bool ok = print_text(STDOUT_FILENO, out) || errno == EPIPE;
     if (!ok)
@@ -166,8 +163,11 @@ static bool print_both(struct text *out, struct text *err)
 bool print_result(const struct result *result)
 {
     struct text out = {0}, err = {0};
-    report_text(result, &(struct page){&out, style_for(STDOUT_FILENO)},
-                &(struct page){&err, style_for(STDERR_FILENO)});
+    const struct page page = {&out, style_for(STDOUT_FILENO)};
+    report_evidence(result, &page, &(struct page){&err, style_for(STDERR_FILENO)});
+    if (!print_both(&out, &err))
+        return false;
+    report_answer(result, &page); /* on a terminal, after the errors too */
     return print_both(&out, &err);
 }
 
@@ -182,8 +182,7 @@ static bool print_json(const struct result *result, bool document)
 
 static void spare_if_there(const char **path)
 {
-    struct stat old;
-    if (*path && stat(*path, &old) == 0 && S_ISREG(old.st_mode) && old.st_size > 0)
+    if (*path && output_would_replace(*path))
         *path = NULL;
 }
 
@@ -191,11 +190,16 @@ static void spare_if_there(const char **path)
  */
 static bool has_news(const struct result *result)
 {
-    const json_t *measurements = result_part(result, "measurements");
-    for (size_t i = 0; i < json_array_size(measurements); i++)
-        if (json_get_number(json_array_get(measurements, i), "ios") > 0)
+    EACH_JSON (measurement, result_part(result, "measurements"))
+        if (json_get_number(measurement, "ios") > 0)
             return true;
     return !interrupt_signal() && (result->status == STATUS_OK || result->status == STATUS_FAILED);
+}
+
+void add_output_error(struct result *result, struct error *error)
+{
+    error->faultless = true;
+    result_add_error(result, error);
 }
 
 static void save_all(struct result *result, struct settings settings, bool started)
@@ -208,29 +212,29 @@ static void save_all(struct result *result, struct settings settings, bool start
     }
     result_finish(result);
     if (!save_reports(&settings, result, NULL, 1, &error))
-        result_add_error(result, &error);
+        add_output_error(result, &error);
     if (!settings.output_path)
         return;
     struct text text = {0};
     result_finish(result);
     result_serialize(result, &text);
     if (!save_text(settings.output_path, &text, &error))
-        result_add_error(result, &error);
+        add_output_error(result, &error);
 }
 
 int deliver(struct run *run, bool vetted, bool started)
 {
     const struct settings *settings = &run->settings;
-    fio_reword(&run->result);
     if (vetted) {
-        escort_enter(STAGE_SAVING);
+        supervisor_enter(CHILD_SAVING);
         save_all(&run->result, *settings, started);
     }
-    const bool in_fio_form = fio_forms_wanted(run), warned = in_fio_form && fio_print(run);
+    const struct front_end *own = front_end_named(json_get_text(run->result.document, "probe"));
+    const enum printed by_own = own ? own->print(run) : PRINTED_NOTHING;
     const int exit_code = result_finish(&run->result);
-    if (warned && exit_code == STATUS_OK && !settings->json)
+    if (by_own == PRINTED_WITH_WARNINGS && exit_code == STATUS_OK && !settings->json)
         return exit_code;
-    const bool stdout_taken = in_fio_form || is_stdout(settings->output_path) ||
+    const bool stdout_taken = by_own != PRINTED_NOTHING || is_stdout(settings->output_path) ||
                               is_stdout(settings->html_path) || is_stdout(settings->csv_path) ||
                               is_stdout(settings->log_path) || is_stdout(settings->stream_path);
     const bool printed = settings->json || stdout_taken ? print_json(&run->result, settings->json)

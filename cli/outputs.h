@@ -4,14 +4,14 @@
 
 #include "probes/probe.h"
 
-/* Refuses, and silences, a stdout or stderr that leads to a disk or to an operand. */
+/* Refuses, and silences, a stdout or stderr that leads to a disk or to an input known by now. */
 bool check_redirections(const struct run *run, struct error *error);
 
 /* No output may be a disk, a target, an input or another output. */
 bool check_outputs(const struct probe *command, struct run *run, struct error *error);
 
-/* For --log and --stream, which are written as the run goes. -1 on failure. */
-int open_output(const char *path, struct error *error);
+/* That an output cannot be written fails the run, but counts against no target. */
+void add_output_error(struct result *result, struct error *error);
 
 /* Writes --html and --csv. `labels` is NULL for a live run. */
 bool save_reports(const struct settings *settings, const struct result *results,

@@ -12,8 +12,9 @@
 #include "core/base/interrupt.h"
 #include "core/base/leftover.h"
 #include "core/base/memory.h"
+#include "drivers/os/os.h"
 
-static atomic_int child; /* in the escort, the process that it passes signals to */
+static atomic_int child; /* in the supervisor, the process that it passes signals to */
 
 static void pass_on(int signal_number)
 {
@@ -23,7 +24,8 @@ static void pass_on(int signal_number)
     errno = saved;
 }
 
-/* A second signal gives up on an orderly end; but the terminal and the escort both send the first.
+/* A second signal gives up on an orderly end; but the terminal and the supervisor both send the
+ * first.
  */
 static void on_signal(int signal_number)
 {
@@ -70,6 +72,7 @@ void process_prepare(void)
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
+    os_adapt_clock();
     catch_signals();
 }
 

@@ -6,7 +6,7 @@
 
 void process_prepare(void);
 
-/* For the escort: the signals that stop a run, SIGUSR1 and SIGUSR2. 0 passes them to nobody. */
+/* For the supervisor: the signals that stop a run, SIGUSR1 and SIGUSR2. 0 passes them to nobody. */
 void process_pass_signals_to(pid_t process);
 
 #endif

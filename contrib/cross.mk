@@ -1,6 +1,7 @@
-# Other systems and compilers (docs/portability.md).
+# Other systems and compilers (docs/architecture.md).
 #   make cross          compiles and links for the BSDs and macOS, with zig from PATH or $ZIG
 #   make check-builds   builds with clang, and with none of the optional libraries
+# Neither optimises, which would take three times as long: make lint has the warnings that need it.
 
 ZIG ?= zig
 CROSS_TARGETS ?= x86_64-freebsd x86_64-netbsd aarch64-macos
@@ -18,7 +19,7 @@ cross-%: FORCE
 	@mkdir -p $(BUILD)/$*/include && cp -p $(JANSSON_HEADERS) $(BUILD)/$*/include
 	+@$(MAKE) -s --no-print-directory BUILD=$(BUILD)/$* CC='$(ZIG) cc -target $* $(CROSS_CPU)' \
 	    SYSTEM=$(subst macos,darwin,$(word 2,$(subst -, ,$*))) FEATURES=$(filter x86_64,$(subst -, ,$*)) \
-	    CFLAGS='-O1 -g0 -Werror' CPPFLAGS= LDFLAGS= JANSSON_CFLAGS='-isystem $(BUILD)/$*/include' \
+	    CFLAGS='-O0 -g0 -fno-sanitize=undefined -Werror' CPPFLAGS= LDFLAGS= JANSSON_CFLAGS='-isystem $(BUILD)/$*/include' \
 	    $(BUILD)/$*/link-check
 	@echo "$*: compiled and linked, but for jansson"
 
@@ -36,7 +37,7 @@ check-builds: check-build-clang check-build-bare
 check-build-clang: VARIANT = CC=clang
 check-build-bare: VARIANT = WITHOUT='$(filter-out linux,$(KNOWN_FEATURES))'
 check-build-%: FORCE
-	+@$(MAKE) -s --no-print-directory BUILD=$(BUILD)/$* CFLAGS='-O1 -Werror' $(VARIANT) all
+	+@$(MAKE) -s --no-print-directory BUILD=$(BUILD)/$* CFLAGS='-O0 -Werror' $(VARIANT) all
 	@$(BUILD)/$*/strata seq $(BUILD)/$* --size 4M --count 4 --json | \
 	    jq -e '.status == "ok" and .measurements[0].bytes == 4194304' >/dev/null
 	@echo "$*: built without a warning, and runs"

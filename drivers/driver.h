@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "drivers/device.h"
+#include "drivers/target/device.h"
 
 struct command_set;  /* drivers/commands/passthrough.h */
 struct health;       /* drivers/health/health.h */

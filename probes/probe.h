@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_PROBE_H
 #define STRATA_PROBES_PROBE_H
 
-#include "probes/run.h"
+#include "probes/run/run.h"
 
 struct example {
     const char *command; /* "strata seq /dev/sdb" */
@@ -20,9 +20,25 @@ struct probe {
     /* Numeric keys of its findings that --fail-if takes by name: "rpm cache.flush_ns". */
     const char *figures;
 
+    /*
+     * For a command that has a verdict: what that does to the exit code, and the checks that each
+     * target must pass (core/result/verdict.h). `plan` may change run->result.judging, and declare
+     * further checks.
+     */
+    enum judging judging;
+    const char *checks[4];
+
     uint32_t shared;                   /* enum option_group */
     const struct option_spec *options; /* its own, or NULL; they fill run->state */
-    size_t state_bytes;                /* run->state starts as so many zero bytes */
+    bool changes_settings; /* it gets a keeper, which puts them back: probes/run/keeper.h */
+    size_t state_bytes;    /* run->state starts as so many zero bytes */
+
+    /*
+     * For one that takes --resume: the options that its checkpoint carries, ending with NULL. No
+     * file and no consent may be among them.
+     */
+    const char *const *carried;
+    bool in_steps; /* it runs other probes, each of which watches the stack and hears the kernel */
 
     /*
      * Checks the arguments, opens the targets and declares what will be read and written, and
@@ -40,9 +56,17 @@ struct probe {
     void (*take_command)(struct run *run, char **words);
 
     void (*release)(struct run *run); /* optional: frees what `state` points to, however it ended */
+
+    /*
+     * Optional, for `report`. `absorb` takes another saved result into the verdict of one of its
+     * own, if that is a part of it. `sum_up` fills an empty result with one verdict on several.
+     */
+    bool (*absorb)(struct result *own, const struct result *other);
+    void (*sum_up)(const struct result *own, const json_t *names, size_t count, struct result *all);
 };
 
-const struct probe *probe_at(size_t index); /* NULL past the last */
+const struct probe *probe_at(size_t index);        /* NULL past the last */
+const struct probe *probe_named(const char *name); /* or NULL */
 
 /* The question that a group of probes answers, if this probe is the first of its group. */
 const char *probe_question_at(size_t index);

@@ -5,7 +5,7 @@
 extern const struct probe survey_probe, fio_probe, seq_probe, sweep_probe, seek_probe, zones_probe,
     layers_probe, compare_probe, raid_probe, list_probe, info_probe, health_probe, verify_probe,
     stress_probe, scan_probe, bonnie_probe, iozone_probe, postmark_probe, files_probe, tree_probe,
-    watch_probe, replay_probe, sustain_probe, load_probe, powercut_probe;
+    watch_probe, tune_probe, replay_probe, sustain_probe, load_probe, powercut_probe, accept_probe;
 
 /* In the order of --help. A question heads its probe and those that follow. */
 static const struct {
@@ -22,9 +22,11 @@ static const struct {
     {&zones_probe},
     {&watch_probe, "Why is it slow?"},
     {&layers_probe},
+    {&tune_probe},
     {&compare_probe, "Which is better for my work?"},
     {&replay_probe},
-    {&sustain_probe, "Is a new disk or RAID card fit for service?"},
+    {&accept_probe, "Is a new disk or RAID card fit for service?"},
+    {&sustain_probe},
     {&load_probe},
     {&raid_probe},
     {&powercut_probe},

@@ -10,16 +10,22 @@ PYTHON_FILES = $(shell grep -lsE '^.!.*python3$$' $(filter-out %.c %.h,$(FILES))
 NATIVE_C = $(filter-out $(call under,$(DISABLED:%=with-%) $(OTHER_SYSTEMS:%=os/%),$(C_FILES)), \
                         $(filter %.c,$(C_FILES)))
 
-lint: lint-layout lint-includes lint-shell lint-python $(NATIVE_C:%=$(BUILD)/lint/%.ok)
+lint: lint-layout lint-includes lint-shell lint-assertions lint-python $(NATIVE_C:%=$(BUILD)/lint/%.ok)
 
 lint-layout:
 	$(if $(C_FILES),@clang-format --dry-run -Werror $(C_FILES))
 
 lint-includes:
 	@tests/check-includes $(LAYERS)
+	@tests/check-sources
 
 lint-shell:
 	$(if $(SHELL_FILES),@shellcheck -x -P SCRIPTDIR $(SHELL_FILES))
+
+BATS_FILES = $(filter-out tests/bench/%,$(filter tests/%.bats tests/%.bash,$(FILES)))
+
+lint-assertions:
+	$(if $(BATS_FILES),@tests/check-assertions $(BATS_FILES))
 
 PYTHON_STYLE := --max-line-length=120 --ignore=E128,E203,W503,W504
 
@@ -46,6 +52,6 @@ $(BUILD)/lint/%.ok: % .clang-tidy
 format:
 	clang-format -i $(C_FILES)
 
-.PHONY: lint lint-layout lint-includes lint-shell lint-python format
+.PHONY: lint lint-layout lint-includes lint-shell lint-assertions lint-python format
 
 -include $(shell find $(BUILD)/lint -name '*.d' 2>/dev/null)

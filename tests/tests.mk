@@ -1,5 +1,5 @@
 # make check, and its parts: check-unit, -cli, -asan, -tsan, -manual and -lab. check-system, which
-# needs an ssh server and a browser, stands apart.
+# needs an ssh server and a browser, stands apart, as do the other machines of lab/lab.mk.
 # ONLY=NAME picks tests by the start of their file name. FULL=1 adds the long lab cases.
 
 UNIT_SOURCES := $(wildcard tests/unit/$(ONLY)*_test.c)
@@ -8,7 +8,8 @@ UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
 THREADED_TESTS := engine jobs thread_group backend
 
-$(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
+# A test that no list names would never run.
+$(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra -Werror=unused-function -Wno-missing-field-initializers
 
 $(BUILD)/libstrata.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
@@ -38,8 +39,10 @@ check: all manual unit-programs sanitizer-programs
 check-unit: unit-programs
 	@$(RUN_TESTS) unit
 check-manual: manual
-check-cli check-manual check-system check-lab: check-%: all
+check-cli check-manual check-system: check-%: all
 	@$(RUN_TESTS) $*
+check-lab: all
+	@$(RUN_TESTS) $(or $(ON:%=lab@%),lab)
 check-asan: asan-programs
 	@$(RUN_TESTS) asan
 check-tsan: sanitizer-programs

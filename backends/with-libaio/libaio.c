@@ -6,11 +6,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 
 #include "backends/descriptor.h"
+#include "backends/with-linux/write_flags.h"
 #include "core/base/clock.h"
 #include "core/base/memory.h"
+#include "core/engine/scatter.h"
 #include "core/engine/workload.h"
 
 #define RING_MAGIC 0xa10a10a1
@@ -81,13 +82,13 @@ static bool set_up_context(uint32_t depth, io_context_t *context, struct error *
         outcome = io_setup((int)depth, context);
     }
     if (outcome == -EAGAIN)
-        return fail(error, STATUS_UNAVAILABLE, "limit",
-                    "libaio cannot get %u more queue slots: the system's pool is used up. Raise "
-                    "fs.aio-max-nr with sysctl, or lower --depth or --threads",
-                    depth);
+        return fail_advising(
+            error, ". Raise fs.aio-max-nr with sysctl, or lower {depth} or {threads}",
+            STATUS_UNAVAILABLE, "limit",
+            "libaio cannot get %u more queue slots: the system's pool is used up", depth);
     return outcome == 0 ||
-           fail(error, STATUS_UNAVAILABLE, "backend",
-                "libaio does not work here: %s. Try --backend direct", strerror(-outcome));
+           fail_advising(error, ". Try {backend direct}", STATUS_UNAVAILABLE, "backend",
+                         "libaio does not work here: %s", strerror(-outcome));
 }
 
 /* The trial context is kept too. */
@@ -95,8 +96,10 @@ static bool libaio_check(const struct route *route, struct backend_traits *trait
                          struct error *error)
 {
     static io_context_t trial;
-    return descriptor_check(route, descriptor_wants_cache(route), DEPTH_LIMIT, traits, error) &&
-           (trial || set_up_context(1, &trial, error));
+    if (!descriptor_check(route, descriptor_wants_cache(route), DEPTH_LIMIT, traits, error))
+        return false;
+    traits->can_scatter = true;
+    return trial || set_up_context(1, &trial, error);
 }
 
 static struct queue *libaio_open(const struct queue_setup *setup, struct error *error)
@@ -131,11 +134,16 @@ static void libaio_submit(struct queue *queue, struct request *const *requests, 
         block->aio_lio_opcode = opcodes[request->op];
         if (request->op == OP_FLUSH && request->with_metadata)
             block->aio_lio_opcode = IO_CMD_FSYNC;
-        block->aio_rw_flags = request->fua && request->op == OP_WRITE ? RWF_DSYNC : 0;
+        block->aio_rw_flags = descriptor_write_flags(queue->route, request);
         block->aio_fildes = request->via ? request->via->descriptor : queue->descriptor;
         block->u.c.buf = moves ? request->buffer + request->moved : NULL;
         block->u.c.nbytes = moves ? request->length - request->moved : 0;
         block->u.c.offset = moves ? (int64_t)(request->offset + request->moved) : 0;
+        if (__builtin_expect(request->scatter != NULL, 0) && moves) {
+            block->aio_lio_opcode = request->op == OP_READ ? IO_CMD_PREADV : IO_CMD_PWRITEV;
+            block->u.c.buf = request->scatter->vectors;
+            block->u.c.nbytes = (unsigned long)scatter_vectors(request);
+        }
         queue->staged[queue->staged_count++] = block;
     }
 }
@@ -143,7 +151,7 @@ static void libaio_submit(struct queue *queue, struct request *const *requests, 
 /*
  * io_submit may take only the first few. One that it refuses is put in `done` with its error,
  * unless a blocking call can do it: the kernel queues no discards, and before Linux 4.18 no
- * flushes.
+ * flushes. Without `done` it stays staged.
  */
 static uint32_t commit(struct queue *queue, struct request **done)
 {
@@ -155,7 +163,7 @@ static uint32_t commit(struct queue *queue, struct request **done)
         if (taken > 0) {
             sent += (uint32_t)taken;
             queue->in_kernel += (uint32_t)taken;
-        } else if (taken == -EAGAIN && queue->in_kernel > 0) {
+        } else if (!done || (taken == -EAGAIN && queue->in_kernel > 0)) {
             break;
         } else {
             struct request *request = done[refused++] = queue->staged[sent++]->data;
@@ -167,6 +175,11 @@ static uint32_t commit(struct queue *queue, struct request **done)
     queue->staged_count -= sent;
     memmove(queue->staged, queue->staged + sent, queue->staged_count * sizeof *queue->staged);
     return refused;
+}
+
+static void libaio_start(struct queue *queue)
+{
+    commit(queue, NULL);
 }
 
 static struct request *completed(const struct io_event *event)
@@ -221,5 +234,6 @@ static void libaio_close(struct queue *queue)
 }
 
 const struct backend libaio_backend = {
-    "libaio", libaio_check, libaio_open, libaio_submit, libaio_reap, libaio_close, NULL,
+    "libaio",    libaio_check, libaio_open, libaio_submit,
+    libaio_reap, libaio_close, NULL,        libaio_start,
 };

@@ -12,8 +12,8 @@ enum { COOP_TASKRUN = 1 << 8, SINGLE_ISSUER = 1 << 12, DEFER_TASKRUN = 1 << 13 }
 static bool cannot_set_up(int number, struct error *error)
 {
     if (number == ENOMEM)
-        return fail(error, STATUS_UNAVAILABLE, "limit",
-                    "io_uring has too little lockable memory: raise ulimit -l, or lower --depth");
+        return fail_advising(error, ": raise ulimit -l, or lower {depth}", STATUS_UNAVAILABLE,
+                             "limit", "io_uring has too little lockable memory");
     if (number == EMFILE || number == ENFILE)
         return fail(error, STATUS_UNAVAILABLE, "limit",
                     "io_uring needs an open file for each thread: raise ulimit -n");
@@ -24,13 +24,18 @@ static bool cannot_set_up(int number, struct error *error)
 }
 
 /* Newer kernels can run completions when we ask, in place of interrupting us for each. */
-static bool set_up(struct io_uring *uring, uint32_t depth, uint32_t flags, struct error *error)
+static bool set_up(struct io_uring *uring, uint32_t depth, uint32_t flags, uint32_t poller_cpu,
+                   struct error *error)
 {
     static const uint32_t economies[] = {COOP_TASKRUN | SINGLE_ISSUER | DEFER_TASKRUN, COOP_TASKRUN,
                                          0};
     int outcome = -EINVAL;
-    for (size_t i = 0; i < COUNT_OF(economies) && outcome == -EINVAL; i++)
-        outcome = io_uring_queue_init(depth, uring, flags | economies[i]);
+    for (size_t i = 0; i < COUNT_OF(economies) && outcome == -EINVAL; i++) {
+        struct io_uring_params wishes = {.flags = flags | economies[i] |
+                                                  (poller_cpu ? IORING_SETUP_SQ_AFF : 0),
+                                         .sq_thread_cpu = poller_cpu ? poller_cpu - 1 : 0};
+        outcome = io_uring_queue_init_params(depth, uring, &wishes);
+    }
     if (outcome != 0)
         return cannot_set_up(-outcome, error);
     /* This came with Linux 5.11, well after the plain read and write opcodes. */
@@ -49,7 +54,7 @@ uint32_t ring_poll_flags(const struct route *route)
 bool ring_check(uint32_t flags, struct error *error)
 {
     struct io_uring uring;
-    if (!set_up(&uring, 1, flags, error))
+    if (!set_up(&uring, 1, flags, 0, error))
         return false;
     io_uring_queue_exit(&uring);
     return true;
@@ -58,7 +63,7 @@ bool ring_check(uint32_t flags, struct error *error)
 bool ring_open(struct ring *ring, const struct queue_setup *setup, int descriptor, uint32_t flags,
                struct error *error)
 {
-    if (!set_up(&ring->uring, setup->depth, flags, error))
+    if (!set_up(&ring->uring, setup->depth, flags, setup->route->poller_cpu, error))
         return false;
     ring->route = setup->route;
     ring->in_flight = 0;
@@ -87,6 +92,8 @@ void ring_close(struct ring *ring)
 /* A polled ring takes no time limit, but with none to wait it makes one round of polling. */
 static int enter(struct io_uring *uring, uint32_t quorum, uint64_t wait_ns)
 {
+    if (quorum > 0 && io_uring_sq_ready(uring) == 0 && io_uring_cq_ready(uring) >= quorum)
+        return 0;
     wait_ns = quorum > 0 ? wait_ns : 0;
     if (wait_ns != WAIT_FOREVER && uring->flags & IORING_SETUP_IOPOLL)
         return io_uring_submit(uring);

@@ -4,19 +4,26 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
-#include <sys/uio.h>
+
+#include "backends/route.h"
+#include "backends/with-linux/write_flags.h"
+#include "core/engine/scatter.h"
 
 const bool descriptor_can_modify = true;
+const bool posixaio_is_native = false;
 
 int64_t descriptor_modify(int descriptor, const struct route *route, const struct request *request)
 {
     const uint64_t offset = request->offset + request->moved;
     const uint32_t length = request->length - request->moved;
     const bool discard = request->op == OP_DISCARD;
-    if (request->op == OP_WRITE) {
-        const struct iovec data = {request->buffer + request->moved, length};
-        const ssize_t written = pwritev2(descriptor, &data, 1, (off_t)offset, RWF_DSYNC);
-        return written < 0 ? -errno : written;
+    if (request->op <= OP_WRITE) {
+        const struct iovec whole = {request->buffer + request->moved, length};
+        const ssize_t moved = (request->op == OP_READ ? preadv2 : pwritev2)(
+            descriptor, request->scatter ? request->scatter->vectors : &whole,
+            request->scatter ? scatter_vectors(request) : 1, (off_t)offset,
+            descriptor_write_flags(route, request));
+        return moved < 0 ? -errno : moved;
     }
     const int outcome =
         route->target->kind == TARGET_DISK

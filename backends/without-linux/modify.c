@@ -2,7 +2,10 @@
 
 #include <errno.h>
 
+#include "backends/route.h"
+
 const bool descriptor_can_modify = false;
+const bool posixaio_is_native = true;
 
 int64_t descriptor_modify(int descriptor, const struct route *route, const struct request *request)
 {

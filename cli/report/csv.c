@@ -1,3 +1,4 @@
+/* The columns of the CSV report, and quoting that keeps text from being read as a formula. */
 #include "cli/report/csv.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@
 enum origin { FROM_DOCUMENT, FROM_TARGET, FROM_MEASUREMENT, ORIGIN_COUNT };
 
 /* The value at origin[key], or at origin[key][member]. */
-struct field {
+struct csv_column {
     const char *heading;
     enum origin origin;
     const char *key;
@@ -20,7 +21,7 @@ struct field {
 };
 
 /* Scripts depend on the order: add new fields at the end. */
-static const struct field fields[] = {
+static const struct csv_column fields[] = {
     {"probe", FROM_DOCUMENT, "probe", NULL},
     {"status", FROM_DOCUMENT, "status", NULL},
     {"started", FROM_DOCUMENT, "started", NULL},
@@ -63,6 +64,8 @@ static const struct field fields[] = {
     {"device_flushes", FROM_MEASUREMENT, "device", "flushes"},
     {"label", FROM_TARGET, "label", NULL},
     {"run", FROM_MEASUREMENT, "run", NULL},
+    {"cpu_machine_per_request_ns", FROM_MEASUREMENT, "cpu", "machine_per_request_ns"},
+    {"interrupts", FROM_MEASUREMENT, "interrupts", NULL},
 };
 
 static bool starts_formula(const char *text)
@@ -96,8 +99,8 @@ static void add_text(struct text *out, const char *foreign)
 static void add_words(struct text *out, const json_t *array)
 {
     struct text words = {0};
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const char *const word = json_string_value(json_array_get(array, i));
+    EACH_JSON (entry, array) {
+        const char *const word = json_string_value(entry);
         if (word != NULL)
             text_add(&words, "%s%s", words.length > 0 ? " " : "", word);
     }
@@ -130,7 +133,7 @@ static void add_row(struct text *out, const char *label, const json_t *document,
         [FROM_MEASUREMENT] = measurement,
     };
     add_text(out, label);
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
+    for (const struct csv_column *field = fields; field < fields + COUNT_OF(fields); field++) {
         const json_t *const value = json_object_get(origins[field->origin], field->key);
         text_add_bytes(out, ",", 1);
         add_value(out, field->member != NULL ? json_object_get(value, field->member) : value);
@@ -157,10 +160,9 @@ void report_csv(const struct result *results, const char *const *labels, size_t 
 
     for (size_t i = 0; i < count; i++) {
         const json_t *const document = results[i].document;
-        const json_t *const measurements = json_object_get(document, "measurements");
         const char *const label = labels != NULL && labels[i] != NULL ? labels[i] : "";
-        for (size_t row = 0; row < json_array_size(measurements); row++)
-            add_row(&table, label, document, json_array_get(measurements, row));
+        EACH_JSON (measurement, json_object_get(document, "measurements"))
+            add_row(&table, label, document, measurement);
     }
 
     /* Excel needs the mark to read UTF-8, and it trips simple scripts: so only when it matters. */

@@ -6,6 +6,8 @@
 
 #include "cli/report/html/chart.h"
 #include "cli/report/html/sections.h"
+#include "cli/report/notices.h"
+#include "core/result/checks.h"
 #include "core/result/failure.h"
 #include "core/result/names.h"
 
@@ -103,35 +105,75 @@ static void add_provenance(const struct html_page *page, size_t result)
     text_free(&line);
 }
 
-static void add_remarks(const json_t *remarks, const char *gravity, struct text *out)
+static void add_remark(const json_t *remark, const char *gravity, struct text *out)
 {
-    for (size_t i = 0; i < json_array_size(remarks); i++) {
-        const json_t *const remark = json_array_get(remarks, i);
-        text_add(out, "<p class=\"remark\"><span class=\"tag %s\">%s", gravity, gravity);
-        html_wrap(out, ": ", json_get_text(remark, "code"), "");
-        text_add(out, "</span> ");
-        html_text(out, json_get_text(remark, "message"));
-        text_add(out, "</p>\n");
-    }
+    text_add(out, "<p class=\"remark\"><span class=\"tag %s\">%s", gravity, gravity);
+    html_wrap(out, ": ", json_get_text(remark, "code"), "");
+    text_add(out, "</span> ");
+    html_text(out, json_get_text(remark, "message"));
+    text_add(out, "</p>\n");
 }
 
-static void add_verdict(const struct html_page *page, size_t result)
+static void add_checks(const struct result *result, struct text *out)
 {
-    const json_t *const summary = html_part(page, result, "summary");
-    const bool ok = strcmp(text_of(page, result, "status"), "ok") == 0;
-    struct text verdict = {0};
-    if (!ok)
-        html_wrap(&verdict, "<p class=\"status\">Status: ", text_of(page, result, "status"),
-                  "</p>\n");
-    add_remarks(html_part(page, result, "errors"), "error", &verdict);
-    for (size_t i = 0; i < json_array_size(summary); i++)
-        html_wrap(&verdict, "<p>", json_string_value(json_array_get(summary, i)), "</p>\n");
-    add_remarks(html_part(page, result, "warnings"), "warning", &verdict);
+    static const char *const tones[] = {"", " pass", " warning", " error"};
+    const json_t *checks = result_part(result, "checks"), *targets = result_part(result, "targets");
+    const bool several = json_array_size(targets) > 1;
+    struct text rows = {0};
+    for (int outcome = CHECK_FAIL; outcome >= CHECK_NOT_RUN; outcome--) {
+        EACH_JSON (check, checks) {
+            const char *target = target_name(json_array_get(targets, json_get_target(check)));
+            if ((int)check_outcome_of(check) != outcome)
+                continue;
+            text_add(&rows, "<tr><td><span class=\"tag%s\">", tones[outcome]);
+            html_text(&rows, json_get_text(check, "outcome"));
+            text_add(&rows, "</span></td><td>");
+            html_wrap(&rows, "", several ? target : "", ": ");
+            html_text(&rows, json_get_text(check, "name"));
+            text_add(&rows, "</td><td class=\"reason\">");
+            html_text(&rows, json_get_text(check, "reason"));
+            text_add(&rows, "</td></tr>\n");
+        }
+    }
+    html_enclose(out,
+                 "<div class=\"scroll\"><table class=\"checks\"><thead><tr><th>outcome</th>"
+                 "<th>check</th><th>reason</th></tr></thead><tbody>\n",
+                 &rows, "</tbody></table></div>\n");
+}
 
-    html_wrap(page->out, "<h2 class=\"result\">", page->labels[result], "</h2>\n");
-    add_provenance(page, result);
-    html_enclose(page->out, ok ? "<div class=\"verdict\">" : "<div class=\"verdict failed\">",
+/* A page is read from the top, so the sentence that ends a text report comes first. */
+static void add_verdict(const struct html_page *page, size_t index)
+{
+    const struct result *const result = &page->results[index];
+    const json_t *const summary = result_part(result, "summary");
+    const char *const word = text_of(page, index, "verdict");
+    const bool ok = strcmp(text_of(page, index, "status"), "ok") == 0;
+    const bool sound = ok && (!*word || strcmp(word, "pass") == 0);
+    const size_t sentences = json_array_size(summary) - (*word && json_array_size(summary) > 0);
+    struct text verdict = {0};
+    html_wrap(&verdict, "<p class=\"answer\">", json_as_text(json_array_get(summary, sentences)),
+              "</p>\n");
+    if (!ok)
+        html_wrap(&verdict, "<p class=\"status\">Status: ", text_of(page, index, "status"),
+                  "</p>\n");
+    EACH_JSON (error, result_part(result, "errors"))
+        if (!error_repeats_verdict(result, error))
+            add_remark(error, "error", &verdict);
+    for (size_t i = 0; i < sentences; i++)
+        html_wrap(&verdict, "<p>", json_as_text(json_array_get(summary, i)), "</p>\n");
+    json_t *const warnings = merged_warnings(result, SIZE_MAX);
+    EACH_JSON (warning, warnings)
+        add_remark(warning, "warning", &verdict);
+    json_decref(warnings);
+
+    html_wrap(page->out, "<h2 class=\"result\">", page->labels[index], "</h2>\n");
+    add_provenance(page, index);
+    html_enclose(page->out, sound ? "<div class=\"verdict\">" : "<div class=\"verdict failed\">",
                  &verdict, "</div>\n");
+    if (has_lead_views(result))
+        html_lead_views(page, index);
+    else
+        add_checks(result, page->out);
 }
 
 static void add_charts(const struct html_page *page)
@@ -139,6 +181,7 @@ static void add_charts(const struct html_page *page)
     struct text charts = {0};
     struct html_page part = *page;
     part.out = &charts;
+    html_events(&part);
     html_figures(&part);
     html_latency_by_depth(&part);
     html_latency_distribution(&part);
@@ -176,9 +219,13 @@ void report_html(const struct result *results, const char *const *labels, size_t
     open_page(&page);
     for (size_t i = 0; i < count; i++)
         add_verdict(&page, i);
+    for (size_t i = 0; i < count; i++)
+        if (has_lead_views(&ordered[i]))
+            add_section(&page, "Evidence", i, html_tables);
     add_charts(&page);
     for (size_t i = 0; i < count; i++)
-        add_section(&page, "Tables", i, html_tables);
+        if (!has_lead_views(&ordered[i]))
+            add_section(&page, "Tables", i, html_tables);
     for (size_t i = 0; i < count; i++)
         add_section(&page, "Set-up", i, html_record);
     text_add(out, "</main></body></html>\n");

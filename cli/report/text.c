@@ -1,11 +1,14 @@
+/* The order of the text report: targets, views, notices and the summary. */
 #include "cli/report/text.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "core/base/units.h"
+#include "cli/report/notices.h"
+#include "core/result/view.h"
 
 #define TARGETS_SHOWN 8
+#define WARNINGS_OF_A_CODE 4
 
 static void add_fact(struct text *line, const char *before, const char *fact)
 {
@@ -36,28 +39,27 @@ static void describe_target(struct text *line, const json_t *target)
 static void draw_targets(const struct page *page, const struct result *result)
 {
     const json_t *targets = result_part(result, "targets");
-    const bool described = strcmp(json_get_text(result->document, "probe"), "info") == 0;
     for (size_t i = 0; i < json_array_size(targets) && json_array_size(targets) <= TARGETS_SHOWN;
          i++) {
         const json_t *target = json_array_get(targets, i);
-        const json_t *slowdowns = described ? NULL : json_object_get(target, "slowdowns");
         struct text line = {0};
         describe_target(&line, target);
         page_ink(page, INK_BOLD);
         add_wrapped(page->out, "", 2, text_string(&line));
         page_ink(page, INK_PLAIN);
         text_free(&line);
-        for (size_t j = 0; j < json_array_size(slowdowns); j++)
-            add_wrapped(page->out, "  ! ", 4, json_as_text(json_array_get(slowdowns, j)));
+        EACH_JSON (slowdown, json_object_get(target, "slowdowns"))
+            if (!json_contains(result_part(result, "summary"), slowdown))
+                add_wrapped(page->out, "  ! ", 4, json_as_text(slowdown));
     }
 }
 
 /* Tabs are kept, as other tools' layouts depend on them. */
 static void draw_lines(const struct page *page, const json_t *lines)
 {
-    for (size_t i = 0; i < json_array_size(lines); i++) {
+    EACH_JSON (entry, lines) {
         struct text line = {0};
-        text_add(&line, "%s", json_as_text(json_array_get(lines, i)));
+        text_add(&line, "%s", json_as_text(entry));
         for (char *rest = line.bytes; rest;) {
             text_add_printable(page->out, strsep(&rest, "\t"));
             text_add(page->out, rest ? "\t" : "\n");
@@ -90,43 +92,49 @@ static void draw_view(const struct page *page, const json_t *view)
             kinds[i].draw(page, view);
 }
 
-static void draw_notices(const struct page *page, const json_t *notices, bool errors)
+static void draw_remark(const struct page *page, enum ink ink, json_t *line)
 {
-    for (size_t i = 0; i < json_array_size(notices); i++) {
-        const json_t *notice = json_array_get(notices, i);
-        struct text line = {0};
-        if (errors)
-            text_add(&line, "strata: %s", json_get_text(notice, "message"));
-        else
-            text_add(&line, "warning (%s): %s", json_get_text(notice, "code"),
-                     json_get_text(notice, "message"));
-        page_ink(page, errors ? INK_RED : INK_YELLOW);
-        add_wrapped(page->out, "", 2, text_string(&line));
-        page_ink(page, INK_PLAIN);
-        text_free(&line);
-    }
+    page_ink(page, ink);
+    add_wrapped(page->out, "", 2, json_as_text(line));
+    page_ink(page, INK_PLAIN);
+    json_decref(line);
 }
 
-static void draw_ending(const struct page *err, const struct result *result)
+/* Takes over `remarks`. */
+static void draw_remarks(const struct page *page, enum ink ink, const char *kind, json_t *remarks)
 {
-    draw_notices(err, result_part(result, "errors"), true);
-    if (strcmp(json_get_text(result->document, "status"), "interrupted") == 0)
+    EACH_JSON (remark, remarks)
+        draw_remark(page, ink,
+                    json_textf("%s (%s): %s", kind, json_get_text(remark, "code"),
+                               json_get_text(remark, "message")));
+    json_decref(remarks);
+}
+
+static void draw_errors(const struct page *err, const struct result *result, bool answer_follows)
+{
+    EACH_JSON (error, result_part(result, "errors"))
+        if (!answer_follows || !error_repeats_verdict(result, error))
+            draw_remark(err, INK_RED, json_textf("strata: %s", json_get_text(error, "message")));
+    if (json_text_is(result->document, "status", "interrupted"))
         text_add(err->out, "strata: interrupted; the result holds what was measured until then\n");
 }
 
 void report_notices(const struct result *result, const struct page *err)
 {
-    draw_notices(err, result_part(result, "warnings"), false);
-    draw_ending(err, result);
+    draw_remarks(err, INK_YELLOW, "warning", merged_warnings(result, WARNINGS_OF_A_CODE));
+    draw_errors(err, result, false);
 }
 
-void report_text(const struct result *result, const struct page *out, const struct page *err)
+static bool is_classic(const struct result *result)
+{
+    return json_array_size(result_part(result, "classic")) > 0;
+}
+
+void report_evidence(const struct result *result, const struct page *out, const struct page *err)
 {
     const json_t *views = result_part(result, "views"), *summary = result_part(result, "summary");
-    const json_t *classic = result_part(result, "classic"),
-                 *warnings = result_part(result, "warnings");
-    if (json_array_size(classic) > 0 || json_array_size(views) + json_array_size(summary) == 0) {
-        draw_lines(out, classic);
+    if (is_classic(result) || json_array_size(views) + json_array_size(summary) == 0) {
+        draw_lines(out, result_part(result, "classic"));
         report_notices(result, err);
         return;
     }
@@ -136,12 +144,39 @@ void report_text(const struct result *result, const struct page *out, const stru
         text_add(out->out, "%s", targets > 0 && targets <= TARGETS_SHOWN ? "\n" : "");
     }
     draw_targets(out, result);
-    for (size_t i = 0; i < json_array_size(views); i++)
-        draw_view(out, json_array_get(views, i));
-    if (json_array_size(summary) + json_array_size(warnings) > 0)
+    EACH_JSON (view, views)
+        if (!view_is_placed(view, PLACE_PAGE) && !view_is_placed(view, PLACE_LEAD))
+            draw_view(out, view);
+    EACH_JSON (view, views)
+        if (view_is_placed(view, PLACE_LEAD))
+            draw_view(out, view);
+    json_t *caveats = has_lead_views(result) ? json_array() : merged_caveats(result),
+           *warnings = merged_warnings(result, WARNINGS_OF_A_CODE);
+    if (json_array_size(caveats) + json_array_size(warnings) > 0)
         page_heading(out, "");
-    for (size_t i = 0; i < json_array_size(summary); i++)
+    draw_remarks(out, INK_PLAIN, "not checked", caveats);
+    draw_remarks(out, INK_YELLOW, "warning", warnings);
+    if (json_array_size(summary) > 0)
+        page_heading(out, "");
+    draw_errors(err, result, true);
+}
+
+void report_answer(const struct result *result, const struct page *out)
+{
+    const json_t *summary = is_classic(result) ? NULL : result_part(result, "summary");
+    const char *verdict = json_get_text(result->document, "verdict");
+    for (size_t i = 0; i < json_array_size(summary); i++) {
+        const bool closing = *verdict && i + 1 == json_array_size(summary);
+        if (closing)
+            page_ink(out, strcmp(verdict, "pass") == 0 ? INK_GREEN : INK_RED);
         add_wrapped(out->out, "", 0, json_as_text(json_array_get(summary, i)));
-    draw_notices(out, warnings, false);
-    draw_ending(err, result);
+        if (closing)
+            page_ink(out, INK_PLAIN);
+    }
+}
+
+void report_text(const struct result *result, const struct page *out, const struct page *err)
+{
+    report_evidence(result, out, err);
+    report_answer(result, out);
 }

@@ -5,7 +5,13 @@
 #include "cli/report/page.h"
 #include "core/result/result.h"
 
-/* Targets, views, verdict and warnings go to `out`; errors to `err`. */
+/* Targets, views, caveats and warnings go to `out`; errors to `err`. */
+void report_evidence(const struct result *result, const struct page *out, const struct page *err);
+
+/* The summary, which is to come after all of that. */
+void report_answer(const struct result *result, const struct page *out);
+
+/* One after the other. */
 void report_text(const struct result *result, const struct page *out, const struct page *err);
 
 /* Warnings and errors alone, for when stdout is taken. */

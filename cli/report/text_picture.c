@@ -88,13 +88,13 @@ static json_t *tabulate(const json_t *series, const json_t *lines)
     return NULL;
 }
 
-struct plot {
+struct text_plot {
     double left, right, top;
     bool log;
     char cells[PLOT_ROWS][PLOT_COLUMNS + 1];
 };
 
-static void fit_plot(struct plot *plot, const json_t *lines)
+static void fit_plot(struct text_plot *plot, const json_t *lines)
 {
     for (size_t i = 0; i < json_array_size(lines); i++) {
         for (size_t j = 0; j < json_array_size(points_of(lines, i)); j++) {
@@ -106,7 +106,7 @@ static void fit_plot(struct plot *plot, const json_t *lines)
     plot->log = plot->log && plot->left > 0;
 }
 
-static void place_points(struct plot *plot, const json_t *points, char mark)
+static void place_points(struct text_plot *plot, const json_t *points, char mark)
 {
     for (size_t i = 0; i < json_array_size(points); i++) {
         const double x = coordinate(points, i, 0), up = coordinate(points, i, 1) / plot->top;
@@ -120,8 +120,8 @@ static void place_points(struct plot *plot, const json_t *points, char mark)
 
 static void draw_plot(const struct page *page, const json_t *series, const json_t *lines)
 {
-    struct plot plot = {INFINITY, -INFINITY, 0,
-                        json_is_true(json_object_get(json_object_get(series, "x"), "log"))};
+    struct text_plot plot = {INFINITY, -INFINITY, 0,
+                             json_is_true(json_object_get(json_object_get(series, "x"), "log"))};
     for (size_t row = 0; row < PLOT_ROWS; row++)
         memset(plot.cells[row], ' ', PLOT_COLUMNS);
     fit_plot(&plot, lines);
@@ -252,9 +252,7 @@ void draw_map(const struct page *page, const json_t *map)
         page_end_line(page);
     }
     size_t column = 0;
-    for (size_t i = 0; i < json_array_size(legend); i++) {
-        const json_t *key = json_array_get(legend, i);
+    EACH_JSON (key, legend)
         add_key(page, &column, key_symbol(key), key_ink(key), json_get_text(key, "name"));
-    }
     page_end_line(page);
 }

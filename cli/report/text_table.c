@@ -2,7 +2,6 @@
 #include "cli/report/page.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/base/memory.h"
 #include "core/base/units.h"
@@ -13,7 +12,7 @@
 #define PROSE_LEAST 20 /* a last column of text is wrapped if it gets this much room */
 #define CELL_PADDING_LIMIT 200
 
-struct layout {
+struct column_plan {
     enum unit unit;
     bool bar;
     const char *title;
@@ -41,16 +40,16 @@ static void add_cell(struct text *text, const json_t *cell, enum unit unit)
         text_add(text, "%s", show(unit, json_as_number(cell)).text);
 }
 
-static struct layout lay_out(const json_t *column, const json_t *rows, size_t index)
+static struct column_plan lay_out(const json_t *column, const json_t *rows, size_t index)
 {
-    struct layout layout = {.unit = unit_named(json_get_text(column, "unit")),
-                            .title = json_get_text(column, "title"),
-                            .bar = json_is_true(json_object_get(column, "bar"))};
+    struct column_plan layout = {.unit = unit_named(json_get_text(column, "unit")),
+                                 .title = json_get_text(column, "title"),
+                                 .bar = json_is_true(json_object_get(column, "bar"))};
     struct text text = {0};
     text_add_printable(&text, layout.title);
     layout.width = text_width(text_string(&text));
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *cell = json_array_get(json_array_get(rows, i), index);
+    EACH_JSON (row, rows) {
+        const json_t *cell = json_array_get(row, index);
         text_free(&text);
         add_cell(&text, cell, layout.unit);
         layout.width = (size_t)max_u64(layout.width, text_width(text_string(&text)));
@@ -61,11 +60,11 @@ static struct layout lay_out(const json_t *column, const json_t *rows, size_t in
     return layout;
 }
 
-static size_t panel_width(const struct layout *layouts, const struct panel *panel, size_t gap)
+static size_t panel_width(const struct column_plan *layouts, const struct panel *panel, size_t gap)
 {
     size_t width = 0;
     for (size_t i = 0; i < panel->count; i++) {
-        const struct layout *layout = &layouts[panel->columns[i]];
+        const struct column_plan *layout = &layouts[panel->columns[i]];
         const bool prose = i > 0 && i + 1 == panel->count && layout->unit == UNIT_TEXT;
         width +=
             (i ? gap : 0) + (prose ? (size_t)min_u64(layout->width, PROSE_LEAST) : layout->width);
@@ -74,7 +73,7 @@ static size_t panel_width(const struct layout *layouts, const struct panel *pane
 }
 
 /* Takes as many columns from `*next` on as fit. */
-static struct panel fill_panel(const struct layout *layouts, size_t count, size_t *next)
+static struct panel fill_panel(const struct column_plan *layouts, size_t count, size_t *next)
 {
     struct panel panel = {0};
     if (*next > 0 && layouts[0].width > 0)
@@ -99,12 +98,12 @@ static struct panel fill_panel(const struct layout *layouts, size_t count, size_
     return panel;
 }
 
-static void draw_line(const struct page *page, const struct layout *layouts,
+static void draw_line(const struct page *page, const struct column_plan *layouts,
                       const struct panel *panel, const json_t *row)
 {
     size_t column = 0;
     for (size_t i = 0; i < panel->count; i++) {
-        const struct layout *layout = &layouts[panel->columns[i]];
+        const struct column_plan *layout = &layouts[panel->columns[i]];
         const json_t *cell = json_array_get(row, panel->columns[i]);
         struct text text = {0};
         if (row)
@@ -138,7 +137,7 @@ void draw_table(const struct page *page, const json_t *table)
     const json_t *columns = json_object_get(table, "columns"),
                  *rows = json_object_get(table, "rows");
     const size_t count = (size_t)min_u64(json_array_size(columns), COLUMNS_MAX);
-    struct layout layouts[COLUMNS_MAX];
+    struct column_plan layouts[COLUMNS_MAX];
     bool titled = false;
     for (size_t i = 0; i < count; i++) {
         layouts[i] = lay_out(json_array_get(columns, i), rows, i);
@@ -149,7 +148,7 @@ void draw_table(const struct page *page, const json_t *table)
         const struct panel panel = fill_panel(layouts, count, &next);
         if (titled)
             draw_line(page, layouts, &panel, NULL);
-        for (size_t i = 0; i < json_array_size(rows); i++)
-            draw_line(page, layouts, &panel, json_array_get(rows, i));
+        EACH_JSON (row, rows)
+            draw_line(page, layouts, &panel, row);
     }
 }

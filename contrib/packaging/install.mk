@@ -23,7 +23,15 @@ ifeq ($(MAKECMDGOALS),)
 all: $(GENERATOR)
 endif
 
-manual: $(addprefix $(BUILD)/manual/,strata.1 strata-fleet.1 strata.bash strata.zsh)
+manual: $(addprefix $(BUILD)/manual/,strata.1 strata-fleet.1 strata.bash strata.zsh reference.md)
+
+# The page is kept in the tree, for those who read it there. A test holds it against the code.
+reference: $(BUILD)/manual/reference.md
+	cp $< docs/reference.md
+
+$(BUILD)/manual/reference.md: docs/reference.md $(GENERATOR)
+	@mkdir -p $(@D)
+	$(GENERATOR) <$< >$@
 
 $(BUILD)/manual/%: contrib/packaging/%.in $(GENERATOR)
 	@mkdir -p $(@D)
@@ -66,6 +74,6 @@ uninstall:
 	! $(is_our_link) || rm "$(DESTDIR)$(PRIVATEDIR)/fio"
 	rmdir "$(DESTDIR)$(PRIVATEDIR)" "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
 
-.PHONY: manual install uninstall
+.PHONY: manual reference install uninstall
 
 -include $(GENERATOR_OBJECTS:.o=.d)

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/base/clock.h"
+
 static struct blocking_note *kept;
 
 void blocking_note_at(struct blocking_note *note)
@@ -25,4 +27,10 @@ void blocking_end(void)
 {
     if (kept)
         kept->serial++;
+}
+
+void blocking_allow(uint64_t timeout_ns)
+{
+    if (kept)
+        kept->allowed_s = (uint32_t)(timeout_ns / NS_PER_S);
 }

@@ -15,8 +15,17 @@ struct clock {
     void (*sleep_until)(const struct clock *clock, uint64_t wake_ns);
 };
 
+/* Sleeps overshoot by about this much, which would count against the device in a paced run. */
+#define USUAL_OVERSLEEP_NS (100 * NS_PER_US)
+
+/* Before the first clock_real, on a system where that or CLOCK_MONOTONIC will not do. */
+void clock_adapt(clockid_t id, uint64_t oversleep_ns);
+
 /* The cheapest trustworthy clock of this machine. The first call may take a millisecond. */
 const struct clock *clock_real(void);
+
+/* As sleep_until, but it never spins, and so wakes a little late. */
+void clock_doze(const struct clock *clock, uint64_t wake_ns);
 
 static inline uint64_t clock_now(const struct clock *clock)
 {

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/dialect.h"
+
 static void append_list(struct error *error, const char *format, va_list arguments)
     PRINTF_LIKE(2, 0);
 
@@ -75,6 +77,39 @@ void error_append(struct error *error, const char *format, ...)
     va_start(arguments, format);
     append_list(error, format, arguments);
     va_end(arguments);
+}
+
+void error_prefix(struct error *error, const char *format, ...)
+{
+    struct error words = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    append_list(&words, format, arguments);
+    va_end(arguments);
+    error->advice_at += error->advice_at ? strlen(words.message) : 0;
+    error_append(&words, "%s", error->message);
+    memcpy(error->message, words.message, sizeof words.message);
+}
+
+void error_advise(struct error *error, const char *advice)
+{
+    struct text spelt = {0};
+    text_add_advice(&spelt, advice);
+    error->advice_at = (size_t)error_cause_length(error);
+    error_append(error, "%s", text_string(&spelt));
+    text_free(&spelt);
+}
+
+int error_cause_length(const struct error *error)
+{
+    return (int)strnlen(error->message,
+                        error->advice_at ? error->advice_at : sizeof error->message);
+}
+
+void error_blame(struct error *error, size_t target)
+{
+    error->targeted = true;
+    error->target = target;
 }
 
 void error_locate(struct error *error, uint64_t offset, uint64_t length)

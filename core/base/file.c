@@ -1,16 +1,23 @@
+/* Small whole files, and telling which file a path leads to. */
 #include "core/base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/file_use.h"
 #include "core/base/interrupt.h"
 #include "core/base/units.h"
+
+#define NAME_PART_BYTES 100
+#define LINKS_FOLLOWED 40
 
 static void add_code_point(struct text *text, uint32_t point)
 {
@@ -89,6 +96,12 @@ static int open_readable(const char *path, uint64_t limit_bytes, struct error *e
 
 bool file_read(const char *path, uint64_t limit_bytes, struct text *content, struct error *error)
 {
+    return file_use_as_input(path, NULL, error) && file_read_own(path, limit_bytes, content, error);
+}
+
+bool file_read_own(const char *path, uint64_t limit_bytes, struct text *content,
+                   struct error *error)
+{
     const bool standard = strcmp(path, "-") == 0;
     const int descriptor = standard ? STDIN_FILENO : open_readable(path, limit_bytes, error);
     if (descriptor < 0)
@@ -114,15 +127,33 @@ bool file_write_all(int descriptor, const void *bytes, size_t length)
     return true;
 }
 
-/* /dev/stdout may lead to a regular file, which the shell has open and must keep. */
-static bool is_standard_stream(const struct stat *status)
+int file_standard_stream(const char *path)
 {
-    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
-        struct stat stream;
-        if (fstat(descriptor, &stream) == 0 && file_same(&stream, status))
-            return true;
+    struct stat named, stream;
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (stat(path, &named) == 0 && fstat(descriptor, &stream) == 0 &&
+            file_same(&stream, &named))
+            return descriptor;
+    return -1;
+}
+
+const char *file_split_path(const char *path, char directory[PATH_MAX])
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    text_format(directory, PATH_MAX, "%.*s.", (int)(name - path), path);
+    return name;
+}
+
+void file_follow_links(const char *path, char end[PATH_MAX])
+{
+    char link[PATH_MAX];
+    ssize_t length;
+    text_format(end, PATH_MAX, "%s", path);
+    for (int i = 0; i < LINKS_FOLLOWED && (length = readlink(end, link, sizeof link)) > 0; i++) {
+        const char *slash = link[0] == '/' ? NULL : strrchr(end, '/');
+        const size_t kept = slash ? (size_t)(slash - end) + 1 : 0;
+        text_format(end + kept, PATH_MAX - kept, "%.*s", (int)length, link);
     }
-    return false;
 }
 
 bool file_same(const struct stat *a, const struct stat *b)
@@ -145,20 +176,62 @@ static bool write_and_close(int descriptor, const char *bytes, size_t length, bo
     return ok;
 }
 
+/* Or a power cut could bring the old content back. Not every filesystem can do it. */
+static void flush_directory_of(const char *path)
+{
+    char directory[PATH_MAX];
+    file_split_path(path, directory);
+    write_and_close(open(directory, O_RDONLY | O_CLOEXEC), "", 0, true);
+}
+
+/* A process that is killed while it saves leaves its file, under a number that is now nobody's. */
+static void remove_leftovers(const char *directory, const char *prefix)
+{
+    DIR *list = opendir(directory);
+    if (!list)
+        return;
+    for (const struct dirent *entry; (entry = readdir(list));) {
+        if (!text_starts_with(entry->d_name, prefix) || !text_ends_with(entry->d_name, ".new"))
+            continue;
+        const pid_t writer = (pid_t)strtol(entry->d_name + strlen(prefix), NULL, 10);
+        if (writer > 0 && kill(writer, 0) != 0 && errno == ESRCH)
+            unlinkat(dirfd(list), entry->d_name, 0);
+    }
+    closedir(list);
+}
+
+/* It has the output's name in it, since other hosts may be saving theirs to the same directory. */
+static void choose_temporary(const char *path, char temporary[PATH_MAX])
+{
+    char directory[PATH_MAX], prefix[128];
+    const char *name = file_split_path(path, directory);
+    int length = (int)strnlen(name, NAME_PART_BYTES);
+    while (length > 0 && (name[length] & 0xc0) == 0x80) /* some filesystems take only UTF-8 */
+        length--;
+    text_format(prefix, sizeof prefix, ".%.*s.strata-", length, name);
+    remove_leftovers(directory, prefix);
+    text_format(temporary, PATH_MAX, "%.*s%s%ld.new", (int)(name - path), path, prefix,
+                (long)getpid());
+    unlink(temporary); /* left by a crash, before the reboot that gave this process its number */
+}
+
 static bool write_and_rename(const char *path, const struct stat *old, const char *bytes,
                              size_t length)
 {
-    const char *slash = strrchr(path, '/');
     char temporary[PATH_MAX];
-    text_format(temporary, sizeof temporary, "%.*s.strata-%ld.new",
-                slash ? (int)(slash - path) + 1 : 0, path, (long)getpid());
+    choose_temporary(path, temporary);
     const int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return false;
-    if (old)
+    /* The owner too, where that is allowed: or a run as root could lock the user out. */
+    if (old) {
         fchmod(descriptor, old->st_mode & 0777);
-    if (write_and_close(descriptor, bytes, length, true) && rename(temporary, path) == 0)
+        (void)!fchown(descriptor, old->st_uid, old->st_gid);
+    }
+    if (write_and_close(descriptor, bytes, length, true) && rename(temporary, path) == 0) {
+        flush_directory_of(path);
         return true;
+    }
     const int number = errno;
     unlink(temporary);
     errno = number;
@@ -169,14 +242,17 @@ bool file_replace(const char *path, const char *bytes, size_t length, struct err
 {
     struct stat old;
     const bool exists = stat(path, &old) == 0;
-    char resolved[PATH_MAX]; /* a symbolic link stays, and its file is replaced */
+    const int stream = file_standard_stream(path); /* the shell has it open, and must keep it */
+    char end[PATH_MAX]; /* a symbolic link stays, and its file is replaced */
+    file_follow_links(path, end);
     bool ok;
     if (exists && S_ISBLK(old.st_mode))
         return fail(error, STATUS_REFUSED, "output", "%s is a disk, not a place for output", path);
-    if (exists && (!S_ISREG(old.st_mode) || is_standard_stream(&old)))
+    if (stream >= 0)
+        ok = file_write_all(stream, bytes, length);
+    else if (exists && !S_ISREG(old.st_mode))
         ok = write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), bytes, length, false);
     else
-        ok = write_and_rename(exists && realpath(path, resolved) ? resolved : path,
-                              exists ? &old : NULL, bytes, length);
+        ok = write_and_rename(end, exists ? &old : NULL, bytes, length);
     return ok || fail_errno(error, errno, "cannot write %s", path);
 }

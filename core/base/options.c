@@ -1,3 +1,4 @@
+/* Parses a value by its option's type, checks its limits, and stores it. */
 #include "core/base/options.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Growing strings, escaping of foreign bytes, terminal widths, and spelling suggestions. */
 #include "core/base/text.h"
 
 #include <ctype.h>
@@ -43,6 +44,15 @@ void text_add_bytes(struct text *text, const char *bytes, size_t length)
         memcpy(end, bytes, length);
     end[length] = '\0';
     text->length += length;
+}
+
+void text_add_item(struct text *text, const char *format, ...)
+{
+    text_add(text, "%s", text->length ? ", " : "");
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(text, format, arguments);
+    va_end(arguments);
 }
 
 const char *text_string(const struct text *text)
@@ -141,6 +151,19 @@ bool text_format(char *buffer, size_t size, const char *format, ...)
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    const size_t length = strlen(text), tail = strlen(suffix);
+    return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+bool text_is_among(const char *text, const char *const *words)
+{
+    while (*words && strcmp(*words, text) != 0)
+        words++;
+    return *words;
 }
 
 char *text_trim(char *text)

@@ -20,6 +20,9 @@ void text_add_bytes(struct text *text, const char *bytes, size_t length);
 const char *text_string(const struct text *text);
 void text_free(struct text *text);
 
+/* For a text that is a list: adds a comma first, unless it is empty. */
+void text_add_item(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* Adds `foreign` with every byte that is not valid UTF-8 written as \xNN. */
 void text_add_utf8(struct text *text, const char *foreign);
 
@@ -33,6 +36,8 @@ size_t text_width(const char *utf8);
 bool text_format(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 
 bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+bool text_is_among(const char *text, const char *const *words); /* which end with NULL */
 
 /* Cuts white space from both ends, in place. Returns the new start. */
 char *text_trim(char *text);

@@ -1,3 +1,4 @@
+/* Parses sizes, times and shares, and shows figures in their units. */
 #include "core/base/units.h"
 
 #include <ctype.h>
@@ -124,6 +125,18 @@ bool parse_percent(const char *text, uint64_t *parts)
 {
     static const struct suffix suffixes[] = {{"", 10000}, {"%", 10000}, {0}};
     return parse_suffixed(text, suffixes, parts);
+}
+
+bool parse_percentile(const char *text, double *fraction)
+{
+    const uint64_t whole = 1000000;
+    uint64_t parts = strcmp(text, "max") == 0 ? whole : strcmp(text, "median") == 0 ? whole / 2 : 0;
+    if (parts == 0 && (*text != 'p' || !parse_percent(text + 1, &parts)))
+        return false;
+    while (parts > whole && strspn(text + 1, "9") == strlen(text + 1)) /* p999 is p99.9 */
+        parts /= 10;
+    *fraction = (double)parts / (double)whole;
+    return parts > 0 && parts <= whole;
 }
 
 bool parses_exactly(bool (*parse)(const char *text, uint64_t *value), const char *text)

@@ -10,12 +10,14 @@
 #define GIB (UINT64_C(1) << 30)
 #define TIB (UINT64_C(1) << 40)
 
-bool parse_size(const char *text, uint64_t *bytes);    /* 4096, 4k, 4KB, 4 KiB, 1.5G */
-bool parse_time(const char *text, uint64_t *ns);       /* 500ms, 2, 2s, 5m, 1h */
-bool parse_count(const char *text, uint64_t *count);   /* decimal digits */
-bool parse_percent(const char *text, uint64_t *parts); /* 5, 2.5%; in parts per million */
+bool parse_size(const char *text, uint64_t *bytes);        /* 4096, 4k, 4KB, 4 KiB, 1.5G */
+bool parse_time(const char *text, uint64_t *ns);           /* 500ms, 2, 2s, 5m, 1h */
+bool parse_count(const char *text, uint64_t *count);       /* decimal digits */
+bool parse_percent(const char *text, uint64_t *parts);     /* 5, 2.5%; in parts per million */
+bool parse_percentile(const char *text, double *fraction); /* p50, p99.9, p999, median, max */
 
-/* Those round down to a whole byte, nanosecond or millionth. Whether `text` loses nothing so. */
+/* The first four round down to a whole byte, nanosecond or millionth. Whether `text` loses nothing
+ * so. */
 bool parses_exactly(bool (*parse)(const char *text, uint64_t *value), const char *text);
 
 enum unit {

@@ -35,15 +35,18 @@ static inline enum op_kind op_kind_of(enum operation op)
 }
 
 /* What the I/O loop does with a finished request. For the last two, change the request first. */
-enum fate {
-    FATE_RELEASE, /* preset, if it succeeded */
-    FATE_FAIL,    /* preset, if it failed: ends the run with its error */
-    FATE_HOLD,    /* for the source's `drained`; no new request starts until then */
-    FATE_CHAIN,   /* sent again as the next step of the same operation, which is timed as one */
-    FATE_FOLLOW,  /* sent again as a request of its own, outside pacing and the stop rule */
+enum disposition {
+    DISPOSITION_RELEASE, /* preset, if it succeeded */
+    DISPOSITION_FAIL,    /* preset, if it failed: ends the run with its error */
+    DISPOSITION_HOLD,    /* for the source's `drained`; no new request starts until then */
+    DISPOSITION_CHAIN,   /* sent again as the next step of the same operation, which is timed as one
+                          */
+    DISPOSITION_FOLLOW,  /* sent again as a request of its own, outside pacing and the stop rule */
 };
 
 struct route;
+struct scatter;  /* core/engine/scatter.h */
+struct exchange; /* drivers/commands/exchange.h */
 
 struct request {
     /* Set by the caller. Flushes and pings have length 0. */
@@ -56,11 +59,13 @@ struct request {
     bool with_metadata;      /* a flush like fsync, not fdatasync */
     const struct route *via; /* to another file, by its `descriptor`; NULL for the queue's own */
     uint64_t due_ns;         /* when it should have started; 0 if there is no schedule */
+    struct scatter *scatter; /* of a read or a write, with traits.can_scatter; NULL for one piece */
 
     /* Set by the I/O loop, for a source or an observer that sees the finished request. */
-    enum fate fate;
-    bool spanned_stop; /* the process was stopped meanwhile, so its latency means nothing */
-    uint64_t began_ns; /* the start of its chain, or its own */
+    enum disposition disposition;
+    bool spanned_stop;     /* the process was stopped meanwhile, so its latency means nothing */
+    uint64_t began_ns;     /* the start of its chain, or its own */
+    uint64_t submitted_ns; /* when the kernel had taken it; only with route.times_submission */
 
     /* Set by the channel. A backend transfers from `moved` on, as much as it can in one go. */
     uint32_t moved;
@@ -70,6 +75,7 @@ struct request {
     /* Set by the backend: bytes dealt with this time, or -errno. EAGAIN and EINTR are retried. */
     int64_t outcome;
     const char *detail; /* the device's own words on failure; valid until the slot is reused */
+    const struct exchange *exchange; /* likewise, its own command and its reply; may be NULL */
 };
 
 /* What a backend can do on one target. */
@@ -83,7 +89,8 @@ struct backend_traits {
     bool no_io;               /* touches nothing */
     bool can_ping;
     bool can_fua, can_discard, can_zero; /* itself; else it may block in a call, or fail them */
-    bool can_poll;
+    bool can_poll, can_scatter;
+    bool serial_discards, serial_zeros; /* the kernel does one at a time, under a lock */
 };
 
 struct backend;
@@ -103,11 +110,16 @@ struct route {
     int descriptor;   /* the job's own, to be used as it is; 0 for the target's or the consent's */
     bool force_async; /* io_uring makes no first attempt that must not block */
     bool leave_cache; /* another job relies on the page cache and read-ahead */
+    bool atomic;      /* each write is to reach the medium whole, or not at all */
+    bool times_submission; /* submitting and waiting are separate calls, with the clock between */
+    uint32_t poller_cpu;   /* of the kernel's thread for POLL_SUBMISSION, plus 1; 0 for any */
     struct backend_traits traits;
 
     /* The channel asks this of every request that modifies. NULL refuses them all. */
     bool (*may_write)(const struct route *route, uint64_t offset, uint64_t length);
 };
+
+struct event_sink;
 
 struct queue_setup {
     const struct route *route;
@@ -116,6 +128,7 @@ struct queue_setup {
     size_t buffers_bytes;
     bool random_access;              /* a hint for read-ahead */
     _Atomic(const char *) *fallback; /* see struct run_context */
+    struct event_sink *events;       /* likewise */
 };
 
 /*
@@ -162,6 +175,9 @@ struct backend {
     void (*close)(struct queue *queue);
 
     const char *missing; /* in a build without this backend, what to install; the rest is NULL */
+
+    /* Optional. Starts what was submitted, and waits for nothing. Failures are left to `reap`. */
+    void (*start)(struct queue *queue);
 };
 
 #endif

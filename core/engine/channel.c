@@ -1,3 +1,4 @@
+/* A channel's buffers, its checks against consent, and what it makes of failures and hangs. */
 #include "core/engine/channel_state.h"
 
 #include <errno.h>
@@ -31,9 +32,9 @@ static bool map_buffers(struct channel *channel, uint32_t record_bytes, struct e
                                          : mmap(NULL, (size_t)total, PROT_READ | PROT_WRITE,
                                                 MAP_PRIVATE | MAP_ANON, -1, 0);
     if (buffers == MAP_FAILED)
-        return fail(error, STATUS_UNAVAILABLE, "limit",
-                    "there is no memory for %s of buffers: lower --record, --depth or --threads",
-                    show_bytes(total).text);
+        return fail_advising(error, ": lower {record}, {depth} or {threads}", STATUS_UNAVAILABLE,
+                             "limit", "there is no memory for %s of buffers",
+                             show_bytes(total).text);
     channel->buffers = buffers;
     channel->buffers_bytes = (size_t)total;
     /* Fault the pages in now, not while a request is being timed. */
@@ -65,9 +66,10 @@ struct channel *channel_open(struct io_thread *thread, const struct channel_setu
     channel->slots = must_allocate(setup->depth, sizeof *channel->slots);
     channel->done = must_allocate((1 + SPARE_LISTS) * (size_t)setup->depth, sizeof *channel->done);
     if (map_buffers(channel, setup->record_bytes, error)) {
-        const struct queue_setup queue_setup = {&channel->route,      setup->depth,
-                                                channel->buffers,     channel->buffers_bytes,
-                                                setup->random_access, thread->context->fallback};
+        const struct queue_setup queue_setup = {&channel->route,        setup->depth,
+                                                channel->buffers,       channel->buffers_bytes,
+                                                setup->random_access,   thread->context->fallback,
+                                                thread->context->events};
         channel->queue = channel->route.backend->open(&queue_setup, error);
     }
     if (!channel->queue) {
@@ -80,10 +82,25 @@ struct channel *channel_open(struct io_thread *thread, const struct channel_setu
     return channel;
 }
 
-void channel_close_log(struct channel *channel)
+static void channel_close_log(struct channel *channel)
 {
     log_page_close(channel->log_page);
     channel->log_page = NULL;
+}
+
+void channel_log_unended(struct channel *channel, uint64_t now_ns)
+{
+    for (struct channel_slot *slot = channel->slots;
+         channel->log_page && slot < channel->slots + channel->depth; slot++) {
+        const uint64_t since_ns = atomic_load(&slot->since_ns);
+        if (since_ns != 0)
+            log_page_add(channel->log_page,
+                         &(struct log_entry){since_ns, now_ns - min_u64(since_ns, now_ns),
+                                             atomic_load(&slot->offset),
+                                             operation_name((enum operation)atomic_load(&slot->op)),
+                                             atomic_load(&slot->length), EINPROGRESS});
+    }
+    channel_close_log(channel);
 }
 
 void channel_close(struct channel *channel)
@@ -148,7 +165,8 @@ bool channel_settle(struct channel *channel, struct request *request)
 uint32_t channel_fail_all(struct channel *channel)
 {
     uint32_t count = 0;
-    for (struct slot *slot = channel->slots; slot < channel->slots + channel->depth; slot++) {
+    for (struct channel_slot *slot = channel->slots; slot < channel->slots + channel->depth;
+         slot++) {
         if (atomic_load(&slot->since_ns)) {
             slot->request.outcome = channel->broken;
             channel->done[count++] = &slot->request;
@@ -185,6 +203,7 @@ bool channel_transfer(struct channel *channel, enum operation op, uint64_t offse
 static void name_request(struct error *error, const struct route *route, enum operation op,
                          uint64_t offset, uint32_t length)
 {
+    error_blame(error, route->target->index);
     error_append(error, "%s: a %s", route->target->path,
                  op == OP_ZERO ? "write of zeros" : operation_name(op));
     if (length > 0) {
@@ -225,17 +244,17 @@ void request_explain(const struct route *route, const struct request *request, s
                  request->length - request->moved);
     error_append(error, " failed: %s", words ? words : strerror(number));
     if (full)
-        error_append(error, target->kind == TARGET_DISK
+        error_advise(error, target->kind == TARGET_DISK
                                 ? ". The disk is thinly provisioned, and full"
                                 : ". Free some space, or use a smaller range");
     else if (unsupported)
         error_append(error, ". The target does not take such requests%s",
                      route->poll ? ", or cannot be polled" : "");
     else if (!request->detail)
-        error_append(error, "%s. The kernel's log (dmesg) may say more",
-                     may_be_collision(route, request) ? ". Either the disk failed, or another "
-                                                        "program wrote to the file meanwhile"
-                                                      : "");
+        error_advise(error, may_be_collision(route, request)
+                                ? ". Either the disk failed, or another program wrote to the file "
+                                  "meanwhile. The kernel's log (dmesg) may say more"
+                                : ". The kernel's log (dmesg) may say more");
 }
 
 bool channel_waits_since(const struct channel *channel, uint64_t moment_ns)
@@ -246,6 +265,37 @@ bool channel_waits_since(const struct channel *channel, uint64_t moment_ns)
             return true;
     }
     return false;
+}
+
+/* Fewer requests as old as those of the last look: some of them have been answered. */
+void channel_look(struct channel *channel, struct stall_look *look)
+{
+    uint32_t in_flight = 0, known = 0;
+    uint64_t newest_ns = 0;
+    for (struct channel_slot *slot = channel->slots; slot < channel->slots + channel->depth;
+         slot++) {
+        const uint64_t since_ns = atomic_load(&slot->since_ns);
+        if (since_ns == 0)
+            continue;
+        const enum operation op = (enum operation)atomic_load(&slot->op);
+        in_flight++;
+        known += since_ns <= channel->newest_seen_ns;
+        newest_ns = max_u64(newest_ns, since_ns);
+        look->flushing |= op > OP_WRITE && op != OP_PING;
+        if (look->since_ns != 0 && look->since_ns <= since_ns)
+            continue;
+        look->since_ns = since_ns;
+        look->offset = atomic_load(&slot->offset);
+        look->length = atomic_load(&slot->length);
+        look->op = op;
+        look->call = NULL;
+        look->cached = channel->route.traits.cached;
+        look->thread = channel->route.poll || channel->route.spins ? NULL : channel->thread;
+    }
+    look->in_flight += in_flight;
+    look->answers += channel->seen_in_flight - min_u64(known, channel->seen_in_flight);
+    channel->seen_in_flight = in_flight;
+    channel->newest_seen_ns = newest_ns;
 }
 
 /* Flushing gigabytes of cache to a slow disk takes minutes. It hangs only if nothing moves. */
@@ -266,7 +316,8 @@ static bool flush_advances(struct channel *channel, uint64_t now_ns)
 
 bool channel_hangs(struct channel *channel, uint64_t now_ns, struct error *error)
 {
-    for (struct slot *slot = channel->slots; slot < channel->slots + channel->depth; slot++) {
+    for (struct channel_slot *slot = channel->slots; slot < channel->slots + channel->depth;
+         slot++) {
         const uint64_t since_ns = atomic_load_explicit(&slot->since_ns, memory_order_relaxed);
         if (since_ns == 0 || since_ns >= now_ns)
             continue;

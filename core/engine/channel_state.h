@@ -3,9 +3,10 @@
 #define STRATA_CORE_ENGINE_CHANNEL_STATE_H
 
 #include "core/engine/channel.h"
+#include "core/engine/stall.h"
 
 /* A request, and the copy of it that the watchdog may read from its own thread. */
-struct slot {
+struct channel_slot {
     struct request request;
     _Atomic uint64_t since_ns; /* 0 while idle */
     _Atomic uint64_t offset;
@@ -20,7 +21,7 @@ struct channel {
     struct queue *queue;
     const struct clock *clock;
     struct io_thread *thread;
-    struct slot *slots;
+    struct channel_slot *slots;
     struct request **done; /* what channel_wait returns, and then room for SPARE_LISTS more */
     uint32_t depth;
     uint32_t in_flight;
@@ -34,6 +35,8 @@ struct channel {
     /* The thread group's, under its lock. */
     struct channel *next;
     uint64_t flushed_bytes, flush_moved_ns;
+    uint64_t newest_seen_ns;
+    uint32_t seen_in_flight;
 };
 
 void thread_watch_channel(struct channel *channel);
@@ -44,7 +47,11 @@ void thread_forget_channel(struct channel *channel);
 bool channel_waits_since(const struct channel *channel, uint64_t moment_ns);
 bool channel_hangs(struct channel *channel, uint64_t now_ns, struct error *error);
 
-void channel_close_log(struct channel *channel);
+/* Likewise: adds its requests to the look at its target. */
+void channel_look(struct channel *channel, struct stall_look *look);
+
+/* For a thread that is given up on: its requests end the log, with the error EINPROGRESS. */
+void channel_log_unended(struct channel *channel, uint64_t now_ns);
 
 /* Whether a request that came back short or failed is over. If not, it was sent again. */
 bool channel_settle(struct channel *channel, struct request *request);
@@ -53,7 +60,7 @@ void channel_send_checked(struct channel *channel, struct request *const *reques
 
 static inline void channel_stamp(struct request *request, uint64_t now_ns)
 {
-    struct slot *slot = (struct slot *)request;
+    struct channel_slot *slot = (struct channel_slot *)request;
     request->moved = 0;
     request->retries = 0;
     request->start_ns = now_ns;
@@ -63,6 +70,11 @@ static inline void channel_stamp(struct request *request, uint64_t now_ns)
     atomic_store_explicit(&slot->op, request->op, memory_order_relaxed);
     /* Should this request hang, the watchdog reads what the thread had tallied until now. */
     atomic_store_explicit(&slot->since_ns, now_ns, memory_order_release);
+}
+
+static inline void channel_unstamp(struct request *request)
+{
+    atomic_store_explicit(&((struct channel_slot *)request)->since_ns, 0, memory_order_relaxed);
 }
 
 /* Stamps requests with the time and hands them over. They start at the next wait at latest. */
@@ -108,7 +120,7 @@ static inline bool channel_finish(struct channel *channel, struct request *reque
         request->moved = request->length;
     else if (!channel_settle(channel, request))
         return false;
-    atomic_store_explicit(&((struct slot *)request)->since_ns, 0, memory_order_relaxed);
+    channel_unstamp(request);
     channel->in_flight--;
     return true;
 }

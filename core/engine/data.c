@@ -1,5 +1,6 @@
 #include "core/engine/data.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "core/base/memory.h"
@@ -47,7 +48,20 @@ static size_t match_portably(const uint8_t *buffer, uint64_t key, uint64_t first
     return sectors;
 }
 
-const struct data_kernel portable_data_kernel = {"portable", fill_portably, match_portably};
+static void fill_light_portably(uint8_t *restrict buffer, const uint64_t *restrict table,
+                                uint64_t key, uint64_t first_sector, size_t sectors)
+{
+    light_fill(buffer, table, key, first_sector, sectors);
+}
+
+static size_t match_light_portably(const uint8_t *buffer, const uint64_t *table, uint64_t key,
+                                   uint64_t first_sector, size_t sectors)
+{
+    return light_match(buffer, table, key, first_sector, sectors);
+}
+
+const struct data_kernel portable_data_kernel = {"portable", fill_portably, match_portably,
+                                                 fill_light_portably, match_light_portably};
 
 void data_fill(uint8_t *buffer, uint64_t key, uint64_t offset, size_t length)
 {
@@ -89,6 +103,32 @@ size_t data_matching_sectors(const uint8_t *buffer, uint64_t key, uint64_t first
                              size_t sectors, size_t skip_bytes)
 {
     return data_kernel_at(0)->match(buffer, key, first_sector, sectors, skip_bytes);
+}
+
+static _Alignas(64) uint64_t light_words[LIGHT_WORDS];
+
+static void make_light_table(void)
+{
+    for (size_t j = 0; j < LIGHT_WORDS; j++)
+        light_words[j] = data_sector_key(0, j);
+}
+
+static const uint64_t *light_table(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_light_table);
+    return light_words;
+}
+
+void data_fill_light(uint8_t *buffer, uint64_t key, uint64_t first_sector, size_t sectors)
+{
+    data_kernel_at(0)->fill_light(buffer, light_table(), key, first_sector, sectors);
+}
+
+size_t data_matching_light(const uint8_t *buffer, uint64_t key, uint64_t first_sector,
+                           size_t sectors)
+{
+    return data_kernel_at(0)->match_light(buffer, light_table(), key, first_sector, sectors);
 }
 
 const char *data_instruction_set(void)

@@ -23,6 +23,12 @@ void data_thin_out(uint8_t *buffer, uint64_t offset, size_t length, uint32_t par
 size_t data_matching_sectors(const uint8_t *buffer, uint64_t key, uint64_t first_sector,
                              size_t sectors, size_t skip_bytes);
 
+/* The same for other data that is far cheaper to check. Both leave out each sector's first 32
+ * bytes. */
+void data_fill_light(uint8_t *buffer, uint64_t key, uint64_t first_sector, size_t sectors);
+size_t data_matching_light(const uint8_t *buffer, uint64_t key, uint64_t first_sector,
+                           size_t sectors);
+
 const char *data_instruction_set(void); /* "avx512", "avx2" or "portable" */
 
 #endif

@@ -1,3 +1,4 @@
+/* The timed path: take requests from the source, submit, reap and count. */
 #include "core/engine/io_loop.h"
 
 #include <stdlib.h>
@@ -12,8 +13,9 @@
 #define GAP_NS (10 * NS_PER_MS)   /* after so long a wait, ask whether the process was stopped */
 
 /*
- * The loop is compiled twice. With `plain` it serves only reads of a plain pattern that nothing
- * paces or watches: the case in which strata's own cost can show.
+ * The loop is compiled three times. With `plain` it serves only reads of a plain pattern that
+ * nothing paces or watches: the case in which strata's own cost can show. With `single` too, its
+ * depth is 1, and each walk over a batch folds away.
  */
 #define SPECIALISED static inline __attribute__((always_inline))
 
@@ -61,24 +63,45 @@ void io_loop_clear(struct io_loop *loop)
     loop->next_mark_ns = UINT64_MAX;
 }
 
-static inline void lock_feed(const struct feed *feed)
+static inline void lock_source(const struct generator *generator)
 {
-    if (unlikely(feed->lock))
-        pthread_mutex_lock(feed->lock);
+    if (unlikely(generator->lanes))
+        pthread_mutex_lock(&generator->lanes->lock);
 }
 
-static inline void unlock_feed(const struct feed *feed)
+static inline void unlock_source(const struct generator *generator)
 {
-    if (unlikely(feed->lock))
-        pthread_mutex_unlock(feed->lock);
+    if (unlikely(generator->lanes))
+        pthread_mutex_unlock(&generator->lanes->lock);
+}
+
+/* It looks again now and then, in case the lane that kept the time was stopped alone. */
+static void wait_in_reserve(const struct io_loop *loop)
+{
+    struct lanes *lanes = loop->generator->lanes;
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec++;
+    pthread_mutex_lock(&lanes->lock);
+    if (lanes->calls == loop->calls_seen)
+        pthread_cond_timedwait(&lanes->called, &lanes->lock, &until);
+    pthread_mutex_unlock(&lanes->lock);
+}
+
+static void dismiss_reserve(struct lanes *lanes)
+{
+    pthread_mutex_lock(&lanes->lock);
+    lanes->calls++;
+    pthread_cond_broadcast(&lanes->called);
+    pthread_mutex_unlock(&lanes->lock);
 }
 
 /* How many requests to ask the source for: one at a time where the last may have to wait or shrink.
  */
 static inline uint32_t allowance(struct io_loop *loop, uint32_t idle, uint64_t now_ns)
 {
-    const struct feed *feed = loop->feed;
-    if (unlikely(feed->requests_left == 0 || feed->bytes_left == 0)) {
+    const struct generator *generator = loop->generator;
+    if (unlikely(generator->requests_left == 0 || generator->bytes_left == 0)) {
         loop->supply = SUPPLY_END;
         return 0;
     }
@@ -89,20 +112,20 @@ static inline uint32_t allowance(struct io_loop *loop, uint32_t idle, uint64_t n
         loop->wake_ns = loop->due_ns;
         return loop->due_ns <= now_ns;
     }
-    if (unlikely(feed->bytes_left < (uint64_t)idle * loop->record_bytes))
+    if (unlikely(generator->bytes_left < (uint64_t)idle * loop->record_bytes))
         return 1;
-    return (uint32_t)min_u64(idle, feed->requests_left);
+    return (uint32_t)min_u64(idle, generator->requests_left);
 }
 
 static inline void charge(struct io_loop *loop, struct request *request)
 {
-    struct feed *feed = loop->feed;
+    struct generator *generator = loop->generator;
     if (unlikely(request->op == OP_FLUSH))
         return;
-    if (unlikely(request->length > feed->bytes_left))
-        request->length = (uint32_t)feed->bytes_left;
-    feed->bytes_left -= request->length;
-    feed->requests_left--;
+    if (unlikely(request->length > generator->bytes_left))
+        request->length = (uint32_t)generator->bytes_left;
+    generator->bytes_left -= request->length;
+    generator->requests_left--;
     if (unlikely(loop->limits.schedule)) {
         request->due_ns = loop->due_ns;
         loop->due_ns = 0;
@@ -113,22 +136,28 @@ static inline void charge(struct io_loop *loop, struct request *request)
 /* Has the source fill the first so many idle requests, and reads the time at which they start. */
 static uint32_t take_offers(struct io_loop *loop, uint64_t *now_ns)
 {
-    struct feed *const feed = loop->feed;
+    struct generator *const generator = loop->generator;
     uint32_t taken = 0, wanted;
-    lock_feed(feed);
+    lock_source(generator);
     while (taken < loop->idle_count &&
            (wanted = allowance(loop, loop->idle_count - taken, *now_ns)) > 0) {
         const struct offer offer =
-            feed->source->next(feed->state, loop->idle + taken, wanted, *now_ns);
+            generator->source->next(generator->state, loop->idle + taken, wanted, *now_ns);
         for (uint32_t i = 0; i < offer.count; i++)
             charge(loop, loop->idle[taken++]);
         loop->supply = offer.supply;
         loop->wake_ns = offer.wake_ns;
+        loop->wait = offer.wait;
         if (offer.count < wanted || offer.supply != SUPPLY_READY)
             break;
     }
+    if (unlikely(generator->lanes)) {
+        loop->calls_seen = generator->lanes->calls += taken > 0;
+        if (taken > 0)
+            pthread_cond_signal(&generator->lanes->called);
+    }
     *now_ns = clock_now(loop->channel->clock);
-    unlock_feed(feed);
+    unlock_source(generator);
     return taken;
 }
 
@@ -136,30 +165,45 @@ static uint32_t take_offers(struct io_loop *loop, uint64_t *now_ns)
  * The same from the pattern itself. At depth 1 the last completion's time serves as the start,
  * which puts a few nanoseconds of bookkeeping into each latency and saves a reading of the clock.
  */
-SPECIALISED uint32_t take_plain_reads(struct io_loop *loop, uint32_t idle, uint64_t *now_ns)
+SPECIALISED uint32_t take_plain_reads(struct io_loop *loop, uint64_t *now_ns, bool single)
 {
-    struct feed *const feed = loop->feed;
+    struct generator *const generator = loop->generator;
+    const uint32_t idle = single ? loop->idle_count > 0 : loop->idle_count;
     uint32_t taken = 0;
-    for (; taken < idle && feed->requests_left > 0 && feed->bytes_left > 0; taken++) {
+    for (; taken < idle && generator->requests_left > 0 && generator->bytes_left > 0; taken++) {
         struct request *request = loop->idle[taken];
-        pattern_next(feed->state, request);
-        request->length = (uint32_t)min_u64(request->length, feed->bytes_left);
-        feed->bytes_left -= request->length;
-        feed->requests_left--;
+        pattern_next(generator->state, request);
+        request->length = (uint32_t)min_u64(request->length, generator->bytes_left);
+        generator->bytes_left -= request->length;
+        generator->requests_left--;
     }
     if (unlikely(taken < idle))
         loop->supply = SUPPLY_END;
-    if (loop->limits.depth > 1)
+    if (!single)
         *now_ns = clock_now(loop->channel->clock);
     return taken;
 }
 
-SPECIALISED uint32_t issue(struct io_loop *loop, uint64_t *now_ns, bool plain)
+static void time_submission(struct channel *channel, struct request *const *requests,
+                            uint32_t count)
+{
+    if (channel->route.backend->start && !channel->broken)
+        channel->route.backend->start(channel->queue);
+    if (unlikely(thread_stopping(channel->thread)))
+        thread_check_in(channel->thread, false);
+    const uint64_t now_ns = clock_now(channel->clock);
+    for (uint32_t i = 0; i < count; i++)
+        requests[i]->submitted_ns = now_ns;
+}
+
+SPECIALISED uint32_t issue(struct io_loop *loop, uint64_t *now_ns, bool plain, bool single)
 {
     struct request **const idle = loop->idle;
     const uint32_t taken =
-        plain ? take_plain_reads(loop, loop->idle_count, now_ns) : take_offers(loop, now_ns);
+        plain ? take_plain_reads(loop, now_ns, single) : take_offers(loop, now_ns);
     channel_send(loop->channel, idle, taken, *now_ns, plain);
+    if (!plain && loop->channel->route.times_submission && taken > 0)
+        time_submission(loop->channel, idle, taken);
     loop->idle_count -= taken;
     for (uint32_t i = 0; !plain && i < taken && i < loop->idle_count; i++)
         idle[i] = idle[loop->idle_count + taken - 1 - i];
@@ -178,12 +222,14 @@ static void note_failure(struct io_loop *loop, const struct request *request)
 static inline void count_request(struct io_loop *loop, const struct request *request,
                                  uint64_t now_ns)
 {
+    if (unlikely(request->op != OP_READ))
+        loop->unflushed |= operation_modifies(request->op);
+    if (loop->source_counts)
+        return;
     struct op_counts *counts =
         measurement_count_request(loop->counts, op_kind_of(request->op), request->length);
     if (request->start_ns >= loop->resumed_ns)
         histogram_add(&counts->latency, now_ns - request->start_ns);
-    if (unlikely(request->op != OP_READ))
-        loop->unflushed |= operation_modifies(request->op);
 }
 
 static inline void count_operation(struct io_loop *loop, uint32_t length, uint64_t start_ns,
@@ -192,7 +238,7 @@ static inline void count_operation(struct io_loop *loop, uint32_t length, uint64
     struct measurement *counts = loop->counts;
     counts->ios++;
     counts->bytes += length;
-    if (start_ns >= loop->resumed_ns)
+    if (start_ns >= loop->resumed_ns && !loop->source_counts)
         histogram_add(&counts->latency, now_ns - start_ns);
     if (unlikely(due_ns))
         histogram_add(&counts->response, now_ns - min_u64(due_ns, start_ns));
@@ -204,7 +250,7 @@ static void begin_step(struct io_loop *loop, struct request *request)
     if (!op->chained)
         *op = (struct op_state){{.start_ns = request->start_ns,
                                  .offset = request->offset,
-                                 .op = operation_name(request->op),
+                                 .op = loop->log_page ? operation_name(request->op) : NULL,
                                  .length = request->length},
                                 request->due_ns,
                                 .counts = request->op != OP_FLUSH};
@@ -212,14 +258,14 @@ static void begin_step(struct io_loop *loop, struct request *request)
         op->whole.op = load_name(LOAD_REWRITE);
     request->began_ns = op->whole.start_ns;
     request->spanned_stop = request->start_ns < loop->resumed_ns;
-    request->fate = request_failed(request) ? FATE_FAIL : FATE_RELEASE;
+    request->disposition = request_failed(request) ? DISPOSITION_FAIL : DISPOSITION_RELEASE;
     loop->counts->had_errors |= request_failed(request);
 }
 
 static void end_step(struct io_loop *loop, const struct request *request, uint64_t now_ns)
 {
     struct op_state *op = &loop->ops[request->slot];
-    op->chained = request->fate == FATE_CHAIN;
+    op->chained = request->disposition == DISPOSITION_CHAIN;
     if (op->chained)
         return;
     op->whole.latency_ns = now_ns - op->whole.start_ns;
@@ -233,34 +279,58 @@ static void end_step(struct io_loop *loop, const struct request *request, uint64
 /* Shows finished requests to the observer and the source, and does with each as they say. */
 static void dispose(struct io_loop *loop, struct request **done, uint32_t count, uint64_t now_ns)
 {
-    const struct feed *feed = loop->feed;
+    const struct generator *generator = loop->generator;
     const struct observer *observer = loop->limits.observer;
     for (uint32_t i = 0; i < count; i++)
         begin_step(loop, done[i]);
     if (observer && !observer->see(observer->context, done, count, now_ns))
         thread_stop(loop->channel->thread);
-    if (feed->source->done) {
-        lock_feed(feed);
-        feed->source->done(feed->state, done, count, now_ns);
-        unlock_feed(feed);
+    if (generator->source->done) {
+        lock_source(generator);
+        generator->source->done(generator->state, done, count, now_ns);
+        unlock_source(generator);
     }
     uint32_t resent = 0;
     for (struct request **each = done; each < done + count; each++) {
         struct request *request = *each;
         end_step(loop, request, now_ns);
-        if (request->fate == FATE_FAIL)
+        if (request->disposition == DISPOSITION_FAIL)
             note_failure(loop, request);
-        if (request->fate == FATE_FOLLOW && request->op == OP_FLUSH)
+        if (request->disposition == DISPOSITION_FOLLOW && request->op == OP_FLUSH)
             loop->unflushed = false;
-        if (request->fate >= FATE_CHAIN)
+        if (request->disposition >= DISPOSITION_CHAIN)
             loop->resent[resent++] = request;
-        else if (request->fate == FATE_HOLD)
+        else if (request->disposition == DISPOSITION_HOLD)
             loop->held[loop->held_count++] = request;
         else
             loop->idle[loop->idle_count++] = request;
     }
     if (resent > 0)
         channel_send(loop->channel, loop->resent, resent, clock_now(loop->channel->clock), false);
+}
+
+/* Counts the first so many that were sent together and came back whole, as cached reads do, in one
+ * go. */
+SPECIALISED uint32_t finish_plain_reads(struct io_loop *loop, uint32_t count, uint64_t now_ns)
+{
+    struct request *const *const done = loop->channel->done;
+    struct request **const idle = loop->idle + loop->idle_count;
+    const uint64_t start_ns = count > 0 ? done[0]->start_ns : 0;
+    uint64_t bytes = 0;
+    uint32_t whole = 0;
+    for (; whole < count && done[whole]->outcome == done[whole]->length &&
+           done[whole]->start_ns == start_ns;
+         whole++) {
+        bytes += done[whole]->length;
+        channel_unstamp(idle[whole] = done[whole]);
+    }
+    loop->channel->in_flight -= whole;
+    loop->idle_count += whole;
+    loop->counts->ios += whole;
+    loop->counts->bytes += bytes;
+    if (whole > 0 && start_ns >= loop->resumed_ns)
+        histogram_add_many(&loop->counts->latency, now_ns - start_ns, whole);
+    return whole;
 }
 
 /*
@@ -272,7 +342,7 @@ SPECIALISED uint32_t sort_done(struct io_loop *loop, uint32_t count, uint64_t no
     struct channel *const channel = loop->channel;
     struct request **const done = channel->done;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = plain ? finish_plain_reads(loop, count, now_ns) : 0; i < count; i++) {
         struct request *request = done[i];
         if (!channel_finish(channel, request))
             continue;
@@ -291,11 +361,11 @@ SPECIALISED uint32_t sort_done(struct io_loop *loop, uint32_t count, uint64_t no
 }
 
 SPECIALISED uint64_t reap(struct io_loop *loop, uint64_t wait_ns, uint64_t sent_ns, uint32_t sent,
-                          bool plain)
+                          bool plain, bool single)
 {
     struct channel *const channel = loop->channel;
     uint64_t now_ns;
-    const uint32_t count = channel_wait(channel, wait_ns, &now_ns);
+    const uint32_t come = channel_wait(channel, wait_ns, &now_ns), count = single ? come > 0 : come;
     const struct mark before = io_loop_mark(loop);
     if (unlikely(now_ns - before.at_ns > GAP_NS))
         loop->resumed_ns = interrupt_resumed_ns();
@@ -317,9 +387,9 @@ SPECIALISED uint64_t reap(struct io_loop *loop, uint64_t wait_ns, uint64_t sent_
 
 static void release_held(struct io_loop *loop)
 {
-    const struct feed *feed = loop->feed;
+    const struct generator *generator = loop->generator;
     if (!loop->failed &&
-        !feed->source->drained(feed->state, loop->held, loop->held_count, loop->error)) {
+        !generator->source->drained(generator->state, loop->held, loop->held_count, loop->error)) {
         loop->failed = true;
         thread_stop_group(loop->channel->thread);
     }
@@ -345,10 +415,11 @@ static inline uint64_t wait_time(const struct io_loop *loop, bool open, uint64_t
     return wake_time(loop, now_ns) - now_ns;
 }
 
-static void prepare(struct io_loop *loop, struct feed *feed, const struct run_limits *limits)
+static void prepare(struct io_loop *loop, struct generator *generator,
+                    const struct run_limits *limits)
 {
     struct channel *channel = loop->channel;
-    loop->feed = feed;
+    loop->generator = generator;
     loop->limits = *limits;
     loop->limits.deadline_ns = limits->deadline_ns ? limits->deadline_ns : UINT64_MAX;
     loop->limits.depth =
@@ -357,26 +428,35 @@ static void prepare(struct io_loop *loop, struct feed *feed, const struct run_li
     loop->supply = SUPPLY_READY;
     loop->due_ns = loop->last_bytes = 0;
     loop->failed = false;
+    loop->wait = WAIT_PUNCTUALLY;
     for (loop->idle_count = 0; loop->idle_count < loop->limits.depth; loop->idle_count++)
         loop->idle[loop->idle_count] = channel_request(channel, loop->idle_count);
 }
 
-SPECIALISED bool run(struct io_loop *loop, bool plain)
+SPECIALISED bool run(struct io_loop *loop, bool plain, bool single)
 {
     struct channel *const channel = loop->channel;
-    for (uint64_t now_ns = thread_sleep_until(channel->thread, loop->limits.start_ns);;) {
+    uint64_t now_ns = thread_sleep_until(channel->thread, loop->limits.start_ns);
+    if (loop->limits.start_ns)
+        loop->limits.deadline_ns = max_u64(loop->limits.deadline_ns, now_ns + 1);
+    for (;;) {
         const bool open = now_ns < loop->limits.deadline_ns && !thread_stopping(channel->thread) &&
                           loop->supply < SUPPLY_BARRIER && (plain || loop->held_count == 0);
-        const uint32_t sent = open ? issue(loop, &now_ns, plain) : 0;
+        const uint32_t sent = open ? issue(loop, &now_ns, plain, single) : 0;
         if (__builtin_expect(channel->in_flight > 0, 1)) {
             now_ns = reap(loop, plain ? WAIT_FOREVER : wait_time(loop, open, now_ns), now_ns, sent,
-                          plain);
+                          plain, single);
             continue;
         }
         if (loop->held_count > 0)
             release_held(loop);
         else if (loop->supply == SUPPLY_BARRIER)
             loop->supply = SUPPLY_READY;
+        else if (open && loop->supply == SUPPLY_LATER && loop->wait == WAIT_IN_RESERVE &&
+                 loop->generator->lanes)
+            wait_in_reserve(loop);
+        else if (open && loop->supply == SUPPLY_LATER && loop->wait == WAIT_DOZING)
+            clock_doze(channel->clock, wake_time(loop, now_ns));
         else if (open && loop->supply != SUPPLY_END)
             thread_sleep_until(channel->thread, wake_time(loop, now_ns));
         else
@@ -385,16 +465,23 @@ SPECIALISED bool run(struct io_loop *loop, bool plain)
     }
 }
 
-bool io_loop_run(struct io_loop *loop, struct feed *feed, const struct run_limits *limits,
+bool io_loop_run(struct io_loop *loop, struct generator *generator, const struct run_limits *limits,
                  struct error *error)
 {
-    prepare(loop, feed, limits);
+    prepare(loop, generator, limits);
     loop->error = error;
-    loop->watched = feed->source->done || limits->observer || loop->log_page;
-    loop->plain = feed->source->plain_reads && !loop->watched && !limits->schedule && !feed->lock;
+    loop->watched = generator->source->done || limits->observer || loop->log_page;
+    loop->plain =
+        generator->source->plain_reads && !loop->watched && !limits->schedule && !generator->lanes;
+    loop->source_counts = generator->source->add_counts != NULL;
     for (uint32_t i = 0; loop->plain && i < loop->idle_count; i++)
         loop->idle[i]->op = OP_READ;
-    return loop->plain ? run(loop, true) : run(loop, false);
+    if (loop->plain)
+        return loop->limits.depth == 1 ? run(loop, true, true) : run(loop, true, false);
+    const bool ok = run(loop, false, false);
+    if (generator->lanes)
+        dismiss_reserve(generator->lanes);
+    return ok;
 }
 
 /* Plain reads are counted only once while they run. */

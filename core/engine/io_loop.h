@@ -9,21 +9,29 @@
 #include "core/engine/channel.h"
 #include "core/engine/schedule.h"
 
+/* What the lanes of an ordered source share, besides its state. */
+struct lanes {
+    pthread_mutex_t lock;
+    pthread_cond_t called; /* for those in reserve */
+    uint64_t calls;
+};
+
 /* A source in use, with what it may still issue. An ordered source's lanes share one. */
-struct feed {
+struct generator {
     const struct source *source;
     void *state;
-    pthread_mutex_t *lock; /* NULL unless it is shared */
+    struct lanes *lanes; /* NULL unless it is shared */
     uint64_t requests_left, bytes_left;
 };
 
-static inline struct feed feed_of(const struct source *source)
+static inline struct generator generator_of(const struct source *source)
 {
-    return (struct feed){source, source->context, NULL, UINT64_MAX, UINT64_MAX};
+    return (struct generator){source, source->context, NULL, UINT64_MAX, UINT64_MAX};
 }
 
 /* One run of the loop. All may be zero. */
 struct run_limits {
+    /* Given a start, a thread that wakes only after the deadline still sends once. */
     uint64_t start_ns, deadline_ns;
     uint32_t depth;            /* less than the queue's */
     struct schedule *schedule; /* paces it */
@@ -59,15 +67,17 @@ struct io_loop {
     struct request **idle, **held, **resent;
     uint32_t idle_count, held_count;
     struct op_state *ops;
-    struct feed *feed;
+    struct generator *generator;
     struct run_limits limits;
     struct log_page *log_page;
     enum supply supply;
     uint64_t wake_ns;
-    uint64_t due_ns; /* of the next request, once it has a turn in the schedule; else 0 */
+    enum wait_manner wait;
+    uint64_t calls_seen; /* of the lanes, when it last asked the source */
+    uint64_t due_ns;     /* of the next request, once it has a turn in the schedule; else 0 */
     uint32_t last_bytes;
     uint64_t resumed_ns;
-    bool watched, plain, failed;
+    bool watched, plain, failed, source_counts;
     struct error *error;
 };
 
@@ -81,7 +91,7 @@ void io_loop_clear(struct io_loop *loop); /* forgets its counts */
  * Issues requests until the source ends, a limit is reached or the thread is stopped; then drains.
  * A failure also stops the thread's group.
  */
-bool io_loop_run(struct io_loop *loop, struct feed *feed, const struct run_limits *limits,
+bool io_loop_run(struct io_loop *loop, struct generator *generator, const struct run_limits *limits,
                  struct error *error);
 
 /* One flush, counted like any other. */

@@ -15,8 +15,8 @@ struct job_thread {
     struct job_state *state;
     struct shard shard;
     uint32_t depth, first_slot;
-    struct feed own_feed, *feed;
-    pthread_mutex_t feed_lock;
+    struct generator own_generator, *generator;
+    struct lanes lanes;
     bool opened, timed;
     struct mark reported; /* what the timeline has of it */
     uint64_t cpu_ns;
@@ -33,6 +33,7 @@ struct job_state {
     uint64_t origin_ns;
     uint64_t io_end_ns, end_ns; /* before and after the closing flush; 0 until then */
     struct meter meter;
+    bool metering;
     struct measurement *measurement;
 };
 
@@ -44,10 +45,10 @@ struct job_set {
     struct job_thread **threads;
     uint32_t thread_count;
     struct io_thread *first;
+    struct machine_detail *details; /* for the first job's meter; may be NULL */
 
     pthread_mutex_t lock;
-    bool metering, metered;
-    uint64_t origin_ns, next_settle_ns;
+    uint64_t next_settle_ns;
 };
 
 /* Passes a thread's work up to `mark` on to its job's timeline. */

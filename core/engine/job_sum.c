@@ -21,7 +21,9 @@ void measurement_label(struct measurement *m, const struct job *job)
     m->depth = workload->depth;
     m->threads = workload->threads;
     m->seed = workload->seed;
-    m->pacing = workload->pacing;
+    m->workload = *workload;
+    m->choices = job->choices;
+    m->plain = !job->source.next;
     m->split_bytes = job_buffer_bytes(job) > split_bytes ? split_bytes : 0;
 }
 
@@ -50,6 +52,13 @@ static void cut_trials(const struct timeline *timeline, uint64_t io_ns, struct m
         m->timeline[m->timeline_count++] = (struct slice){.elapsed_ns = m->flush_ns};
 }
 
+/* The others wait for a lock of the whole file or disk, and not at the device. */
+static bool is_served_singly(const struct job *job)
+{
+    return (job->workload.load == LOAD_DISCARD && job->route.traits.serial_discards) ||
+           (job->workload.load == LOAD_ZERO && job->route.traits.serial_zeros);
+}
+
 static void sum_up(const struct job_set *set, const struct job_state *state)
 {
     struct measurement *m = state->measurement;
@@ -61,6 +70,7 @@ static void sum_up(const struct job_set *set, const struct job_state *state)
     if (state->origin_ns == 0 || io_end_ns < state->origin_ns)
         return;
     const uint64_t io_ns = max_u64(1, io_end_ns - state->origin_ns);
+    m->at_ns = set->context->origin_ns ? state->origin_ns - set->context->origin_ns : 0;
     m->flush_ns = end_ns - io_end_ns;
     m->elapsed_ns = io_ns + m->flush_ns;
     uint64_t queued_ns = 0;
@@ -70,6 +80,8 @@ static void sum_up(const struct job_set *set, const struct job_state *state)
             continue;
         job_thread_report(thread, io_loop_mark(&thread->loop));
         measurement_add_counts(m, io_loop_counts(&thread->loop));
+        if (state->source.add_counts && thread->opened)
+            state->source.add_counts(thread->generator->state, m);
         m->busiest_thread = fmax(m->busiest_thread, (double)thread->cpu_ns / (double)m->elapsed_ns);
         queued_ns += thread->loop.queued_ns;
     }
@@ -78,6 +90,8 @@ static void sum_up(const struct job_set *set, const struct job_state *state)
     const bool serial = route->traits.cached || served_from_memory(m, route);
     m->achieved_depth =
         (double)(m->latency.sum - min_u64(m->latency.sum, serial ? queued_ns : 0)) / (double)io_ns;
+    if (is_served_singly(state->job))
+        m->achieved_depth = fmin(m->achieved_depth, 1);
     if (m->ios > 0)
         cut_trials(&state->timeline, io_ns, m);
 }
@@ -90,20 +104,24 @@ static double cpu_ns_of(struct job_thread *const *threads, uint32_t count)
     return sum_ns;
 }
 
-/* The process's time cannot be told apart by job, so it is shared out by their threads' own. */
+/* The process's time cannot be told apart by job, so it is shared out by their threads' own.
+ * Jobs with gates have spans of their own, so each gets just its threads' time. */
 static void share_cpu(const struct job_state *state, double all_ns)
 {
-    const double share = all_ns > 0 ? cpu_ns_of(state->threads, state->thread_count) / all_ns : 1;
     struct cpu_use *cpu = &state->measurement->cpu;
+    const double own_ns = cpu_ns_of(state->threads, state->thread_count);
+    if (state->source.gate && own_ns < all_ns)
+        all_ns = fmax(own_ns, (double)(cpu->user_ns + cpu->system_ns));
+    const double share = all_ns > 0 ? own_ns / all_ns : 1;
     cpu->user_ns = (uint64_t)(share * (double)cpu->user_ns);
     cpu->system_ns = (uint64_t)(share * (double)cpu->system_ns);
 }
 
 static bool share_a_disk(const struct job_state *a, const struct job_state *b)
 {
-    const uint64_t disk = a->meter.device.disk_id;
+    const uint64_t disk = a->meter.start.device.disk_id;
     return a->job->route.target == b->job->route.target ||
-           (disk != 0 && disk == b->meter.device.disk_id);
+           (disk != 0 && disk == b->meter.start.device.disk_id);
 }
 
 static void count_siblings(const struct job_set *set, const struct job_state *state)

@@ -6,6 +6,7 @@
 
 #include "core/base/affinity.h"
 #include "core/base/memory.h"
+#include "core/engine/batch_trial.h"
 #include "core/engine/job_set.h"
 #include "core/engine/pattern.h"
 #include "core/engine/zoned_source.h"
@@ -59,34 +60,48 @@ static void on_mark(struct io_loop *loop, struct mark before)
     pthread_mutex_unlock(&thread->set->lock);
 }
 
-static bool owns_feed(const struct job_thread *thread)
+static bool owns_generator(const struct job_thread *thread)
 {
-    return thread->feed == &thread->own_feed;
+    return thread->generator == &thread->own_generator;
 }
 
-static void begin_feed(struct job_thread *thread, bool timed)
+static void begin_generator(struct job_thread *thread, bool timed)
 {
     const struct workload *workload = &thread->state->job->workload;
     const struct stop_rule *stop = &workload->stop;
-    struct feed *feed = thread->feed;
+    struct generator *generator = thread->generator;
     struct shard shard = thread->shard;
-    shard.lanes = feed->lock ? 1 : shard.lanes;
-    feed->requests_left = timed && stop->count ? shard_share(shard, stop->count) : UINT64_MAX;
-    feed->bytes_left = timed && stop->bytes
-                           ? shard_share_bytes(shard, stop->bytes, workload_grain_bytes(workload))
-                           : UINT64_MAX;
-    if (feed->source->begin)
-        feed->source->begin(feed->state, timed);
+    shard.lanes = generator->lanes ? 1 : shard.lanes;
+    generator->requests_left = timed && stop->count ? shard_share(shard, stop->count) : UINT64_MAX;
+    generator->bytes_left =
+        timed && stop->bytes ? shard_share_bytes(shard, stop->bytes, workload_grain_bytes(workload))
+                             : UINT64_MAX;
+    if (generator->source->begin)
+        generator->source->begin(generator->state, timed);
 }
 
 static void begin_warm_up(void *context)
 {
     struct job_set *set = context;
     for (uint32_t i = 0; i < set->thread_count && !thread_stopping(set->first); i++)
-        if (owns_feed(set->threads[i]) && set->threads[i]->state->job->workload.stop.warmup_ns)
-            begin_feed(set->threads[i], false);
+        if (owns_generator(set->threads[i]) && set->threads[i]->state->job->workload.stop.warmup_ns)
+            begin_generator(set->threads[i], false);
     for (size_t i = 0; i < set->count; i++)
         schedule_restart(&set->states[i].schedule, clock_now(set->context->clock));
+}
+
+static void start_meter(const struct job_set *set, struct job_state *state)
+{
+    meter_start_job(&state->meter, set->context, state->job->route.target,
+                    state == set->states ? set->details : NULL, set->count > 1);
+    state->metering = true;
+}
+
+static void stop_meter(struct job_state *state)
+{
+    if (state->metering)
+        meter_stop(&state->meter, state->measurement);
+    state->metering = false;
 }
 
 static void start_meters(void *context)
@@ -95,19 +110,17 @@ static void start_meters(void *context)
     if (thread_stopping(set->first))
         return;
     for (uint32_t i = 0; i < set->thread_count; i++)
-        if (owns_feed(set->threads[i]))
-            begin_feed(set->threads[i], true);
+        if (owns_generator(set->threads[i]))
+            begin_generator(set->threads[i], true);
     for (struct job_state *state = set->states; state < set->states + set->count; state++)
-        meter_start(&state->meter, set->context, state->job->route.target);
-    set->metering = true;
+        start_meter(set, state);
 }
 
 static void stop_meters(void *context)
 {
     struct job_set *set = context;
-    for (size_t i = 0; set->metering && i < set->count; i++)
-        meter_stop(&set->states[i].meter, set->states[i].measurement);
-    set->metered = true;
+    for (size_t i = 0; i < set->count; i++)
+        stop_meter(&set->states[i]);
 }
 
 /* Of a job whose threads have all stopped. */
@@ -134,7 +147,9 @@ static bool warm_up(struct job_thread *own, struct io_thread *thread, struct err
     const struct run_limits limits = {.deadline_ns = clock_now(thread->context->clock) + warmup_ns,
                                       .schedule = schedule_of(state),
                                       .unlogged = true};
-    bool ok = warmup_ns == 0 || io_loop_run(&own->loop, own->feed, &limits, error);
+    const bool tries = own->set->count == 1 && job_tries_batches(state->job);
+    bool ok = warmup_ns == 0 ||
+              (tries ? try_batches : io_loop_run)(&own->loop, own->generator, &limits, error);
     thread_barrier(thread, NULL);
     if (ok && warmup_ns && own == state->threads[0] && needs_flush(state))
         ok = io_loop_flush(&own->loop, false, error);
@@ -147,13 +162,13 @@ static bool warm_up(struct job_thread *own, struct io_thread *thread, struct err
 static void start_clocks(struct job_set *set)
 {
     uint64_t settle_ns = 0;
-    set->origin_ns = clock_now(set->context->clock);
+    const uint64_t origin_ns = clock_now(set->context->clock);
     for (struct job_state *state = set->states; state < set->states + set->count; state++) {
-        state->origin_ns = set->origin_ns + state->job->workload.pacing.delay_ns;
+        state->origin_ns = origin_ns + state->job->workload.pacing.delay_ns;
         schedule_restart(&state->schedule, state->origin_ns);
         settle_ns = max_u64(settle_ns, state->job->workload.stop.settle_ns);
     }
-    set->next_settle_ns = settle_ns ? set->origin_ns + settle_ns : UINT64_MAX;
+    set->next_settle_ns = settle_ns ? origin_ns + settle_ns : UINT64_MAX;
 }
 
 static struct run_limits begin_timed_span(struct job_thread *own)
@@ -161,8 +176,12 @@ static struct run_limits begin_timed_span(struct job_thread *own)
     struct job_state *state = own->state;
     const struct job *job = state->job;
     pthread_mutex_lock(&own->set->lock);
-    if (own->set->origin_ns == 0)
+    if (state->origin_ns == 0 && state->source.gate) {
+        start_meter(own->set, state);
+        state->origin_ns = clock_now(own->set->context->clock);
+    } else if (state->origin_ns == 0) {
         start_clocks(own->set);
+    }
     own->reported.at_ns = own->loop.next_mark_ns = state->origin_ns;
     own->timed = true;
     pthread_mutex_unlock(&own->set->lock);
@@ -184,7 +203,7 @@ static bool run_timed(struct job_thread *own, struct io_thread *thread, struct e
     io_loop_clear(&own->loop);
     const uint64_t cpu_before_ns = thread_cpu_ns();
     const struct run_limits limits = begin_timed_span(own);
-    bool ok = io_loop_run(&own->loop, own->feed, &limits, error);
+    bool ok = io_loop_run(&own->loop, own->generator, &limits, error);
     pthread_mutex_lock(&own->set->lock);
     const bool last = --state->running == 0;
     if (last)
@@ -198,7 +217,30 @@ static bool run_timed(struct job_thread *own, struct io_thread *thread, struct e
     if (last)
         state->end_ns = flush ? clock_now(clock) : state->io_end_ns;
     own->cpu_ns = thread_cpu_ns() - cpu_before_ns;
+    if (last && state->source.gate)
+        stop_meter(state);
     return ok;
+}
+
+static bool run_from_gate(struct job_thread *own, struct io_thread *thread, struct error *error)
+{
+    const struct generator *generator = own->generator;
+    const uint64_t warmup_ns = own->state->job->workload.stop.warmup_ns;
+    thread_barrier(thread, NULL);
+    uint64_t now_ns = clock_now(thread->context->clock), open_ns;
+    while (!thread_stopping(thread) &&
+           (open_ns = generator->source->gate(generator->state, now_ns)) > now_ns)
+        now_ns = thread_sleep_until(thread, min_u64(open_ns, now_ns + THREAD_NAP_NS));
+    if (warmup_ns) {
+        const struct run_limits limits = {.deadline_ns = now_ns + warmup_ns, .unlogged = true};
+        begin_generator(own, false);
+        if (!io_loop_run(&own->loop, own->generator, &limits, error))
+            return false;
+    }
+    if (thread_stopping(thread))
+        return true;
+    begin_generator(own, true);
+    return run_timed(own, thread, error);
 }
 
 /* Read-ahead and the page cache belong to a target, not to one job on it. */
@@ -229,15 +271,15 @@ static bool open_thread(struct job_thread *own, struct io_thread *thread, struct
     if (!io_loop_open(&own->loop, thread, &setup, error))
         return false;
     own->loop.record_bytes = job->workload.record_bytes;
-    own->opened = owns_feed(own);
+    own->opened = owns_generator(own);
     const struct source_setup shard = {source->context, job, thread, own->shard, own->first_slot};
-    return !own->opened || !source->open || source->open(own->feed->state, &shard, error);
+    return !own->opened || !source->open || source->open(own->generator->state, &shard, error);
 }
 
 static void close_source(const struct job_thread *thread)
 {
-    if (thread->opened && thread->feed->source->close)
-        thread->feed->source->close(thread->feed->state);
+    if (thread->opened && thread->generator->source->close)
+        thread->generator->source->close(thread->generator->state);
 }
 
 static bool any_warms_up(const struct job_set *set)
@@ -256,10 +298,12 @@ static bool work(struct io_thread *thread, void *context, struct error *error)
     if (thread->index == 0)
         set->first = thread;
     bool ok = open_thread(own, thread, error);
-    if (ok) {
+    if (ok && own->state->source.gate) {
+        ok = run_from_gate(own, thread, error);
+    } else if (ok) {
         ok = !any_warms_up(set) || warm_up(own, thread, error);
         thread_barrier(thread, start_meters);
-        ok = ok && (!set->metering || run_timed(own, thread, error));
+        ok = ok && (!own->state->metering || run_timed(own, thread, error));
         thread_barrier(thread, stop_meters);
     }
     if (!own->state->source.ordered)
@@ -281,14 +325,15 @@ static struct job_thread *make_thread(struct job_set *set, struct job_state *sta
         .shard = {index / lanes, workload->threads, lane, lanes},
         .depth = workload->depth / lanes + (lane < workload->depth % lanes),
         .first_slot = before ? before->first_slot + before->depth : 0,
-        .own_feed = feed_of(&state->source),
+        .own_generator = generator_of(&state->source),
     };
     const bool shared = state->source.ordered && lanes > 1;
-    pthread_mutex_init(&thread->feed_lock, NULL);
-    thread->own_feed.lock = shared ? &thread->feed_lock : NULL;
-    thread->feed = shared && before && lane > 0 ? before->feed : &thread->own_feed;
-    if (owns_feed(thread) && state->source.state_bytes)
-        thread->feed->state = must_allocate(1, state->source.state_bytes);
+    pthread_mutex_init(&thread->lanes.lock, NULL);
+    pthread_cond_init(&thread->lanes.called, NULL);
+    thread->own_generator.lanes = shared ? &thread->lanes : NULL;
+    thread->generator = shared && before && lane > 0 ? before->generator : &thread->own_generator;
+    if (owns_generator(thread) && state->source.state_bytes)
+        thread->generator->state = must_allocate(1, state->source.state_bytes);
     return thread;
 }
 
@@ -296,9 +341,10 @@ static void free_thread(struct job_thread *thread)
 {
     if (thread->state->source.ordered)
         close_source(thread);
-    if (owns_feed(thread) && thread->state->source.state_bytes)
-        free(thread->feed->state);
-    pthread_mutex_destroy(&thread->feed_lock);
+    if (owns_generator(thread) && thread->state->source.state_bytes)
+        free(thread->generator->state);
+    pthread_cond_destroy(&thread->lanes.called);
+    pthread_mutex_destroy(&thread->lanes.lock);
     io_loop_free(&thread->loop);
     free(thread);
 }
@@ -343,8 +389,7 @@ static bool run_threads(struct job_set *set, struct error *error)
     pthread_mutex_init(&set->lock, NULL);
     const bool ok = thread_group_run(set->context, &task, error);
     pthread_mutex_destroy(&set->lock);
-    if (!set->metered)
-        stop_meters(set);
+    stop_meters(set);
     return ok;
 }
 
@@ -357,8 +402,11 @@ bool measure(const struct run_context *context, const struct job *jobs, size_t c
     if (!jobs_check(context, jobs, count, error))
         return false;
     struct job_set set = {.context = context,
+                          .next_settle_ns = UINT64_MAX,
                           .states = must_allocate(count, sizeof *set.states),
                           .threads = must_allocate(WORKERS_LIMIT, sizeof *set.threads)};
+    if (context->rest.known)
+        set.details = must_allocate(2, sizeof *set.details);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = enter_job(&set, &jobs[i], &measurements[i], error);
@@ -370,6 +418,7 @@ bool measure(const struct run_context *context, const struct job *jobs, size_t c
         schedule_free(&set.states[i].schedule);
         ok = zoned_job_close(set.states[i].zoned, error) && ok;
     }
+    free(set.details);
     free(set.threads);
     free(set.states);
     return ok;

@@ -82,10 +82,10 @@ static void begin_pattern(void *own, bool timed)
     if (!warmed || workload->random || workload->stop.bytes || workload->stop.count)
         pattern_init(&state->pattern, state->job, state->shard,
                      state->key + (timed ? FOR_OFFSETS : FOR_WARMUP));
-    const uint64_t seat = (uint64_t)state->shard.stream << 32 | state->shard.lane;
+    const uint64_t shard_index = (uint64_t)state->shard.stream << 32 | state->shard.lane;
     for (uint32_t i = 0; i < state->choice_count; i++)
-        state->choices[i].state = derive_key(state->key + FOR_CHOICES, seat + i);
-    state->draws.state = derive_key(state->key + FOR_DRAWS + timed, seat);
+        state->choices[i].state = derive_key(state->key + FOR_CHOICES, shard_index + i);
+    state->draws.state = derive_key(state->key + FOR_DRAWS + timed, shard_index);
     state->unflushed_writes = state->turn = 0;
     state->timed = timed;
 }
@@ -197,15 +197,16 @@ static void follow_up(void *own, struct request *const *requests, uint32_t count
     const struct workload *workload = &state->job->workload;
     for (uint32_t i = 0; i < count; i++) {
         struct request *request = requests[i];
-        if (request->fate == FATE_FAIL)
+        if (request->disposition == DISPOSITION_FAIL)
             continue;
         if (request->op == OP_READ && workload->load == LOAD_REWRITE) {
             request->op = OP_WRITE;
-            request->fate = FATE_CHAIN;
+            request->disposition = DISPOSITION_CHAIN;
         } else if (operation_modifies(request->op) && is_flush_due(state)) {
             request->op = OP_FLUSH;
             request->offset = request->length = 0;
-            request->fate = workload->sync == SYNC_EACH ? FATE_CHAIN : FATE_FOLLOW;
+            request->disposition =
+                workload->sync == SYNC_EACH ? DISPOSITION_CHAIN : DISPOSITION_FOLLOW;
         }
     }
 }

@@ -5,8 +5,6 @@
 #include "core/engine/workload.h"
 #include "core/result/result.h"
 
-#define SEEN_SHARE 0.9 /* of the bytes moved, which the device must have counted */
-
 /* In the order of the table in quality_flags.c. */
 enum quality_flag {
     QUALITY_CACHED = 1 << 0,

@@ -4,6 +4,8 @@
 
 #include "core/base/error.h"
 
+#define REQUEST_LOG_HEADING "start_ns,thread,op,offset,length,latency_ns,error"
+
 struct log_entry {
     uint64_t start_ns, latency_ns, offset;
     const char *op;
@@ -13,9 +15,8 @@ struct log_entry {
 
 struct request_log;
 
-/* Takes over the descriptor. Times are logged from `origin_ns`. `path` is for messages. */
-struct request_log *request_log_open(int descriptor, const char *path, uint64_t origin_ns,
-                                     struct error *error);
+/* Times are logged from `origin_ns`. An older file stays until a request is logged. */
+struct request_log *request_log_open(const char *path, uint64_t origin_ns, struct error *error);
 
 /* One thread's page. Adding to a full one waits if the writer is far behind: no line is lost. */
 struct log_page *log_page_open(struct request_log *log, uint32_t thread);

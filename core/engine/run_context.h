@@ -6,6 +6,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/engine/machine.h"
 
 struct result;
 struct json_t;
@@ -23,17 +24,22 @@ struct progress {
 };
 
 struct request_log;
+struct event_sink;
 
 struct run_context {
     const struct clock *clock;
     uint64_t timeout_ns;
+    uint64_t origin_ns; /* when the run began: events and measurements are dated from then */
+    struct machine_rest rest;
 
     /* Each of these may be NULL. */
     struct request_log *log;
+    struct event_sink *events;
     _Atomic(const char *) *fallback; /* a backend points it at words on what it did without */
     bool (*check_memory)(uint64_t bytes, struct error *error);
-    bool (*machine_cpu_ns)(uint64_t *busy_ns);
-    void (*prepare_thread)(void); /* called first in each worker thread */
+    const struct machine_readers *machine;
+    int64_t (*prepare_thread)(void); /* called first in each worker thread; gives its id */
+    bool (*thread_is_runnable)(int64_t id);
     void (*isolate_thread)(void); /* in a worker that will share no new descriptor with others */
     void (*observe)(void *observer, const struct progress *progress);
     void *observer;

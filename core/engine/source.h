@@ -19,6 +19,7 @@ struct shard {
 
 struct io_thread;
 struct job;
+struct measurement;
 struct progress;
 
 struct source_setup {
@@ -36,10 +37,18 @@ enum supply {
     SUPPLY_END,
 };
 
+/* How a thread with nothing in flight waits for wake_ns. */
+enum wait_manner {
+    WAIT_PUNCTUALLY, /* it spins through the last moment */
+    WAIT_DOZING,     /* it only sleeps, and so wakes a little late */
+    WAIT_IN_RESERVE, /* another lane keeps the time; this one sleeps until some lane sends */
+};
+
 struct offer {
     uint32_t count;     /* the first so many requests were filled */
     enum supply supply; /* what comes after them */
     uint64_t wake_ns;   /* 0: no time in particular */
+    enum wait_manner wait;
 };
 
 struct source {
@@ -61,6 +70,13 @@ struct source {
     bool (*open)(void *state, const struct source_setup *setup, struct error *error);
     void (*close)(void *state);
 
+    /*
+     * Optional, for all jobs of a run or none, which must then pace and flush themselves. Each
+     * thread warms up and is timed by itself, once this returns a time that has come. Until then it
+     * is asked again by that time.
+     */
+    uint64_t (*gate)(void *state, uint64_t now_ns);
+
     /* Optional: the warm-up begins, or the timed span. */
     void (*begin)(void *state, bool timed);
 
@@ -71,7 +87,7 @@ struct source {
     struct offer (*next)(void *state, struct request *const *requests, uint32_t count,
                          uint64_t now_ns);
 
-    /* Optional. Sees finished requests, failed ones too, and may change each one's fate. */
+    /* Optional. Sees finished requests, failed ones too, and may change each one's disposition. */
     void (*done)(void *state, struct request *const *requests, uint32_t count, uint64_t now_ns);
 
     /*
@@ -79,6 +95,13 @@ struct source {
      * others into a false hang nor count in their latency. False ends the run.
      */
     bool (*drained)(void *state, struct request **held, uint32_t count, struct error *error);
+
+    /*
+     * Optional, for a source whose `done` keeps each kind's counts and latencies. The loop then
+     * keeps only its totals, and this adds the rest of the timed span's to the job's, after
+     * `close`.
+     */
+    void (*add_counts)(void *state, struct measurement *measurement);
 };
 
 /* Watches a job. Each function is optional. */

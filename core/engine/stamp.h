@@ -1,6 +1,6 @@
 /*
  * The stamp: what the exerciser writes. Every 512-byte sector says where it belongs and which
- * write made it, and its body follows from that. It is a stored format: see docs/exerciser.md.
+ * write made it, and its body follows from that. It is a stored format: see docs/reference.md.
  * All functions take any offset, length and alignment.
  */
 #ifndef STRATA_CORE_ENGINE_STAMP_H
@@ -10,7 +10,7 @@
 
 #include "core/engine/data.h"
 
-#define STAMP_VERSION 1
+#define STAMP_LATEST_VERSION 2
 #define STAMP_HEADER_BYTES 32
 
 /* Generations below this are passes of `verify`; above it, writes of `stress`. */
@@ -19,12 +19,22 @@
 struct stamp {
     uint64_t run;
     uint64_t generation;
+    uint32_t target_number; /* from 1, of a `verify` on several */
 };
+
+static inline bool stamp_equal(struct stamp a, struct stamp b)
+{
+    return a.run == b.run && a.generation == b.generation && a.target_number == b.target_number;
+}
 
 /* Makes the bytes that belong at `offset` of the target. */
 void stamp_fill(uint8_t *buffer, struct stamp stamp, uint64_t offset, size_t length);
 
-/* How many bytes come before the first sector that differs from what stamp_fill makes. */
+/* The same within one sector, in whichever version is more like what was `found` there. */
+void stamp_fill_like(uint8_t *buffer, const uint8_t *found, struct stamp stamp, uint64_t offset,
+                     size_t length);
+
+/* How many bytes come before the first sector that is not that stamp, in either version. */
 size_t stamp_matching_bytes(const uint8_t *buffer, struct stamp stamp, uint64_t offset,
                             size_t length);
 

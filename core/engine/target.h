@@ -2,6 +2,7 @@
 #ifndef STRATA_CORE_ENGINE_TARGET_H
 #define STRATA_CORE_ENGINE_TARGET_H
 
+#include "core/engine/machine.h"
 #include "core/result/measurement.h"
 
 enum target_kind {
@@ -16,8 +17,8 @@ struct descriptors {
     int direct; /* -1 where the system refuses uncached I/O */
 };
 
-struct device;  /* drivers/device.h */
-struct consent; /* drivers/guard.h */
+struct device;  /* drivers/target/device.h */
+struct consent; /* drivers/guard/guard.h */
 
 struct target;
 
@@ -44,7 +45,8 @@ struct zoning {
 };
 
 struct target {
-    char *path; /* as typed */
+    char *path;   /* as typed */
+    size_t index; /* among the run's targets */
     enum target_kind kind;
     uint64_t size_bytes;
     uint32_t logical_block_bytes; /* uncached I/O comes in multiples; not always a power of two */
@@ -56,7 +58,10 @@ struct target {
     bool shallow;      /* a disk under it queues so few requests that submitting one often blocks */
     bool thin;         /* a thin pool lies under it, which reads nothing for unwritten blocks */
     bool write_back;   /* every disk under it has a volatile cache, so flushes must reach them */
+    bool flush_stops_short;      /* its filesystem's flush does not reach the drive's cache */
+    uint32_t cached_below_bytes; /* shorter writes go to the page cache, even if uncached */
     struct zoning zoning;
+    struct interrupt_lines interrupt_lines;
     struct descriptors read_only;
     char cache_reason[200]; /* why even uncached I/O is served from memory here, or "" */
     struct device *device;  /* NULL for a simulated target */

@@ -1,3 +1,4 @@
+/* Starts a group's threads and watches them, giving up on any that hangs. */
 #include "core/engine/thread_group.h"
 
 #include <fcntl.h>
@@ -9,11 +10,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/base/arena.h"
 #include "core/base/file.h"
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
+#include "core/base/thread.h"
 #include "core/base/units.h"
 #include "core/engine/channel_state.h"
+#include "core/engine/stall_search.h"
 
 #define STACK_BYTES (1024 * 1024)
 #define POLL_NS (50 * NS_PER_MS)
@@ -21,7 +25,7 @@
 #define INTERRUPT_GRACE_NS (2 * NS_PER_S)
 #define SUSPENDED_NS NS_PER_S /* a gap this long between polls was Ctrl-Z, not the device */
 
-struct seat {
+struct group_member {
     struct io_thread thread;
     pthread_t handle;
     bool started, finished;
@@ -30,7 +34,7 @@ struct seat {
 struct thread_group {
     struct thread_task task;
     const struct run_context *context;
-    struct seat **seats;
+    struct group_member **members;
 
     pthread_mutex_t lock; /* of all below, and of each thread's list of channels */
     pthread_cond_t met;
@@ -40,6 +44,7 @@ struct thread_group {
     bool hung, failed, abandoned;
     bool disbanded; /* meetings wait for nobody any more */
     struct error error;
+    struct stall_search stalls;
 };
 
 static atomic_bool any_abandoned;
@@ -65,7 +70,7 @@ void thread_check_in(struct io_thread *thread, bool answered)
 static void stop_all(struct thread_group *group)
 {
     for (uint32_t i = 0; i < group->task.threads; i++)
-        thread_stop(&group->seats[i]->thread);
+        thread_stop(&group->members[i]->thread);
 }
 
 void thread_stop_group(struct io_thread *thread)
@@ -131,16 +136,16 @@ void thread_forget_channel(struct channel *channel)
 
 static void *thread_main(void *argument)
 {
-    struct seat *seat = argument;
-    struct thread_group *group = seat->thread.group;
+    struct group_member *member = argument;
+    struct thread_group *group = member->thread.group;
     if (group->context->prepare_thread)
-        group->context->prepare_thread();
+        member->thread.id = group->context->prepare_thread();
     struct error error = {0};
-    const bool ok = group->task.work(&seat->thread, group->task.context, &error);
+    const bool ok = group->task.work(&member->thread, group->task.context, &error);
     pthread_mutex_lock(&group->lock);
     if (!ok)
         note_failure(group, &error);
-    seat->finished = true;
+    member->finished = true;
     if (--group->working == 0)
         file_write_all(group->finished[1], "", 1);
     else if (group->waiting >= group->working)
@@ -152,28 +157,19 @@ static void *thread_main(void *argument)
 /* Threads block all signals: one during SG_IO would orphan a command, or send it twice. */
 static void start_threads(struct thread_group *group)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     for (uint32_t i = 0; i < group->task.threads && !group->failed; i++) {
-        struct seat *seat = group->seats[i];
-        const int number = pthread_create(&seat->handle, &attributes, thread_main, seat);
-        seat->started = number == 0;
-        group->working += seat->started;
+        struct group_member *member = group->members[i];
+        const int number = thread_start(&member->handle, STACK_BYTES, thread_main, member);
+        member->started = number == 0;
+        group->working += member->started;
         if (number != 0) {
             struct error error;
-            error_set(&error, STATUS_UNAVAILABLE, "limit",
-                      "cannot start thread %u of %u: %s. Lower --threads or --depth, or raise "
-                      "ulimit -u",
+            error_set(&error, STATUS_UNAVAILABLE, "limit", "cannot start thread %u of %u: %s",
                       i + 1, group->task.threads, strerror(number));
+            error_advise(&error, ". Lower {threads} or {depth}, or raise ulimit -u");
             note_failure(group, &error);
         }
     }
-    pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static bool thread_hangs(struct io_thread *thread, uint64_t now_ns, struct error *error)
@@ -199,14 +195,23 @@ static void look_for_hang(struct thread_group *group)
     const uint64_t now_ns = clock_now(group->context->clock);
     struct error error;
     for (uint32_t i = 0; i < group->task.threads && !group->hung; i++) {
-        if (thread_hangs(&group->seats[i]->thread, now_ns, &error)) {
-            error_append(&error, ". The device or its driver hangs; if it is only slow, raise "
-                                 "--timeout");
+        if (thread_hangs(&group->members[i]->thread, now_ns, &error)) {
+            error_advise(&error,
+                         ". The device or its driver hangs; if it is only slow, raise {timeout}");
             note_failure(group, &error);
             group->hung = group->disbanded = true;
             pthread_cond_broadcast(&group->met);
         }
     }
+}
+
+static void look_for_stalls(struct thread_group *group)
+{
+    if (!group->context->events)
+        return;
+    for (uint32_t i = 0; i < group->task.threads; i++)
+        stall_search_look(&group->stalls, &group->members[i]->thread);
+    stall_search_conclude(&group->stalls);
 }
 
 /* Whether it has been waiting for the kernel since before `moment_ns`. */
@@ -229,15 +234,16 @@ static bool abandon_the_stuck(struct thread_group *group)
     group->disbanded = true;
     pthread_cond_broadcast(&group->met);
     for (uint32_t i = 0; i < group->task.threads; i++) {
-        const struct seat *seat = group->seats[i];
-        if (seat->started && !seat->finished && !is_stuck(&seat->thread, moment_ns))
+        const struct group_member *member = group->members[i];
+        if (member->started && !member->finished && !is_stuck(&member->thread, moment_ns))
             return false;
     }
     for (uint32_t i = 0; i < group->task.threads; i++)
-        for (struct channel *each = group->seats[i]->thread.channels; each; each = each->next)
-            channel_close_log(each);
+        for (struct channel *each = group->members[i]->thread.channels; each; each = each->next)
+            channel_log_unended(each, clock_now(group->context->clock));
     group->abandoned = true;
     atomic_store(&any_abandoned, true);
+    arenas_freeze();
     return true;
 }
 
@@ -246,8 +252,8 @@ static void show_progress(struct thread_group *group, uint64_t start_ns)
     struct progress progress = {.activity = group->task.activity, .fraction = NAN};
     progress.elapsed_ns = clock_now(group->context->clock) - start_ns;
     for (uint32_t i = 0; i < group->task.threads; i++) {
-        progress.ios += atomic_load(&group->seats[i]->thread.ios);
-        progress.bytes += atomic_load(&group->seats[i]->thread.bytes);
+        progress.ios += atomic_load(&group->members[i]->thread.ios);
+        progress.bytes += atomic_load(&group->members[i]->thread.bytes);
     }
     /* Unlocked: a blocked terminal or pipe must not hold up the threads. */
     pthread_mutex_unlock(&group->lock);
@@ -271,12 +277,14 @@ static void wait_a_while(struct thread_group *group)
 static bool supervise(struct thread_group *group, uint64_t start_ns)
 {
     uint64_t polled_ns = clock_now(clock_real()), trusted_ns = 0, give_up_ns = UINT64_MAX;
-    while (group->working > 0) {
+    /* The last thread may end while progress is shown, and what it did must be shown too. */
+    for (bool working = group->working > 0; working;) {
         wait_a_while(group);
         const uint64_t now_ns = clock_now(clock_real());
         if (now_ns - polled_ns > SUSPENDED_NS)
             trusted_ns = now_ns + SUSPENDED_NS;
         polled_ns = now_ns;
+        look_for_stalls(group);
         if (now_ns >= trusted_ns)
             look_for_hang(group);
         if (interrupt_signal()) {
@@ -285,7 +293,8 @@ static bool supervise(struct thread_group *group, uint64_t start_ns)
         }
         if (group->hung)
             give_up_ns = min_u64(give_up_ns, now_ns + HANG_GRACE_NS);
-        if (group->working > 0 && now_ns >= give_up_ns && abandon_the_stuck(group))
+        working = group->working > 0;
+        if (working && now_ns >= give_up_ns && abandon_the_stuck(group))
             return false;
         show_progress(group, start_ns);
     }
@@ -298,10 +307,11 @@ static struct thread_group *group_create(const struct run_context *context,
     struct thread_group *group = must_allocate(1, sizeof *group);
     group->task = *task;
     group->context = context;
-    group->seats = must_allocate(task->threads, sizeof *group->seats);
+    group->stalls = (struct stall_search){context, clock_now(context->clock)};
+    group->members = must_allocate(task->threads, sizeof *group->members);
     for (uint32_t i = 0; i < task->threads; i++) {
-        group->seats[i] = must_allocate(1, sizeof(struct seat));
-        struct io_thread *thread = &group->seats[i]->thread;
+        group->members[i] = must_allocate(1, sizeof(struct group_member));
+        struct io_thread *thread = &group->members[i]->thread;
         thread->index = i;
         thread->context = context;
         thread->group = group;
@@ -319,12 +329,12 @@ static struct thread_group *group_create(const struct run_context *context,
 static void group_free(struct thread_group *group)
 {
     for (uint32_t i = 0; i < group->task.threads; i++)
-        free(group->seats[i]);
+        free(group->members[i]);
     close(group->finished[0]);
     close(group->finished[1]);
     pthread_cond_destroy(&group->met);
     pthread_mutex_destroy(&group->lock);
-    free(group->seats);
+    free(group->members);
     free(group);
 }
 
@@ -337,13 +347,16 @@ bool thread_group_run(const struct run_context *context, const struct thread_tas
     pthread_mutex_lock(&group->lock);
     start_threads(group);
     const bool all_back = supervise(group, start_ns);
+    stall_search_end(&group->stalls);
     const bool ok = !group->failed;
     if (!ok)
         *error = group->error;
     for (uint32_t i = 0; i < task->threads; i++)
-        if (group->seats[i]->finished)
-            pthread_join(group->seats[i]->handle, NULL);
+        if (group->members[i]->finished)
+            pthread_join(group->members[i]->handle, NULL);
     pthread_mutex_unlock(&group->lock);
+    if (context->events)
+        context->events->settle(context->events);
     if (all_back) /* otherwise the stuck threads keep the group, their channels and buffers */
         group_free(group);
     return ok;

@@ -1,6 +1,7 @@
 /*
  * Worker threads under a watchdog. All I/O to a target runs in a thread group, even with one
- * thread, so that the main thread stays free to show progress, notice a hang and save the result.
+ * thread, so that the main thread stays free to show progress, notice stalls and hangs, and save
+ * the result.
  *
  * A thread stuck in the kernel cannot be cancelled. thread_group_run gives up on it and returns;
  * should its call ever come back, the thread is parked before it touches the caller's memory. So
@@ -17,12 +18,19 @@
 
 struct thread_group;
 struct channel;
+struct target;
 
 struct io_thread {
     uint32_t index;
     const struct run_context *context;
 
+    /* Optional, and the thread's to set: without a target, no stall of a call is reported. */
+    _Atomic(const struct target *) call_target;
+    atomic_bool call_flushes;
+
     /* The rest is the thread group's own. */
+    _Atomic int64_t id;
+    uint64_t seen_ios;
     struct thread_group *group;
     struct channel *channels;
     atomic_bool stopping;

@@ -1,20 +1,15 @@
+/* What a job needs of its backend and of memory, and the checks before it runs. */
 #include "core/engine/workload.h"
 
 #include <inttypes.h>
 
 #include "core/base/affinity.h"
+#include "core/base/dialect.h"
 #include "core/base/memory.h"
 #include "core/engine/zoned_source.h"
 
 #define PAGE_BYTES 4096
 #define THREAD_BYTES (256 * KIB) /* its counts, and what it uses of its stack */
-
-const char *load_name(enum load load)
-{
-    static const char *const names[] = {"read",    "write", "rewrite", "mixed",
-                                        "discard", "zero",  "ping"};
-    return names[load];
-}
 
 enum operation load_operation(enum load load)
 {
@@ -57,10 +52,12 @@ static const char *lacking(const struct job *job)
         return "writes forced to the medium";
     if (job->route.poll && !traits->can_poll)
         return "polling";
-    return load == LOAD_PING && !traits->can_ping         ? "command without data"
-           : load == LOAD_DISCARD && !traits->can_discard ? "discards"
-           : load == LOAD_ZERO && !traits->can_zero       ? "command to write zeros"
-                                                          : NULL;
+    /* A source of its own may want the blocking call that a queue makes in place of one. */
+    const bool discards = traits->can_discard || job->source.next;
+    return load == LOAD_PING && !traits->can_ping   ? "command without data"
+           : load == LOAD_DISCARD && !discards      ? "discards"
+           : load == LOAD_ZERO && !traits->can_zero ? "command to write zeros"
+                                                    : NULL;
 }
 
 bool job_is_carried(const struct job *job)
@@ -78,10 +75,22 @@ bool job_check_aligned(const struct job *job, const char *option, uint64_t bytes
         max_u64(whole ? target->logical_block_bytes : 1, job->route.traits.alignment_bytes);
     if (bytes % sector_bytes == 0)
         return true;
-    return fail(error, STATUS_INVALID, "alignment",
-                "%s %" PRIu64 " is no multiple of the %" PRIu64 "-byte sectors of %s. Use %" PRIu64,
-                option, bytes, sector_bytes, target->path,
-                divide_up(bytes, sector_bytes) * sector_bytes);
+    struct text spelt = {0};
+    text_add_advice(&spelt, option);
+    error_set(error, STATUS_INVALID, "alignment",
+              "%s %" PRIu64 " is no multiple of the %" PRIu64 "-byte sectors of %s. Use %" PRIu64,
+              text_string(&spelt), bytes, sector_bytes, target->path,
+              divide_up(bytes, sector_bytes) * sector_bytes);
+    text_free(&spelt);
+    return false;
+}
+
+static const char *cure_for_lacking(const struct job *job)
+{
+    if (job->route.poll && !job->route.traits.can_poll)
+        return ". Only {backend io_uring} polls";
+    const bool blocks = job->route.traits.max_depth == 1 || job->route.target->passthrough_only;
+    return job->workload.load == LOAD_PING || blocks ? "" : ". Try {backend direct}";
 }
 
 static bool check_job(const struct job *job, struct error *error)
@@ -91,33 +100,33 @@ static bool check_job(const struct job *job, struct error *error)
     if (job->length == 0)
         return fail_usage(error, "%s has not one whole sector in the range to measure", path);
     if (lacking(job))
-        return fail(error, STATUS_UNAVAILABLE, "backend", "the %s backend has no %s for %s%s",
-                    job->route.backend->name, lacking(job), path,
-                    workload->load == LOAD_PING ? "" : ". --backend all tries each that has");
+        return fail_advising(error, cure_for_lacking(job), STATUS_UNAVAILABLE, "backend",
+                             "the %s backend has no %s for %s", job->route.backend->name,
+                             lacking(job), path);
     for (uint32_t i = 0; workload->cpus && i < workload->cpus->count; i++)
         if (!affinity_check(workload->cpus->cpus[i], error))
             return false;
     for (uint32_t i = 0; workload->mix && i < workload->mix->count; i++)
-        if (!job_check_aligned(job, "--record-mix", workload->mix->bytes[i], error))
+        if (!job_check_aligned(job, "{record-mix}", workload->mix->bytes[i], error))
             return false;
     if (workload->mix && workload->record_bytes > job->length)
         return fail_usage(error, "--record-mix has a size of %s, larger than the range of %s",
                           show_bytes(workload->record_bytes).text, path);
     return workload->load == LOAD_PING ||
-           (job_check_aligned(job, "--record", workload->record_bytes, error) &&
-            job_check_aligned(job, "--offset", job->offset, error) &&
-            job_check_aligned(job, "--length", job->length, error) &&
-            job_check_aligned(job, "--bytes", workload->stop.bytes, error));
+           (job_check_aligned(job, "{record}", workload->record_bytes, error) &&
+            job_check_aligned(job, "{offset}", job->offset, error) &&
+            job_check_aligned(job, "{length}", job->length, error) &&
+            job_check_aligned(job, "{bytes}", workload->stop.bytes, error));
 }
 
 static bool check_memory(const struct run_context *context, uint64_t threads, double buffer_bytes,
                          struct error *error)
 {
     if (buffer_bytes > (double)BUFFER_LIMIT_BYTES)
-        return fail_limit(error,
-                          "this would take %s of buffers, past the limit of %s: lower --record, "
-                          "--depth or --threads",
-                          show(UNIT_BYTES, buffer_bytes).text, show_bytes(BUFFER_LIMIT_BYTES).text);
+        return fail_advising(error, ": lower {record}, {depth} or {threads}", STATUS_INVALID,
+                             "limit", "this would take %s of buffers, past the limit of %s",
+                             show(UNIT_BYTES, buffer_bytes).text,
+                             show_bytes(BUFFER_LIMIT_BYTES).text);
     return !context->check_memory ||
            context->check_memory((uint64_t)buffer_bytes + threads * THREAD_BYTES, error);
 }
@@ -136,10 +145,10 @@ bool jobs_check(const struct run_context *context, const struct job *jobs, size_
                         workload->depth * workload->threads;
     }
     if (threads > WORKERS_LIMIT)
-        return fail_limit(error,
-                          "this would take %" PRIu64 " threads, past the limit of %d: lower "
-                          "--threads or --depth, or use a queued backend such as io_uring",
-                          threads, WORKERS_LIMIT);
+        return fail_advising(
+            error, ": lower {threads} or {depth}, or use a queued backend such as io_uring",
+            STATUS_INVALID, "limit", "this would take %" PRIu64 " threads, past the limit of %d",
+            threads, WORKERS_LIMIT);
     if (!check_memory(context, threads, buffer_bytes, error))
         return false;
     for (size_t i = 0; i < count; i++)

@@ -1,3 +1,4 @@
+/* Reads a range's zones, follows their write pointers, and lends zones to writers. */
 #include "core/engine/zone_table.h"
 
 #include <inttypes.h>
@@ -135,14 +136,24 @@ static bool may_open(const struct zone_table *table, uint64_t index)
            (!zone->sequential || zone->active || limit == 0 || table->active_count < limit);
 }
 
-static uint64_t next_to_open(const struct zone_table *table)
+static uint64_t first_to_open(const struct zone_table *table, bool only_active)
 {
     for (uint64_t i = 0; i < table->count && table->open_count < table->open_limit; i++) {
         const uint64_t index = table->first + (table->cursor + i) % table->count;
-        if (may_open(table, index))
+        if (may_open(table, index) && (!only_active || table->zones[index].active))
             return index;
     }
     return NO_ZONE;
+}
+
+/*
+ * Where active zones are limited, those that were left partly written go first: at that limit a
+ * disk may refuse to reopen a zone that it closed by itself.
+ */
+static uint64_t next_to_open(const struct zone_table *table)
+{
+    const uint64_t index = table->zoning->active_limit ? first_to_open(table, true) : NO_ZONE;
+    return index != NO_ZONE ? index : first_to_open(table, false);
 }
 
 bool zone_table_check_writes(const struct zone_table *table, uint64_t record_bytes,
@@ -158,15 +169,15 @@ bool zone_table_check_writes(const struct zone_table *table, uint64_t record_byt
     if ((zone_at(table, table->offset)->sequential && table->offset % zone_bytes != 0) ||
         (zone_at(table, table->end - 1)->sequential && table->end % zone_bytes != 0 &&
          table->end != target->size_bytes))
-        return fail(error, STATUS_INVALID, "zoned",
-                    "%s is a zoned disk, and writing to a zone erases all of it: --offset and "
-                    "--length must be multiples of its %s zones",
-                    target->path, show_bytes(zone_bytes).text);
+        return fail_advising(
+            error, ": {offset} and {length} must be multiples of its zones", STATUS_INVALID,
+            "zoned", "%s is a zoned disk, and writing to one of its %s zones erases all of it",
+            target->path, show_bytes(zone_bytes).text);
     if (record_bytes % table->zoning->write_bytes != 0)
-        return fail(error, STATUS_INVALID, "alignment",
-                    "--record %" PRIu64 " is no multiple of the %" PRIu32
-                    " bytes in which the zones of %s are written",
-                    record_bytes, table->zoning->write_bytes, target->path);
+        return fail_advising(error, ": change {record}", STATUS_INVALID, "alignment",
+                             "a record of %" PRIu64 " is no multiple of the %" PRIu32
+                             " bytes in which the zones of %s are written",
+                             record_bytes, table->zoning->write_bytes, target->path);
     return next_to_open(table) != NO_ZONE ||
            fail(error, STATUS_UNAVAILABLE, "zoned",
                 "no zone in this range of %s can be opened: they are read-only or offline, or "

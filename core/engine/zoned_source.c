@@ -1,13 +1,14 @@
+/* The source of a zoned job: reads of what is written, and writes at the pointers. */
 #include "core/engine/zoned_source.h"
 
-#include <stdlib.h>
-
+#include "core/base/arena.h"
 #include "core/base/memory.h"
 #include "core/engine/channel.h"
 #include "core/engine/thread_group.h"
 #include "core/engine/zone_table.h"
 
 struct zoned_job {
+    struct arena arena; /* holds the table, and this */
     struct zone_table *table;
     struct source plain;
     uint64_t length;
@@ -159,6 +160,11 @@ static void done_writes(void *state, struct request *const *requests, uint32_t c
         own->zoned->plain.done(own->plain, requests, count, now_ns);
 }
 
+static void close_table(void *table)
+{
+    zone_table_close(table);
+}
+
 bool zoned_job_open(const struct job *job, struct source *source, struct zoned_job **zoned,
                     struct error *error)
 {
@@ -173,8 +179,11 @@ bool zoned_job_open(const struct job *job, struct source *source, struct zoned_j
         zone_table_close(table);
         return true;
     }
-    *zoned = must_allocate(1, sizeof **zoned);
-    **zoned = (struct zoned_job){.table = table, .plain = *source, .length = job->length};
+    struct arena arena = {0};
+    arena_defer(&arena, close_table, table);
+    *zoned = arena_allocate(&arena, 1, sizeof **zoned);
+    **zoned =
+        (struct zoned_job){.arena = arena, .table = table, .plain = *source, .length = job->length};
     *source = (struct source){
         .context = *zoned,
         .state_bytes = sizeof(struct zoned_state) + source->state_bytes,
@@ -195,9 +204,7 @@ bool zoned_job_close(struct zoned_job *zoned, struct error *error)
     const bool failed = zoned->failed;
     if (failed)
         *error = zoned->error;
-    if (!any_thread_abandoned()) { /* one may be stuck in a reset */
-        zone_table_close(zoned->table);
-        free(zoned);
-    }
+    struct arena arena = zoned->arena;
+    arena_free(&arena);
     return !failed;
 }

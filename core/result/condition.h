@@ -1,5 +1,5 @@
 /*
- * --fail-if: conditions such as "p99>10ms", judged on a finished result.
+ * --fail-if: conditions such as "p99>10ms", judged on a finished result, in each of its runs.
  *
  * A figure is one of each measurement, a numeric finding, or "warning". `findings` lists the keys
  * that the command is known to give, divided by spaces, so that a slip is caught before the run.
@@ -11,6 +11,7 @@
 #include "core/base/options.h"
 #include "core/result/result.h"
 
+/* Before the run, which then saves each percentile that they name. */
 bool conditions_check(const struct text_list *texts, const char *findings, struct error *error);
 
 /* Adds the error "condition" for each that is true, or whose figure the result lacks. */

@@ -1,80 +1,82 @@
 #include "core/result/failure.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "core/base/memory.h"
+#include "core/result/checks.h"
+#include "core/result/events.h"
 
-/* An interrupt takes over the status, but what was found until then stands. */
+/* The first error or check that holds a fault against the target, or with NO_TARGET against any. */
+static const json_t *fault_of(const struct result *result, size_t target)
+{
+    const json_t *errors = result_part(result, "errors"), *checks = result_part(result, "checks");
+    EACH_JSON (error, errors)
+        if (json_is_true(json_object_get(error, "fault")) &&
+            (target == NO_TARGET || json_get_target(error) == target))
+            return error;
+    EACH_JSON (check, checks)
+        if (check_outcome_of(check) == CHECK_FAIL &&
+            (target == NO_TARGET || json_get_target(check) == target))
+            return check;
+    return NULL;
+}
+
+/* An interrupt takes over the status, and a command may bear with a failed check: both stand. */
 const json_t *result_failure(const struct result *result)
 {
-    const json_t *first = json_array_get(result_part(result, "errors"), 0);
-    if (strcmp(json_get_text(first, "code"), "slower") == 0) /* losing a comparison is no fault */
+    if (result->status != STATUS_FAILED && result->status != STATUS_INTERRUPTED &&
+        result->status != STATUS_OK)
         return NULL;
-    if (result->status == STATUS_FAILED)
-        return first ? first : result->document;
-    return result->status == STATUS_INTERRUPTED ? first : NULL;
-}
-
-const json_t *target_status(const struct result *result, size_t target)
-{
-    const json_t *each = json_object_get(result_part(result, "findings"), "targets");
-    for (size_t i = 0; i < json_array_size(each); i++)
-        if (json_get_number(json_array_get(each, i), "target") == (double)target)
-            return json_array_get(each, i);
-    return NULL;
-}
-
-/* As a whole word: an error of /dev/sdaa says nothing of /dev/sda. */
-static bool names_path(const char *message, const char *path)
-{
-    const size_t length = strlen(path);
-    for (const char *at = message; length > 0 && (at = strstr(at, path)); at++) {
-        const char next = at[length];
-        if ((at == message || at[-1] == ' ') &&
-            (strchr(" :,;", next) || (next == '.' && !isgraph((unsigned char)at[length + 1]))))
-            return true;
-    }
-    return false;
-}
-
-static const json_t *error_naming(const struct result *result, size_t target)
-{
-    const json_t *errors = result_part(result, "errors");
-    const json_t *about = json_array_get(result_part(result, "targets"), target);
-    for (size_t i = 0; i < json_array_size(errors); i++) {
-        const char *message = json_get_text(json_array_get(errors, i), "message");
-        const char *label = json_get_text(about, "label");
-        if (names_path(message, json_get_text(about, "path")) ||
-            (*label && text_starts_with(message, label) && message[strlen(label)] == ':'))
-            return json_array_get(errors, i);
-    }
-    return NULL;
+    const bool unexplained =
+        result->status == STATUS_FAILED && json_array_size(result_part(result, "errors")) == 0;
+    const json_t *fault = fault_of(result, NO_TARGET);
+    return fault || !unexplained ? fault : result->document;
 }
 
 const json_t *target_failure(const struct result *result, size_t target)
 {
     const json_t *failure = result_failure(result);
-    if (!failure)
-        return NULL;
-    const json_t *named = error_naming(result, target), *own = target_status(result, target);
-    if (named)
-        return named;
-    if (own && strcmp(json_get_text(own, "status"), "failed") == 0)
-        return own;
+    if (!failure || fault_of(result, target))
+        return failure ? fault_of(result, target) : NULL;
     for (size_t i = 0; i < json_array_size(result_part(result, "targets")); i++)
-        if (error_naming(result, i) ||
-            strcmp(json_get_text(target_status(result, i), "status"), "failed") == 0)
+        if (fault_of(result, i))
             return NULL;
     return failure;
+}
+
+bool target_finished(const struct result *result, size_t target)
+{
+    bool passed = false, open = false;
+    EACH_JSON (check, result_part(result, "checks")) {
+        if (json_get_target(check) != target)
+            continue;
+        passed |= check_outcome_of(check) == CHECK_PASS;
+        open |= check_outcome_of(check) == CHECK_NOT_RUN && check_is_required(check);
+    }
+    return result->status == STATUS_OK || (passed && !open);
+}
+
+const char *result_trouble(const struct result *result)
+{
+    const char *verdict = json_get_text(result->document, "verdict");
+    if (result_failure(result))
+        return "failed";
+    if (*verdict && strcmp(verdict, verdict_name(VERDICT_PASS)) != 0)
+        return verdict;
+    if (result->status != STATUS_OK)
+        return status_name(result->status);
+    bool suspect = events_total(result, EVERY_TARGET).count > 0;
+    EACH_JSON (check, result_part(result, "checks"))
+        suspect |= check_outcome_of(check) == CHECK_SUSPECT;
+    return suspect ? verdict_name(VERDICT_SUSPECT) : NULL;
 }
 
 size_t *failed_first(const struct result *results, size_t count)
 {
     size_t *order = must_allocate(count + 1, sizeof *order), placed = 0;
-    for (int failed = 1; failed >= 0; failed--)
+    for (int rank = 0; rank < 3; rank++)
         for (size_t i = 0; i < count; i++)
-            if ((result_failure(&results[i]) != NULL) == failed)
+            if (!result_failure(&results[i]) + !result_trouble(&results[i]) == rank)
                 order[placed++] = i;
     return order;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
@@ -18,13 +19,18 @@ json_t *json_text(const char *foreign)
     return value;
 }
 
+json_t *json_take_text(struct text *text)
+{
+    json_t *value = json_text(text_string(text));
+    text_free(text);
+    return value;
+}
+
 json_t *json_text_list(const char *format, va_list arguments)
 {
     struct text text = {0};
     text_add_list(&text, format, arguments);
-    json_t *value = json_text(text_string(&text));
-    text_free(&text);
-    return value;
+    return json_take_text(&text);
 }
 
 json_t *json_textf(const char *format, ...)
@@ -72,6 +78,32 @@ json_t *json_push(json_t *array, json_t *value)
     return json_array_append_new(array, value) == 0 ? value : NULL;
 }
 
+bool json_contains(const json_t *array, const json_t *value)
+{
+    EACH_JSON (element, array)
+        if (json_equal(element, value))
+            return true;
+    return false;
+}
+
+void json_push_once(json_t *array, json_t *value)
+{
+    if (!json_contains(array, value))
+        json_array_append(array, value);
+    json_decref(value);
+}
+
+static void release_json(void *value)
+{
+    json_decref(value);
+}
+
+json_t *arena_json(struct arena *arena, json_t *value)
+{
+    arena_defer(arena, release_json, value);
+    return value;
+}
+
 double json_as_number(const json_t *value)
 {
     return json_is_number(value) ? json_number_value(value) : NAN;
@@ -90,4 +122,9 @@ const char *json_as_text(const json_t *value)
 const char *json_get_text(const json_t *object, const char *key)
 {
     return json_as_text(json_object_get(object, key));
+}
+
+bool json_text_is(const json_t *object, const char *key, const char *text)
+{
+    return strcmp(json_as_text(json_object_get(object, key)), text) == 0;
 }

@@ -1,3 +1,4 @@
+/* Parses a saved result, and checks its version and shape before anything trusts it. */
 #include "core/result/load.h"
 
 #include <string.h>
@@ -5,6 +6,7 @@
 #include "core/base/file.h"
 #include "core/base/memory.h"
 #include "core/base/units.h"
+#include "core/result/migrate.h"
 
 #define WARNINGS_MAX 1000 /* each new one is compared with all before it */
 #define BLANKS " \t\r\n"
@@ -136,6 +138,7 @@ static const struct member_rule {
     {"host", JSON_OBJECT, JSON_NULL, false},         {"summary", JSON_ARRAY, JSON_STRING, false},
     {"findings", JSON_OBJECT, JSON_NULL, false},     {"warnings", JSON_ARRAY, JSON_OBJECT, false},
     {"errors", JSON_ARRAY, JSON_OBJECT, false},      {"views", JSON_ARRAY, JSON_OBJECT, false},
+    {"checks", JSON_ARRAY, JSON_OBJECT, false},      {"events", JSON_ARRAY, JSON_OBJECT, false},
 };
 
 static const char *type_name(json_type type)
@@ -192,21 +195,20 @@ static void check_unit(const json_t *owner, const char *name, struct result *res
 
 static void check_units_in(const json_t *list, const char *name, struct result *result)
 {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        check_unit(json_array_get(list, i), name, result);
+    EACH_JSON (entry, list)
+        check_unit(entry, name, result);
 }
 
 static void check_units(const char *name, struct result *result)
 {
     const json_t *views = result_part(result, "views");
     check_units_in(views, name, result);
-    for (size_t i = 0; i < json_array_size(views); i++) {
-        const json_t *view = json_array_get(views, i), *rows = json_object_get(view, "rows");
+    EACH_JSON (view, views) {
         check_unit(json_object_get(view, "x"), name, result);
         check_unit(json_object_get(view, "y"), name, result);
         check_units_in(json_object_get(view, "columns"), name, result);
-        for (size_t row = 0; row < json_array_size(rows); row++)
-            check_units_in(json_array_get(rows, row), name, result);
+        EACH_JSON (row, json_object_get(view, "rows"))
+            check_units_in(row, name, result);
     }
 }
 
@@ -225,6 +227,7 @@ bool result_parse(const struct text *content, const char *name, const char *cons
         return false;
     }
     *result = (struct result){document, status_named(json_get_text(document, "status"))};
+    result_migrate(result);
     check_units(name, result);
     return true;
 }

@@ -1,4 +1,4 @@
-/* Reading a saved result back (docs/results.md). */
+/* Reading a saved result back (docs/reference.md). */
 #ifndef STRATA_CORE_RESULT_LOAD_H
 #define STRATA_CORE_RESULT_LOAD_H
 

@@ -1,8 +1,12 @@
+/* Adding measurements up, and saving them. */
 #include "core/result/measurement.h"
 
 #include <math.h>
+#include <unistd.h>
 
+#include "core/base/affinity.h"
 #include "core/base/memory.h"
+#include "core/base/options.h"
 #include "core/result/phases.h"
 
 static double per_second(double amount, uint64_t elapsed_ns)
@@ -22,8 +26,24 @@ double measurement_bytes_per_s(const struct measurement *measurement)
 
 double measurement_cpu_ns_per_io(const struct measurement *measurement)
 {
-    const uint64_t cpu_ns = measurement->cpu.user_ns + measurement->cpu.system_ns;
-    return measurement->ios ? (double)cpu_ns / (double)measurement->ios : NAN;
+    return cpu_cost_of(&measurement->cpu, measurement->ios).ns;
+}
+
+double measurement_interrupts_per_io(const struct measurement *measurement)
+{
+    return measurement->interrupts.known && !measurement->cpu.shared && measurement->ios
+               ? (double)measurement->interrupts.count / (double)measurement->ios
+               : NAN;
+}
+
+/* The system's count misses that strata may be confined to a few. */
+double measurement_processor_share(const struct measurement *measurement)
+{
+    const struct cpu_use *cpu = &measurement->cpu;
+    const double own_ns = (double)(cpu->user_ns + cpu->system_ns) / affinity_count();
+    const double all_ns =
+        cpu->machine_known ? (double)cpu->machine_ns / (double)sysconf(_SC_NPROCESSORS_ONLN) : 0;
+    return fmin(1, fmax(own_ns, all_ns) / (double)max_u64(1, measurement->elapsed_ns));
 }
 
 double slices_margin(const struct slice *slices, size_t count)
@@ -90,30 +110,48 @@ void measurement_add_trial(struct measurement *sum, const struct measurement *ro
         sum->flush_ns += round->flush_ns;
         sum->sibling_bytes += round->sibling_bytes;
         sum->stopped |= round->stopped;
-        sum->cpu.user_ns += round->cpu.user_ns;
-        sum->cpu.system_ns += round->cpu.system_ns;
-        sum->cpu.machine_ns += round->cpu.machine_ns;
+        cpu_use_add(&sum->cpu, &round->cpu);
+        sum->interrupts.count += round->interrupts.count;
         sum->device = counters_sum(&sum->device, &round->device);
     }
     if (sum->trial_count < TRIALS_MAX)
         sum->trials[sum->trial_count++] = trial;
 }
 
+#define USUAL_PERCENTILES 4
+
+static struct {
+    char key[16];
+    double fraction;
+} percentiles[USUAL_PERCENTILES + TEXT_LIST_MAX] = {
+    {"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p999", 0.999}};
+
+const char *latency_save_percentile(double fraction)
+{
+    size_t i = 0;
+    if (fraction == 1)
+        return "max";
+    while (percentiles[i].fraction > 0 && fabs(percentiles[i].fraction - fraction) > 1e-9)
+        if (++i == COUNT_OF(percentiles))
+            return NULL;
+    if (percentiles[i].fraction == 0) {
+        text_format(percentiles[i].key, sizeof percentiles[i].key, "p%g", 100 * fraction);
+        percentiles[i].fraction = fraction;
+    }
+    return percentiles[i].key;
+}
+
 json_t *latency_to_json(const struct histogram *histogram)
 {
-    static const struct {
-        const char *key;
-        double fraction;
-    } quantiles[] = {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p999", 0.999}};
     if (histogram->count == 0)
         return json_null();
     json_t *object = json_object();
     json_put(object, "min", json_count(histogram_min(histogram)));
     json_put(object, "mean",
              json_count((histogram->sum + histogram->count / 2) / histogram->count));
-    for (size_t i = 0; i < COUNT_OF(quantiles); i++)
-        json_put(object, quantiles[i].key,
-                 json_count(histogram_quantile(histogram, quantiles[i].fraction)));
+    for (size_t i = 0; i < COUNT_OF(percentiles) && percentiles[i].fraction > 0; i++)
+        json_put(object, percentiles[i].key,
+                 json_count(histogram_quantile(histogram, percentiles[i].fraction)));
     json_put(object, "max", json_count(histogram->max));
     return object;
 }
@@ -172,16 +210,13 @@ static json_t *count_or_null(uint64_t count)
     return count ? json_count(count) : json_null();
 }
 
-static json_t *cpu_to_json(const struct measurement *measurement)
+static json_t *workload_of(const struct measurement *m, const json_t *saved)
 {
-    const struct cpu_use *cpu = &measurement->cpu;
-    if (cpu->unknown)
-        return json_null();
+    static const char *const keys[] = {"backend", "op", "record_bytes", "depth", "threads"};
     json_t *object = json_object();
-    json_put(object, "user_ns", json_count(cpu->user_ns));
-    json_put(object, "system_ns", json_count(cpu->system_ns));
-    json_put(object, "machine_ns", cpu->machine_known ? json_count(cpu->machine_ns) : json_null());
-    json_put(object, "per_request_ns", json_decimal(measurement_cpu_ns_per_io(measurement)));
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_object_set(object, keys[i], json_object_get(saved, keys[i]));
+    json_object_update_new(object, workload_to_json(&m->workload, &m->choices, m->plain));
     return object;
 }
 
@@ -199,9 +234,11 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_put(object, "record_bytes", count_or_null(m->record_bytes));
     json_put(object, "depth", count_or_null(m->depth));
     json_put(object, "threads", count_or_null(m->threads));
+    json_put(object, "workload", workload_of(m, object));
     json_put(object, "seed", json_seed(m->seed));
     json_put(object, "ios", json_count(m->ios));
     json_put(object, "bytes", json_count(m->bytes));
+    json_put(object, "at_ns", count_or_null(m->at_ns));
     json_put(object, "elapsed_ns", json_count(m->elapsed_ns));
     json_put(object, "iops", json_decimal(measurement_iops(m)));
     json_put(object, "bytes_per_s", json_decimal(measurement_bytes_per_s(m)));
@@ -213,7 +250,11 @@ json_t *measurement_to_json(const struct measurement *measurement)
     json_put(object, "latency_ns", latency_to_json(&m->latency));
     json_put(object, "response_ns", latency_to_json(&m->response));
     json_put(object, "by_op", by_op_to_json(m));
-    json_put(object, "cpu", cpu_to_json(m));
+    json_put(object, "cpu", cpu_use_to_json(&m->cpu, m->ios));
+    json_put(object, "interrupts",
+             m->interrupts.known ? json_count(m->interrupts.count) : json_null());
+    if (m->interrupts.known && (m->interrupts.shared || m->cpu.shared))
+        json_put(object, "interrupts_shared", json_true());
     json_put(object, "device", counters_to_json(&m->device));
     json_put(object, "flags", json_array());
     json_put(object, "trials", slices_to_json(m->trials, m->trial_count, false));

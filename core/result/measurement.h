@@ -3,17 +3,19 @@
 #define STRATA_CORE_RESULT_MEASUREMENT_H
 
 #include "core/result/counters.h"
+#include "core/result/cpu_use.h"
+#include "core/result/workload.h"
 #include "core/stats/histogram.h"
 #include "core/stats/interval.h"
 
 #define TRIALS_MAX 64
 #define TIMELINE_MAX 128
 
-struct cpu_use {
-    bool unknown;                /* it cannot be told apart from that of other measurements */
-    uint64_t user_ns, system_ns; /* this process */
-    bool machine_known;
-    uint64_t machine_ns; /* all processors, with interrupts and kernel threads */
+/* Of the target's controllers. */
+struct interrupt_count {
+    bool known;
+    bool shared; /* another device raises some of the same */
+    uint64_t count;
 };
 
 /* A stretch of a measurement. Counts are fractional where a request spans two stretches. */
@@ -21,14 +23,6 @@ struct slice {
     uint64_t elapsed_ns;
     double ios;
     double bytes;
-};
-
-/* Of all a job's threads together. 0 is flat out; with both rates, the slower holds. */
-struct pacing {
-    double requests_per_s;
-    double bytes_per_s;
-    bool poisson;      /* arrivals are random, not evenly spaced */
-    uint64_t delay_ns; /* the timed span starts this long after that of the other jobs */
 };
 
 /* Writing zeros counts as writing, as it does for the kernel. Pings are not saved apart. */
@@ -55,9 +49,12 @@ struct measurement {
     uint32_t depth;
     uint32_t threads;
     uint64_t seed;
-    struct pacing pacing;
+    struct workload workload;
+    struct job_choices choices;
+    bool plain; /* it had no source of its own */
 
     uint64_t ios, bytes, elapsed_ns;
+    uint64_t at_ns;                   /* its start, since that of the run; 0 if unknown */
     uint64_t read_bytes, write_bytes; /* asked of the target; a rewrite counts in both */
     uint64_t flush_ns;                /* the closing flush, which is part of elapsed_ns */
     uint64_t split_bytes;             /* records were sent in pieces of this size */
@@ -67,6 +64,7 @@ struct measurement {
     struct histogram response; /* from the scheduled start, when paced */
     struct op_counts by_op[KIND_COUNT];
     struct cpu_use cpu;
+    struct interrupt_count interrupts;
     struct device_counters device;
     uint64_t sibling_bytes; /* moved on the same disk by the run's other jobs */
     bool stopped;           /* the process was stopped for some of the time */
@@ -103,7 +101,11 @@ const char *op_kind_name(enum op_kind kind);
 /* NAN when nothing was timed. */
 double measurement_iops(const struct measurement *measurement);
 double measurement_bytes_per_s(const struct measurement *measurement);
-double measurement_cpu_ns_per_io(const struct measurement *measurement);
+double measurement_cpu_ns_per_io(const struct measurement *measurement); /* see cpu_cost_of */
+double measurement_interrupts_per_io(const struct measurement *measurement);
+
+/* How busy the processors were, with whatever work. */
+double measurement_processor_share(const struct measurement *measurement);
 
 /* Half-width of the rate's 95% interval across trials, as a fraction; NAN under three trials. */
 double measurement_margin(const struct measurement *measurement);
@@ -111,6 +113,12 @@ double slices_margin(const struct slice *slices, size_t count);
 
 /* Adds `round` to `sum` as one more trial: for workloads that are repeated or interleaved. */
 void measurement_add_trial(struct measurement *sum, const struct measurement *round);
+
+/*
+ * Before the run: has every latency of this process saved with that percentile too. Returns its
+ * key, or NULL past one for each --fail-if that can be given.
+ */
+const char *latency_save_percentile(double fraction);
 
 json_t *latency_to_json(const struct histogram *histogram);
 json_t *measurement_to_json(const struct measurement *measurement);

@@ -10,20 +10,33 @@ const char *target_name(const json_t *target)
     return *label ? label : json_get_text(target, "path");
 }
 
-static json_t *describe_hardware(const json_t *target)
+/* As "vg/lv", if the target is such a volume or is on one; else its disks' model. */
+static const char *volume_or_model(const json_t *target)
 {
-    const char *model = json_get_text(target, "model");
+    EACH_JSON (layer, json_object_get(target, "stack")) {
+        const char *name = json_as_text(json_array_get(json_object_get(layer, "names"), 0));
+        if (json_text_is(layer, "kind", "dm") && *name)
+            return name;
+        if (!json_text_is(layer, "kind", "filesystem"))
+            break;
+    }
+    return json_get_text(target, "model");
+}
+
+static json_t *describe_hardware(const json_t *target, bool by_volume)
+{
+    const char *model = by_volume ? volume_or_model(target) : json_get_text(target, "model");
     const char *controller = json_get_text(target, "controller_driver");
     return json_textf("%s%s%s", model, *model && *controller ? " on " : "", controller);
 }
 
 static bool hardware_tells_apart(const json_t *targets)
 {
-    json_t *first = describe_hardware(json_array_get(targets, 0));
+    json_t *first = describe_hardware(json_array_get(targets, 0), false);
     const size_t count = json_array_size(targets);
     bool differs = false;
     for (size_t i = 1; i < count && count <= NAMED_BY_MODEL_MOST; i++) {
-        json_t *other = describe_hardware(json_array_get(targets, i));
+        json_t *other = describe_hardware(json_array_get(targets, i), false);
         differs |= !json_equal(first, other);
         json_decref(other);
     }
@@ -41,11 +54,10 @@ json_t *names_choose(const json_t *targets, const json_t *sources)
 {
     const bool by_hardware = hardware_tells_apart(targets);
     json_t *names = json_array(), *shared = json_object();
-    for (size_t i = 0; i < json_array_size(targets); i++) {
-        const json_t *target = json_array_get(targets, i);
+    EACH_JSON (target, targets) {
         const char *label = json_get_text(target, "label");
         const char *name = json_as_text(json_push(
-            names, by_hardware && !*label ? describe_hardware(target) : json_text(label)));
+            names, by_hardware && !*label ? describe_hardware(target, true) : json_text(label)));
         json_put(shared, name, json_boolean(json_object_get(shared, name) != NULL));
     }
     for (size_t i = 0; i < json_array_size(names); i++) {

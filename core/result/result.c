@@ -3,13 +3,16 @@
 #include <time.h>
 
 #include "core/base/interrupt.h"
+#include "core/result/events.h"
+#include "core/result/verdict.h"
 
 void result_mark_started(struct result *result)
 {
-    const time_t now = time(NULL);
+    struct timespec now; /* time() lags by a tick, and so would precede --start-at */
+    clock_gettime(CLOCK_REALTIME, &now);
     struct tm utc;
     char text[32] = "";
-    if (gmtime_r(&now, &utc))
+    if (gmtime_r(&now.tv_sec, &utc))
         strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &utc);
     json_put(result->document, "started", json_text(text));
 }
@@ -31,6 +34,9 @@ void result_init(struct result *result, const char *probe, int argc, char *const
     json_put(document, "summary", json_array());
     json_put(document, "measurements", json_array());
     json_put(document, "findings", json_object());
+    json_put(document, "verdict", json_null());
+    json_put(document, "checks", json_array());
+    json_put(document, "events", json_array());
     json_put(document, "warnings", json_array());
     json_put(document, "errors", json_array());
     json_put(document, "views", json_array());
@@ -39,7 +45,9 @@ void result_init(struct result *result, const char *probe, int argc, char *const
 void result_free(struct result *result)
 {
     json_decref(result->document);
-    result->document = NULL;
+    json_decref(result->target_verdicts);
+    result->document = result->target_verdicts = NULL;
+    arena_free(&result->arena);
 }
 
 json_t *result_part(const struct result *result, const char *key)
@@ -49,6 +57,8 @@ json_t *result_part(const struct result *result, const char *key)
 
 json_t *result_add_measurement(struct result *result, const struct measurement *measurement)
 {
+    if (result->on_measurement)
+        result->on_measurement(result->listener, measurement);
     return json_push(result_part(result, "measurements"), measurement_to_json(measurement));
 }
 
@@ -65,32 +75,16 @@ void result_conclude(struct result *result, const char *format, ...)
     va_end(arguments);
 }
 
-void result_warn(struct result *result, const char *code, const char *format, ...)
+/* One that is marked "closing" stands next to the answer, whatever was added after it. */
+static void move_closing_view(json_t *views)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    json_t *warning =
-        json_pack("{ss so}", "code", code, "message", json_text_list(format, arguments));
-    va_end(arguments);
-    json_t *warnings = result_part(result, "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++) {
-        if (json_equal(json_array_get(warnings, i), warning)) {
-            json_decref(warning);
+    for (size_t i = 0; i < json_array_size(views); i++) {
+        if (json_object_del(json_array_get(views, i), "closing") == 0) {
+            json_array_append(views, json_array_get(views, i));
+            json_array_remove(views, i);
             return;
         }
     }
-    json_push(warnings, warning);
-}
-
-void result_add_error(struct result *result, const struct error *error)
-{
-    json_t *object = json_push(result_part(result, "errors"), json_object());
-    json_put(object, "code", json_text(error->code));
-    json_put(object, "message", json_text(error->message));
-    json_put(object, "offset", error->located ? json_count(error->offset) : json_null());
-    json_put(object, "length", error->located ? json_count(error->length) : json_null());
-    if (result->status == STATUS_OK)
-        result->status = error->status == STATUS_OK ? STATUS_FAILED : error->status;
 }
 
 int result_finish(struct result *result)
@@ -98,6 +92,12 @@ int result_finish(struct result *result)
     const int signal_number = interrupt_signal();
     if (signal_number)
         result->status = STATUS_INTERRUPTED;
+    if (!result->closed) {
+        events_show(result);
+        move_closing_view(result_part(result, "views"));
+        verdict_close(result);
+    }
+    result->closed = true;
     json_put(result->document, "status", json_text(status_name(result->status)));
     return (int)result->status + signal_number;
 }

@@ -1,3 +1,4 @@
+/* Builds each kind of view as JSON. */
 #include "core/result/view.h"
 
 #include <math.h>
@@ -149,6 +150,27 @@ void view_add_verbatim(json_t *verbatim, const char *format, ...)
     va_start(arguments, format);
     json_push(json_object_get(verbatim, "lines"), json_text_list(format, arguments));
     va_end(arguments);
+}
+
+static const char *const places[] = {"page", "lead", "head"};
+
+void view_place(json_t *view, enum view_place place)
+{
+    json_put(view, "place", json_text(places[place]));
+}
+
+bool view_is_placed(const json_t *view, enum view_place place)
+{
+    return json_text_is(view, "place", places[place]) ||
+           (place == PLACE_LEAD && view_is_placed(view, PLACE_HEAD));
+}
+
+bool has_lead_views(const struct result *result)
+{
+    EACH_JSON (view, result_part(result, "views"))
+        if (view_is_placed(view, PLACE_LEAD))
+            return true;
+    return false;
 }
 
 void view_add_classic(struct result *result, const char *format, ...)

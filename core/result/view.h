@@ -81,6 +81,19 @@ void view_note(struct result *result, const char *format, ...) PRINTF_LIKE(2, 3)
 json_t *view_verbatim(struct result *result, const char *title);
 void view_add_verbatim(json_t *verbatim, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/*
+ * Optional, as the key "place" of any view, which may be NULL. A result that has lead views shows
+ * its checks in them: reports then add no list of their own.
+ */
+enum view_place {
+    PLACE_PAGE, /* evidence that the text report leaves out */
+    PLACE_LEAD, /* a page has it straight after the verdict */
+    PLACE_HEAD, /* the same, and before the others */
+};
+void view_place(json_t *view, enum view_place place);
+bool view_is_placed(const json_t *view, enum view_place place); /* the head is a lead view too */
+bool has_lead_views(const struct result *result);
+
 /* Lines in another tool's layout ("classic"). If there are any, they alone go to stdout. */
 void view_add_classic(struct result *result, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/memory.h"
+
 double sample_mean(const double *samples, size_t count)
 {
     double sum = 0;
@@ -66,10 +68,8 @@ static double student_coverage(double t, double freedom)
     return x <= 0.5 ? beta_series(0.5, freedom / 2, x) : 1 - beta_series(freedom / 2, 0.5, 1 - x);
 }
 
-double student_t(double confidence, double freedom)
+static double solve_student(double confidence, double freedom)
 {
-    if (!(freedom > 0 && confidence > 0 && confidence < 1))
-        return NAN;
     freedom = fmin(freedom, 1e6); /* as good as normal, and lgamma keeps its precision */
     double low = 0, high = 1;
     while (high < 1e12 && student_coverage(high, freedom) < confidence) {
@@ -84,6 +84,28 @@ double student_t(double confidence, double freedom)
             high = middle;
     }
     return high;
+}
+
+/* A search asks for the same few thousands of times. */
+double student_t(double confidence, double freedom)
+{
+    static _Thread_local struct {
+        double confidence, freedom, t;
+    } known[32];
+    static _Thread_local size_t next;
+    if (!(freedom > 0 && confidence > 0 && confidence < 1))
+        return NAN;
+    size_t at = 0;
+    while (at < COUNT_OF(known) &&
+           (known[at].confidence != confidence || known[at].freedom != freedom))
+        at++;
+    if (at == COUNT_OF(known)) {
+        at = next++ % COUNT_OF(known);
+        known[at].confidence = confidence;
+        known[at].freedom = freedom;
+        known[at].t = solve_student(confidence, freedom);
+    }
+    return known[at].t;
 }
 
 struct interval mean_interval(const double *samples, size_t count, double confidence)

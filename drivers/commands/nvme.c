@@ -1,3 +1,4 @@
+/* Encodes NVMe commands for a namespace, and judges their status. */
 #include "drivers/commands/nvme.h"
 
 #include <errno.h>
@@ -7,9 +8,9 @@
 #include "core/base/text.h"
 #include "drivers/commands/bytes.h"
 #include "drivers/commands/words.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
-enum opcode {
+enum nvme_opcode {
     NVME_FLUSH = 0x00,
     NVME_WRITE = 0x01,
     NVME_READ = 0x02,
@@ -22,6 +23,9 @@ enum opcode {
 #define DEALLOCATE_BIT (1U << 2)
 #define RANGE_BYTES 16
 #define IDENTIFY_BYTES 4096
+#define IDENTIFY_CONTROLLER 1
+#define OPTIONAL_COMMANDS_AT 520
+#define HAS_WRITE_ZEROES 0x08
 #define COMMAND_LIMIT_BLOCKS 65536
 #define STATUS_CODE_MASK 0x7ff
 #define STATUS_NO_SUCH_NAMESPACE 0x00b
@@ -78,15 +82,24 @@ static bool check_format(const struct passthrough *path, struct error *error)
     const size_t index = (identity[26] & 0x0fu) | (identity[26] & 0x60u) >> 1;
     const uint8_t *format = identity + 128 + 4 * index;
     if (get_little_endian(format, 2) != 0)
-        return fail(error, STATUS_UNAVAILABLE, "backend",
-                    "%s is formatted with metadata in each sector, which raw does not handle. Use "
-                    "--backend direct",
-                    target->path);
+        return fail_advising(
+            error, ". Use {backend direct}", STATUS_UNAVAILABLE, "backend",
+            "%s is formatted with metadata in each sector, which raw does not handle",
+            target->path);
     if (path->block_shift == 0 || format[2] != path->block_shift)
-        return fail(error, STATUS_UNAVAILABLE, "backend",
-                    "%s and the system disagree on its sector size. Use --backend direct",
-                    target->path);
+        return fail_advising(error, ". Use {backend direct}", STATUS_UNAVAILABLE, "backend",
+                             "%s and the system disagree on its sector size", target->path);
     return true;
+}
+
+/* For some drives Linux writes zeros by deallocating, so its limit says nothing of the command. */
+static bool announces_write_zeroes(const struct target *target)
+{
+    uint8_t identity[IDENTIFY_BYTES];
+    char detail[DETAIL_BYTES];
+    return nvme_ask(target->read_only.cached, NVME_IDENTIFY, 0, IDENTIFY_CONTROLLER, identity,
+                    sizeof identity, detail) == 0 &&
+           identity[OPTIONAL_COMMANDS_AT] & HAS_WRITE_ZEROES;
 }
 
 static bool prepare(struct passthrough *path, struct error *error)
@@ -95,6 +108,8 @@ static bool prepare(struct passthrough *path, struct error *error)
     path->namespace_id = (uint32_t)sysfs_number(disk, "nsid", 0);
     passthrough_limit_blocks(path, COMMAND_LIMIT_BLOCKS);
     path->zero_blocks = (uint32_t)min_u64(path->zero_blocks, COMMAND_LIMIT_BLOCKS);
+    if (path->zero_blocks > 0 && !announces_write_zeroes(path->target))
+        path->zero_blocks = 0;
     path->has_fua = true;
 
     /* The twin of nvme0n1 is ng0n1, beside it. */
@@ -105,7 +120,7 @@ static bool prepare(struct passthrough *path, struct error *error)
     return check_format(path, error);
 }
 
-static void encode(const struct passthrough *path, enum operation op, struct extent extent,
+static void encode(const struct passthrough *path, enum operation op, struct block_run extent,
                    struct command *command)
 {
     /* No I/O command is free of both data and effect, so the ping asks for a setting. */

@@ -1,3 +1,4 @@
+/* Checks that a target takes commands of its own, and turns requests into them. */
 #include "drivers/commands/passthrough.h"
 
 #include <errno.h>
@@ -8,51 +9,48 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "drivers/driver.h"
-#include "drivers/guard.h"
-#include "drivers/sysfs.h"
+#include "drivers/guard/guard.h"
+#include "drivers/os/sysfs.h"
 
 #define COMMAND_LIMIT_BYTES GIB
 #define MEMBERS_NAMED 8
 
-#define fail_unreachable(error, ...) fail(error, STATUS_UNAVAILABLE, "backend", __VA_ARGS__)
+#define fail_unreachable(error, ...)                                                               \
+    fail_advising(error, ". Use {backend direct}", STATUS_UNAVAILABLE, "backend", __VA_ARGS__)
 
 /* device-mapper would hand a command to one member, with no thought for its own mapping. */
 static bool check_not_stacked(const struct target *target, struct error *error)
 {
-    struct sysfs_list members = {0};
-    sysfs_list(target->device->disk_sysfs, "slaves", &members);
-    const size_t count = members.count;
-    if (count > 0)
-        error_set(error, STATUS_UNAVAILABLE, "backend",
-                  "%s is stacked on other devices, and raw reaches only real disks. Use "
-                  "--backend direct, or name one of its members:",
-                  target->path);
-    for (size_t i = 0; i < min_u64(count, MEMBERS_NAMED); i++)
-        error_append(error, "%s /dev/%s", i ? "," : "", sysfs_name(members.paths[i]));
-    if (count > MEMBERS_NAMED)
-        error_append(error, " and %zu more", count - MEMBERS_NAMED);
-    sysfs_list_free(&members);
-    return count == 0;
+    const struct node *block = target_graph(target)->block;
+    const struct edges *members = block && block->whole->kind != NODE_LOOP && *block->whole->type
+                                      ? &block->whole->below
+                                      : NULL;
+    if (!members || members->count == 0)
+        return true;
+    error_set(error, STATUS_UNAVAILABLE, "backend",
+              "%s is stacked on other devices, and raw reaches only real disks", target->path);
+    error_advise(error, ". Use {backend direct}, or name one of its members:");
+    for (size_t i = 0; i < min_u64(members->count, MEMBERS_NAMED); i++)
+        error_append(error, "%s /dev/%s", i ? "," : "", members->at[i]->lower->name);
+    if (members->count > MEMBERS_NAMED)
+        error_append(error, " and %zu more", members->count - MEMBERS_NAMED);
+    return false;
 }
 
 static bool check_reachable(const struct target *target, struct error *error)
 {
     if (target->kind != TARGET_DISK || !target->device)
-        return fail_unreachable(error,
-                                "%s is no disk, and raw sends a disk its own commands. Use "
-                                "--backend direct, or name a disk from 'strata list'",
-                                target->path);
+        return fail_advising(error, ". Use {backend direct}, or name a disk from 'strata list'",
+                             STATUS_UNAVAILABLE, "backend",
+                             "%s is no disk, and raw sends a disk its own commands", target->path);
     if (!check_not_stacked(target, error))
         return false;
     if (!target->device->driver->commands)
-        return fail_unreachable(error,
-                                "%s takes neither SCSI nor NVMe commands, so raw cannot reach it. "
-                                "Use --backend direct",
-                                target->path);
+        return fail_unreachable(
+            error, "%s takes neither SCSI nor NVMe commands, so raw cannot reach it", target->path);
     if (target->logical_block_bytes == 0 ||
         target->device->start_bytes % target->logical_block_bytes != 0)
-        return fail_unreachable(error, "%s does not start on a sector. Use --backend direct",
-                                target->path);
+        return fail_unreachable(error, "%s does not start on a sector", target->path);
     return true;
 }
 
@@ -127,7 +125,7 @@ int passthrough_encode(const struct passthrough *path, const struct request *req
 {
     *command = (struct command){.protocol = path->commands->protocol};
     if (request->op == OP_FLUSH || request->op == OP_PING) {
-        path->commands->encode(path, request->op, (struct extent){0}, command);
+        path->commands->encode(path, request->op, (struct block_run){0}, command);
         return 0;
     }
 
@@ -146,7 +144,8 @@ int passthrough_encode(const struct passthrough *path, const struct request *req
         blocks_in(path, rest) * path->block_bytes != rest)
         return refuse(EINVAL, "the request is not made of whole sectors", detail);
 
-    struct extent extent = {path->first_block + block, .fua = request->fua && !path->write_through};
+    struct block_run extent = {path->first_block + block,
+                               .fua = request->fua && !path->write_through};
     if (request->op <= OP_WRITE) {
         command->data = request->buffer + request->moved;
         command->data_bytes = piece_bytes(path, command->data, rest);

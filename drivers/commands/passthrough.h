@@ -7,7 +7,7 @@
 
 #include "core/engine/backend.h"
 #include "drivers/commands/command.h"
-#include "drivers/device.h"
+#include "drivers/target/device.h"
 
 /* What is needed to build commands for one target. */
 struct passthrough {
@@ -29,11 +29,13 @@ struct passthrough {
     bool has_fua;
     bool write_through;              /* the system knows of no write cache */
     bool long_transfers, long_flush; /* SCSI: only the 16-byte forms will do */
+    bool long_zeros;                 /* SCSI: the disk lists WRITE SAME(16) */
+    enum { BY_UNMAP, BY_WRITE_SAME_16, BY_WRITE_SAME_10, BY_ZEROS } discard_form; /* SCSI */
     char queue_node[PATH_MAX]; /* the sysfs directory of the sg or ng twin; "" if there is none */
 };
 
 /* A run of blocks on the whole disk. */
-struct extent {
+struct block_run {
     uint64_t block;
     uint32_t blocks;
     bool fua;
@@ -52,7 +54,7 @@ struct command_set {
      * Completes a command whose data fields are set and whose others are zero. To discard or zero,
      * the data is a block of zeros, for the command's parameters.
      */
-    void (*encode)(const struct passthrough *path, enum operation op, struct extent extent,
+    void (*encode)(const struct passthrough *path, enum operation op, struct block_run extent,
                    struct command *command);
 
     /* The bytes that were moved, or -errno and the reason. -EAGAIN asks for another try. */

@@ -1,3 +1,4 @@
+/* Asks a SCSI disk for its size and limits, and encodes its block commands. */
 #include "drivers/commands/scsi.h"
 
 #include <errno.h>
@@ -10,15 +11,16 @@
 #include "core/base/units.h"
 #include "drivers/commands/bytes.h"
 #include "drivers/commands/scsi_reply.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
-enum opcode {
+enum scsi_opcode {
     TEST_UNIT_READY = 0x00,
     INQUIRY = 0x12,
     READ_CAPACITY_10 = 0x25,
     READ_10 = 0x28,
     WRITE_10 = 0x2a,
     SYNCHRONIZE_CACHE_10 = 0x35,
+    WRITE_SAME_10 = 0x41,
     UNMAP = 0x42,
     ATA_PASS_THROUGH_16 = 0x85,
     READ_16 = 0x88,
@@ -26,6 +28,7 @@ enum opcode {
     SYNCHRONIZE_CACHE_16 = 0x91,
     WRITE_SAME_16 = 0x93,
     READ_CAPACITY_16 = 0x9e,
+    MAINTENANCE_IN = 0xa3,
 };
 
 #define CODE_INVALID_OPCODE 0x20
@@ -34,7 +37,10 @@ enum opcode {
 #define VPD_HEADER_BYTES 4
 #define VPD_PAGE_LIST 0
 #define FUA_BIT 0x08
+#define UNMAP_BIT 0x08
 #define UNMAP_LIST_BYTES 24
+#define REPORT_OPERATION_CODES 0x0c
+#define WRITE_SAME_TIMEOUT_MS 120000 /* as Linux gives it: the disk may have much to write */
 
 bool scsi_is_disk(const struct target *target)
 {
@@ -143,8 +149,36 @@ static void take_stated_limits(struct passthrough *path)
     const size_t length = scsi_vpd_page(path->target, VPD_BLOCK_LIMITS, page, sizeof page);
     if (length >= 12 && get_big_endian(page + 8, 4) > 0)
         passthrough_limit_blocks(path, get_big_endian(page + 8, 4));
-    path->discard_blocks =
-        (uint32_t)min_u64(path->discard_blocks, length >= 24 ? get_big_endian(page + 20, 4) : 0);
+    if (path->discard_form == BY_UNMAP)
+        path->discard_blocks = (uint32_t)min_u64(path->discard_blocks,
+                                                 length >= 24 ? get_big_endian(page + 20, 4) : 0);
+}
+
+/* As the kernel discards. libata turns WRITE SAME into TRIM, but not for passthrough. */
+static void choose_discard(struct passthrough *path)
+{
+    static const char *const modes[] = {"unmap", "writesame_16", "writesame_10", "writesame_zero"};
+    char mode[32] = "";
+    struct sysfs_list classes = {0};
+    if (sysfs_list(path->target->device->disk_sysfs, "device/scsi_disk", &classes) && classes.count)
+        sysfs_text(classes.paths[0], "provisioning_mode", mode, sizeof mode);
+    sysfs_list_free(&classes);
+    for (uint32_t i = 0; i < COUNT_OF(modes) && path->commands != &ata_commands; i++)
+        if (strcmp(mode, modes[i]) == 0)
+            path->discard_form = i;
+}
+
+static bool lists_command(const struct target *target, enum scsi_opcode opcode)
+{
+    uint8_t data[20];
+    struct reply reply;
+    char detail[DETAIL_BYTES];
+    struct command command = scsi_query(MAINTENANCE_IN, 12, data, sizeof data);
+    command.scsi.cdb[1] = REPORT_OPERATION_CODES;
+    command.scsi.cdb[2] = 1; /* of this one */
+    command.scsi.cdb[3] = (uint8_t)opcode;
+    command.scsi.cdb[9] = sizeof data;
+    return scsi_ask(target->read_only.cached, &command, &reply, detail) >= 2 && (data[1] & 3) == 3;
 }
 
 /* As the kernel chooses: a large disk in a USB enclosure may reject the short form anywhere. */
@@ -158,16 +192,20 @@ static void choose_forms(struct passthrough *path)
         max_u64(sysfs_number(disk, "size", 0) * SYSFS_SECTOR_BYTES, target->size_bytes);
     path->long_flush = strcmp(zoned, "host-managed") == 0;
     path->long_transfers = path->long_flush || disk_bytes / path->block_bytes > UINT32_MAX;
+    /* Bridges, which a question may lock up, have no WRITE SAME. Nor is a mere reader curious. */
+    path->long_zeros =
+        path->consent && path->zero_blocks > 0 && lists_command(target, WRITE_SAME_16);
 }
 
 static bool prepare(struct passthrough *path, struct error *error)
 {
     const char *disk = path->target->device->disk_sysfs;
     if (!scsi_is_disk(path->target))
-        return fail(error, STATUS_UNAVAILABLE, "backend",
-                    "%s takes no SCSI commands, so raw cannot reach it. Use --backend direct",
-                    path->target->path);
+        return fail_advising(error, ". Use {backend direct}", STATUS_UNAVAILABLE, "backend",
+                             "%s takes no SCSI commands, so raw cannot reach it",
+                             path->target->path);
 
+    choose_discard(path);
     take_stated_limits(path);
     choose_forms(path);
 
@@ -186,27 +224,29 @@ static bool prepare(struct passthrough *path, struct error *error)
     return true;
 }
 
-/* The short form wherever it serves: old disks and USB bridges know no other. */
-static void encode_transfer(const struct passthrough *path, bool writes, struct extent extent,
-                            struct command *command)
+static void put_extent(bool long_form, struct block_run extent, struct command *command)
 {
     uint8_t *cdb = command->scsi.cdb;
-    cdb[1] = writes && extent.fua ? FUA_BIT : 0;
-    if (!path->long_transfers && extent.blocks <= UINT16_MAX) {
-        command->scsi.cdb_bytes = 10;
-        cdb[0] = writes ? WRITE_10 : READ_10;
-        put_big_endian(cdb + 2, 4, extent.block);
-        put_big_endian(cdb + 7, 2, extent.blocks);
-    } else {
-        command->scsi.cdb_bytes = 16;
-        cdb[0] = writes ? WRITE_16 : READ_16;
-        put_big_endian(cdb + 2, 8, extent.block);
-        put_big_endian(cdb + 10, 4, extent.blocks);
-    }
+    command->scsi.cdb_bytes = long_form ? 16 : 10;
+    put_big_endian(cdb + 2, long_form ? 8 : 4, extent.block);
+    put_big_endian(cdb + (long_form ? 10 : 7), long_form ? 4 : 2, extent.blocks);
+}
+
+/* The short form wherever it serves: old disks and USB bridges know no other. */
+static void encode_transfer(const struct passthrough *path, bool writes, struct block_run extent,
+                            struct command *command)
+{
+    const bool long_form = path->long_transfers || extent.blocks > UINT16_MAX;
+    if (long_form)
+        command->scsi.cdb[0] = writes ? WRITE_16 : READ_16;
+    else
+        command->scsi.cdb[0] = writes ? WRITE_10 : READ_10;
+    command->scsi.cdb[1] = writes && extent.fua ? FUA_BIT : 0;
+    put_extent(long_form, extent, command);
 }
 
 /* A list of one range, after an 8-byte header that holds two lengths. */
-static void encode_unmap(struct extent extent, struct command *command)
+static void encode_unmap(struct block_run extent, struct command *command)
 {
     command->scsi.cdb_bytes = 10;
     command->scsi.cdb[0] = UNMAP;
@@ -218,15 +258,26 @@ static void encode_unmap(struct extent extent, struct command *command)
     put_big_endian(command->data + 16, 4, extent.blocks);
 }
 
-static void encode_write_same(struct extent extent, struct command *command)
+static void encode_write_same(bool long_form, bool unmaps, struct block_run extent,
+                              struct command *command)
 {
-    command->scsi.cdb_bytes = 16;
-    command->scsi.cdb[0] = WRITE_SAME_16;
-    put_big_endian(command->scsi.cdb + 2, 8, extent.block);
-    put_big_endian(command->scsi.cdb + 10, 4, extent.blocks);
+    long_form = long_form || extent.block > UINT32_MAX || extent.blocks > UINT16_MAX;
+    command->scsi.cdb[0] = long_form ? WRITE_SAME_16 : WRITE_SAME_10;
+    command->scsi.cdb[1] = unmaps ? UNMAP_BIT : 0;
+    put_extent(long_form, extent, command);
 }
 
-static void encode_scsi(const struct passthrough *path, enum operation op, struct extent extent,
+static void encode_discard(const struct passthrough *path, struct block_run extent,
+                           struct command *command)
+{
+    if (path->discard_form == BY_UNMAP)
+        encode_unmap(extent, command);
+    else
+        encode_write_same(path->discard_form == BY_WRITE_SAME_16, path->discard_form != BY_ZEROS,
+                          extent, command);
+}
+
+static void encode_scsi(const struct passthrough *path, enum operation op, struct block_run extent,
                         struct command *command)
 {
     if (op == OP_FLUSH)
@@ -235,16 +286,18 @@ static void encode_scsi(const struct passthrough *path, enum operation op, struc
     else if (op == OP_PING)
         *command = scsi_query(TEST_UNIT_READY, 6, NULL, 0);
     else if (op == OP_DISCARD)
-        encode_unmap(extent, command);
+        encode_discard(path, extent, command);
     else if (op == OP_ZERO)
-        encode_write_same(extent, command);
+        encode_write_same(path->long_zeros, false, extent, command);
     else
         encode_transfer(path, op == OP_WRITE, extent, command);
     command->timeout_ms = op == OP_FLUSH ? 2 * path->timeout_ms : path->timeout_ms;
+    if (op == OP_ZERO || (op == OP_DISCARD && path->discard_form == BY_ZEROS))
+        command->timeout_ms = (uint32_t)max_u64(command->timeout_ms, WRITE_SAME_TIMEOUT_MS);
 }
 
 /* The kernel answers TEST UNIT READY for an ATA disk. CHECK POWER MODE goes to the drive. */
-static void encode_ata(const struct passthrough *path, enum operation op, struct extent extent,
+static void encode_ata(const struct passthrough *path, enum operation op, struct block_run extent,
                        struct command *command)
 {
     if (op == OP_PING)

@@ -1,3 +1,4 @@
+/* Parses sense data, and turns a SCSI reply into an outcome and an event. */
 #include "drivers/commands/scsi_reply.h"
 
 #include <errno.h>
@@ -5,9 +6,11 @@
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
+#include "drivers/commands/own_errors.h"
 #include "drivers/commands/words.h"
 
 #define STATUS_CHECK_CONDITION 0x02
+#define STATUS_QUEUE_FULL 0x28
 #define DRIVER_HAS_SENSE 0x08
 #define DESCRIPTOR_ATA_STATUS 0x09
 #define CODE_ATA_REGISTERS 0x1d /* a qualifier of code 0 */
@@ -16,6 +19,8 @@
 #define CODE_NO_SUCH_UNIT 0x25
 #define CODE_WRITE_PROTECTED 0x27
 #define QUALIFIER_POOL_EXHAUSTED 0x07
+#define CODE_FAILURE_PREDICTED 0x5d
+#define QUALIFIER_ONLY_A_TEST 0xff
 #define QUERY_TRIES 5
 
 struct meaning {
@@ -172,6 +177,23 @@ int64_t scsi_judge(const struct command *command, const struct reply *reply,
     return command->data_bytes - (uint32_t)reply->residual_bytes;
 }
 
+/* What is illegal is strata's own doing, and code 0 brings the registers of an ATA command. */
+bool scsi_event(const struct reply *reply, struct event *event, char words[DETAIL_BYTES])
+{
+    const struct sense sense = sense_of(reply);
+    *event = (struct event){EVENT_RETRY, .message = words};
+    if (sense.valid && (sense.key > SENSE_RECOVERED || sense.code != 0)) {
+        explain_sense(&sense, words);
+        event->kind = EVENT_SENSE;
+        event->predicts_failure =
+            sense.code == CODE_FAILURE_PREDICTED && sense.qualifier != QUALIFIER_ONLY_A_TEST;
+        return sense.key != SENSE_ILLEGAL_REQUEST;
+    }
+    event->harmless = reply->status == STATUS_QUEUE_FULL;
+    const int failure = judge_statuses(reply, words);
+    return failure != 0 && failure != -ETIMEDOUT; /* the kernel counts those */
+}
+
 int64_t scsi_ask(int descriptor, const struct command *command, struct reply *reply,
                  char detail[DETAIL_BYTES])
 {
@@ -181,6 +203,7 @@ int64_t scsi_ask(int descriptor, const struct command *command, struct reply *re
         if (command->data_bytes)
             memset(command->data, 0, command->data_bytes);
         command_send(descriptor, command, reply);
+        own_error_note_on(descriptor, reply);
         outcome = scsi_judge(command, reply, detail);
     }
     return outcome;

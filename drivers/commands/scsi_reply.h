@@ -2,6 +2,7 @@
 #ifndef STRATA_DRIVERS_COMMANDS_SCSI_REPLY_H
 #define STRATA_DRIVERS_COMMANDS_SCSI_REPLY_H
 
+#include "core/result/events.h"
 #include "drivers/commands/command.h"
 
 enum sense_key {
@@ -27,6 +28,9 @@ struct sense sense_of(const struct reply *reply);
 /* Checks every status. The bytes that were moved, or -errno and the reason. */
 int64_t scsi_judge(const struct command *command, const struct reply *reply,
                    char detail[DETAIL_BYTES]);
+
+/* Whether the reply to a request tells of trouble, even beside success; if so, which. */
+bool scsi_event(const struct reply *reply, struct event *event, char words[DETAIL_BYTES]);
 
 /* For queries off the timed path: sends, tries again where the disk asks for that, and judges. */
 int64_t scsi_ask(int descriptor, const struct command *command, struct reply *reply,

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "core/base/units.h"
 #include "drivers/commands/bytes.h"
 #include "drivers/commands/scsi.h"
 #include "drivers/commands/scsi_reply.h"
@@ -118,4 +119,27 @@ bool ata_read_smart(int descriptor, const struct health_query *query, struct hea
     if (!smart_decode(dump.bytes, dump.length, health, &error))
         health_note(health, HEALTH_UNAVAILABLE, "Its reply was not decoded: %s", error.message);
     return true;
+}
+
+/* Reallocations, pending and uncorrectable sectors, timeouts, and errors on the cable. */
+bool ata_counts_faults(uint8_t id)
+{
+    static const uint8_t ids[] = {5, 184, 187, 188, 196, 197, 198, 199};
+    return memchr(ids, id, sizeof ids) != NULL;
+}
+
+void ata_judge_attributes(struct health *health)
+{
+    if (health->bad_sectors > 0)
+        health_note(health, HEALTH_WARNING, "It has %s bad sector%s, reallocated or pending",
+                    show(UNIT_COUNT, health->bad_sectors).text, health->bad_sectors > 1 ? "s" : "");
+    for (size_t i = 0; i < health->attribute_count; i++) {
+        const struct attribute *attribute = &health->attributes[i];
+        if (attribute->prefailure && attribute->failing_now)
+            health_note(health, HEALTH_FAILING, "Its %s has reached the threshold of failure",
+                        attribute->name);
+        else if (attribute->prefailure && attribute->failed_before)
+            health_note(health, HEALTH_WARNING, "Its %s once reached the threshold of failure",
+                        attribute->name);
+    }
 }

@@ -1,3 +1,4 @@
+/* What all kinds of drive share in their health, and the choice of who asks a disk. */
 #include "drivers/health/health.h"
 
 #include <math.h>
@@ -6,9 +7,11 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/base/units.h"
 #include "drivers/driver.h"
-#include "drivers/identity.h"
-#include "drivers/sysfs.h"
+#include "drivers/health/self_test.h"
+#include "drivers/health/smartctl.h"
+#include "drivers/os/sysfs.h"
 
 void health_init(struct health *health)
 {
@@ -47,6 +50,7 @@ void health_note(struct health *health, enum health_status status, const char *f
 
 void health_note_asleep(struct health *health)
 {
+    health->asleep = true;
     health_note(health, HEALTH_UNAVAILABLE,
                 "It is asleep, and was left so. 'strata health --wake' asks it all the same");
 }
@@ -65,6 +69,24 @@ struct attribute *health_add(struct health *health, const char *name, double val
     *attribute = (struct attribute){.value = value, .unit = unit, .counts_faults = counts_faults};
     text_format(attribute->name, sizeof attribute->name, "%s", name);
     return attribute;
+}
+
+void health_add_counter(struct health *health, const char *name, double value,
+                        enum attribute_unit unit, bool counts_faults)
+{
+    if (!isnan(value))
+        health_add(health, name, value, unit, counts_faults);
+    if (counts_faults && value > 0)
+        health_note(health, HEALTH_WARNING, "Its count of %s stands at %s", name,
+                    show(UNIT_COUNT, value).text);
+}
+
+void health_note_defects(struct health *health, uint64_t grown)
+{
+    health->bad_sectors = (double)grown;
+    if (grown > 0)
+        health_note(health, HEALTH_WARNING, "It has grown %s bad sector%s", show_count(grown).text,
+                    plural(grown));
 }
 
 void health_add_wear(struct health *health, uint8_t percent_used)
@@ -93,9 +115,43 @@ static void take_identity(const struct device *device, struct health *health)
 {
     const char *disk = device->disk_sysfs;
     text_format(health->model, sizeof health->model, "%s", device->model);
-    text_format(health->serial, sizeof health->serial, "%s", disk_identify(disk).serial);
+    text_format(health->serial, sizeof health->serial, "%s",
+                device->graph && device->graph->block ? device->graph->block->whole->serial : "");
     if (!sysfs_text(disk, "device/firmware_rev", health->firmware, sizeof health->firmware))
         sysfs_text(disk, "device/rev", health->firmware, sizeof health->firmware);
+}
+
+static struct drive_address address_of(const struct target *target)
+{
+    struct drive_address drive = {0};
+    text_format(drive.node, sizeof drive.node, "%s", target->device->node);
+    return drive;
+}
+
+/* What strata could not learn itself is replaced only by something better. */
+static void turn_to_smartctl(const struct target *target, const struct health_query *query,
+                             struct health *health)
+{
+    const struct drive_address drive = address_of(target);
+    char why[DETAIL_BYTES];
+    struct health second;
+    health_init(&second);
+    take_identity(target->device, &second);
+    if (!smartctl_read_health(&drive, query, &second, why))
+        health_note(health, HEALTH_UNAVAILABLE, "Nothing else could ask it: %s", why);
+    else if (second.status != HEALTH_UNAVAILABLE || health->reason_count == 0)
+        *health = second;
+}
+
+static void ask_attached(const struct target *target, const struct health_query *query,
+                         struct health *health)
+{
+    const struct drive_address drive = address_of(target);
+    target->device->driver->health(target, query, health);
+    if (health->status != HEALTH_UNAVAILABLE && query->self_tests)
+        self_test_read_log(&drive, query, health);
+    else if (health->status == HEALTH_UNAVAILABLE && !health->asleep && health_is_on_usb(target))
+        turn_to_smartctl(target, query, health); /* it knows many bridges' own commands */
 }
 
 static void read_target(struct target *target, const struct health_query *query,
@@ -104,7 +160,9 @@ static void read_target(struct target *target, const struct health_query *query,
     const struct driver *driver = target->device->driver;
     struct error error = {0};
     take_identity(target->device, health);
-    if (!driver->health) {
+    if (!*target->device->disk_sysfs && driver != &raid_driver) { /* not Linux */
+        turn_to_smartctl(target, query, health);
+    } else if (!driver->health) {
         health_note(health, HEALTH_UNAVAILABLE,
                     "It takes no ATA, SCSI or NVMe commands here, so it has no SMART to read");
     } else if (health_is_on_usb(target) && !query->usb) {
@@ -116,7 +174,7 @@ static void read_target(struct target *target, const struct health_query *query,
     } else if (!target_attach(target, 0, &error)) {
         health_note(health, HEALTH_UNAVAILABLE, "It was not asked: %s", error.message);
     } else {
-        driver->health(target, query, health);
+        ask_attached(target, query, health);
     }
 }
 
@@ -127,7 +185,8 @@ void health_read(const char *node, const struct health_query *query, struct heal
     struct target *target = target_describe(node, &error);
     if (target)
         read_target(target, query, health);
-    else
-        health_note(health, HEALTH_UNAVAILABLE, "It was not asked: %s", error.message);
+    else /* it may have been pulled: advice on naming a target does not apply */
+        health_note(health, HEALTH_UNAVAILABLE, "It was not asked: %.*s",
+                    error_cause_length(&error), error.message);
     target_free(target);
 }

@@ -5,7 +5,6 @@
 #include "drivers/commands/nvme.h"
 #include "drivers/health/health.h"
 
-#define LOG_BYTES 512
 #define LOG_HEALTH 0x02
 #define ALL_NAMESPACES UINT32_MAX
 #define DATA_UNIT_BYTES 512000
@@ -27,7 +26,7 @@ static const struct alarm {
     {HEALTH_WARNING, "It raises critical warning 0x80"},
 };
 
-static const struct counter {
+static const struct nvme_counter {
     size_t at;
     const char *name;
     double scale;
@@ -51,13 +50,13 @@ static double get_128_bits(const uint8_t *bytes)
 
 static bool is_blank(const uint8_t *log)
 {
-    for (size_t i = 1; i < LOG_BYTES; i++)
+    for (size_t i = 1; i < NVME_LOG_BYTES; i++)
         if (log[i] != log[0])
             return false;
     return true;
 }
 
-static void decode(const uint8_t *log, struct health *health)
+void nvme_decode_log(const uint8_t log[NVME_LOG_BYTES], struct health *health)
 {
     health_pass(health);
     for (size_t bit = 0; bit < COUNT_OF(alarms); bit++)
@@ -72,7 +71,7 @@ static void decode(const uint8_t *log, struct health *health)
     health_add(health, "available-spare", log[3], ATTRIBUTE_PERCENT, false);
     health_add(health, "available-spare-threshold", log[4], ATTRIBUTE_PERCENT, false);
     health_add_wear(health, log[5]);
-    for (const struct counter *at = counters; at < counters + COUNT_OF(counters); at++)
+    for (const struct nvme_counter *at = counters; at < counters + COUNT_OF(counters); at++)
         health_add(health, at->name, get_128_bits(log + at->at) * at->scale, at->unit,
                    at->at == AT_MEDIA_ERRORS);
 
@@ -84,9 +83,9 @@ static void decode(const uint8_t *log, struct health *health)
 
 void nvme_read_log(int descriptor, struct health *health)
 {
-    uint8_t log[LOG_BYTES];
+    uint8_t log[NVME_LOG_BYTES];
     char detail[DETAIL_BYTES];
-    const uint32_t request = (LOG_BYTES / 4 - 1) << 16 | LOG_HEALTH;
+    const uint32_t request = (NVME_LOG_BYTES / 4 - 1) << 16 | LOG_HEALTH;
     const int outcome =
         nvme_ask(descriptor, NVME_GET_LOG_PAGE, ALL_NAMESPACES, request, log, sizeof log, detail);
     if (outcome < 0)
@@ -94,5 +93,5 @@ void nvme_read_log(int descriptor, struct health *health)
     else if (is_blank(log))
         health_note(health, HEALTH_UNAVAILABLE, "Its health log is blank");
     else
-        decode(log, health);
+        nvme_decode_log(log, health);
 }

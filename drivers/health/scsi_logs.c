@@ -2,14 +2,13 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/base/units.h"
 #include "drivers/commands/bytes.h"
 #include "drivers/commands/scsi.h"
 #include "drivers/commands/scsi_reply.h"
 #include "drivers/commands/words.h"
 #include "drivers/health/health.h"
 
-enum opcode { REQUEST_SENSE = 0x03, READ_DEFECT_DATA_10 = 0x37, LOG_SENSE = 0x4d };
+enum query_opcode { REQUEST_SENSE = 0x03, READ_DEFECT_DATA_10 = 0x37, LOG_SENSE = 0x4d };
 
 enum page_code {
     PAGE_LIST = 0x00,
@@ -25,10 +24,11 @@ enum page_code {
 #define NO_TEMPERATURE 0xff
 #define CODE_NOT_READY 0x04
 #define CODE_FAILURE_PREDICTED 0x5d
+#define QUALIFIER_ONLY_A_TEST 0xff
 #define CODE_LOW_POWER 0x5e
 
 /* In the order of their pages, so that each page is fetched once. */
-static const struct counter {
+static const struct scsi_counter {
     const char *name;
     enum attribute_unit unit;
     uint16_t parameter;
@@ -48,7 +48,7 @@ static const struct counter {
     {"load-unload-cycles", ATTRIBUTE_COUNT, 6, 0x0e, false},
 };
 
-struct page {
+struct scsi_page {
     uint8_t code;
     size_t length; /* of what both arrived and belongs to the page, with its header */
     uint8_t bytes[PAGE_BYTES];
@@ -56,8 +56,8 @@ struct page {
 
 struct logs {
     int descriptor;
-    struct page list;
-    struct page page; /* the one last fetched */
+    struct scsi_page list;
+    struct scsi_page page; /* the one last fetched */
     struct health *health;
 };
 
@@ -66,7 +66,18 @@ struct parameter {
     size_t length; /* 0 if there is none */
 };
 
-static void fetch_page(struct logs *logs, uint8_t code, struct page *page)
+/* Depending on its mode, a drive tells this once, as the sense data of any command. */
+static void note_prediction(struct health *health, struct sense sense)
+{
+    char words[DETAIL_BYTES];
+    if (sense.code != CODE_FAILURE_PREDICTED || sense.qualifier == QUALIFIER_ONLY_A_TEST ||
+        health->status == HEALTH_FAILING)
+        return;
+    words_for_sense_code(sense.code, sense.qualifier, words);
+    health_note(health, HEALTH_FAILING, "The drive predicts its own failure: %s", words);
+}
+
+static void fetch_page(struct logs *logs, uint8_t code, struct scsi_page *page)
 {
     struct command command = scsi_query(LOG_SENSE, 10, page->bytes, PAGE_BYTES);
     command.scsi.cdb[2] = CUMULATIVE | code;
@@ -74,6 +85,7 @@ static void fetch_page(struct logs *logs, uint8_t code, struct page *page)
     struct reply reply;
     char detail[DETAIL_BYTES] = "the reply makes no sense";
     const int64_t outcome = scsi_ask(logs->descriptor, &command, &reply, detail);
+    note_prediction(logs->health, sense_of(&reply));
     page->code = code;
     page->length = 0;
     if (outcome >= HEADER_BYTES && (page->bytes[0] & 0x3f) == code)
@@ -86,7 +98,7 @@ static void fetch_page(struct logs *logs, uint8_t code, struct page *page)
 /* Only listed pages are asked for. The value is good until another page is. */
 static struct parameter find_parameter(struct logs *logs, uint8_t code, uint16_t parameter)
 {
-    const struct page *page = &logs->page;
+    const struct scsi_page *page = &logs->page;
     if (!memchr(logs->list.bytes + HEADER_BYTES, code, logs->list.length - HEADER_BYTES))
         return (struct parameter){0};
     if (page->code != code)
@@ -100,7 +112,7 @@ static struct parameter find_parameter(struct logs *logs, uint8_t code, uint16_t
 }
 
 /* Standby by timer or by command, in both depths; or stopped. REQUEST SENSE wakes nothing. */
-static bool is_asleep(int descriptor)
+static bool is_asleep(int descriptor, struct health *health)
 {
     static const uint8_t standby[] = {0x02, 0x04, 0x09, 0x0a, 0x43};
     uint8_t data[SENSE_BYTES];
@@ -110,6 +122,7 @@ static bool is_asleep(int descriptor)
     char detail[DETAIL_BYTES];
     const int64_t outcome = scsi_ask(descriptor, &command, &reply, detail);
     const struct sense sense = outcome > 0 ? sense_parse(data, (size_t)outcome) : sense_of(&reply);
+    note_prediction(health, sense);
     if (sense.code == CODE_LOW_POWER)
         return memchr(standby, sense.qualifier, sizeof standby) != NULL;
     return sense.code == CODE_NOT_READY && sense.qualifier == 0x02;
@@ -157,15 +170,13 @@ static void read_figures(struct logs *logs)
 static void read_counters(struct logs *logs)
 {
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        const struct counter *counter = &counters[i];
+        const struct scsi_counter *counter = &counters[i];
         const struct parameter found = find_parameter(logs, counter->page, counter->parameter);
         if (found.length == 0)
             continue;
         const double value = (double)get_big_endian(found.value, found.length);
-        health_add(logs->health, counter->name, value, counter->unit, counter->counts_faults);
-        if (counter->counts_faults && value > 0)
-            health_note(logs->health, HEALTH_WARNING, "Its count of %s stands at %s", counter->name,
-                        show(UNIT_COUNT, value).text);
+        health_add_counter(logs->health, counter->name, value, counter->unit,
+                           counter->counts_faults);
     }
 }
 
@@ -184,16 +195,13 @@ static void read_defects(int descriptor, struct health *health)
         (header[1] & (PRIMARY_LIST | GROWN_LIST)) != GROWN_LIST ||
         entry_bytes[header[1] & FORMAT_MASK] == 0)
         return;
-    const uint64_t defects = get_big_endian(header + 2, 2) / entry_bytes[header[1] & FORMAT_MASK];
-    health->bad_sectors = (double)defects;
-    if (defects > 0)
-        health_note(health, HEALTH_WARNING, "It has grown %s bad sector%s",
-                    show_count(defects).text, defects > 1 ? "s" : "");
+    health_note_defects(health,
+                        get_big_endian(header + 2, 2) / entry_bytes[header[1] & FORMAT_MASK]);
 }
 
 void scsi_read_logs(int descriptor, const struct health_query *query, struct health *health)
 {
-    if (!query->wake && is_asleep(descriptor)) {
+    if (is_asleep(descriptor, health) && !query->wake) {
         health_note_asleep(health);
         return;
     }

@@ -4,17 +4,16 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/base/text.h"
 #include "core/base/units.h"
-#include "drivers/map/volume.h"
-#include "drivers/sysfs.h"
+#include "drivers/map/address_map.h"
+#include "drivers/os/sysfs.h"
 
 #define LEGS_LIMIT 4096
 #define LEAST_STAND_IN_BYTES (256 * MIB) /* a scratch file has yet to take its share of a pool */
 
 /* One line being read. `table` and `status` are the words that are left. */
-struct parser {
-    struct volume *volume;
+struct table_line {
+    struct address_map *map;
     uint64_t start_bytes, length_bytes;
     char *table, *status;
 };
@@ -41,18 +40,18 @@ static bool skip_list(char **words)
 }
 
 /* "8:16" */
-static struct volume *take_device(struct volume *volume, char **words)
+static const struct node *take_device(const struct address_map *map, char **words)
 {
-    char sysfs[PATH_MAX];
-    const char *device = strsep(words, " ");
-    return device && sysfs_of_block(device, sysfs) ? volume_member(volume, sysfs) : NULL;
+    const char *number = strsep(words, " ");
+    const struct edge *edge = number ? edge_numbered(map->node->whole, number) : NULL;
+    return edge ? edge->lower : NULL;
 }
 
 /* "8:16 2048" */
-static bool take_leg(struct parser *line, struct leg *leg)
+static bool take_leg(struct table_line *line, struct leg *leg)
 {
     uint64_t sector;
-    leg->member = take_device(line->volume, &line->table);
+    leg->member = take_device(line->map, &line->table);
     if (!leg->member || !take_number(&line->table, &sector))
         return false;
     leg->start_bytes = sector * SYSFS_SECTOR_BYTES;
@@ -60,98 +59,100 @@ static bool take_leg(struct parser *line, struct leg *leg)
 }
 
 /* "12/400" of the member's size */
-static uint64_t take_used_bytes(char **words, const struct volume *member)
+static uint64_t take_used_bytes(char **words, const struct node *member)
 {
     uint64_t used, all;
     return take_number(words, &used) && take_number(words, &all) && used <= all && all > 0
-               ? (uint64_t)((double)volume_size_bytes(member) * (double)used / (double)all)
+               ? (uint64_t)((double)member->size_bytes * (double)used / (double)all)
                : 0;
 }
 
 /* Space is handed out from the start; past that, a drive may answer without reading anything. */
-static struct leg stand_in(struct volume *member, uint64_t used_bytes)
+static struct leg stand_in(const struct node *member, uint64_t used_bytes)
 {
-    const uint64_t bytes =
-        min_u64(max_u64(used_bytes, LEAST_STAND_IN_BYTES), volume_size_bytes(member));
+    const uint64_t bytes = min_u64(max_u64(used_bytes, LEAST_STAND_IN_BYTES), member->size_bytes);
     return (struct leg){member, 0, max_u64(round_down(bytes, MIB), 1)};
 }
 
-static bool add_copies(struct parser *line, const struct leg *legs, uint32_t count)
+static bool add_copies(struct table_line *line, const struct leg *legs, uint32_t count)
 {
-    const struct layout layout = {.kind = LAYOUT_MIRROR, .legs = count};
+    const struct stripe_layout layout = {.kind = LAYOUT_MIRROR, .legs = count};
     if (count == 0 || !legs[0].member)
         return false;
-    memcpy(volume_add_segment(line->volume, line->start_bytes, line->length_bytes, &layout), legs,
+    memcpy(map_add_segment(line->map, line->start_bytes, line->length_bytes, &layout), legs,
            count * sizeof *legs);
     return true;
 }
 
-static bool map_linear(struct parser *line)
+static bool map_linear(struct table_line *line)
 {
     struct leg leg = {0};
     return take_leg(line, &leg) && add_copies(line, &leg, 1);
 }
 
 /* "2 128", for two legs and chunks of 128 sectors, and then the legs */
-static bool map_striped(struct parser *line)
+static bool map_striped(struct table_line *line)
 {
     uint64_t count, chunk_sectors;
-    struct layout layout;
+    struct stripe_layout layout;
     if (!take_number(&line->table, &count) || count > LEGS_LIMIT ||
         !take_number(&line->table, &chunk_sectors) ||
         !layout_of_md("raid0", 0, (uint32_t)count, chunk_sectors * SYSFS_SECTOR_BYTES, &layout))
         return false;
-    struct leg *legs =
-        volume_add_segment(line->volume, line->start_bytes, line->length_bytes, &layout);
+    struct leg *legs = map_add_segment(line->map, line->start_bytes, line->length_bytes, &layout);
     for (uint32_t i = 0; i < layout.legs; i++)
         if (!take_leg(line, &legs[i]))
             return false;
     return true;
 }
 
-static bool map_origin(struct parser *line)
+static bool map_origin(struct table_line *line)
 {
-    const struct leg leg = {take_device(line->volume, &line->table), line->start_bytes};
+    const struct leg leg = {take_device(line->map, &line->table), line->start_bytes};
     return add_copies(line, &leg, 1);
 }
 
 /* The table is never asked for, since it may hold the key. LUKS keeps its header in front. */
-static bool map_crypt(struct parser *line)
+static bool map_crypt(struct table_line *line)
 {
-    if (line->volume->member_count != 1)
+    const struct edges *below = &line->map->node->whole->below;
+    if (below->count != 1)
         return false;
-    struct volume *member = line->volume->members[0];
-    const uint64_t size_bytes = volume_size_bytes(member);
+    const struct node *member = below->at[0]->lower;
+    const uint64_t size_bytes = member->size_bytes;
     const struct leg leg = {member, round_down(size_bytes - line->length_bytes, MIB),
                             line->length_bytes};
     return size_bytes >= line->length_bytes && add_copies(line, &leg, 1);
 }
 
 /* "METADATA DATA ...", and the status "TRANSACTION USED/METADATA USED/DATA ..." */
-static bool map_thin_pool(struct parser *line)
+static bool map_thin_pool(struct table_line *line)
 {
-    struct volume *metadata = take_device(line->volume, &line->table);
-    const struct leg leg = {take_device(line->volume, &line->table)};
-    if (!metadata || !leg.member || metadata == leg.member || line->volume->segment_count > 0)
+    const struct node *metadata = take_device(line->map, &line->table);
+    const struct leg leg = {take_device(line->map, &line->table)};
+    if (!metadata || !leg.member || metadata == leg.member || line->map->segment_count > 0)
         return false;
-    volume_drop_member(line->volume, metadata); /* waiting for it is part of the pool's work */
     skip_words(&line->status, 2);
-    line->volume->used_bytes = take_used_bytes(&line->status, leg.member);
+    line->map->used_bytes = take_used_bytes(&line->status, leg.member);
     return add_copies(line, &leg, 1);
 }
 
-static bool map_thin(struct parser *line)
+static bool map_thin(struct table_line *line)
 {
-    struct volume *pool = take_device(line->volume, &line->table);
-    const struct leg leg = pool ? stand_in(pool, pool->used_bytes) : (struct leg){0};
+    const struct node *pool = take_device(line->map, &line->table);
+    if (!pool)
+        return false;
+    struct address_map pool_map = map_read(pool);
+    const struct leg leg = stand_in(pool, pool_map.used_bytes);
+    map_free(&pool_map);
     return add_copies(line, &leg, 1);
 }
 
 /* "ORIGIN CHANGES ...": a read goes to one or the other, as it does among mirrors. */
-static bool map_snapshot(struct parser *line)
+static bool map_snapshot(struct table_line *line)
 {
-    struct volume *origin = take_device(line->volume, &line->table);
-    struct volume *changes = take_device(line->volume, &line->table);
+    const struct node *origin = take_device(line->map, &line->table);
+    const struct node *changes = take_device(line->map, &line->table);
     if (!origin || !changes)
         return false;
     const struct leg legs[] = {{origin, 0, line->length_bytes},
@@ -160,7 +161,7 @@ static bool map_snapshot(struct parser *line)
 }
 
 /* "STATE LIST PATHS N", then for each path "8:16 A FAILURES" and N words. Keeps the live ones. */
-static bool take_path_group(struct parser *line, struct leg *legs, uint32_t *count)
+static bool take_path_group(struct table_line *line, struct leg *legs, uint32_t *count)
 {
     uint64_t paths, words;
     skip_words(&line->status, 1);
@@ -168,7 +169,7 @@ static bool take_path_group(struct parser *line, struct leg *legs, uint32_t *cou
         !take_number(&line->status, &words))
         return false;
     for (*count = 0; paths > 0; paths--) {
-        legs[*count].member = take_device(line->volume, &line->status);
+        legs[*count].member = take_device(line->map, &line->status);
         if (!legs[*count].member || !line->status)
             return false;
         *count += line->status[0] == 'A';
@@ -178,7 +179,7 @@ static bool take_path_group(struct parser *line, struct leg *legs, uint32_t *cou
 }
 
 /* Only the group in use: a read on a standby path can make an array move the disk over to it. */
-static bool map_multipath(struct parser *line)
+static bool map_multipath(struct table_line *line)
 {
     uint64_t groups, current = 0;
     uint32_t count = 0;
@@ -195,7 +196,7 @@ static bool map_multipath(struct parser *line)
 
 static const struct target_type {
     const char *name;
-    bool (*map)(struct parser *line);
+    bool (*map)(struct table_line *line);
     bool needs_table;
 } types[] = {
     {"linear", map_linear, true},          {"delay", map_linear, true},
@@ -213,55 +214,39 @@ static const struct target_type *find_type(const char *name)
     return NULL;
 }
 
-bool dm_add_line(struct volume *volume, const struct dm_line *line, const char *status)
+bool map_add_dm_line(struct address_map *map, const struct dm_line *line, const char *status)
 {
     char *table_copy = must_copy(line->parameters), *status_copy = must_copy(status);
-    struct parser parser = {volume, line->start_sector * SYSFS_SECTOR_BYTES,
-                            line->sectors * SYSFS_SECTOR_BYTES, table_copy, status_copy};
+    struct table_line parser = {map, line->start_sector * SYSFS_SECTOR_BYTES,
+                                line->sectors * SYSFS_SECTOR_BYTES, table_copy, status_copy};
     const struct target_type *type = find_type(line->type);
     const bool understood = type && type->map(&parser);
     if (!understood)
-        volume_unmap(volume, "strata cannot map the addresses of dm-%s", line->type);
+        map_drop(map, "strata cannot map the addresses of dm-%s", line->type);
     free(table_copy);
     free(status_copy);
     return understood;
 }
 
-/* Without root, the tools that make volumes still sign their UUIDs. */
-static void guess_kind(struct volume *volume)
-{
-    static const char *const makers[][2] = {
-        {"CRYPT-LUKS", "crypt"}, {"CRYPT-PLAIN", "crypt"}, {"mpath-", "multipath"}, {"", "dm"}};
-    char uuid[160];
-    size_t maker = 0;
-    sysfs_text(volume->sysfs, "dm/uuid", uuid, sizeof uuid);
-    while (!text_starts_with(uuid, makers[maker][0]))
-        maker++;
-    text_format(volume->kind, sizeof volume->kind, "%s", makers[maker][1]);
-}
-
 /* The status comes first: it names the types, and only tables that hold no key are asked for. */
-void dm_describe(struct volume *volume)
+void map_read_dm(struct address_map *map)
 {
     struct dm_lines status, table = {0};
-    bool ok = dm_query(volume->sysfs, DM_STATUS, &status), needs_table = true;
-    guess_kind(volume);
+    bool ok = dm_query(map->node->whole->sysfs, DM_STATUS, &status), needs_table = true;
     for (size_t i = 0; i < status.count; i++) {
         const struct target_type *type = find_type(status.at[i].type);
         needs_table &= type && type->needs_table;
-        if (i == 0 || strcmp(volume->kind, "linear") == 0)
-            text_format(volume->kind, sizeof volume->kind, "%s", status.at[i].type);
     }
-    ok = ok && (!needs_table || dm_query(volume->sysfs, DM_TABLE, &table));
+    ok = ok && (!needs_table || dm_query(map->node->whole->sysfs, DM_TABLE, &table));
     if (!ok || status.count == 0)
-        volume_unmap(volume, "its table cannot be read (%s)",
-                     ok                ? "it has none"
-                     : errno == EACCES ? "that needs root"
-                                       : strerror(errno));
+        map_drop(map, "its table cannot be read (%s)",
+                 ok                ? "it has none"
+                 : errno == EACCES ? "that needs root"
+                                   : strerror(errno));
     for (size_t i = 0; ok && i < status.count; i++) {
         struct dm_line line = status.at[i];
         line.parameters = i < table.count ? table.at[i].parameters : "";
-        ok = dm_add_line(volume, &line, status.at[i].parameters);
+        ok = map_add_dm_line(map, &line, status.at[i].parameters);
     }
     dm_lines_free(&table);
     dm_lines_free(&status);

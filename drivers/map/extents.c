@@ -4,10 +4,10 @@
 
 #include "core/base/memory.h"
 
-void extents_add(struct extents *extents, struct extent extent)
+void extents_add(struct extents *extents, struct file_extent extent)
 {
     if (extents->count > 0) {
-        struct extent *last = &extents->items[extents->count - 1];
+        struct file_extent *last = &extents->items[extents->count - 1];
         if (last->file_offset + last->length == extent.file_offset &&
             last->device_offset + last->length == extent.device_offset) {
             last->length += extent.length;

@@ -8,7 +8,7 @@
 
 #define EXTENTS_LIMIT (1 << 18) /* a file with more is mapped only that far */
 
-struct extent {
+struct file_extent {
     uint64_t file_offset;
     uint64_t device_offset;
     uint64_t length;
@@ -17,11 +17,11 @@ struct extent {
 /* In file order. Start from {0}. */
 struct extents {
     size_t count, capacity;
-    struct extent *items;
+    struct file_extent *items;
 };
 
 /* Joins the extent to the last one where it carries on from it. */
-void extents_add(struct extents *extents, struct extent extent);
+void extents_add(struct extents *extents, struct file_extent extent);
 void extents_free(struct extents *extents);
 
 /*

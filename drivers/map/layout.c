@@ -2,14 +2,15 @@
 
 #include <string.h>
 
-uint32_t layout_copies(const struct layout *layout)
+uint32_t layout_copies(const struct stripe_layout *layout)
 {
     if (layout->kind == LAYOUT_MIRROR)
         return layout->legs;
     return layout->kind == LAYOUT_STRIPE ? layout->near_copies : 1;
 }
 
-static uint32_t leg_beside_parity(const struct layout *layout, uint64_t row, uint32_t position)
+static uint32_t leg_beside_parity(const struct stripe_layout *layout, uint64_t row,
+                                  uint32_t position)
 {
     const uint32_t turn = (uint32_t)(row % layout->legs);
     const uint32_t parity = layout->rotates_left ? layout->legs - 1 - turn : turn;
@@ -21,7 +22,7 @@ static uint32_t leg_beside_parity(const struct layout *layout, uint64_t row, uin
     return position < parity ? position : position + layout->parity_legs;
 }
 
-struct leg_address layout_locate(const struct layout *layout, uint64_t offset, uint32_t copy)
+struct leg_address layout_locate(const struct stripe_layout *layout, uint64_t offset, uint32_t copy)
 {
     copy %= layout_copies(layout);
     if (layout->kind == LAYOUT_MIRROR)
@@ -45,7 +46,7 @@ struct leg_address layout_locate(const struct layout *layout, uint64_t offset, u
 }
 
 /* md packs near copies, far copies and an "offset" flag into one number. */
-static bool describe_raid10(uint64_t number, struct layout *layout)
+static bool describe_raid10(uint64_t number, struct stripe_layout *layout)
 {
     const uint32_t far_copies = number >> 8 & 0xff;
     layout->near_copies = number & 0xff;
@@ -54,7 +55,7 @@ static bool describe_raid10(uint64_t number, struct layout *layout)
 }
 
 /* 0 and 1 are left- and right-asymmetric, 2 and 3 left- and right-symmetric. */
-static bool describe_parity(uint64_t number, uint32_t parity_legs, struct layout *layout)
+static bool describe_parity(uint64_t number, uint32_t parity_legs, struct stripe_layout *layout)
 {
     layout->kind = LAYOUT_PARITY;
     layout->parity_legs = parity_legs;
@@ -64,9 +65,10 @@ static bool describe_parity(uint64_t number, uint32_t parity_legs, struct layout
 }
 
 bool layout_of_md(const char *level, uint64_t number, uint32_t disks, uint64_t chunk_bytes,
-                  struct layout *layout)
+                  struct stripe_layout *layout)
 {
-    *layout = (struct layout){LAYOUT_STRIPE, disks, chunk_bytes, .near_copies = 1, .row_step = 1};
+    *layout =
+        (struct stripe_layout){LAYOUT_STRIPE, disks, chunk_bytes, .near_copies = 1, .row_step = 1};
     if (strcmp(level, "raid1") == 0) {
         layout->kind = LAYOUT_MIRROR;
         return disks > 0;

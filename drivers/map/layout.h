@@ -11,7 +11,7 @@ enum layout_kind {
     LAYOUT_PARITY, /* RAID5 and RAID6: the parity rotates */
 };
 
-struct layout {
+struct stripe_layout {
     enum layout_kind kind;
     uint32_t legs;
     uint64_t chunk_bytes;
@@ -30,13 +30,14 @@ struct leg_address {
     uint64_t run_bytes; /* that follow on the same leg; UINT64_MAX if all do */
 };
 
-uint32_t layout_copies(const struct layout *layout);
+uint32_t layout_copies(const struct stripe_layout *layout);
 
 /* `copy` picks among mirrors, and wraps round. */
-struct leg_address layout_locate(const struct layout *layout, uint64_t offset, uint32_t copy);
+struct leg_address layout_locate(const struct stripe_layout *layout, uint64_t offset,
+                                 uint32_t copy);
 
 /* From md's level ("raid5") and layout number. False for one that is not known here. */
 bool layout_of_md(const char *level, uint64_t number, uint32_t disks, uint64_t chunk_bytes,
-                  struct layout *layout);
+                  struct stripe_layout *layout);
 
 #endif

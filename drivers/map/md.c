@@ -5,42 +5,49 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "drivers/array.h"
-#include "drivers/map/volume.h"
-#include "drivers/sysfs.h"
+#include "drivers/map/address_map.h"
+#include "drivers/os/sysfs.h"
 
 #define MD_DISKS_LIMIT 4096
 
-struct slot {
+struct md_slot {
     struct leg leg;      /* no member if the slot is empty or out of sync */
     uint64_t size_bytes; /* that the array uses */
     bool write_mostly;
 };
 
-static struct slot read_slot(struct volume *volume, uint32_t index, uint64_t chunk_bytes)
+static const struct node *member_at(const struct node *array, const char *sysfs)
+{
+    EACH_EDGE (edge, array->below)
+        if (strcmp(edge->lower->sysfs, sysfs) == 0)
+            return edge->lower;
+    return NULL;
+}
+
+static struct md_slot read_slot(const struct node *array, uint32_t index, uint64_t chunk_bytes)
 {
     char directory[PATH_MAX], member[PATH_MAX], state[128];
-    text_format(directory, sizeof directory, "%s/md/rd%u", volume->sysfs, index);
+    text_format(directory, sizeof directory, "%s/md/rd%u", array->sysfs, index);
     sysfs_text(directory, "state", state, sizeof state);
     if (!strstr(state, "in_sync") || !sysfs_resolve(directory, "block", member))
-        return (struct slot){0};
-    return (struct slot){
-        {volume_member(volume, member), sysfs_number(directory, "offset", 0) * SYSFS_SECTOR_BYTES},
+        return (struct md_slot){0};
+    return (struct md_slot){
+        {member_at(array, member), sysfs_number(directory, "offset", 0) * SYSFS_SECTOR_BYTES},
         round_down(sysfs_number(directory, "size", 0) * KIB, max_u64(chunk_bytes, 1)),
         strstr(state, "write_mostly") != NULL};
 }
 
-static void map_concatenation(struct volume *volume, const struct slot *slots, uint32_t disks)
+static void map_concatenation(struct address_map *map, const struct md_slot *slots, uint32_t disks)
 {
     uint64_t start_bytes = 0;
     for (uint32_t i = 0; i < disks; i++) {
-        volume_add_linear(volume, start_bytes, slots[i].size_bytes, slots[i].leg);
+        map_add_linear(map, start_bytes, slots[i].size_bytes, slots[i].leg);
         start_bytes += slots[i].size_bytes;
     }
 }
 
 /* Moves the mirrors that md reads from to the front, and counts them. */
-static uint32_t keep_read_mirrors(struct slot *slots, uint32_t disks)
+static uint32_t keep_read_mirrors(struct md_slot *slots, uint32_t disks)
 {
     uint32_t kept = 0;
     for (int reluctant = 0; reluctant <= 1 && kept == 0; reluctant++)
@@ -50,10 +57,11 @@ static uint32_t keep_read_mirrors(struct slot *slots, uint32_t disks)
     return kept;
 }
 
-static void map_slots(struct volume *volume, struct slot *slots, uint32_t disks,
+static void map_slots(struct address_map *map, struct md_slot *slots, uint32_t disks,
                       uint64_t chunk_bytes)
 {
-    const char *level = volume->kind;
+    const struct node *array = map->node->whole;
+    const char *level = array->type;
     if (strcmp(level, "raid1") == 0)
         disks = keep_read_mirrors(slots, disks);
     bool complete = disks > 0, even = true;
@@ -62,51 +70,36 @@ static void map_slots(struct volume *volume, struct slot *slots, uint32_t disks,
         even &= slots[i].size_bytes == slots[0].size_bytes;
     }
 
-    struct layout layout;
-    const uint64_t number = sysfs_number(volume->sysfs, "md/layout", 0);
+    struct stripe_layout layout;
     if (!complete) {
-        volume_unmap(volume, "it is degraded, so some of its data is on no member");
+        map_drop(map, "it is degraded, so some of its data is on no member");
     } else if (strcmp(level, "linear") == 0) {
-        map_concatenation(volume, slots, disks);
+        map_concatenation(map, slots, disks);
     } else if (strcmp(level, "raid0") == 0 && !even) {
-        volume_unmap(volume, "strata cannot map a raid0 whose members differ in size");
-    } else if (!layout_of_md(level, number, disks, chunk_bytes, &layout)) {
-        volume_unmap(volume, "strata cannot map this layout of %s", level);
+        map_drop(map, "strata cannot map a raid0 whose members differ in size");
+    } else if (!layout_of_md(level, array->array.layout, disks, chunk_bytes, &layout)) {
+        map_drop(map, "strata cannot map this layout of %s", level);
     } else {
-        struct leg *legs = volume_add_segment(volume, 0, volume_size_bytes(volume), &layout);
+        struct leg *legs = map_add_segment(map, 0, array->size_bytes, &layout);
         for (uint32_t i = 0; i < layout.legs; i++)
             legs[i] = slots[i].leg;
     }
 }
 
-/* They take no requests any more, and may not even open. */
-static void drop_faulty_members(struct volume *volume)
-{
-    char member[PATH_MAX];
-    for (size_t i = volume->member_count; i-- > 0;) {
-        text_format(member, sizeof member, "%s/md/dev-%s", volume->sysfs,
-                    sysfs_name(volume->members[i]->sysfs));
-        if (md_member_state(member) == MEMBER_FAILED)
-            volume_drop_member(volume, volume->members[i]);
-    }
-}
-
-void md_describe(struct volume *volume)
+void map_read_md(struct address_map *map)
 {
     char reshape[32];
-    sysfs_text(volume->sysfs, "md/level", volume->kind, sizeof volume->kind);
-    drop_faulty_members(volume);
-    if (sysfs_text(volume->sysfs, "md/reshape_position", reshape, sizeof reshape) &&
+    const struct node *array = map->node->whole;
+    if (sysfs_text(array->sysfs, "md/reshape_position", reshape, sizeof reshape) &&
         strcmp(reshape, "none") != 0) {
-        volume_unmap(volume, "it is being reshaped");
+        map_drop(map, "it is being reshaped");
         return;
     }
-    const uint64_t chunk_bytes = sysfs_number(volume->sysfs, "md/chunk_size", 0);
-    const uint32_t disks =
-        (uint32_t)min_u64(sysfs_number(volume->sysfs, "md/raid_disks", 0), MD_DISKS_LIMIT);
-    struct slot *slots = must_allocate(disks + 1, sizeof *slots);
+    const uint64_t chunk_bytes = array->array.chunk_bytes;
+    const uint32_t disks = (uint32_t)min_u64(array->array.slots, MD_DISKS_LIMIT);
+    struct md_slot *slots = must_allocate(disks + 1, sizeof *slots);
     for (uint32_t i = 0; i < disks; i++)
-        slots[i] = read_slot(volume, i, chunk_bytes);
-    map_slots(volume, slots, disks, chunk_bytes);
+        slots[i] = read_slot(array, i, chunk_bytes);
+    map_slots(map, slots, disks, chunk_bytes);
     free(slots);
 }

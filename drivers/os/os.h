@@ -2,7 +2,7 @@
 #ifndef STRATA_DRIVERS_OS_OS_H
 #define STRATA_DRIVERS_OS_OS_H
 
-#include "drivers/device.h"
+#include "drivers/target/device.h"
 
 /* Identity. None of these opens a disk where the system can tell without. */
 
@@ -47,7 +47,8 @@ void os_advise(int descriptor, bool random_access);
 /* Bytes of a file's range that are holes or were never written, and so read without I/O. */
 uint64_t os_unwritten_bytes(int descriptor, uint64_t offset, uint64_t length);
 
-/* Of an attached, zoned disk. Only drivers/zoned.c resets a zone, as it asks the guard first. */
+/* Of an attached, zoned disk. Only drivers/target/zoned.c resets a zone, as it asks the guard
+ * first. */
 int os_report_zones(const struct target *target, struct disk_zone *zones);
 int os_reset_zone(int descriptor, uint64_t offset, uint64_t length);
 
@@ -74,10 +75,22 @@ bool os_check_file_unused(const char *path, const struct stat *identity, struct 
 /* Names what the target holds, or gives "" if nothing is recognised. */
 bool os_find_signature(const struct target *target, char *found, size_t size, struct error *error);
 
+/* The kernel's log, from now on. -1 and errno if it cannot be read. */
+int os_open_kernel_log(void);
+
+struct log_line {
+    uint32_t level; /* syslog's: 3 is an error, 4 a warning */
+    char text[1024];
+};
+enum log_read { LOG_LINE, LOG_DRAINED, LOG_OVERRUN };
+enum log_read os_read_kernel_log(int descriptor, struct log_line *line); /* never waits */
+
 /* The machine. */
 
+void os_adapt_clock(void); /* before any is read */
+
 json_t *os_describe_host(void); /* name, system, kernel, architecture, cpu, cpus, memory_bytes */
-bool os_machine_cpu_ns(uint64_t *busy_ns);
+extern const struct machine_readers os_machine;
 
 /* How much more memory this process can use, and what sets that: "the machine", "ulimit -v". */
 struct memory_room {
@@ -99,7 +112,8 @@ struct process_wait {
 };
 struct process_wait os_process_wait(pid_t process);
 
-void os_prepare_worker(void);
+int64_t os_prepare_worker(void); /* gives the id of the thread */
+bool os_worker_is_runnable(int64_t id);
 void os_isolate_worker(void); /* see run context.h; it may do nothing */
 
 #endif

@@ -2,18 +2,19 @@
 #ifndef STRATA_PROBES_COMPARE_LIVE_H
 #define STRATA_PROBES_COMPARE_LIVE_H
 
-#include "probes/compare/comparison.h"
-#include "probes/matrix.h"
-#include "probes/replay/plan.h"
+#include "probes/shared/comparison/comparison.h"
+#include "probes/shared/matrix.h"
+#include "probes/shared/trace/plan.h"
 
-/* A workload, and the rows that it gives: each has its label here, or "" if it is not wanted. */
+/* A workload, and the rows that it gives: each has its label here, or NULL if not wanted. */
 struct planned_workload {
     struct cell cell; /* its stop rule is for all rounds together */
     bool one_record;  /* the same record again and again, which the drive serves from its cache */
     const struct playing *playing; /* a trace, of which each round plays the next part; or NULL */
     size_t rounds;
     uint64_t lead_in_ns; /* untimed, before each turn */
-    char labels[METRIC_COUNT][64];
+    const char *labels[METRIC_COUNT];
+    uint32_t telling; /* the traits that each label begins with */
 };
 
 struct compare_plan {
@@ -32,7 +33,5 @@ bool compare_plan_replay(struct run *run, struct replay *replay, const char *pat
 /* After a failure or an interrupt, the comparison holds the rounds that all the others finished. */
 bool compare_plan_run(struct run *run, const struct compare_plan *plan,
                       struct comparison *comparison, struct error *error);
-
-struct traits planned_traits(const struct planned_workload *planned, const char *backend);
 
 #endif

@@ -1,3 +1,4 @@
+/* Telling saved results from targets by their content, and sorting them into sides. */
 #include "probes/compare/operand.h"
 
 #include <ctype.h>

@@ -3,7 +3,7 @@
 #define STRATA_PROBES_COMPARE_OPERAND_H
 
 #include "probes/compare/saved.h"
-#include "probes/run.h"
+#include "probes/run/run.h"
 
 /* Sets `saved` if all operands are results, and clears it if all are targets. A mix is refused. */
 bool operands_classify(char *const *paths, size_t count, bool *saved, struct error *error);

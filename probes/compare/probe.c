@@ -3,12 +3,15 @@
 #include <string.h>
 
 #include "core/base/interrupt.h"
-#include "probes/compare/judgement.h"
+#include "probes/compare/levels.h"
 #include "probes/compare/live.h"
 #include "probes/compare/operand.h"
 #include "probes/compare/saved.h"
-#include "probes/load_options.h"
 #include "probes/probe.h"
+#include "probes/run/workload_options.h"
+#include "probes/shared/comparison/judgement.h"
+#include "probes/shared/own_workload.h"
+#include "probes/shared/rounds.h"
 
 #define TAKES_MEASURING (TAKES_EVERYTHING & ~(TAKES_OUTPUT | TAKES_RUN))
 
@@ -38,8 +41,7 @@ static const struct option_spec options[] = {
     {"rounds", OPTION_COUNT, FIELD(rounds), "N",
      "How many turns each target takes at each workload (default 20)", .least = SAMPLES_LEAST,
      .most = TRIALS_MAX},
-    {"pattern", OPTION_CHOICE, FIELD(access), "P",
-     "The order of requests (default: random for records under 64K)", .choice = pattern_choice},
+    {"pattern", OPTION_CHOICE, FIELD(access), "P", PATTERN_HELP, .choice = pattern_choice},
     {"replay", OPTION_INPUT, FIELD(trace_path), "TRACE",
      "Compare them on a recorded workload, as strata replay plays it"},
     {"speed", OPTION_TEXT, FIELD(replay.speed), "N",
@@ -73,7 +75,7 @@ static bool plan_saved(struct run *run, struct error *error)
     if (idle)
         return fail_usage(error, "--%s is for timing targets, but %s is a saved result", idle,
                           run->operands[0]);
-    state->inputs = must_allocate(run->operand_count, sizeof *state->inputs);
+    state->inputs = arena_allocate(&run->arena, run->operand_count, sizeof *state->inputs);
     return operands_group(run, &state->before, &state->after, state->inputs, error);
 }
 
@@ -120,15 +122,29 @@ static bool plan_compare(struct run *run, struct error *error)
                              &state->plan, error);
 }
 
+static bool compare_saved(struct run *run, struct error *error)
+{
+    struct compare_state *state = run->state;
+    struct comparison *comparison = &state->comparison;
+    if (!saved_gather(state->inputs, run->operand_count, comparison, &run->result, error))
+        return false;
+    if (interrupt_signal())
+        return true;
+    const bool ok = comparison_judge(comparison, state->allowed_loss, &run->result, error);
+    if (ok || strcmp(error->code, "slower") == 0)
+        levels_report(comparison, &run->result);
+    return ok;
+}
+
 static bool run_compare(struct run *run, struct error *error)
 {
     struct compare_state *state = run->state;
     struct comparison *comparison = &state->comparison;
     comparison->drift = state->drift.given ? (double)state->drift.value / 1e6 : DRIFT_DEFAULT;
     if (state->inputs)
-        return saved_gather(state->inputs, run->operand_count, comparison, &run->result, error) &&
-               (interrupt_signal() ||
-                comparison_judge(comparison, state->allowed_loss, &run->result, error));
+        return compare_saved(run, error);
+    if (state->trace_path && !replay_settle(run, &state->replay, error))
+        return false;
     const bool ok = compare_plan_run(run, &state->plan, comparison, error);
     return comparison_finish_live(comparison, ok, state->allowed_loss, &run->result, error);
 }
@@ -138,7 +154,6 @@ static void release_compare(struct run *run)
     struct compare_state *state = run->state;
     free(state->plan.workloads);
     replay_free(&state->replay);
-    free(state->inputs);
     comparison_free(&state->comparison);
 }
 
@@ -155,7 +170,8 @@ const struct probe compare_probe = {
         "latency tails by the spread between runs. Save each side with --runs 5, or give several "
         "files after --before and --after: one run a side can show only a large change.\n"
         "Each is held against the first, with an interval that allows for the number of rows. "
-        "Three or more are also ranked, and those that stand out are named. Whatever failed "
+        "Three or more get one matrix and a ranking. For disks it says where the difference lies: "
+        "in the driver, the controller and link, or the disk. Whatever failed "
         "comes first, is not ranked, and makes the exit code 1.",
     .examples = {{"strata compare /dev/sda /dev/sdb", "one controller against another"},
                  {"strata compare /dev/sda /dev/sdb --record 4K --depth 1,8,64",

@@ -1,12 +1,13 @@
+/* Measuring live targets in turns, and making rows of the rounds. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/base/interrupt.h"
 #include "core/base/random.h"
 #include "core/engine/measure.h"
 #include "core/engine/pattern.h"
-#include "core/engine/thread_group.h"
 #include "probes/compare/live.h"
+#include "probes/shared/comparison/costs.h"
+#include "probes/shared/rounds.h"
 
 #define P99_REQUESTS_LEAST 100 /* in a turn; the p99 of fewer is only their maximum */
 
@@ -16,6 +17,10 @@ struct target_rounds {
     struct player *player; /* of a trace */
     struct measurement sum;
     double samples[METRIC_COUNT][TRIALS_MAX];
+    double least_cpu_ns[TRIALS_MAX];
+    bool short_turns; /* too short to tell the machine's time in each */
+    struct cpu_split split;
+    const json_t *saved; /* its measurement in the result */
 };
 
 struct interleaving {
@@ -23,9 +28,11 @@ struct interleaving {
     struct comparison *comparison;
     const struct planned_workload *planned;
     struct target_rounds *targets;
-    const struct route *first; /* of those that take part */
+    const struct target_rounds *first; /* of those that take part */
     struct measurement *turn;
-    size_t turns_done, rounds_done;
+    struct arena arena;
+    struct rounds rounds;
+    size_t turns_done;
     uint64_t cursor_bytes; /* shared, so that none re-reads what another path to its disk cached */
 };
 
@@ -52,14 +59,17 @@ static void keep_samples(struct target_rounds *target, size_t round, const struc
     target->samples[METRIC_LATENCY][round] = histogram_mean(waits);
     target->samples[METRIC_P90][round] = any ? (double)histogram_quantile(waits, 0.90) : NAN;
     target->samples[METRIC_P99][round] = any ? (double)histogram_quantile(waits, 0.99) : NAN;
-    target->samples[METRIC_CPU][round] = measurement_cpu_ns_per_io(turn);
+    const struct cpu_cost cost = cpu_cost_of(&turn->cpu, turn->ios);
+    target->samples[METRIC_CPU][round] = cost.ns;
+    target->least_cpu_ns[round] = cost.least_ns;
+    target->short_turns |= cost.grade == CPU_COST_LEAST;
 }
 
 static bool take_turn(struct interleaving *state, struct target_rounds *target, struct error *error)
 {
     const struct measurement *turn = state->turn;
     struct workload workload = state->planned->cell.workload;
-    workload.stop = share_of_round(state->planned, state->rounds_done);
+    workload.stop = share_of_round(state->planned, state->rounds.done);
     workload.salt = derive_key(workload.salt, state->turns_done++);
     target->job.resume_bytes = state->cursor_bytes;
     target->job.workload = workload;
@@ -70,21 +80,22 @@ static bool take_turn(struct interleaving *state, struct target_rounds *target, 
     const double untimed_share = (double)workload.stop.warmup_ns / (double)turn->elapsed_ns;
     state->cursor_bytes += (uint64_t)((1 + untimed_share) * (double)turn->bytes) / workload.threads;
     measurement_add_trial(&target->sum, turn);
-    keep_samples(target, state->rounds_done, turn);
+    keep_samples(target, state->rounds.done, turn);
     return ok;
 }
 
 static bool has_failed(const struct interleaving *state, size_t target)
 {
-    return state->comparison->contenders[target].failure != NULL;
+    return state->comparison->candidates[target].failure != NULL;
 }
 
 /* A target that fails drops out, and the others go on for as long as two are left. */
-static bool drop_out(struct interleaving *state, size_t target, const struct error *error)
+static bool drop_out(struct interleaving *state, size_t target, struct error *error)
 {
     if (error->status != STATUS_FAILED)
         return false;
-    contender_fail(&state->comparison->contenders[target], error->code, error->message);
+    error_blame(error, target);
+    candidate_fail(state->comparison, target, error->code, error->message);
     if (comparison_sound_count(state->comparison) < 2)
         return false;
     result_add_error(&state->run->result, error);
@@ -93,18 +104,29 @@ static bool drop_out(struct interleaving *state, size_t target, const struct err
 
 static bool run_rounds(struct interleaving *state, struct error *error)
 {
-    const struct workload *workload = &state->planned->cell.workload;
-    const size_t count = state->run->subject_count;
-    const uint64_t key = derive_key(workload->seed, workload->salt);
-    for (; state->rounds_done < state->planned->rounds; state->rounds_done++) {
-        for (size_t turn = 0; turn < count; turn++) {
-            const size_t who = round_order(key, state->rounds_done, turn, count);
-            if (!has_failed(state, who) && !take_turn(state, &state->targets[who], error) &&
-                !drop_out(state, who, error))
-                return false;
-            if (interrupt_signal())
-                return true;
-        }
+    while (rounds_next(&state->rounds)) {
+        const size_t who = state->rounds.who;
+        if (!has_failed(state, who) && !take_turn(state, &state->targets[who], error) &&
+            !drop_out(state, who, error))
+            return false;
+    }
+    return true;
+}
+
+/* In one more turn, of disks, unless the number of requests was given. */
+static bool split_processor_time(struct interleaving *state, struct error *error)
+{
+    const struct planned_workload *planned = state->planned;
+    const struct stop_rule *stop = &planned->cell.workload.stop;
+    if (!planned->labels[METRIC_CPU] || stop->count || stop->bytes || state->run->context.log)
+        return true;
+    for (size_t i = 0; i < state->run->subject_count; i++) {
+        struct target_rounds *target = &state->targets[i];
+        if (!has_failed(state, i) && target->job.route.target->kind == TARGET_DISK &&
+            !split_job(&state->run->context, &target->job, &target->sum,
+                       min_u64(stop->time_ns / 2, SPLIT_MOST_NS), &target->split, error) &&
+            !drop_out(state, i, error))
+            return false;
     }
     return true;
 }
@@ -120,17 +142,17 @@ static bool make_jobs(struct interleaving *state, struct error *error)
         if (!run_workload_job(run, i, planned->cell.backend, &planned->cell.workload, job, error))
             return false;
         if (planned->playing &&
-            !(state->targets[i].player = player_open(planned->playing, job, error)))
+            !(state->targets[i].player = player_open(&state->arena, planned->playing, job, error)))
             return false;
         if (planned->one_record)
             job->length = min_u64(job->length, planned->cell.workload.record_bytes);
-        state->first = state->first ? state->first : &job->route;
-        const struct route *first = state->first;
+        state->first = state->first ? state->first : &state->targets[i];
+        const struct route *first = &state->first->job.route;
         if (job->route.backend != first->backend)
-            result_warn(&run->result, "unmatched",
-                        "%s is measured through %s, but %s through %s; --backend makes them alike",
-                        first->target->path, first->backend->name, job->route.target->path,
-                        job->route.backend->name);
+            result_warn_about(
+                &run->result, i, "unmatched",
+                "it is measured through %s, but %s through %s; --backend makes them alike",
+                job->route.backend->name, first->target->path, first->backend->name);
     }
     return true;
 }
@@ -139,46 +161,97 @@ static enum metric tail_metric(const struct interleaving *state)
 {
     for (size_t i = 0; i < state->run->subject_count; i++)
         if (!has_failed(state, i) &&
-            state->targets[i].sum.ios < P99_REQUESTS_LEAST * state->rounds_done)
+            state->targets[i].sum.ios < P99_REQUESTS_LEAST * state->rounds.done)
             return METRIC_P90;
     return METRIC_P99;
 }
 
-static void add_row(const struct interleaving *state, enum metric metric, const char *label)
+/* All get the same kind of figure: the machine's by turn or in sum, or else the lower bound. */
+static void add_cpu_scores(const struct interleaving *state, struct row *row)
 {
-    const struct traits traits = planned_traits(state->planned, state->first->backend->name);
-    struct text workload = {0}, full_label = {0};
-    traits_describe(&traits, TRAITS_WORKLOAD, WORDING_EXACT, &workload);
-    text_add(&full_label, "%s", label);
-    if (metric == METRIC_P99) {
-        metric = tail_metric(state);
-        text_add(&full_label, metric == METRIC_P99 ? " p99" : " p90");
+    const size_t count = state->run->subject_count, rounds = state->rounds.done;
+    bool short_turns = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct measurement *sum = &state->targets[i].sum;
+        short_turns |= !has_failed(state, i) && state->targets[i].short_turns;
+        row->bounds |=
+            !has_failed(state, i) && cpu_cost_of(&sum->cpu, sum->ios).grade == CPU_COST_LEAST;
     }
-    struct row *row = comparison_add_row(state->comparison, text_string(&workload),
-                                         text_string(&full_label), metric);
-    row->shown_bytes = shown_bytes_of(&traits);
-    for (size_t i = 0; i < state->run->subject_count; i++)
-        row_add_rounds(row, i, state->targets[i].samples[metric], state->rounds_done);
-    text_free(&workload);
-    text_free(&full_label);
+    for (size_t i = 0; i < count; i++) {
+        const struct target_rounds *target = &state->targets[i];
+        const struct cpu_cost cost = cpu_cost_of(&target->sum.cpu, target->sum.ios);
+        const double scatter = estimate_of(target->least_cpu_ns, rounds).error;
+        if (row->bounds || !short_turns)
+            row_add_rounds(state->comparison, row, i,
+                           row->bounds ? target->least_cpu_ns : target->samples[METRIC_CPU],
+                           rounds);
+        else
+            row_add_score(row,
+                          (struct score){i, {cost.ns, hypot(scatter, cost.margin / 2), rounds}});
+    }
 }
 
-static void record(const struct interleaving *state)
+/* The first row of a workload carries its costs. */
+static void add_row(const struct interleaving *state, enum metric metric, const char *label,
+                    bool first)
+{
+    struct workload_id id = workload_id_of(&state->first->sum);
+    id.record_bytes = state->planned->playing ? 0 : id.record_bytes;
+    struct text *workload = arena_text(&state->comparison->arena),
+                *full_label = arena_text(&state->comparison->arena);
+    workload_describe(&id, TRAITS_KEY, WORDING_EXACT, workload);
+    workload_describe(&id, state->planned->telling, WORDING_BRIEF, full_label);
+    text_add(full_label, "%s", label);
+    if (metric == METRIC_P99) {
+        metric = tail_metric(state);
+        text_add(full_label, metric == METRIC_P99 ? " p99" : " p90");
+    }
+    struct row *row = comparison_add_row(state->comparison, text_string(workload),
+                                         text_string(full_label), metric);
+    row->shown_bytes = shown_bytes_of(&id);
+    if (metric == METRIC_CPU) {
+        add_cpu_scores(state, row);
+        return;
+    }
+    if (first)
+        row->id = (struct workload_id){.name = id.name,
+                                       .backend = id.backend,
+                                       .op = id.op,
+                                       .record_bytes = id.record_bytes,
+                                       .depth = id.depth,
+                                       .threads = id.threads};
+    for (size_t i = 0; i < state->run->subject_count; i++) {
+        row_add_rounds(state->comparison, row, i, state->targets[i].samples[metric],
+                       state->rounds.done);
+        if (first)
+            costs_add(state->comparison, row_score(row, i), state->targets[i].saved);
+    }
+}
+
+static void record(struct interleaving *state)
 {
     const struct planned_workload *planned = state->planned;
+    state->first = NULL;
     for (size_t i = 0; i < state->run->subject_count; i++) {
-        const struct target_rounds *target = &state->targets[i];
+        struct target_rounds *target = &state->targets[i];
         if (target->sum.trial_count == 0)
             continue;
+        state->first = state->first ? state->first : target;
         /* Noise that both share cancels, and the row's interval shows the rest. */
         const uint32_t flags = quality_flags_of(&target->sum, &target->job.route);
-        record_measurement(&state->run->result, &target->sum, &target->job.route,
-                           flags & ~(planned->playing ? REPLAY_USUAL_FLAGS : QUALITY_NOISY));
+        json_t *saved =
+            record_measurement(&state->run->result, &target->sum, &target->job.route,
+                               flags & ~(planned->playing ? REPLAY_USUAL_FLAGS : QUALITY_NOISY));
+        if (target->split.count > 0 || *target->split.remark)
+            split_save(&target->split, saved);
+        target->saved = saved;
     }
-    for (enum metric metric = 0; metric < METRIC_COUNT && state->first && state->rounds_done > 0;
+    const size_t earlier_rows = state->comparison->row_count;
+    for (enum metric metric = 0; metric < METRIC_COUNT && state->first && state->rounds.done > 0;
          metric++)
-        if (*planned->labels[metric])
-            add_row(state, metric, planned->labels[metric]);
+        if (planned->labels[metric])
+            add_row(state, metric, planned->labels[metric],
+                    state->comparison->row_count == earlier_rows);
 }
 
 static bool run_workload(struct run *run, const struct planned_workload *planned,
@@ -188,15 +261,15 @@ static bool run_workload(struct run *run, const struct planned_workload *planned
         .run = run,
         .comparison = comparison,
         .planned = planned,
-        .targets = must_allocate(run->subject_count, sizeof *state.targets),
-        .turn = must_allocate(1, sizeof *state.turn),
+        .rounds = {planned->rounds, run->subject_count,
+                   derive_key(planned->cell.workload.seed, planned->cell.workload.salt)},
     };
-    const bool ok = make_jobs(&state, error) && run_rounds(&state, error);
+    state.targets = arena_allocate(&state.arena, run->subject_count, sizeof *state.targets);
+    state.turn = arena_allocate(&state.arena, 1, sizeof *state.turn);
+    const bool ok = make_jobs(&state, error) && run_rounds(&state, error) &&
+                    split_processor_time(&state, error);
     record(&state);
-    for (size_t i = 0; i < run->subject_count && !any_thread_abandoned(); i++)
-        player_close(state.targets[i].player);
-    free(state.targets);
-    free(state.turn);
+    arena_free(&state.arena);
     return ok;
 }
 

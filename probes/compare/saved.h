@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_COMPARE_SAVED_H
 #define STRATA_PROBES_COMPARE_SAVED_H
 
-#include "probes/compare/comparison.h"
+#include "probes/shared/comparison/comparison.h"
 
 #define SAVED_INPUTS_LIMIT 10000
 
@@ -24,9 +24,8 @@ struct saved {
     struct result *result; /* for warnings; may be NULL */
     bool name_disks;       /* even of inputs that have only one */
 
-    size_t earlier_contenders; /* those from before the file in hand */
+    size_t earlier_candidates; /* those from before the file in hand */
     bool used;                 /* that file gave a rate or a failure */
-    bool auto_backend;         /* its command named no backend */
     json_t *row_by_workload;
     json_t *flagged;     /* by warning code: the names of those that it concerns */
     json_t *labels;      /* a set */
@@ -36,7 +35,7 @@ struct saved {
 /* Adds each target of the result that was measured or that failed. */
 void saved_add(struct saved *saved, const struct saved_input *input, const struct result *loaded);
 
-/* Settles the comparison, adds the rows of latency tails, warns, and frees `saved`. */
+/* Settles the comparison, adds the rows of latency tails, and warns. */
 void saved_finish(struct saved *saved);
 
 /* All of the above, for files. */

@@ -10,15 +10,18 @@
 #define INCOMPLETE "incomplete"
 #define MIXED "unmatched"
 #define PACED "paced"
+#define STARVED "starved"
+#define UNLIKE "unlike"
 #define UNMEASURED "unmeasured"
+#define UNRECORDED "unrecorded"
 
 /* Notes that the warning `code` concerns `name`. */
 void saved_flag(struct saved *saved, const char *code, const char *name);
 
-/* `measurements` are all that one result has of the contender. */
-void saved_add_readings(struct saved *saved, size_t contender, const json_t *measurements);
+/* `measurements` are all that one result has of the candidate. */
+void saved_add_scores(struct saved *saved, size_t candidate, const json_t *measurements);
 
-/* For a settled comparison: finds how steady each contender is, and adds the latency tails. */
+/* For a settled comparison: finds how steady each candidate is, and adds the latency tails. */
 void saved_finish_rows(struct saved *saved);
 
 #endif

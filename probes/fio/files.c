@@ -4,14 +4,23 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
-#include "drivers/guard.h"
+#include "drivers/guard/guard.h"
 #include "probes/fio/jobs.h"
 #include "probes/fio/system.h"
+
+#define SPARE_DESCRIPTORS 64
+
+bool check_not_interrupted(struct error *error)
+{
+    return !interrupt_signal() ||
+           fail(error, STATUS_INTERRUPTED, "interrupted", "stopped before any job had begun");
+}
 
 /* The nearest directory above a missing path that exists. Returns the rest of the path. */
 static const char *find_ancestor(const char *path, char resolved[PATH_MAX])
@@ -63,6 +72,18 @@ static void describe_again(struct run *run, const struct data_file *file)
                            target_to_json(file->target));
 }
 
+static void close_file(void *object)
+{
+    const struct data_file *file = object;
+    if (file->own && file->consent && consent_descriptors(file->consent)->cached >= 0)
+        file_mark(consent_descriptors(file->consent)->cached);
+    if (!file->subject) {
+        guard_release(file->consent);
+        target_free(file->target);
+    }
+    free(file->emulated_pointers);
+}
+
 /* The result lists every disk and the first file of each section, as far as it has room. */
 static bool open_file(struct data_file *file, struct run *run, const char *path, bool listed,
                       struct error *error)
@@ -73,6 +94,7 @@ static bool open_file(struct data_file *file, struct run *run, const char *path,
     } else {
         file->target = target_describe(path, error);
     }
+    arena_defer(&run->arena, close_file, file); /* so that it comes before the subject's release */
     if (file->target && file->target->kind == TARGET_DIRECTORY)
         return fail(error, STATUS_INVALID, "path",
                     "%s is a directory: give it as directory=, not as filename=", path);
@@ -82,16 +104,16 @@ static bool open_file(struct data_file *file, struct run *run, const char *path,
     return true;
 }
 
-static struct data_file *add_file(struct job_list *list, const char *key, const char *path,
-                                  struct error *error)
+static struct data_file *add_file(struct job_list *list, struct run *run, const char *key,
+                                  const char *path, struct error *error)
 {
     if (list->file_count == FILES_LIMIT) {
         error_set(error, STATUS_INVALID, "limit", "there are more files than the limit of %s",
                   show_count(FILES_LIMIT).text);
         return NULL;
     }
-    struct data_file *file = must_allocate(1, sizeof *file);
-    file->path = must_copy(path);
+    struct data_file *file = arena_allocate(&run->arena, 1, sizeof *file);
+    file->path = path;
     json_object_set_new_nocheck(list->file_index, key, json_count(list->file_count));
     return list->files[list->file_count++] = file;
 }
@@ -113,7 +135,7 @@ static struct data_file *find_pretended(struct job_list *list, struct run *run, 
     char key[32];
     text_format(key, sizeof key, "null %" PRIu64, size_bytes);
     struct data_file *file = known_file(list, key);
-    if (file || !(file = add_file(list, key, "/dev/zero", error)))
+    if (file || !(file = add_file(list, run, key, "/dev/zero", error)))
         return file;
     file->existed = true;
     file->size_bytes = size_bytes;
@@ -141,23 +163,72 @@ static bool identify(const char *path, const struct job_spec *spec, struct stat 
 struct data_file *file_find(struct job_list *list, struct run *run, const char *path,
                             const struct job_spec *spec, bool listed, struct error *error)
 {
-    if (spec->ioengine == ENGINE_NULL)
+    if (spec->ioengine == ENGINE_NULL || spec->to_dev_null)
         return find_pretended(list, run, path, error);
     struct stat status;
     char key[2 * PATH_MAX];
     if (!identify(path, spec, &status, key, error))
         return NULL;
     struct data_file *file = known_file(list, key);
-    if (file || !(file = add_file(list, key, path, error)))
+    if (file || !(file = add_file(list, run, key, path, error)))
         return file;
     file->existed = key[0] != '/';
     file->regular = !file->existed || S_ISREG(status.st_mode);
     file->listed = listed;
     file->filesystem = status.st_dev;
-    if (file->existed && !open_file(file, run, path, listed, error))
-        return NULL;
-    file->old_bytes = file->size_bytes = file->existed ? file->target->size_bytes : 0;
+    file->own =
+        file->regular && (!file->existed || status.st_size == 0 || file_is_marked(path, &status));
+    file->old_bytes = file->existed ? (uint64_t)status.st_size : 0;
+    if (file->existed && (listed || !file->regular)) {
+        if (!open_file(file, run, path, listed, error))
+            return NULL;
+        file->old_bytes = file->target->size_bytes;
+    }
+    file->size_bytes = file->old_bytes;
     return file;
+}
+
+/* A file takes two to be read, and three more to be claimed and written. */
+static uint64_t descriptors_needed(const struct job_list *list)
+{
+    uint64_t needed = SPARE_DESCRIPTORS, of_stage = 0, most = 0;
+    for (uint32_t i = 0; i < list->file_count; i++)
+        needed += list->files[i]->written.high || list->files[i]->unlink_path ? 5 : 2;
+    for (const struct fio_job *job = list->jobs; job < list->jobs + list->job_count; job++) {
+        if (job->index > 0 && job[-1].stage < job->stage)
+            of_stage = 0;
+        of_stage += (job->spec->ioengine >= ENGINE_LIBAIO) +
+                    2U * (job->spec->ioengine == ENGINE_SPLICE) +
+                    (job_touches_files(job) ? job->extent_count : 0);
+        most = max_u64(most, of_stage);
+    }
+    return needed + most;
+}
+
+static bool check_descriptors(const struct job_list *list, struct error *error)
+{
+    const uint64_t needed = descriptors_needed(list);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || needed <= (uint64_t)limit.rlim_cur)
+        return true;
+    const struct rlimit raised = {(rlim_t)needed,
+                                  (rlim_t)max_u64(needed, (uint64_t)limit.rlim_max)};
+    return setrlimit(RLIMIT_NOFILE, &raised) == 0 ||
+           fail(error, STATUS_UNAVAILABLE, "limit",
+                "the jobs need %" PRIu64 " open files, and ulimit -n allows %" PRIu64
+                ". Nothing was written; raise that, or lower nrfiles or numjobs",
+                needed, (uint64_t)limit.rlim_cur);
+}
+
+bool files_open(struct job_list *list, struct run *run, struct error *error)
+{
+    bool ok = check_descriptors(list, error);
+    for (uint32_t i = 0; ok && i < list->file_count; i++) {
+        struct data_file *file = list->files[i];
+        if (file->existed && !file->target)
+            ok = check_not_interrupted(error) && open_file(file, run, file->path, false, error);
+    }
+    return ok;
 }
 
 static bool ask_guard(struct data_file *file, bool force, bool dry_run, struct error *error)
@@ -182,16 +253,16 @@ static uint64_t growth_of(const struct data_file *file)
     return max_u64(sparse ? file->fill_bytes : file->size_bytes, file->old_bytes) - file->old_bytes;
 }
 
-/* Checks the filesystem of files[first], unless an earlier file that grows is on it too. */
+/* Checks the filesystem of files[first], for that file and those after it. */
 static bool check_room(const struct job_list *list, uint32_t first, struct error *error)
 {
     const struct data_file *file = list->files[first];
     uint64_t needed = 0;
-    for (uint32_t i = 0; i < list->file_count; i++) {
-        if (list->files[i]->filesystem == file->filesystem)
-            needed = min_u64(ENDLESS_BYTES, needed + growth_of(list->files[i]));
-        if (i < first && needed > 0)
-            return true;
+    for (uint32_t i = first; i < list->file_count; i++) {
+        if (list->files[i]->filesystem != file->filesystem)
+            continue;
+        needed = min_u64(ENDLESS_BYTES, needed + growth_of(list->files[i]));
+        list->files[i]->has_room = true;
     }
     char directory[PATH_MAX];
     struct statvfs space;
@@ -208,10 +279,12 @@ static bool check_room(const struct job_list *list, uint32_t first, struct error
 
 bool files_declare(struct job_list *list, struct run *run, struct error *error)
 {
+    if (!files_check_ownership(list, run->settings.destroy, error))
+        return false;
     run->settings.destroy = true; /* a job that writes is consent */
     for (uint32_t i = 0; i < list->file_count; i++) {
         struct data_file *file = list->files[i];
-        if (file->unlinked && file->existed)
+        if ((file->unlink_path || file->renewed) && file->existed)
             file->written = (struct bounds){0, max_u64(1, file->size_bytes)};
         const struct bounds range = file->written.high ? file->written : file->read;
         if (file->subject) {
@@ -225,7 +298,8 @@ bool files_declare(struct job_list *list, struct run *run, struct error *error)
                    !ask_guard(file, run->settings.force, run->settings.dry_run, error)) {
             return false;
         }
-        if (growth_of(file) > 0 && !check_room(list, i, error))
+        if (!check_not_interrupted(error) ||
+            (growth_of(file) > 0 && !file->has_room && !check_room(list, i, error)))
             return false;
     }
     return true;
@@ -233,10 +307,10 @@ bool files_declare(struct job_list *list, struct run *run, struct error *error)
 
 static bool create_file(struct data_file *file, struct run *run, struct error *error)
 {
-    for (char *slash = file->path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(file->path, 0777); /* if it fails, so does the open */
-        *slash = '/';
+    for (const char *slash = file->path; (slash = strchr(slash + 1, '/'));) {
+        char directory[PATH_MAX];
+        text_format(directory, sizeof directory, "%.*s", (int)(slash - file->path), file->path);
+        mkdir(directory, 0777); /* if it fails, so does the open */
     }
     const int descriptor = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (descriptor < 0)
@@ -288,43 +362,4 @@ void files_note_filled(const struct job_list *list, struct run *run)
         file->size_bytes = file->target->size_bytes = (uint64_t)status.st_size;
         describe_again(run, file);
     }
-}
-
-void files_restore(const struct job_list *list)
-{
-    for (uint32_t i = 0; i < list->file_count; i++) {
-        const struct data_file *file = list->files[i];
-        if (file->created)
-            unlink(file->path);
-        else if (file->maker && file->consent &&
-                 ftruncate(consent_descriptors(file->consent)->cached, (off_t)file->old_bytes) != 0)
-            continue; /* the failure that led here is the one to report */
-    }
-}
-
-bool files_unlink(const struct job_list *list, uint32_t first_stage, uint32_t last_stage,
-                  struct error *error)
-{
-    bool ok = true;
-    for (uint32_t i = 0; i < list->file_count; i++) {
-        struct data_file *file = list->files[i];
-        if (!file->unlinked || file->last_stage < first_stage || file->last_stage > last_stage ||
-            (file->existed && file->last_stage > first_stage))
-            continue;
-        file->unlinked = false;
-        if (unlink(file->path) != 0 && errno != ENOENT)
-            ok = fail_errno(error, errno, "cannot remove %s", file->path);
-    }
-    return ok;
-}
-
-void file_free(struct data_file *file)
-{
-    if (!file->subject) {
-        guard_release(file->consent);
-        target_free(file->target);
-    }
-    free(file->emulated_pointers);
-    free(file->path);
-    free(file);
 }

@@ -9,13 +9,14 @@ extern const struct probe fio_probe;
 
 struct fio_state {
     /* Its own options. */
-    const char *output_path, *output_format, *save_path, *eta;
+    const char *output_path, *output_format, *save_path, *eta, *cmdhelp;
     struct number terse_version, status_interval, hang_timeout;
     struct text_list sections;
-    bool minimal, readonly, parse_only;
+    bool minimal, append_terse, readonly, parse_only, showcmd, enghelp;
 
     /* From cli. */
     const struct job_script *script;
+    bool has_forms, as_fio;
     void (*show_status)(const struct run *run); /* for --status-interval */
 
     struct job_list list;
@@ -23,6 +24,7 @@ struct fio_state {
     struct log_writer logs;
     struct fio_summary summary; /* has entries once the jobs have begun */
     uint64_t next_status_ns;
+    bool exited; /* by exit_what=all: later stages do not run */
 };
 
 /* stage.c: runs the jobs from `first` to just before `end` side by side. */
@@ -32,6 +34,7 @@ bool run_jobs_together(struct run *run, uint32_t first, uint32_t end, struct err
 void report_section(struct run *run, const struct job_run *runs, uint32_t count,
                     const struct measurement *measurement, bool alone);
 void report_jobs(struct run *run);
+void report_files(struct run *run); /* those that were made, lengthened or removed, and the logs */
 
 /* explain.c: for --dry-run, and the progress line. */
 void explain_jobs(struct run *run);

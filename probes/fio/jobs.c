@@ -11,11 +11,15 @@
 
 bool blame_job(const struct fio_job *job, struct error *error)
 {
-    struct error blamed = *error;
-    text_format(blamed.message, sizeof blamed.message, "%s: job %.80s: %s", job->section->place,
-                job->name, error->message);
-    *error = blamed;
+    error_prefix(error, "%s: job %.80s: ", job->section->place, job->name);
     return false;
+}
+
+size_t extent_target(const struct fio_job *job, const struct extent *extent)
+{
+    const struct data_file *file =
+        extent->file->subject ? extent->file : (job - job->copy)->extents->file;
+    return file->subject ? file->target->index : NO_TARGET;
 }
 
 static void widen(struct bounds *bounds, struct bounds more)
@@ -32,6 +36,42 @@ static bool grows_unsurely(const struct data_file *file, uint64_t end)
            (!maker || maker->fallocate == ALLOCATE_NONE || maker->fallocate == ALLOCATE_KEEP);
 }
 
+/* fio puts a new file in the place of one that it lays out or has unlinked, and so spares the old.
+ */
+static bool check_sole_name(const struct job_spec *spec, const struct extent *extent,
+                            struct error *error)
+{
+    const struct data_file *file = extent->file;
+    const bool anew =
+        (extent->offset + extent->length > file->old_bytes && !spec->create_on_open) ||
+        (file->unlink_path && spec_modifies(spec)) || file->renewed;
+    struct stat name;
+    if (!file->existed || !file->regular || !anew || lstat(extent->path, &name) != 0 ||
+        (!S_ISLNK(name.st_mode) && name.st_nlink == 1))
+        return true;
+    return fail(error, STATUS_INVALID, "path",
+                "%s is a %s link, which fio would replace with a new file, leaving the data behind "
+                "it alone: remove the link, or name a file that has no other name",
+                extent->path, S_ISLNK(name.st_mode) ? "symbolic" : "hard");
+}
+
+/* Laying out what a job is to check would only hide that it is gone. */
+static bool check_not_missing(const struct job_spec *spec, const struct data_file *file,
+                              uint64_t end, struct error *error)
+{
+    if (spec->verify != VERIFY_STAMP || !spec->do_verify || spec_modifies(spec) ||
+        spec->create_only)
+        return true;
+    if (!file->existed && file->size_bytes == 0)
+        return fail(error, STATUS_INVALID, "path",
+                    "it would check %s, which does not exist: write it first, with verify",
+                    file->path);
+    return fail(
+        error, STATUS_FAILED, "damage",
+        "it would check %s of %s, which has only %s: the rest is lost, or was never written",
+        show_bytes(end).text, file->path, show_bytes(file->size_bytes).text);
+}
+
 /* A job that reads, or has `overwrite`, wants real data there; any other only wants the room. */
 static bool need_length(const struct fio_job *job, const struct extent *extent, struct error *error)
 {
@@ -40,8 +80,11 @@ static bool need_length(const struct fio_job *job, const struct extent *extent, 
     const uint64_t end = extent->offset + extent->length;
     const bool reads = spec->rw.does[DIRECTION_READ];
     if (!file->regular ||
-        (end <= file->size_bytes && !(reads && !spec->create_on_open && grows_unsurely(file, end))))
+        (end <= file->size_bytes && !((reads || spec->ioengine == ENGINE_MMAP) &&
+                                      !spec->create_on_open && grows_unsurely(file, end))))
         return true;
+    if (end > file->size_bytes && !check_not_missing(spec, file, end, error))
+        return false;
     if (reads && (spec->create_on_open || end == ENDLESS_BYTES))
         return fail_usage(error, "it would read %s before anything is written there: remove %s",
                           file->path, spec->create_on_open ? "create_on_open" : "fill_device");
@@ -50,7 +93,7 @@ static bool need_length(const struct fio_job *job, const struct extent *extent, 
         return true;
     if (!file->maker)
         file->maker = spec;
-    if (reads || spec->overwrite)
+    if (reads || spec->overwrite || spec->ioengine == ENGINE_MMAP)
         file->fill_bytes = end;
     widen(&file->written, (struct bounds){file->old_bytes, end});
     return true;
@@ -59,7 +102,7 @@ static bool need_length(const struct fio_job *job, const struct extent *extent, 
 static bool stamps_everything(const struct fio_job *job)
 {
     const struct job_spec *spec = job->spec;
-    return spec->verify == VERIFY_STAMP && spec->rw.does[DIRECTION_WRITE] &&
+    return spec->verify == VERIFY_STAMP && spec->rw.does[DIRECTION_WRITE] && !spec->trace &&
            !spec->rw.does[DIRECTION_READ] && !spec->runtime && !spec->number_ios &&
            !spec->create_only && !spec->zonemode && !spec->rw.skip_bytes && spec->rw.run == 1 &&
            !spec->steadystate.name && !spec->latency_target && job->extent_count == 1 &&
@@ -67,16 +110,34 @@ static bool stamps_everything(const struct fio_job *job)
            job->amount_bytes >= job->extents[0].length;
 }
 
+/* Only the job itself follows the name to a new file, so nothing else may rely on the old one. */
+static bool check_renewal(const struct fio_job *job, struct data_file *file, struct error *error)
+{
+    file->renewed = file->renewed || job->spec->unlink_each_loop;
+    return !file->renewed ||
+           (file->users == 1 && file->regular && section_formats_names(job->section)) ||
+           fail_usage(error,
+                      "unlink_each_loop needs files of the job's own, which %s is not: leave "
+                      "their names to filename_format",
+                      file->path);
+}
+
 static bool use_files(struct fio_job *job, struct error *error)
 {
     const struct job_spec *spec = job->spec;
+    const bool disposes =
+        (!spec_only_reads(spec) && !spec->create_only) || section_formats_names(job->section);
     for (struct extent *extent = job->extents; extent < job->extents + job->extent_count;
          extent++) {
         struct data_file *file = extent->file;
-        if (file->regular && spec->rw.does[DIRECTION_TRIM])
+        if (spec->ioengine == ENGINE_FALLOC && !file->regular)
+            return fail_usage(error, "ioengine=falloc needs a file, and %s is none", file->path);
+        if (file->regular && spec->rw.does[DIRECTION_TRIM] && spec->ioengine != ENGINE_FALLOC)
             return fail_usage(error, "rw=%s needs a disk, and %s is a file", spec->rw.name,
                               file->path);
-        if (!need_length(job, extent, error))
+        file->users++;
+        if (!check_renewal(job, file, error) || !check_sole_name(spec, extent, error) ||
+            !need_length(job, extent, error))
             return false;
         const struct bounds reach = extent_reach(job, extent);
         if (spec->rw.does[DIRECTION_READ] && !spec->create_only) {
@@ -91,7 +152,9 @@ static bool use_files(struct fio_job *job, struct error *error)
         if (stamps_everything(job))
             file->stamped = (struct bounds){
                 reach.low, reach.low + round_down(extent->length, spec_all_sizes(spec).low)};
-        file->unlinked = file->unlinked || (spec->unlink && file->regular);
+        if (spec->unlink && file->regular)
+            file->unlink_path = extent->path;
+        file->at_disposal = file->at_disposal || disposes;
         file->last_stage = job->stage;
     }
     return true;
@@ -109,40 +172,78 @@ static bool add_job(struct job_list *list, struct fio_job made, struct run *run,
                                                          ? REPEATED_SEED
                                                          : run->seed),
                            job->index);
-    job->extent_count = section_file_count(job->section);
-    job->extents = must_allocate(job->extent_count, sizeof *job->extents);
+    job->extent_count = (uint32_t)spec->nrfiles;
+    job->extents = arena_allocate(&run->arena, job->extent_count, sizeof *job->extents);
     bool ok = job->copy > 0 || !job_touches_files(job) || check_directories(spec, error);
     for (uint32_t i = 0; ok && i < job->extent_count; i++) {
-        char *path = section_file_path(job->section, job->copy, i);
-        job->extents[i].file = file_find(list, run, path, spec, job->copy == 0 && i == 0, error);
-        ok = job->extents[i].file != NULL;
-        free(path);
+        struct extent *extent = &job->extents[i];
+        if (!check_not_interrupted(error))
+            return false;
+        extent->path = arena_keep(&run->arena, section_file_path(job->section, job->copy, i));
+        extent->file = file_find(list, run, extent->path, spec, job->copy == 0 && i == 0, error);
+        ok = extent->file != NULL;
     }
     return (ok && job_size(job, error) && (!job_touches_files(job) || use_files(job, error))) ||
            blame_job(job, error);
 }
 
-static bool meets(const struct fio_job *job, const struct extent *extent,
-                  const struct fio_job *other)
+/* An extent among all the others. */
+struct claimed_range {
+    struct extent *extent;
+    struct bounds reach;
+    uint32_t stage;
+    bool modified;
+};
+
+static int compare_numbers(uint64_t a, uint64_t b)
 {
-    const struct bounds own = extent_reach(job, extent);
-    for (uint32_t i = 0; i < other->extent_count; i++) {
-        const struct bounds theirs = extent_reach(other, &other->extents[i]);
-        if (other->extents[i].file == extent->file && theirs.low < own.high &&
-            own.low < theirs.high)
-            return true;
-    }
-    return false;
+    return (a > b) - (a < b);
 }
 
-static void find_contention(const struct job_list *list, struct fio_job *job)
+/* 0 for ranges of one file in one stage. */
+static int compare_settings(const struct claimed_range *a, const struct claimed_range *b)
 {
-    for (const struct fio_job *other = list->jobs; other < list->jobs + list->job_count; other++)
-        for (uint32_t i = 0; other != job && other->stage == job->stage &&
-                             spec_modifies(other->spec) && i < job->extent_count;
-             i++)
-            job->extents[i].contended =
-                job->extents[i].contended || meets(job, &job->extents[i], other);
+    const int order = compare_numbers((uintptr_t)a->extent->file, (uintptr_t)b->extent->file);
+    return order ? order : compare_numbers(a->stage, b->stage);
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct claimed_range *a = left, *b = right;
+    const int order = compare_settings(a, b);
+    return order ? order : compare_numbers(a->reach.low, b->reach.low);
+}
+
+/* Sorted by their starts, a range meets one that began before it, or the next that begins. */
+static void mark_contended(const struct claimed_range *ranges, size_t count)
+{
+    uint64_t highest = 0, next_low = UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        ranges[i].extent->contended = ranges[i].reach.low < highest;
+        highest = max_u64(highest, ranges[i].modified ? ranges[i].reach.high : 0);
+    }
+    for (size_t i = count; i-- > 0;) {
+        ranges[i].extent->contended |= next_low < ranges[i].reach.high;
+        next_low = ranges[i].modified ? ranges[i].reach.low : next_low;
+    }
+}
+
+static void find_contention(const struct job_list *list, size_t extent_count)
+{
+    struct claimed_range *ranges = must_allocate(extent_count, sizeof *ranges);
+    size_t count = 0;
+    for (const struct fio_job *job = list->jobs; job < list->jobs + list->job_count; job++)
+        for (uint32_t i = 0; i < job->extent_count; i++)
+            ranges[count++] =
+                (struct claimed_range){&job->extents[i], extent_reach(job, &job->extents[i]),
+                                       job->stage, spec_modifies(job->spec)};
+    qsort(ranges, count, sizeof *ranges, compare_ranges);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_settings(&ranges[first], &ranges[end]) == 0)
+            end++;
+        mark_contended(ranges + first, end - first);
+    }
+    free(ranges);
 }
 
 static bool check_wait_for(const struct job_script *script, const struct section *section,
@@ -160,16 +261,10 @@ static bool check_wait_for(const struct job_script *script, const struct section
 bool jobs_plan(struct job_list *list, const struct job_script *script, struct run *run,
                struct error *error)
 {
-    *list = (struct job_list){.jobs = must_allocate(script->job_count, sizeof *list->jobs),
-                              .files = must_allocate(FILES_LIMIT, sizeof *list->files),
-                              .file_index = json_object()};
-    uint64_t extents = 0;
-    for (size_t i = 0; i < script->section_count; i++)
-        extents += script->sections[i].spec.numjobs * section_file_count(&script->sections[i]);
-    if (extents > EXTENTS_LIMIT)
-        return fail_limit(error,
-                          "jobs times files is past the limit of %s: lower numjobs or nrfiles",
-                          show_count(EXTENTS_LIMIT).text);
+    *list = (struct job_list){
+        .jobs = arena_allocate(&run->arena, script->job_count, sizeof *list->jobs),
+        .files = arena_allocate(&run->arena, FILES_LIMIT, sizeof *list->files),
+        .file_index = arena_json(&run->arena, json_object())};
     for (size_t i = 0; i < script->section_count; i++) {
         const struct section *section = &script->sections[i];
         list->stage_count += i == 0 || section->spec.stonewall;
@@ -182,20 +277,6 @@ bool jobs_plan(struct job_list *list, const struct job_script *script, struct ru
             if (!add_job(list, job, run, error))
                 return false;
     }
-    for (struct fio_job *job = list->jobs; job < list->jobs + list->job_count; job++)
-        if (job->spec->verify)
-            find_contention(list, job);
+    find_contention(list, (size_t)script->extent_count);
     return true;
-}
-
-void jobs_free(struct job_list *list)
-{
-    for (uint32_t i = 0; i < list->job_count; i++)
-        free(list->jobs[i].extents);
-    for (uint32_t i = 0; i < list->file_count; i++)
-        file_free(list->files[i]);
-    free(list->jobs);
-    free(list->files);
-    json_decref(list->file_index);
-    *list = (struct job_list){0};
 }

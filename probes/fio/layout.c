@@ -4,7 +4,7 @@
 #include "backends/route.h"
 #include "core/base/memory.h"
 #include "core/engine/measure.h"
-#include "drivers/guard.h"
+#include "drivers/guard/guard.h"
 #include "drivers/os/os.h"
 #include "probes/fio/jobs.h"
 #include "probes/fio/source/contents.h"

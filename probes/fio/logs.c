@@ -1,30 +1,27 @@
+/* Words the rows of logs and iologs, and appends them to their files, on the queue's thread. */
 #include "probes/fio/logs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "core/base/file.h"
 #include "core/base/memory.h"
 
-#define PAGE_ROWS 2048
-
-struct row_page {
-    struct row_page *next;
-    const struct fio_job *job;
-    size_t count;
-    struct log_row rows[PAGE_ROWS];
-};
+#define LINE_BYTES 96
+#define PAGE_ROWS (LOG_PAGE_BYTES / sizeof(struct log_row))
 
 bool log_path(const struct fio_job *job, enum log_kind kind, char path[PATH_MAX])
 {
-    static const char *const suffixes[] = {"bw", "iops", "lat", "clat", "slat"};
+    static const char *const suffixes[] = {"bw", "iops", "lat", "clat", "slat", "clat_hist"};
     const struct job_spec *spec = job->spec;
-    const char *const stems[] = {
-        spec->bw_log, spec->iops_log, spec->disable_lat ? NULL : spec->lat_log,
-        spec->disable_clat ? NULL : spec->lat_log, spec->disable_slat ? NULL : spec->lat_log};
+    const char *const stems[] = {spec->bw_log,
+                                 spec->iops_log,
+                                 spec->disable_lat ? NULL : spec->lat_log,
+                                 spec->disable_clat ? NULL : spec->lat_log,
+                                 spec->disable_slat ? NULL : spec->lat_log,
+                                 spec->disable_clat ? NULL : spec->hist_log};
     const char *stem = stems[kind];
     char number[16] = "";
     if (spec->per_job_logs)
@@ -35,48 +32,16 @@ bool log_path(const struct fio_job *job, enum log_kind kind, char path[PATH_MAX]
     return stem != NULL;
 }
 
-static bool append(const char *path, int flags, const struct text *text, struct error *error)
+static bool append(const char *path, int flags, const char *text, size_t length,
+                   struct error *error)
 {
     const int descriptor =
         open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | flags, 0666);
-    const bool ok = descriptor >= 0 && file_write_all(descriptor, text_string(text), text->length);
+    const bool ok = descriptor >= 0 && file_write_all(descriptor, text, length);
     const int number = errno;
     if (descriptor >= 0)
         close(descriptor);
     return ok || fail_errno(error, number, "cannot write the log %s", path);
-}
-
-bool logs_create(const struct fio_job *job, struct error *error)
-{
-    char path[PATH_MAX];
-    for (enum log_kind kind = 0; kind < LOG_KINDS; kind++)
-        if (log_path(job, kind, path) &&
-            !append(path, job->spec->per_job_logs ? O_TRUNC : 0, &(struct text){0}, error))
-            return false;
-    return true;
-}
-
-void log_hand_over(struct log_writer *writer, struct row_page **page)
-{
-    if (!*page)
-        return;
-    pthread_mutex_lock(&writer->lock);
-    *(writer->last ? &writer->last->next : &writer->first) = *page;
-    writer->last = *page;
-    pthread_mutex_unlock(&writer->lock);
-    *page = NULL;
-}
-
-void log_add(struct log_writer *writer, const struct fio_job *job, struct row_page **page,
-             const struct log_row *row)
-{
-    if (!*page) {
-        *page = must_allocate(1, sizeof **page);
-        (*page)->job = job;
-    }
-    (*page)->rows[(*page)->count++] = *row;
-    if ((*page)->count == PAGE_ROWS)
-        log_hand_over(writer, page);
 }
 
 static uint64_t value_of(const struct log_row *row, enum log_kind kind, bool windowed)
@@ -84,52 +49,139 @@ static uint64_t value_of(const struct log_row *row, enum log_kind kind, bool win
     if (kind == LOG_IOPS)
         return windowed ? (uint64_t)(row->iops + 0.5F) : 1;
     if (kind != LOG_BANDWIDTH)
-        return row->latency_ns;
+        return row->latency_ns[kind - LOG_TOTAL];
     return windowed ? (uint64_t)(row->bytes_per_s / KIB + 0.5F)
-                    : row->length * NS_PER_S / max_u64(1, row->latency_ns) / KIB;
+                    : row->length * NS_PER_S / max_u64(1, row->latency_ns[0]) / KIB;
 }
 
-static void format_page(const struct row_page *page, enum log_kind kind, struct text *text)
+static char *put_column(char *at, uint64_t number)
 {
-    const struct job_spec *spec = page->job->spec;
-    for (const struct log_row *row = page->rows; row < page->rows + page->count; row++) {
-        if (kind >= LOG_TOTAL && spec->log_avg_ms && row->iops == 0)
+    at = log_put_number(at, number, ',');
+    *at = ' ';
+    return at + 1;
+}
+
+static size_t format_page(const struct log_page *page, const struct job_spec *spec,
+                          enum log_kind kind, char *text)
+{
+    struct log_row row;
+    char *at = text;
+    for (size_t done = 0; done < page->length; done += sizeof row) {
+        memcpy(&row, page->bytes + done, sizeof row);
+        if (kind >= LOG_TOTAL && spec->log_avg_ms && row.iops == 0)
             continue;
-        const uint64_t value = value_of(row, kind, spec->log_avg_ms);
-        if (spec->log_offset)
-            text_add(text, "%" PRIu64 ", %" PRIu64 ", %u, %u, %" PRIu64 ", 0\n", row->time_ms,
-                     value, row->direction, row->length, row->offset);
-        else
-            text_add(text, "%" PRIu64 ", %" PRIu64 ", %u, %u, 0\n", row->time_ms, value,
-                     row->direction, row->length);
+        at = put_column(put_column(at, row.time_ms), value_of(&row, kind, spec->log_avg_ms));
+        at = put_column(put_column(at, row.direction), row.length);
+        at = log_put_number(spec->log_offset ? put_column(at, row.offset) : at, 0, '\n');
     }
+    return (size_t)(at - text);
 }
 
-static void write_page(struct log_writer *writer, const struct row_page *page)
+/* To logs that jobs share, fio only ever adds. */
+static void write_page(const struct log_page *page)
 {
-    struct text text = {0};
+    struct job_log *log = page->owner;
+    struct log_writer *writer = log->writer;
+    const struct job_spec *spec = log->job->spec;
+    const int flags = !log->begun && spec->per_job_logs ? O_TRUNC : 0;
     char path[PATH_MAX];
-    for (enum log_kind kind = 0; kind < LOG_SUBMISSION && !writer->failed; kind++) {
-        if (!log_path(page->job, kind, path))
+    size_t length = 0;
+    log->begun = true;
+    for (enum log_kind kind = 0; kind < LOG_HISTOGRAM && !writer->failed; kind++) {
+        if (!log_path(log->job, kind, path))
             continue;
-        if (kind != LOG_COMPLETION || page->job->spec->disable_lat) { /* else as the total */
-            text_free(&text);
-            format_page(page, kind, &text);
-        }
-        writer->failed = !append(path, 0, &text, &writer->error);
+        if (kind == LOG_SUBMISSION && !log->splits)
+            length = 0;
+        else if (kind != LOG_COMPLETION || spec->disable_lat || log->splits) /* else as the total */
+            length = format_page(page, spec, kind, writer->text);
+        writer->failed = !append(path, flags, writer->text, length, &writer->error);
     }
+}
+
+static void write_histogram_page(const struct log_page *page)
+{
+    struct job_log *log = page->owner;
+    const struct job_spec *spec = log->job->spec;
+    const int flags = !log->histogram_begun && spec->per_job_logs ? O_TRUNC : 0;
+    const size_t stride = (size_t)1 << spec->log_hist_coarseness;
+    struct text text = {0};
+    struct histogram_row row;
+    char path[PATH_MAX];
+    log->histogram_begun = true;
+    for (size_t done = 0; done < page->length; done += sizeof row) {
+        memcpy(&row, page->bytes + done, sizeof row);
+        text_add(&text, "%" PRIu64 ", %" PRIu32 ", %" PRIu32, row.time_ms, row.direction,
+                 row.length);
+        for (size_t first = 0; first < HISTOGRAM_LOG_BINS; first += stride) {
+            uint64_t count = 0;
+            for (size_t bin = first; bin < first + stride; bin++)
+                count += row.bins[bin];
+            text_add(&text, ", %" PRIu64, count);
+        }
+        text_add(&text, "\n");
+    }
+    if (!log->writer->failed && log_path(log->job, LOG_HISTOGRAM, path))
+        log->writer->failed =
+            !append(path, flags, text_string(&text), text.length, &log->writer->error);
     text_free(&text);
 }
 
-void logs_write_pending(struct log_writer *writer)
+/* Version 3. As in fio, it is added to what the file holds. */
+static void write_iolog_page(const struct log_page *page)
 {
-    pthread_mutex_lock(&writer->lock);
-    struct row_page *page = writer->first;
-    writer->first = writer->last = NULL;
-    pthread_mutex_unlock(&writer->lock);
-    for (struct row_page *next; page; page = next) {
-        next = page->next;
-        write_page(writer, page);
-        free(page);
+    static const char *const actions[OPERATION_COUNT] = {"read", "write",
+                                                         "datasync", [OP_DISCARD] = "trim"};
+    struct job_log *log = page->owner;
+    const struct fio_job *job = log->job;
+    struct text text = {0};
+    struct iolog_row row;
+    if (!log->iolog_begun)
+        text_add(&text, "fio version 3 iolog\n");
+    for (uint32_t i = 0; !log->iolog_begun && i < job->extent_count; i++)
+        text_add(&text, "0 %s add\n0 %s open\n", job->extents[i].path, job->extents[i].path);
+    log->iolog_begun = true;
+    for (size_t done = 0; done < page->length; done += sizeof row) {
+        memcpy(&row, page->bytes + done, sizeof row);
+        text_add(&text, "%" PRIu64 " %s %s %" PRIu64 " %" PRIu32 "\n", row.time_us,
+                 job->extents[row.file].path,
+                 row.op == OP_FLUSH && row.with_metadata ? "sync" : actions[row.op], row.offset,
+                 row.length);
     }
+    if (!log->writer->failed)
+        log->writer->failed = !append(job->spec->write_iolog, 0, text_string(&text), text.length,
+                                      &log->writer->error);
+    text_free(&text);
+}
+
+struct job_log *job_log_new(struct log_writer *writer, const struct fio_job *job, bool splits,
+                            struct arena *arena)
+{
+    if (!job_logs(job->spec) || writer->failed)
+        return NULL;
+    if (!writer->queue) {
+        writer->text = arena_allocate(arena, PAGE_ROWS, LINE_BYTES);
+        writer->queue = log_queue_open(&writer->error);
+        writer->failed = !writer->queue;
+    }
+    struct job_log *log = arena_allocate(arena, 1, sizeof *log);
+    *log = (struct job_log){writer,
+                            job,
+                            splits,
+                            .page = {writer->queue, write_page, log},
+                            .iolog_page = {writer->queue, write_iolog_page, log},
+                            .histogram_page = {writer->queue, write_histogram_page, log}};
+    return writer->failed ? NULL : log;
+}
+
+void log_writer_close(struct log_writer *writer, struct result *result)
+{
+    const uint64_t waited_ns = writer->queue ? log_queue_waited_ns(writer->queue) : 0;
+    if (waited_ns > 10 * NS_PER_MS)
+        result_warn(result, "log", "the logs held requests back for %s: add log_avg_msec",
+                    show_ns(waited_ns).text);
+    if (writer->queue)
+        log_queue_close(writer->queue);
+    writer->error.faultless = true;
+    if (writer->failed)
+        result_add_error(result, &writer->error);
 }

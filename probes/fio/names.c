@@ -6,12 +6,6 @@
 #include "core/base/memory.h"
 #include "probes/fio/jobs.h"
 
-uint32_t section_file_count(const struct section *section)
-{
-    const struct file_names *names = section->spec.filename;
-    return names ? names->end : (uint32_t)section->spec.nrfiles;
-}
-
 static bool take_keyword(const char **at, const char *keyword)
 {
     const bool found = strncasecmp(*at, keyword, strlen(keyword)) == 0;
@@ -35,36 +29,33 @@ static void add_formatted(const struct section *section, uint32_t copy, uint32_t
     }
 }
 
-static void add_directory(const char *list, uint32_t copy, struct text *out)
+/* fio takes the title for the file's name if there is such a thing, and it is no regular file. */
+static bool title_is_file(const struct section *section)
 {
-    const uint32_t count = list_count(list);
-    if (count == 0)
-        return;
-    list_take(list, copy % count, out);
-    text_add(out, "/");
+    struct stat status;
+    return section->spec.nrfiles == 1 && lstat(section->title, &status) == 0 &&
+           !S_ISREG(status.st_mode);
 }
 
-static void add_named(const struct file_names *names, uint32_t file, struct text *out)
+bool section_formats_names(const struct section *section)
 {
-    struct text name = {0};
-    while (file < names->first)
-        names = names->before;
-    list_take(names->list, file - names->first, &name);
-    if (*text_string(&name) != '/')
-        add_directory(names->directory, 0, out);
-    text_add(out, "%s", text_string(&name));
-    text_free(&name);
+    return !section->files && !title_is_file(section);
 }
 
+/* As in fio, the directory goes before an absolute name too. */
 char *section_file_path(const struct section *section, uint32_t copy, uint32_t file)
 {
+    const struct directories *list = section->spec.directories;
+    const char *directory = section->files ? section->files[file].directory
+                            : list         ? list->paths[copy % list->count]
+                                           : NULL;
     struct text path = {0};
-    if (section->spec.filename) {
-        add_named(section->spec.filename, file, &path);
-    } else {
-        add_directory(section->spec.directory, copy, &path);
+    if (directory)
+        text_add(&path, "%s/", directory);
+    if (section_formats_names(section))
         add_formatted(section, copy, file, &path);
-    }
+    else
+        text_add(&path, "%s", section->files ? section->files[file].name : section->title);
     char *copied = must_copy(text_string(&path));
     text_free(&path);
     return copied;
@@ -72,15 +63,10 @@ char *section_file_path(const struct section *section, uint32_t copy, uint32_t f
 
 bool check_directories(const struct job_spec *spec, struct error *error)
 {
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < list_count(spec->directory); i++) {
-        struct text path = {0};
-        struct stat status;
-        list_take(spec->directory, i, &path);
-        if (stat(text_string(&path), &status) != 0 || !S_ISDIR(status.st_mode))
-            ok = fail(error, STATUS_INVALID, "path", "%s is not a directory: make it first",
-                      text_string(&path));
-        text_free(&path);
-    }
-    return ok;
+    struct stat status;
+    for (uint32_t i = 0; spec->directories && i < spec->directories->count; i++)
+        if (stat(spec->directories->paths[i], &status) != 0 || !S_ISDIR(status.st_mode))
+            return fail(error, STATUS_INVALID, "path", "%s is not a directory: make it first",
+                        spec->directories->paths[i]);
+    return true;
 }

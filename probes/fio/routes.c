@@ -1,7 +1,7 @@
+/* From a job's ioengine to a backend and a descriptor for each of its files. */
 #include "probes/fio/routes.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +11,8 @@
 #include "core/base/memory.h"
 #include "core/engine/zone_table.h"
 #include "drivers/driver.h"
-#include "drivers/guard.h"
+#include "drivers/graph/graph.h"
+#include "drivers/guard/guard.h"
 #include "drivers/os/os.h"
 
 static bool is_passthrough(const struct job_spec *spec)
@@ -26,6 +27,14 @@ static const struct backend *backend_of(const struct job_spec *spec)
         return &libaio_backend;
     case ENGINE_IO_URING:
         return &io_uring_backend;
+    case ENGINE_POSIXAIO:
+        return &posixaio_backend;
+    case ENGINE_MMAP:
+        return &mapped_backend;
+    case ENGINE_SPLICE:
+        return &splice_backend;
+    case ENGINE_FALLOC:
+        return &falloc_backend;
     case ENGINE_NULL:
         return &null_backend;
     default:
@@ -49,6 +58,18 @@ uint32_t job_depth(const struct fio_job *job)
     return (uint32_t)job->spec->iodepth;
 }
 
+bool job_is_queued(const struct fio_job *job)
+{
+    const uint64_t engine = job->spec->ioengine;
+    return engine == ENGINE_NULL || engine == ENGINE_SG ? job_depth(job) > 1
+                                                        : engine >= ENGINE_LIBAIO;
+}
+
+bool job_splits_latency(const struct fio_job *job)
+{
+    return job_is_queued(job) && !(job->spec->disable_slat && job->spec->disable_clat);
+}
+
 static bool pretend_to_allow(const struct route *route, uint64_t offset, uint64_t length)
 {
     (void)offset;
@@ -61,11 +82,18 @@ static uint32_t batch_of(struct number given, uint64_t depth)
     return !given.given ? 0 : (uint32_t)(given.value ? min_u64(given.value, depth) : depth);
 }
 
+/* There direct=1 only passes the page cache by, and a request may have any size. */
+static bool has_no_sectors(const char *filesystem)
+{
+    return text_starts_with(filesystem, "fuse") || text_starts_with(filesystem, "nfs") ||
+           strcmp(filesystem, "tmpfs") == 0;
+}
+
 static bool find_route(const struct fio_job *job, const struct data_file *file, struct route *route,
                        struct error *error)
 {
     const struct job_spec *spec = job->spec;
-    const bool polls = spec->hipri && spec->ioengine != ENGINE_PVSYNC2;
+    const bool polls = spec->hipri && spec->ioengine == ENGINE_IO_URING;
     const uint64_t least = min_u64(number_or(spec->batch_complete_min, 1), spec->iodepth);
     *route = (struct route){
         .target = file->target,
@@ -78,11 +106,18 @@ static bool find_route(const struct fio_job *job, const struct data_file *file, 
                          ? (uint32_t)max_u64(least, number_or(spec->batch_complete_max, 0))
                          : 0,
         .spins = least == 0,
+        .force_async = spec->force_async,
+        .atomic = spec->atomic,
+        .poller_cpu = spec->sqthread_poll && spec->sqthread_poll_cpu.given
+                          ? (uint32_t)spec->sqthread_poll_cpu.value + 1
+                          : 0,
     };
     if (!route_through(route, backend_of(spec), error))
         return false;
     if (spec->ioengine == ENGINE_NULL)
         route->may_write = pretend_to_allow;
+    if (file->regular && has_no_sectors(file->target->device->filesystem))
+        route->traits.alignment_bytes = 1;
     return true;
 }
 
@@ -123,6 +158,17 @@ static bool check_passthrough(const struct fio_job *job, const struct data_file 
                       file->path);
 }
 
+/* Uncached writes in sequence keep to the write pointers by themselves, if they begin at one. */
+static bool follows_pointers(const struct job_spec *spec, const struct extent *extent,
+                             struct zone_table *table)
+{
+    const struct disk_zone first = zone_table_look(table, extent->offset);
+    return !spec->rw.random && !spec->rw.skip_bytes && !spec->rw.does[DIRECTION_TRIM] &&
+           !spec->zonemode && !spec->trace && !spec_is_buffered(spec) && !extent->contended &&
+           !zone_table_has_gaps(table) &&
+           (!first.sequential || first.start + first.written == extent->offset);
+}
+
 static bool check_unzoned(const struct job_spec *spec, const struct extent *extent,
                           struct error *error)
 {
@@ -132,13 +178,27 @@ static bool check_unzoned(const struct job_spec *spec, const struct extent *exte
         return true;
     struct zone_table *table =
         zone_table_open(&route, extent->offset, extent->length, extent->offset, error);
-    const bool ok = table && (!zone_table_has_pointers(table) ||
-                              fail(error, STATUS_UNAVAILABLE, "zoned",
-                                   "%s is a zoned disk, which takes writes only at each zone's "
-                                   "write pointer: add zonemode=zbd and direct=1",
-                                   route.target->path));
+    const bool ok =
+        table && (!zone_table_has_pointers(table) || follows_pointers(spec, extent, table) ||
+                  fail(error, STATUS_UNAVAILABLE, "zoned",
+                       "%s is a zoned disk, which takes writes only at each zone's "
+                       "write pointer: add zonemode=zbd and direct=1",
+                       route.target->path));
     zone_table_close(table);
     return ok;
+}
+
+/* fio sets it, and leaves it so. A job file changes no setting of the machine here. */
+static bool check_scheduler(const struct job_spec *spec, const struct data_file *file,
+                            struct error *error)
+{
+    const struct node *block = spec->ioscheduler ? target_graph(file->target)->block : NULL;
+    const struct node_setting *now = block ? node_setting(block->whole, "scheduler") : NULL;
+    return !now || strcmp(now->value, spec->ioscheduler) == 0 ||
+           fail(error, STATUS_UNAVAILABLE, "system",
+                "its disk has the scheduler %s, and a job changes no setting here: write %.40s to "
+                "%s first",
+                now->value, spec->ioscheduler, now->path);
 }
 
 static bool check_cpus(const struct job_spec *spec, struct error *error)
@@ -165,10 +225,28 @@ bool job_check_routes(const struct fio_job *job, struct error *error)
         if (extent->file->target &&
             ((is_passthrough(spec) && !check_passthrough(job, extent->file, error)) ||
              !find_route(job, extent->file, &route, error) || !check_unzoned(spec, extent, error) ||
+             !check_scheduler(spec, extent->file, error) ||
              !check_alignment(spec, extent, &route, error)))
             return blame_job(job, error);
     }
     return true;
+}
+
+static bool is_dev_null(const struct route *route, uint64_t offset, uint64_t length)
+{
+    (void)offset, (void)length;
+    return route->target->kind == TARGET_MEMORY && route->descriptor > 0;
+}
+
+/* No consent is needed to write where nothing is kept. */
+static bool open_dev_null(struct route *route, struct error *error)
+{
+    struct stat status;
+    route->descriptor = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    route->may_write = is_dev_null;
+    return (route->descriptor > 0 && fstat(route->descriptor, &status) == 0 &&
+            S_ISCHR(status.st_mode)) ||
+           fail(error, STATUS_UNAVAILABLE, "path", "/dev/null cannot be written, or is no device");
 }
 
 static bool open_descriptor(const struct job_spec *spec, struct route *route, struct error *error)
@@ -192,17 +270,19 @@ static bool open_descriptor(const struct job_spec *spec, struct route *route, st
     return true;
 }
 
-struct route *job_open_routes(const struct fio_job *job, struct error *error)
+struct route *job_open_routes(const struct fio_job *job, bool times_submission, struct error *error)
 {
     struct route *routes = must_allocate(job->extent_count, sizeof *routes);
     const bool opens = job_touches_files(job) && !is_passthrough(job->spec);
     for (uint32_t i = 0; i < job->extent_count; i++) {
         if (!find_route(job, job->extents[i].file, &routes[i], error) ||
+            (job->spec->to_dev_null && !open_dev_null(&routes[i], error)) ||
             (opens && !open_descriptor(job->spec, &routes[i], error))) {
             job_close_routes(job, routes);
             blame_job(job, error);
             return NULL;
         }
+        routes[i].times_submission = times_submission;
     }
     return routes;
 }

@@ -11,10 +11,15 @@ bool job_check_routes(const struct fio_job *job, struct error *error);
  * One route for each extent. Like fio, each job opens its files anew, so that it has read-ahead
  * and O_SYNC of its own.
  */
-struct route *job_open_routes(const struct fio_job *job, struct error *error);
+struct route *job_open_routes(const struct fio_job *job, bool times_submission,
+                              struct error *error);
 void job_close_routes(const struct fio_job *job, struct route *routes); /* takes NULL */
 
 /* Blocking engines have one request in flight, whatever iodepth says. */
 uint32_t job_depth(const struct fio_job *job);
+
+/* Whether fio's engine queues requests, and so has a time of submission apart from completion. */
+bool job_is_queued(const struct fio_job *job);
+bool job_splits_latency(const struct fio_job *job);
 
 #endif

@@ -4,6 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/random.h"
 #include "probes/fio/jobs.h"
+#include "probes/shared/trace/trace.h"
 
 static uint64_t zone_bytes(const struct job_spec *spec, const struct data_file *file)
 {
@@ -16,31 +17,42 @@ static uint64_t product(uint64_t a, uint64_t b)
     return b && a > ENDLESS_BYTES / b ? ENDLESS_BYTES : a * b;
 }
 
-static uint64_t in_bytes(struct amount amount, uint64_t whole_bytes, uint64_t zone)
+static uint64_t percent_of(uint64_t whole, uint64_t percent)
 {
-    if (amount.unit == AMOUNT_PERCENT)
-        return whole_bytes / 100 * amount.value + whole_bytes % 100 * amount.value / 100;
-    return amount.unit == AMOUNT_ZONES ? product(amount.value, zone) : amount.value;
+    return whole / 100 * percent + whole % 100 * percent / 100;
+}
+
+static uint64_t absolute_bytes(struct quantity quantity, uint64_t zone)
+{
+    return quantity.zones ? product(quantity.zones, zone) : quantity.bytes;
+}
+
+static uint64_t offset_bytes(struct quantity quantity, const struct job_spec *spec,
+                             const struct data_file *file)
+{
+    return quantity.percent ? percent_of(file->size_bytes, quantity.percent)
+                            : absolute_bytes(quantity, zone_bytes(spec, file));
 }
 
 static uint64_t start_of(const struct fio_job *job, const struct data_file *file)
 {
     const struct job_spec *spec = job->spec;
-    const uint64_t zone = zone_bytes(spec, file);
-    const uint64_t start =
-        in_bytes(spec->offset, file->size_bytes, zone) +
-        product(in_bytes(spec->offset_increment, file->size_bytes, zone), job->copy);
-    const uint64_t step = spec->offset_align ? spec->offset_align : spec_all_sizes(spec).low;
-    const bool relative =
-        spec->offset.unit == AMOUNT_PERCENT || spec->offset_increment.unit == AMOUNT_PERCENT;
-    return relative ? divide_up(start, step) * step : start;
+    if (spec->file_append && file->regular)
+        return file->size_bytes;
+    const uint64_t start = offset_bytes(spec->offset, spec, file) +
+                           product(offset_bytes(spec->offset_increment, spec, file), job->copy);
+    const uint64_t step = spec->offset_align ? spec->offset_align : spec_least_size(spec);
+    return spec->offset.percent || spec->offset_increment.percent ? divide_up(start, step) * step
+                                                                  : start;
 }
 
-static uint64_t draw_file_size(const struct fio_job *job, uint32_t index)
+/* A file that is within filesize keeps its size. */
+static uint64_t choose_file_size(const struct fio_job *job, uint32_t index)
 {
     const struct bounds sizes = job->spec->filesize;
-    if (sizes.low == sizes.high)
-        return sizes.low;
+    const uint64_t own = job->extents[index].file->size_bytes;
+    if (sizes.low <= own && own <= sizes.high)
+        return own;
     struct random random = {derive_key(job->seed, UINT64_MAX - index)};
     const uint64_t drawn = sizes.low + random_below(&random, sizes.high - sizes.low + 1);
     return max_u64(sizes.low, round_down(drawn, spec_all_sizes(job->spec).low));
@@ -49,21 +61,21 @@ static uint64_t draw_file_size(const struct fio_job *job, uint32_t index)
 static uint64_t length_of(const struct fio_job *job, uint32_t index)
 {
     const struct job_spec *spec = job->spec;
-    const struct extent *extent = &job->extents[index];
-    const struct data_file *file = extent->file;
-    const uint64_t rest = file->size_bytes - min_u64(file->size_bytes, extent->offset);
-    const uint64_t size = in_bytes(spec->size, file->size_bytes, zone_bytes(spec, file));
-    uint64_t length = rest;
-    if (spec->filesize.low) {
-        const uint64_t file_bytes = draw_file_size(job, index);
-        length = file_bytes - min_u64(file_bytes, extent->offset);
-    } else if (spec->size.unit == AMOUNT_PERCENT) {
-        length = min_u64(rest, round_down(size, spec_all_sizes(spec).low));
-    } else if (size) {
-        length = size / job->extent_count;
-    } else if (spec->fill_device && file->regular) {
-        length = ENDLESS_BYTES - min_u64(ENDLESS_BYTES, extent->offset);
-    }
+    const struct data_file *file = job->extents[index].file;
+    const uint64_t offset = job->extents[index].offset;
+    const uint64_t size = absolute_bytes(spec->size, zone_bytes(spec, file));
+    uint64_t end = file->size_bytes;
+    if (spec->filesize.low)
+        end = choose_file_size(job, index);
+    else if (size)
+        end = offset + size / job->extent_count;
+    else if (spec->fill_device && file->regular && !spec->size.percent)
+        end = ENDLESS_BYTES;
+    uint64_t length = end - min_u64(end, offset);
+    if (spec->size.percent % 100)
+        length =
+            round_down(min_u64(length, percent_of(end, spec->size.percent)), spec_least_size(spec));
+    const uint64_t rest = file->size_bytes - min_u64(file->size_bytes, offset);
     return file->regular || file->size_bytes == 0 ? length : min_u64(length, rest);
 }
 
@@ -90,7 +102,7 @@ static bool keep_to_zones(const struct job_spec *spec, struct extent *extent, st
 static void finish_last_read(const struct job_spec *spec, struct extent *extent)
 {
     const uint64_t step = spec_all_sizes(spec).low, whole = divide_up(extent->length, step) * step;
-    if (!spec_modifies(spec) && !spec->rw.random && !spec->zonemode &&
+    if (!spec_modifies(spec_pattern(spec)) && !spec->rw.random && !spec->zonemode &&
         extent->offset + whole <= extent->file->size_bytes)
         extent->length = whole;
 }
@@ -98,10 +110,12 @@ static void finish_last_read(const struct job_spec *spec, struct extent *extent)
 static bool too_short(const struct fio_job *job, const struct extent *extent, struct error *error)
 {
     const struct job_spec *spec = job->spec;
-    if (extent->file->size_bytes == 0 && !spec->filesize.low &&
-        (!spec->size.value || spec->size.unit == AMOUNT_PERCENT))
+    if (extent->file->size_bytes == 0 && !spec->filesize.low && !spec->size.bytes &&
+        !spec->size.zones)
         return fail_usage(error, "%s %s, so it needs size=, such as size=1g",
-                          job_touches_files(job) ? extent->file->path : "the null engine",
+                          job_touches_files(job) ? extent->file->path
+                          : spec->to_dev_null    ? "/dev/null"
+                                                 : "the null engine",
                           extent->file->existed || !job_touches_files(job) ? "has no size"
                                                                            : "does not exist");
     return fail_usage(error,
@@ -110,9 +124,33 @@ static bool too_short(const struct fio_job *job, const struct extent *extent, st
                       extent->length, extent->file->path, extent->offset);
 }
 
+/* Only the log's own writes lengthen a file. */
+static bool size_by_iolog(struct fio_job *job, struct error *error)
+{
+    const struct trace *trace = job->spec->trace;
+    for (size_t i = 0; i < trace->file_count; i++) {
+        struct extent *extent = &job->extents[job->spec->replay_redirect ? 0 : i];
+        const struct data_file *file = extent->file;
+        extent->length = max_u64(max_u64(1, extent->length), trace->files[i].size_bytes);
+        if (extent->length > file->size_bytes && job_touches_files(job) &&
+            (!file->regular || job->spec->rw.does[DIRECTION_READ]))
+            return fail_usage(error,
+                              "its read_iolog needs %s of %s, which has %s: name a larger one with "
+                              "replay_redirect",
+                              show_bytes(extent->length).text, file->path,
+                              show_bytes(file->size_bytes).text);
+    }
+    for (size_t op = 0; op < OPERATION_COUNT; op++)
+        job->size_bytes = job->amount_bytes += trace->ops[op].bytes;
+    return true;
+}
+
 bool job_size(struct fio_job *job, struct error *error)
 {
     const struct job_spec *spec = job->spec;
+    if (spec->trace)
+        return size_by_iolog(job, error);
+    const uint64_t share = spec->io_size.percent ? spec->io_size.percent : 100;
     uint64_t total = 0;
     for (uint32_t i = 0; i < job->extent_count; i++) {
         struct extent *extent = &job->extents[i];
@@ -122,16 +160,15 @@ bool job_size(struct fio_job *job, struct error *error)
             return false;
         if (extent->length < spec_all_sizes(spec).low)
             return too_short(job, extent, error);
-        total = min_u64(ENDLESS_BYTES, total + extent->length);
+        total = min_u64(ENDLESS_BYTES, total + percent_of(extent->length, share));
         finish_last_read(spec, extent);
     }
-    const uint64_t zone = zone_bytes(spec, job->extents[0].file);
-    const bool absolute =
-        spec->size.value && spec->size.unit != AMOUNT_PERCENT && spec->zonemode != ZONES_ZBD;
-    job->size_bytes = absolute ? spec->size.value : total;
-    job->amount_bytes =
-        spec->io_size.value ? in_bytes(spec->io_size, job->size_bytes, zone) : job->size_bytes;
-    return true;
+    const uint64_t amount = absolute_bytes(spec->io_size, zone_bytes(spec, job->extents[0].file));
+    const bool sized = spec->size.bytes && spec->zonemode != ZONES_ZBD;
+    job->size_bytes = sized ? min_u64(spec->size.bytes, total) : total;
+    job->amount_bytes = amount ? amount : job->size_bytes;
+    return total >= spec_least_size(spec) ||
+           fail_usage(error, "io_size is less than one request: raise it");
 }
 
 struct bounds extent_reach(const struct fio_job *job, const struct extent *extent)

@@ -1,42 +1,29 @@
-/*
- * The jobs between two stonewalls. Each section is a job of the engine, with a thread for each
- * copy. Sections that start together are one call of the engine; where startdelay, ramp_time or
- * wait_for differ, such calls run side by side.
- */
+/* The jobs between two stonewalls. Each section is a job of the engine, with a thread for each
+ * copy. */
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/engine/measure.h"
-#include "core/engine/thread_group.h"
 #include "probes/fio/fio.h"
 #include "probes/fio/routes.h"
 #include "probes/fio/source/source.h"
 #include "probes/fio/source/zones.h"
 
-#define GATE_POLL_NS NS_PER_MS
 #define SHIFT_ROOM_BYTES (64 * KIB) /* the largest page, for iomem_align */
-
-/* Sections that start together. */
-struct wave {
-    const struct job_spec *spec; /* of the first */
-    struct job *jobs;
-    struct measurement *measurements;
-    size_t count;
-    struct io_thread *thread;
-    struct progress counted;
-};
 
 struct stage {
     struct run *run;
     struct job_run *runs;
     uint32_t run_count;
-    struct wave *waves;
-    uint32_t wave_count;
     struct fio_job *jobs;
-    struct pool pool;
+    bool staggered; /* by startdelay, wait_for, or unlike ramp_times */
+    struct job *sections;
+    size_t section_count;
+    struct arena *arena;
+    bool ok;
 };
 
 static enum load load_of(const struct job_spec *spec)
@@ -51,8 +38,8 @@ static struct job engine_job(struct stage *stage, struct job_run *runs, uint32_t
 {
     const struct job_spec *spec = runs->spec;
     const struct extent *extent = &runs->job->extents[0];
-    const uint64_t largest = spec_all_sizes(spec).high;
-    struct route *routes = pool_keep(&stage->pool, must_allocate(count, sizeof *routes));
+    const uint64_t largest = spec_buffer_bytes(spec);
+    struct route *routes = arena_allocate(stage->arena, count, sizeof *routes);
     for (uint32_t i = 0; i < count; i++)
         routes[i] = runs[i].routes[0];
     const struct subject *subject = extent->file->subject;
@@ -72,26 +59,7 @@ static struct job engine_job(struct stage *stage, struct job_run *runs, uint32_t
                      .sync = SYNC_NONE,
                      .stop.warmup_ns = spec->ramp_time,
                      .seed = runs->job->seed},
-        .source = job_source(runs)};
-}
-
-static bool start_together(const struct job_spec *a, const struct job_spec *b)
-{
-    return a->startdelay.low == b->startdelay.low && a->ramp_time == b->ramp_time &&
-           strcmp(a->wait_for ? a->wait_for : "", b->wait_for ? b->wait_for : "") == 0;
-}
-
-static void add_section(struct stage *stage, struct job_run *runs, uint32_t count)
-{
-    struct wave *wave = stage->waves;
-    while (wave < stage->waves + stage->wave_count && !start_together(wave->spec, runs->spec))
-        wave++;
-    if (wave == stage->waves + stage->wave_count) {
-        stage->wave_count++;
-        wave->spec = runs->spec;
-    }
-    wave->jobs = must_resize(wave->jobs, wave->count + 1, sizeof *wave->jobs);
-    wave->jobs[wave->count++] = engine_job(stage, runs, count);
+        .source = job_source(runs, stage->staggered)};
 }
 
 /* A file that an earlier job filled has its size only now. */
@@ -113,14 +81,22 @@ static bool prepare_run(struct stage *stage, struct job_run *run, struct error *
     run->peers = stage->runs;
     run->peer_count = stage->run_count;
     run->depth = job_depth(job);
-    run->delay_ns = random_below(&random, delay.high - delay.low + 1);
-    for (const struct job_run *peer = run->peers; peer < run->peers + run->peer_count; peer++)
+    run->delay_ns = delay.low + random_below(&random, delay.high - delay.low + 1);
+    for (struct job_run *peer = run->peers; peer < run->peers + run->peer_count; peer++) {
         run->exits_all = run->exits_all || (peer->spec->exitall && peer->job->group == job->group);
+        if (job->spec->wait_for && peer->job->copy == 0 && peer->job->section < job->section &&
+            strcmp(peer->spec->name, job->spec->wait_for) == 0)
+            run->awaited = peer;
+    }
+    stage->staggered = stage->staggered || run->delay_ns || run->awaited ||
+                       job->spec->ramp_time != stage->runs->spec->ramp_time;
     if (job->spec->create_only) {
         atomic_store(&run->ended, true);
         return true;
     }
-    return size_again(job, error) && (run->routes = job_open_routes(job, error));
+    job_join_flow(run);
+    return size_again(job, error) &&
+           (run->routes = job_open_routes(job, run->record.splits, error));
 }
 
 static bool prepare(struct stage *stage, struct error *error)
@@ -134,72 +110,9 @@ static bool prepare(struct stage *stage, struct error *error)
     for (uint32_t first = 0, count; first < stage->run_count; first += count) {
         count = (uint32_t)min_u64(THREADS_LIMIT, runs[first].spec->numjobs - runs[first].job->copy);
         if (!runs[first].spec->create_only)
-            add_section(stage, &runs[first], count);
-    }
-    for (struct wave *wave = stage->waves; wave < stage->waves + stage->wave_count; wave++) {
-        wave->measurements = must_allocate(wave->count, sizeof *wave->measurements);
-        if (!jobs_check(&stage->run->context, wave->jobs, wave->count, error))
-            return false;
+            stage->sections[stage->section_count++] = engine_job(stage, &runs[first], count);
     }
     return true;
-}
-
-static bool is_awaiting(const struct stage *stage, const char *name)
-{
-    for (uint32_t i = 0; name && i < stage->run_count; i++) {
-        const struct job_spec *spec = stage->runs[i].spec;
-        if (strcmp(spec->name, name) == 0 && !atomic_load(&stage->runs[i].ended) &&
-            !(spec->wait_for && strcmp(spec->wait_for, name) == 0))
-            return true;
-    }
-    return false;
-}
-
-static bool is_called_off(const struct wave *wave)
-{
-    for (size_t i = 0; i < wave->count; i++)
-        if (!atomic_load(&((struct job_run *)wave->jobs[i].source.context)->stop))
-            return false;
-    return true;
-}
-
-/* startdelay counts from the start of the stage, and runs while the job waits for another. */
-static void wait_to_start(const struct stage *stage, const struct wave *wave)
-{
-    uint64_t now_ns = clock_now(wave->thread->context->clock);
-    const uint64_t start_ns = now_ns + wave->spec->startdelay.low;
-    while (!thread_stopping(wave->thread) && !is_called_off(wave) &&
-           (now_ns < start_ns || is_awaiting(stage, wave->spec->wait_for)))
-        now_ns = thread_sleep_until(wave->thread, now_ns < start_ns
-                                                      ? min_u64(start_ns, now_ns + THREAD_NAP_NS)
-                                                      : now_ns + GATE_POLL_NS);
-}
-
-static void pass_progress_on(void *observer, const struct progress *progress)
-{
-    struct wave *wave = observer;
-    thread_count_io(wave->thread, progress->ios - wave->counted.ios,
-                    progress->bytes - wave->counted.bytes);
-    wave->counted = *progress;
-}
-
-static bool run_wave(struct io_thread *thread, void *context, struct error *error)
-{
-    struct stage *stage = context;
-    struct wave *wave = &stage->waves[thread->index];
-    struct run_context *own = must_allocate(1, sizeof *own);
-    *own = stage->run->context;
-    own->observe = pass_progress_on;
-    own->observer = wave;
-    wave->thread = thread;
-    wait_to_start(stage, wave);
-    const bool ok =
-        thread_stopping(thread) || measure(own, wave->jobs, wave->count, wave->measurements, error);
-    for (uint32_t i = 0; !ok && i < stage->run_count; i++)
-        atomic_store(&stage->runs[i].stop, true);
-    if (!any_thread_abandoned())
-        free(own);
-    return ok;
 }
 
 static void watch_for_steady(struct job_run *runs, uint32_t count, uint64_t now_ns)
@@ -241,49 +154,63 @@ static double tick(void *context, const struct progress *progress)
         summary_take(&state->summary, state->runs, now_ns);
         state->show_status(stage->run);
     }
-    logs_write_pending(&state->logs);
     return NAN;
 }
 
-static void finish_wave(struct stage *stage, struct wave *wave, bool ok, const struct error *error)
+static bool run_sections(struct stage *stage, struct error *error)
 {
-    for (size_t i = 0; wave->measurements && i < wave->count; i++) {
-        struct job_run *runs = wave->jobs[i].source.context;
-        wave->measurements[i].record_bytes = spec_all_sizes(runs->spec).high;
-        if (wave->measurements[i].name)
-            report_section(stage->run, runs, wave->jobs[i].workload.threads, &wave->measurements[i],
-                           stage->wave_count == 1);
-        for (uint32_t j = 0; !ok && j < wave->jobs[i].workload.threads; j++)
+    struct measurement *measurements =
+        arena_allocate(stage->arena, stage->section_count, sizeof *measurements);
+    stage->sections->observer = (struct observer){stage, .fraction = tick};
+    const bool ok =
+        measure(&stage->run->context, stage->sections, stage->section_count, measurements, error);
+    for (size_t i = 0; i < stage->section_count; i++) {
+        struct job_run *runs = stage->sections[i].source.context;
+        const uint32_t count = stage->sections[i].workload.threads;
+        measurements[i].record_bytes = spec_all_sizes(runs->spec).high;
+        if (measurements[i].elapsed_ns > 0)
+            report_section(stage->run, runs, count, &measurements[i],
+                           !stage->staggered || stage->section_count == 1);
+        for (uint32_t j = 0; !ok && j < count; j++)
             if (!runs[j].error_number)
                 runs[j].error_number = strcmp(error->code, "hang") == 0 ? ETIMEDOUT : ECANCELED;
     }
-    if (!any_thread_abandoned()) {
-        free(wave->measurements);
-        free(wave->jobs);
+    return ok;
+}
+
+static void close_stage(void *object)
+{
+    struct stage *stage = object;
+    struct run *run = stage->run;
+    struct fio_state *state = run->state;
+    const struct job_list *list = &state->list;
+    const uint32_t number = stage->jobs->stage;
+    struct error error;
+    for (struct job_run *each = stage->runs; each < stage->runs + stage->run_count; each++) {
+        job_close_routes(each->job, each->routes);
+        each->routes = NULL;
+        state->exited = state->exited || each->ends_run;
     }
+    zones_close(stage->jobs, stage->run_count);
+    files_note_filled(list, run);
+    if (!files_unlink(list, number,
+                      stage->ok && !interrupt_signal() && !state->exited ? number : UINT32_MAX,
+                      &error))
+        result_add_error(&run->result, &error);
 }
 
 bool run_jobs_together(struct run *run, uint32_t first, uint32_t end, struct error *error)
 {
     struct fio_state *state = run->state;
-    struct stage stage = {run, state->runs + first, end - first,
-                          must_allocate(end - first, sizeof *stage.waves),
-                          .jobs = state->list.jobs + first};
-    bool ok = prepare(&stage, error);
-    const struct thread_task task = {stage.runs->job->name, stage.wave_count, &stage, run_wave,
-                                     tick};
-    ok = ok && (stage.wave_count == 0 || thread_group_run(&run->context, &task, error));
-    logs_write_pending(&state->logs);
-    for (uint32_t i = 0; i < stage.wave_count; i++)
-        finish_wave(&stage, &stage.waves[i], ok, error);
-    if (any_thread_abandoned())
-        return ok;
-    for (struct job_run *each = stage.runs; each < stage.runs + stage.run_count; each++) {
-        job_close_routes(each->job, each->routes);
-        each->routes = NULL;
-    }
-    zones_close(stage.jobs, stage.run_count);
-    pool_free(&stage.pool);
-    free(stage.waves);
-    return ok;
+    struct arena arena = {0};
+    struct stage stage = {run,
+                          state->runs + first,
+                          end - first,
+                          state->list.jobs + first,
+                          .sections = arena_allocate(&arena, end - first, sizeof *stage.sections),
+                          .arena = &arena};
+    arena_defer(&arena, close_stage, &stage);
+    stage.ok = prepare(&stage, error) && (stage.section_count == 0 || run_sections(&stage, error));
+    arena_free(&arena);
+    return stage.ok;
 }

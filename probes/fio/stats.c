@@ -43,6 +43,8 @@ void direction_stats_merge(struct direction_stats *into, const struct direction_
     rate_samples_merge(&into->bytes_per_s, &from->bytes_per_s);
     rate_samples_merge(&into->iops, &from->iops);
     latencies_merge(&into->latency, &from->latency);
+    latencies_merge(&into->submission, &from->submission);
+    latencies_merge(&into->completion, direction_completion(from));
 }
 
 void job_stats_merge(struct job_stats *into, const struct job_stats *from)

@@ -22,9 +22,16 @@ struct direction_stats {
     uint64_t ios, bytes, runtime_ns;
     struct rate_samples bytes_per_s, iops;
     struct latencies latency;
+    struct latencies submission, completion; /* its parts, where they are told apart */
 };
 
-/* It takes 120 KiB, of which little is touched. */
+/* fio's clat, which for a blocking engine is the whole. */
+static inline const struct latencies *direction_completion(const struct direction_stats *stats)
+{
+    return stats->completion.histogram.count ? &stats->completion : &stats->latency;
+}
+
+/* It takes 300 KiB, of which little is touched. */
 struct job_stats {
     uint64_t runtime_ns; /* of all jobs, added up */
     struct thread_usage usage;
@@ -44,10 +51,10 @@ void direction_stats_merge(struct direction_stats *into, const struct direction_
 
 void rate_samples_add(struct rate_samples *samples, double value);
 
-static inline void latencies_add(struct latencies *latencies, uint64_t ns)
+static inline void latencies_add(struct latencies *latencies, uint64_t ns, uint32_t times)
 {
-    histogram_add(&latencies->histogram, ns);
-    latencies->squares += (double)(int64_t)ns * (double)(int64_t)ns;
+    histogram_add_many(&latencies->histogram, ns, times);
+    latencies->squares += (double)(int64_t)ns * (double)(int64_t)ns * times;
 }
 
 double latencies_mean(const struct latencies *latencies);

@@ -8,21 +8,14 @@
 #include "core/stats/fit.h"
 #include "core/stats/interval.h"
 
-struct steady_watch *steady_watch_new(const struct job_spec *spec)
+struct steady_watch *steady_watch_new(const struct job_spec *spec, struct arena *arena)
 {
-    struct steady_watch *watch = must_allocate(1, sizeof *watch);
+    struct steady_watch *watch = arena_allocate(arena, 1, sizeof *watch);
     watch->spec = spec;
     watch->capacity = (size_t)(spec->ss_duration / spec->ss_interval);
     for (size_t i = 0; i < STEADY_FIGURES; i++)
-        watch->figures[i] = must_allocate(watch->capacity, sizeof(double));
+        watch->figures[i] = arena_allocate(arena, watch->capacity, sizeof(double));
     return watch;
-}
-
-void steady_watch_free(struct steady_watch *watch)
-{
-    for (size_t i = 0; watch && i < STEADY_FIGURES; i++)
-        free(watch->figures[i]);
-    free(watch);
 }
 
 double steady_mean(const struct steady_watch *watch, size_t figure)

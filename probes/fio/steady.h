@@ -18,8 +18,7 @@ struct steady_watch {
     bool attained;
 };
 
-struct steady_watch *steady_watch_new(const struct job_spec *spec);
-void steady_watch_free(struct steady_watch *watch); /* takes NULL */
+struct steady_watch *steady_watch_new(const struct job_spec *spec, struct arena *arena);
 
 /* Takes the jobs' totals, as often as may be. Returns whether they are steady. */
 bool steady_watch_see(struct steady_watch *watch, struct totals totals, uint64_t now_ns);

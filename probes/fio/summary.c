@@ -5,21 +5,20 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "drivers/device.h"
 #include "probes/fio/source/source.h"
 
-static const struct disk_use *find_disk(const struct fio_summary *summary, const char *sysfs)
+static const struct disk_use *find_disk(const struct fio_summary *summary, const struct node *node)
 {
     for (uint32_t i = 0; i < summary->disk_count; i++)
-        if (strcmp(summary->disks[i].sysfs, sysfs) == 0)
+        if (strcmp(summary->disks[i].node->name, node->name) == 0)
             return &summary->disks[i];
     return NULL;
 }
 
-static void add_disk(struct fio_summary *summary, const char *sysfs)
+static void add_disk(struct fio_summary *summary, const struct node *node)
 {
-    struct disk_use disk = {sysfs, sysfs_name(sysfs)};
-    if (find_disk(summary, sysfs) || !sysfs_stat(sysfs, disk.before))
+    struct disk_use disk = {node};
+    if (find_disk(summary, node) || !node_read_stat(node, disk.before))
         return;
     summary->disks = must_resize(summary->disks, summary->disk_count + 1, sizeof disk);
     summary->disks[summary->disk_count++] = disk;
@@ -33,9 +32,8 @@ void summary_begin(struct fio_summary *summary, const struct job_script *script,
     clock_gettime(CLOCK_REALTIME, &summary->started);
     for (const struct fio_job *job = list->jobs; job < list->jobs + list->job_count; job++) {
         for (uint32_t i = 0; job->spec->disk_util && i < job->extent_count; i++) {
-            const struct lower_devices *lower = &job->extents[i].file->target->device->lower;
-            for (size_t j = 0; j < lower->count; j++)
-                add_disk(summary, lower->at[j].disk_sysfs);
+            EACH_NODE (device, target_graph(job->extents[i].file->target)->devices)
+                add_disk(summary, device->whole);
         }
     }
 }
@@ -48,7 +46,10 @@ static void drop_entries(struct fio_summary *summary)
 
 static void take_job(struct fio_summary *summary, struct job_run *run)
 {
-    if (!joins_previous(run->job))
+    if (!run->spec->stats)
+        return;
+    if (!joins_previous(run->job) || summary->entry_count == 0 ||
+        summary->entries[summary->entry_count - 1].job->group != run->job->group)
         summary->entries[summary->entry_count++] =
             (struct summary_entry){run->job, .stats = job_stats_new(), .steady = run->steady};
     struct summary_entry *entry = &summary->entries[summary->entry_count - 1];
@@ -69,24 +70,22 @@ static void take_job(struct fio_summary *summary, struct job_run *run)
 
 static void take_disks_under(const struct fio_summary *summary, struct disk_use *disk)
 {
-    struct sysfs_list slaves = {0};
     struct disk_figures *all = &disk->under;
+    uint64_t count = 0;
     *all = (struct disk_figures){0};
-    sysfs_list(disk->sysfs, "slaves", &slaves);
-    disk->stacked = slaves.count > 0;
-    for (size_t i = 0; i < slaves.count; i++) {
-        char whole[PATH_MAX];
-        sysfs_whole_disk(slaves.paths[i], whole);
-        const struct disk_use *slave = find_disk(summary, whole);
+    EACH_EDGE (edge, disk->node->below) {
+        const struct disk_use *slave =
+            edge->role == ROLE_BACKING ? NULL : find_disk(summary, edge->lower->whole);
         if (!slave)
             continue;
+        count++;
         for (size_t field = 0; field < STAT_FIELDS; field++)
             all->counts[field] += slave->own.counts[field];
         all->busy_percent = fmax(all->busy_percent, slave->own.busy_percent);
     }
     for (size_t field = 0; field < STAT_FIELDS; field++)
-        all->counts[field] /= max_u64(1, slaves.count);
-    sysfs_list_free(&slaves);
+        all->counts[field] /= max_u64(1, count);
+    disk->stacked = count > 0;
 }
 
 void summary_take(struct fio_summary *summary, struct job_run *runs, uint64_t now_ns)
@@ -99,7 +98,7 @@ void summary_take(struct fio_summary *summary, struct job_run *runs, uint64_t no
     for (struct disk_use *disk = summary->disks; disk < summary->disks + summary->disk_count;
          disk++) {
         uint64_t *counts = disk->own.counts;
-        sysfs_stat(disk->sysfs, counts);
+        node_read_stat(disk->node, counts);
         for (size_t i = 0; i < STAT_FIELDS; i++)
             counts[i] -= min_u64(counts[i], disk->before[i]);
         disk->own.busy_percent =

@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_FIO_SUMMARY_H
 #define STRATA_PROBES_FIO_SUMMARY_H
 
-#include "drivers/sysfs.h"
+#include "drivers/graph/graph.h"
 #include "probes/fio/steady.h"
 
 /* A job, or a group under group_reporting. */
@@ -22,7 +22,7 @@ struct disk_figures {
 };
 
 struct disk_use {
-    const char *sysfs, *name;
+    const struct node *node;
     uint64_t before[STAT_FIELDS];
     struct disk_figures own;
     bool stacked;
@@ -37,6 +37,7 @@ struct fio_summary {
     uint32_t entry_count;
     struct disk_use *disks;
     uint32_t disk_count;
+    const char *file_changes; /* in sentences, once the run is over; may be NULL */
     uint64_t start_ns, elapsed_ns;
     struct timespec started, taken; /* by the calendar */
 };

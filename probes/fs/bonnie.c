@@ -206,13 +206,13 @@ static void add_classic(const struct bonnie *bonnie, struct result *result)
 {
     static const size_t order[] = {PUTC, WRITE, REWRITE, GETC, READ};
     const struct phase *phases = bonnie->suite.phases;
-    struct text row = {0};
-    add_label(&row, bonnie->labels.values[0]);
-    text_add(&row, " %4" PRIu64, bonnie->stream.file_bytes / MIB);
+    struct text *row = arena_text(&result->arena);
+    add_label(row, bonnie->labels.values[0]);
+    text_add(row, " %4" PRIu64, bonnie->stream.file_bytes / MIB);
     for (size_t i = 0; i < COUNT_OF(order); i++)
-        text_add(&row, " %5.0f %4.1f", measurement_bytes_per_s(&phases[order[i]].sum) / KIB,
+        text_add(row, " %5.0f %4.1f", measurement_bytes_per_s(&phases[order[i]].sum) / KIB,
                  100 * phase_cpu_fraction(&phases[order[i]]));
-    text_add(&row, " %5.1f %4.1f", measurement_iops(&phases[SEEK].sum),
+    text_add(row, " %5.1f %4.1f", measurement_iops(&phases[SEEK].sum),
              100 * phase_cpu_fraction(&phases[SEEK]));
     view_add_classic(result, "              -------Sequential Output-------- "
                              "---Sequential Input-- --Random--");
@@ -220,8 +220,7 @@ static void add_classic(const struct bonnie *bonnie, struct result *result)
                              "-Per Char- --Block--- --Seeks---");
     view_add_classic(result, "Machine    MB K/sec %%CPU K/sec %%CPU K/sec %%CPU "
                              "K/sec %%CPU K/sec %%CPU  /sec %%CPU");
-    view_add_classic(result, "%s", text_string(&row));
-    text_free(&row);
+    view_add_classic(result, "%s", text_string(row));
 }
 
 static void name_phases(struct suite *suite)
@@ -268,6 +267,7 @@ static bool plan_bonnie(struct run *run, struct error *error)
     if (bonnie->size && !parse_megabytes(bonnie->size, &bytes, error))
         return false;
     bonnie->stream.file_bytes = bytes;
+    bonnie->suite.options = json_pack("{so}", "file_bytes", json_count(bytes));
     run->settings.labels = bonnie->labels; /* the shared option, with the original's letter */
     if (!suite_plan(&bonnie->suite, run, bonnie->directory ? &bonnie->directory : run_operands(run),
                     bonnie->directory ? 1 : run->operand_count, bytes, error))
@@ -276,12 +276,6 @@ static bool plan_bonnie(struct run *run, struct error *error)
                 "Writes and reads one file of %s in a private directory under %s, then removes it.",
                 show_bytes(bytes).text, suite_where(&bonnie->suite));
     return true;
-}
-
-static void release_bonnie(struct run *run)
-{
-    stream_release(&((struct bonnie *)run->state)->stream);
-    suite_release(run);
 }
 
 static const struct option_spec options[] = {
@@ -325,5 +319,5 @@ const struct probe bonnie_probe = {
     .state_bytes = sizeof(struct bonnie),
     .plan = plan_bonnie,
     .run = run_bonnie,
-    .release = release_bonnie,
+    .release = suite_release,
 };

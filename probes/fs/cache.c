@@ -13,7 +13,7 @@ struct survey {
     struct residence *residence;
 };
 
-static bool survey_entry(struct walk *walk, const struct entry *entry)
+static bool survey_entry(struct tree_walk *walk, const struct entry *entry)
 {
     const struct survey *survey = walk->context;
     struct stat status;
@@ -38,7 +38,7 @@ static bool survey_entry(struct walk *walk, const struct entry *entry)
 void cache_survey(struct fs_worker *worker, int root, bool evict, struct residence *residence)
 {
     struct survey survey = {evict, residence};
-    struct walk walk = {.worker = worker, .context = &survey, .visit = survey_entry};
+    struct tree_walk walk = {.worker = worker, .context = &survey, .visit = survey_entry};
     walk_tree(&walk, root);
 }
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "core/base/file.h"
-#include "drivers/device.h"
+#include "drivers/target/device.h"
 #include "probes/fs/present.h"
 #include "probes/fs/stream.h"
 #include "probes/fs/walk.h"
@@ -79,20 +79,20 @@ static bool sync_files(struct fs_worker *worker, void *state, struct error *erro
     return true;
 }
 
-static void note_failure(struct walk *walk, const char *name, int number)
+static void note_failure(struct tree_walk *walk, const char *name, int number)
 {
     (void)name;
     *(int *)walk->context = number;
 }
 
-static bool count_entry(struct walk *walk, const struct entry *entry)
+static bool count_entry(struct tree_walk *walk, const struct entry *entry)
 {
     if (!entry->is_directory)
         worker_end(walk->worker, 0, 0);
     return true;
 }
 
-static bool stat_entry(struct walk *walk, const struct entry *entry)
+static bool stat_entry(struct tree_walk *walk, const struct entry *entry)
 {
     struct stat status;
     if (fstatat(entry->directory, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
@@ -105,7 +105,7 @@ static bool walk_all(struct fs_worker *worker, const struct files *files, bool w
                      struct error *error)
 {
     int failure = 0;
-    struct walk walk = {
+    struct tree_walk walk = {
         .worker = worker,
         .context = &failure,
         .visit = with_stat ? stat_entry : count_entry,
@@ -231,6 +231,8 @@ static bool run_files(struct run *run, struct error *error)
 {
     struct files *files = run->state;
     struct suite *suite = &files->suite;
+    suite->options = json_pack("{so so}", "files", json_count(files->count.value), "file_bytes",
+                               json_count(files->size.value));
     suite_reset_phases(suite, PHASES);
     for (size_t i = 0; i < PHASES; i++)
         suite_name_phase(suite, i, steps[i].name, steps[i].kind, "file")->files =
@@ -246,8 +248,8 @@ static bool run_files(struct run *run, struct error *error)
               FILES_PER_DIRECTORY);
     if (suite->compared_count)
         return present_comparison(suite, done, error);
-    answer(suite, &run->result);
     present_phases(suite);
+    answer(suite, &run->result);
     if (!suite->classic && !work_dir_in_memory(suite->dirs))
         view_note(&run->result, "Each sync flushes the files, and their data is then evicted from "
                                 "the cache. Names and inodes cannot be, and may have stayed.");
@@ -269,12 +271,6 @@ static bool plan_files(struct run *run, struct error *error)
                 show_count(files->count.value).text, show_bytes(files->size.value).text,
                 suite_where(&files->suite));
     return true;
-}
-
-static void release_files(struct run *run)
-{
-    stream_release(&((struct files *)run->state)->data);
-    suite_release(run);
 }
 
 static const struct option_spec options[] = {
@@ -313,5 +309,5 @@ const struct probe files_probe = {
     .state_bytes = sizeof(struct files),
     .plan = plan_files,
     .run = run_files,
-    .release = release_files,
+    .release = suite_release,
 };

@@ -14,7 +14,7 @@
 #define AGREEING_SIZES 4
 #define FIRST_RECORD_BYTES 512
 
-enum direction { WRITING, READING, DIRECTIONS };
+enum transfer_way { WRITING, READING, DIRECTIONS };
 static const char *const direction_names[] = {"write", "read"};
 
 /* File sizes and record sizes double from the first, `steps` of each. */
@@ -26,7 +26,7 @@ struct iozone {
 };
 
 static struct phase *phase_at(const struct iozone *iozone, size_t file, size_t record,
-                              enum direction direction)
+                              enum transfer_way direction)
 {
     return &iozone->suite.phases[(file * iozone->steps + record) * DIRECTIONS + direction];
 }
@@ -94,7 +94,8 @@ static double rate_of(const struct phase *phase)
     return phase->unfinished ? NAN : measurement_bytes_per_s(&phase->sum);
 }
 
-static void add_grid(const struct iozone *iozone, enum direction direction, struct result *result)
+static void add_grid(const struct iozone *iozone, enum transfer_way direction,
+                     struct result *result)
 {
     struct shown titles[AUTO_STEPS];
     struct column columns[1 + AUTO_STEPS] = {{"file", UNIT_BYTES, false}};
@@ -123,7 +124,7 @@ static void add_grid(const struct iozone *iozone, enum direction direction, stru
 }
 
 /* The gain at a record size, if one file size's curve steps there; else NAN. */
-static double step_at(const struct iozone *iozone, enum direction direction, size_t file,
+static double step_at(const struct iozone *iozone, enum transfer_way direction, size_t file,
                       size_t index)
 {
     struct rate_point curve[AUTO_STEPS];
@@ -138,7 +139,7 @@ static double step_at(const struct iozone *iozone, enum direction direction, siz
 }
 
 /* Rows last milliseconds, so one may step by chance. A step is what most file sizes agree on. */
-static double agreed_step(const struct iozone *iozone, enum direction direction, size_t record)
+static double agreed_step(const struct iozone *iozone, enum transfer_way direction, size_t record)
 {
     double rises[AUTO_STEPS], drops[AUTO_STEPS];
     size_t rise_count = 0, drop_count = 0;
@@ -157,7 +158,7 @@ static double agreed_step(const struct iozone *iozone, enum direction direction,
 static void add_steps(const struct iozone *iozone, struct result *result)
 {
     json_t *steps = result_find(result, "steps", json_array());
-    for (enum direction direction = WRITING; direction < DIRECTIONS; direction++) {
+    for (enum transfer_way direction = WRITING; direction < DIRECTIONS; direction++) {
         for (size_t record = 1; record < AUTO_STEPS; record++) {
             const double gain = agreed_step(iozone, direction, record);
             const uint64_t record_bytes = iozone->first_record_bytes << record;
@@ -218,12 +219,13 @@ static bool run_iozone(struct run *run, struct error *error)
         add_grid(iozone, WRITING, &run->result);
         add_grid(iozone, READING, &run->result);
         if (phases_complete(suite)) {
-            add_steps(iozone, &run->result);
             view_note(&run->result, "The largest file in detail, at the smallest and the largest "
                                     "record; --json has all 50 phases.");
         }
     }
     present_phases(suite);
+    if (iozone->steps == AUTO_STEPS && phases_complete(suite) && !suite->contradicted)
+        add_steps(iozone, &run->result);
     present_method(suite);
     return done;
 }
@@ -284,12 +286,6 @@ static bool plan_iozone(struct run *run, struct error *error)
     return true;
 }
 
-static void release_iozone(struct run *run)
-{
-    stream_release(&((struct iozone *)run->state)->stream);
-    suite_release(run);
-}
-
 static const struct option_spec options[] = {
     SUITE_OPTIONS("Flush and evict nothing, and print IOzone's table"),
     {0},
@@ -314,5 +310,5 @@ const struct probe iozone_probe = {
     .state_bytes = sizeof(struct iozone),
     .plan = plan_iozone,
     .run = run_iozone,
-    .release = release_iozone,
+    .release = suite_release,
 };

@@ -1,3 +1,4 @@
+/* What limited a phase, from its times and the device's counts. */
 #include "probes/fs/phase.h"
 
 #include <math.h>
@@ -6,8 +7,8 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/stats/rules.h"
 
-#define CPU_BOUND 0.75           /* of one processor */
 #define DEVICE_AT_WORK 0.3       /* of the time */
 #define EXTRA_TRAFFIC 2.0        /* the device's bytes over those that the work needs */
 #define BLOCK_BYTES 4096.0       /* what one small change may fairly cost */
@@ -239,7 +240,7 @@ struct phase_verdict phase_judge(const struct phase *phase)
                  (phase->unfinished ? QUALITY_UNFINISHED : 0U),
         .synchronous = was_synchronous(phase),
     };
-    const bool computing = computing_share(phase) >= CPU_BOUND;
+    const bool computing = is_cpu_bound(computing_share(phase), BUSY_PHASE);
     const bool flushing = verdict.synchronous && phase->sum.device.flushes * 2 >= phase->sum.ios;
     if (!flushing && waited_for_other_requests(phase))
         RULE(&verdict, BOUND_FILESYSTEM,

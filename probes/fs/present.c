@@ -1,3 +1,4 @@
+/* The measurements, tables and sentences of a suite's phases. */
 #include "probes/fs/present.h"
 
 #include <math.h>
@@ -37,6 +38,7 @@ static void record_phase(const struct suite *suite, struct phase *phase, struct 
     sum->record_bytes = phase->record_bytes;
     sum->depth = 1;
     sum->threads = phase->threads ? phase->threads : 1;
+    sum->workload.details = suite->options;
     sum->seed = suite->run->seed;
 
     const struct phase_verdict verdict = phase_judge(phase);
@@ -57,24 +59,21 @@ static void record_phase(const struct suite *suite, struct phase *phase, struct 
                 field_count("write_bytes", NULL, UNIT_BYTES, sum->write_bytes));
 }
 
-static void warn_about(const struct suite *suite, const char *name, const char *code,
-                       const struct flagged *flagged, size_t timed)
+static void warn_about(const struct suite *suite, const char *code, const struct flagged *flagged,
+                       size_t timed)
 {
-    struct text text = {0};
-    if (name)
-        text_add(&text, "%s: ", name);
-    text_add(&text, "%s: ", quality_flag_meaning(code));
+    struct result *result = &suite->run->result;
+    const char *phases = text_string(&flagged->names);
     if (flagged->count > 1 && flagged->count == timed)
-        text_add(&text, "every phase");
+        phases = "every phase";
     else if (suite->phases[0].unlisted)
-        text_add(&text, "%zu of the %zu phases", flagged->count, timed);
-    else
-        text_add(&text, "%s", text_string(&flagged->names));
-    result_warn(&suite->run->result, code, "%s.", text_string(&text));
-    text_free(&text);
+        phases = arena_format(&result->arena, "%zu of the %zu phases", flagged->count, timed);
+    const bool spread = !suite->compared_count && suite->run->subject_count > 1;
+    result_warn_about(result, spread ? NO_TARGET : suite->turn, code, "%s: %s.",
+                      quality_flag_meaning(code), phases);
 }
 
-void present_measurements(const struct suite *suite, const char *name)
+void present_measurements(const struct suite *suite)
 {
     struct flagged flagged[FLAG_BITS] = {0};
     size_t timed = 0;
@@ -86,7 +85,7 @@ void present_measurements(const struct suite *suite, const char *name)
     }
     for (size_t i = 0; quality_flag_code(i); i++) {
         if (flagged[i].count > 0 && 1U << i != QUALITY_CPU_BOUND) /* its verdict says that */
-            warn_about(suite, name, quality_flag_code(i), &flagged[i], timed);
+            warn_about(suite, quality_flag_code(i), &flagged[i], timed);
         text_free(&flagged[i].names);
     }
 }
@@ -181,10 +180,9 @@ static void add_verdicts(const struct suite *suite)
         if (names.length > 0 && (past_end || strcmp(verdict.reason, pending.reason) != 0)) {
             result_conclude(&suite->run->result, "%s: %s.", text_string(&names), pending.reason);
             text_free(&names);
-            names = (struct text){0};
         }
         if (!past_end)
-            text_add(&names, "%s%s", names.length ? ", " : "", suite->phases[i].name);
+            text_add_item(&names, "%s", suite->phases[i].name);
         pending = verdict;
     }
     text_free(&names);
@@ -192,9 +190,10 @@ static void add_verdicts(const struct suite *suite)
 
 void present_phases(const struct suite *suite)
 {
-    present_measurements(suite, NULL);
+    present_measurements(suite);
     add_tables(suite);
-    add_verdicts(suite);
+    if (!suite->contradicted)
+        add_verdicts(suite);
 }
 
 void present_method(const struct suite *suite)

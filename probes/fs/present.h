@@ -8,8 +8,8 @@
 /* Adds each timed phase as a measurement with its flags; tables and verdicts of the listed ones. */
 void present_phases(const struct suite *suite);
 
-/* Parts of that. `name` and `letter` tell compared directories apart, or are NULL. */
-void present_measurements(const struct suite *suite, const char *name);
+/* Parts of that. `letter` tells compared directories apart, or is NULL. */
+void present_measurements(const struct suite *suite);
 void present_device_row(struct table *table, const struct phase *phase, const char *letter);
 
 /*

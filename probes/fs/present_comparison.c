@@ -1,6 +1,6 @@
 /* Several directories, judged as `strata compare` judges targets. */
-#include "probes/compare/judgement.h"
 #include "probes/fs/present.h"
+#include "probes/shared/comparison/judgement.h"
 
 #define P99_OPERATIONS_LEAST 100 /* in a trial; the p99 of fewer is only their maximum */
 
@@ -27,16 +27,16 @@ static void add_row(const struct suite *suite, size_t index, enum metric metric,
     row->shown_bytes = first->kind == PHASE_MIXED ? 0 : (double)first->record_bytes;
     for (size_t turn = 0; turn < suite->compared_count; turn++) {
         double rounds[TRIALS_MAX];
-        for (size_t round = 0; round < suite->rounds_done; round++)
+        for (size_t round = 0; round < suite->rounds.done; round++)
             rounds[round] = sample_of(phase_of(suite, turn, index), metric, round);
-        row_add_rounds(row, turn, rounds, suite->rounds_done);
+        row_add_rounds(comparison, row, turn, rounds, suite->rounds.done);
     }
     text_free(&label);
 }
 
 static void add_rows(const struct suite *suite, struct comparison *comparison)
 {
-    for (size_t i = 0; i < suite->phase_count && suite->rounds_done > 0; i++) {
+    for (size_t i = 0; i < suite->phase_count && suite->rounds.done > 0; i++) {
         const struct phase *phase = phase_of(suite, 0, i);
         if (phase->unlisted || phase->sum.ios == 0)
             continue;
@@ -59,16 +59,16 @@ static void show_devices(const struct suite *suite, const struct comparison *com
             const struct shown name = suite->compared_count > 2 ? show_count(turn + 1)
                                       : turn == 0               ? (struct shown){"A"}
                                                                 : (struct shown){"B"};
-            if (phase_was_timed(phase) && !phase->unlisted && !comparison->contenders[turn].failure)
+            if (phase_was_timed(phase) && !phase->unlisted && !comparison->candidates[turn].failure)
                 present_device_row(&table, phase, name.text);
         }
     }
 }
 
-static void warn_of_unflushed(const struct suite *suite, const struct comparison *comparison)
+static void warn_of_unflushed(const struct suite *suite)
 {
     size_t flushed = 0;
-    const char *unflushed = NULL;
+    size_t unflushed = NO_TARGET;
     for (size_t turn = 0; turn < suite->compared_count; turn++) {
         const struct phase *phase = phase_of(suite, turn, 0);
         if (!phase->flushes_each || !phase->sum.device.known || phase->unfinished)
@@ -76,15 +76,14 @@ static void warn_of_unflushed(const struct suite *suite, const struct comparison
         if (phase->sum.device.flushes * 2 >= phase->sum.ios)
             flushed++;
         else
-            unflushed = comparison->contenders[turn].name;
+            unflushed = turn;
     }
-    if (flushed > 0 && unflushed)
-        result_warn(
-            &suite->run->result, "unflushed",
-            "%s was not sent a flush for each file, as another was: it reports no volatile "
+    if (flushed > 0 && unflushed != NO_TARGET)
+        result_warn_about(
+            &suite->run->result, unflushed, "unflushed",
+            "it was not sent a flush for each file, as another was: it reports no volatile "
             "cache, or its filesystem leaves flushes out. That flatters it, and is safe only if "
-            "its cache is off or survives a power cut.",
-            unflushed);
+            "its cache is off or survives a power cut.");
 }
 
 bool present_comparison(struct suite *suite, bool measured, struct error *error)
@@ -93,18 +92,18 @@ bool present_comparison(struct suite *suite, bool measured, struct error *error)
     struct comparison comparison = {0};
     comparison_add_targets(&comparison, result, suite->compared_count);
     if (!measured && error->status == STATUS_FAILED)
-        contender_fail(&comparison.contenders[suite->turn], error->code, error->message);
+        candidate_fail(&comparison, suite->turn, error->code, error->message);
     add_rows(suite, &comparison);
     const bool ok =
         comparison_finish_live(&comparison, measured, (struct number){0}, result, error);
     for (size_t turn = 0; turn < suite->compared_count; turn++) {
         suite_select(suite, turn);
-        present_measurements(suite, comparison.contenders[turn].name);
+        present_measurements(suite);
     }
-    if (suite->rounds_done > 0 && comparison_sound_count(&comparison) > 1) {
+    if (suite->rounds.done > 0 && comparison_sound_count(&comparison) > 1) {
         show_devices(suite, &comparison);
-        warn_of_unflushed(suite, &comparison);
-        view_note(result, "The directories took turns, in %zu rounds.", suite->rounds_done);
+        warn_of_unflushed(suite);
+        view_note(result, "The directories took turns, in %zu rounds.", suite->rounds.done);
     }
     comparison_free(&comparison);
     return ok;

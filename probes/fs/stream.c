@@ -33,17 +33,12 @@ bool stream_prepare(struct stream *stream, const struct suite *suite, size_t rec
     if (number != 0)
         return fail_errno(error, number, "cannot hold a record of %s",
                           show_bytes(record_bytes).text);
-    stream->buffer = memset(buffer, 1, record_bytes); /* faults it in */
+    stream->buffer =
+        memset(arena_keep(&suite->run->arena, buffer), 1, record_bytes); /* faults it in */
     stream->suite = suite;
     stream->record_bytes = record_bytes;
     stream->key = derive_key(suite->run->seed, 0);
     return true;
-}
-
-void stream_release(struct stream *stream)
-{
-    if (!any_thread_abandoned()) /* or a stuck read may yet fill it */
-        free(stream->buffer);
 }
 
 int stream_open(const struct stream *stream, struct fs_worker *worker, int flags,

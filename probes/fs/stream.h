@@ -23,7 +23,6 @@ bool parse_megabytes(const char *text, uint64_t *bytes, struct error *error);
 /* Sets record_bytes, which may be lowered afterwards. */
 bool stream_prepare(struct stream *stream, const struct suite *suite, size_t record_bytes,
                     struct error *error);
-void stream_release(struct stream *stream);
 
 bool stream_write(struct stream *stream, struct fs_worker *worker, struct error *error);
 bool stream_read(struct stream *stream, struct fs_worker *worker, struct error *error);

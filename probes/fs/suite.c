@@ -1,6 +1,6 @@
+/* Running a filesystem workload: its directories, trials and timed steps. */
 #include "probes/fs/suite.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -9,8 +9,11 @@
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/engine/meter.h"
+#include "core/result/verdict.h"
+#include "core/stats/ratio.h"
+#include "drivers/graph/graph.h"
 #include "drivers/os/os.h"
-#include "probes/compare/ratio.h"
+#include "probes/fs/janitor.h"
 #include "probes/fs/system.h"
 
 /* Even, so that each directory goes first as often as last. */
@@ -82,7 +85,8 @@ void suite_reset_phases(struct suite *suite, size_t count)
     free(suite->all_phases);
     suite->all_phases = must_allocate(count * turns_in_round(suite), sizeof *suite->phases);
     suite->phase_count = count;
-    suite->phases_timed = suite->rounds_done = 0;
+    suite->phases_timed = 0;
+    suite->rounds = (struct rounds){0};
     suite_select(suite, 0);
 }
 
@@ -100,14 +104,17 @@ void suite_release(struct run *run)
 {
     struct suite *suite = run->state;
     free(suite->all_phases);
+    json_decref(suite->options);
 }
 
 static bool shares_earlier_device(const struct suite *suite, size_t index)
 {
-    const char *sysfs = suite->dirs[index].target->device->sysfs;
-    for (size_t i = 0; i < index; i++)
-        if (strcmp(sysfs, suite->dirs[i].target->device->sysfs) == 0)
+    const struct node *own = target_graph(suite->dirs[index].target)->block;
+    for (size_t i = 0; own && i < index; i++) {
+        const struct node *other = target_graph(suite->dirs[i].target)->block;
+        if (other && strcmp(own->name, other->name) == 0)
             return true;
+    }
     return false;
 }
 
@@ -145,6 +152,8 @@ static bool do_step(struct io_thread *thread, void *context, struct error *error
 {
     struct suite_step *step = context;
     struct fs_worker worker = {thread, &step->stats[thread->index], &step->flushing, 0};
+    if (step->suite->dir_count == 1 || step->suite->compared_count)
+        thread->call_target = step->suite->dirs->target;
     if (step->timed)
         system_unshare_descriptors();
     uint64_t before_ns, after_ns;
@@ -177,20 +186,16 @@ static bool flush_advances(void *context)
     if (!step->flushing)
         return false;
     read_all_counters(&step->devices, &now);
-    const uint64_t before = max_u64(step->writes_seen, step->meter.device.write_ios);
+    const uint64_t before = max_u64(step->writes_seen, step->meter.start.device.write_ios);
     step->writes_seen = now.write_ios;
     return now.known && now.write_ios > before;
 }
 
-static void free_step(struct suite_step *step)
+static struct suite_step *new_step(struct arena *arena, struct suite *suite, work_function *work,
+                                   uint32_t threads)
 {
-    if (!any_thread_abandoned()) /* or a stuck thread may yet look at it */
-        free(step);
-}
-
-static struct suite_step *new_step(struct suite *suite, work_function *work, uint32_t threads)
-{
-    struct suite_step *step = must_allocate(1, sizeof *step + threads * sizeof step->stats[0]);
+    struct suite_step *step =
+        arena_allocate(arena, 1, sizeof *step + threads * sizeof step->stats[0]);
     step->devices.read_counters = read_all_counters;
     step->suite = suite;
     step->work = work;
@@ -212,17 +217,17 @@ static bool run_step(struct suite_step *step, const char *activity, struct error
         return !interrupt_signal();
     if (strcmp(error->code, "hang") == 0 &&
         (step->suite->dir_count == 1 || step->suite->compared_count))
-        error_set(error, error->status, error->code, "%s: %s", step->suite->dirs->target->path,
-                  error->message);
+        error_prefix(error, "%s: ", step->suite->dirs->target->path);
     return false;
 }
 
 bool suite_untimed(struct suite *suite, const char *activity, work_function *work,
                    struct error *error)
 {
-    struct suite_step *step = new_step(suite, work, 1);
+    struct arena arena = {0};
+    struct suite_step *step = new_step(&arena, suite, work, 1);
     const bool done = run_step(step, activity, error);
-    free_step(step);
+    arena_free(&arena);
     return done;
 }
 
@@ -252,7 +257,8 @@ static uint64_t input_blocks(void)
 
 bool suite_time(struct suite *suite, struct phase *phase, work_function *work, struct error *error)
 {
-    struct suite_step *step = new_step(suite, work, phase->threads ? phase->threads : 1);
+    struct arena arena = {0};
+    struct suite_step *step = new_step(&arena, suite, work, phase->threads ? phase->threads : 1);
     step->timed = true;
     const uint64_t blocks_before = input_blocks();
     const bool done = run_step(step, phase->name, error);
@@ -273,7 +279,7 @@ bool suite_time(struct suite *suite, struct phase *phase, work_function *work, s
     }
     suite->evicted = (struct residence){0};
     suite->phases_timed++;
-    free_step(step);
+    arena_free(&arena);
     return done;
 }
 
@@ -326,7 +332,7 @@ static bool open_dirs(struct fs_worker *worker, void *context, struct error *err
 {
     struct suite *suite = context;
     for (size_t i = 0; i < suite->dir_count; i++)
-        if (!work_dir_open(&suite->dirs[i], worker, suite->read_only, error))
+        if (!work_dir_open(&suite->dirs[i], i, worker, suite->read_only, error))
             return false;
     /* Or the first phase would be charged with whatever was waiting to be written. */
     return suite->classic || suite->read_only || suite_sync(suite, worker, error);
@@ -347,13 +353,13 @@ static bool clean_up(struct suite *suite, struct error *error)
     for (size_t i = 0; i < suite->dir_count; i++) {
         char *path = suite->dirs[i].private_path;
         if (suite->dirs[i].making)
-            result_warn(&suite->run->result, "leftover",
-                        "The empty directory %s may appear once the disk answers. Remove it then.",
-                        path);
+            result_warn_about(
+                &suite->run->result, suite->dirs[i].target->index, "leftover",
+                "the empty directory %s may appear once the disk answers. Remove it then.", path);
         else if (path[0])
-            result_warn(&suite->run->result, "leftover",
-                        "%s could not be removed. See what it holds, and remove it yourself.",
-                        path);
+            result_warn_about(&suite->run->result, suite->dirs[i].target->index, "leftover",
+                              "%s could not be removed. See what it holds, and remove it yourself.",
+                              path);
         path[0] = '\0';
     }
     return done;
@@ -374,17 +380,22 @@ static bool take_turn(struct suite *suite, bool (*trial)(void *state, struct err
     struct error later;
     const bool done = suite_untimed(suite, "preparing", open_dirs, error) && trial(suite, error);
     const bool clean = clean_up(suite, done ? error : &later);
-    return check_disks(suite, error) && done && clean;
+    const bool sound = check_disks(suite, error) && done && clean;
+    if (!sound && suite->compared_count)
+        error_blame(error, suite->dirs->target_index);
+    return sound;
 }
 
 /* Short rounds are noisy and cheap, so more are run. The first two set the pace. */
 static void fit_trials(struct suite *suite, uint64_t start_ns)
 {
     const uint64_t pair_ns = clock_now(suite->run->context.clock) - start_ns;
-    if (suite->compared_count && !suite->trials.given && suite->rounds_done == 2)
+    if (suite->compared_count && !suite->trials.given && suite->rounds.done == 1 &&
+        rounds_in_last_turn(&suite->rounds))
         suite->trials.value =
             max_u64(COMPARED_TRIALS_LEAST,
                     min_u64(COMPARED_TRIALS_MOST, 2 * (COMPARED_BUDGET_NS / pair_ns)));
+    suite->rounds.count = (size_t)suite->trials.value;
 }
 
 bool suite_repeat(struct suite *suite, bool (*trial)(void *state, struct error *error),
@@ -395,15 +406,19 @@ bool suite_repeat(struct suite *suite, bool (*trial)(void *state, struct error *
         memcpy(suite->all_phases + i * count, suite->all_phases, count * sizeof *suite->phases);
     const uint64_t start_ns = clock_now(suite->run->context.clock);
     struct error first = {0};
-    bool going = true;
-    while (going && suite->rounds_done < suite->trials.value) {
-        for (size_t i = 0; going && i < turns; i++) {
-            suite_select(suite, round_order(suite->run->seed, suite->rounds_done, i, turns));
-            going = take_turn(suite, trial, &first);
-        }
-        suite->rounds_done += going;
+    suite->rounds = (struct rounds){(size_t)suite->trials.value, turns, suite->run->seed};
+    if (!suite->read_only)
+        janitor_start(suite->dir_count);
+    while (rounds_next(&suite->rounds)) {
+        suite_select(suite, suite->rounds.who);
+        if (!take_turn(suite, trial, &first))
+            break;
         fit_trials(suite, start_ns);
     }
+    janitor_dismiss();
+    for (size_t i = 0; i < suite->dir_count && !suite->compared_count && !suite->contradicted; i++)
+        suite->contradicted = headline_contradicted(
+            &suite->run->result, suite->dirs[i].target_index, "account of its speed");
     if (first.status != STATUS_OK)
         *error = first;
     return first.status == STATUS_OK;

@@ -6,6 +6,7 @@
 #include "probes/fs/cache.h"
 #include "probes/fs/phase.h"
 #include "probes/fs/work_dir.h"
+#include "probes/shared/rounds.h"
 
 #define WORK_DIRS_LIMIT 16
 #define SUITE_SHARED (TAKES_RUN | TAKES_OUTPUT)
@@ -16,13 +17,14 @@ struct suite {
     struct number trials;
 
     struct run *run;
-    bool read_only; /* works in the directories themselves, and makes nothing */
+    json_t *options; /* owned: those of the command's own that shape its phases; or NULL */
+    bool read_only;  /* works in the directories themselves, and makes nothing */
 
     /* Several directories take turns, and each has its own phases. */
     struct work_dir compared[WORK_DIRS_LIMIT];
     size_t compared_count; /* 0 if the run has only one */
     size_t turn;           /* whose it is, or was last */
-    size_t rounds_done;
+    struct rounds rounds;
     struct phase *all_phases;
 
     /* Those of the turn. Only PostMark's locations make more than one directory. */
@@ -31,7 +33,8 @@ struct suite {
     struct phase *phases;
     size_t phase_count;
     char where[40];
-    size_t phases_timed;      /* in all trials, for the progress line */
+    bool contradicted;   /* the storage stalled, so nothing is concluded from the phases' times */
+    size_t phases_timed; /* in all trials, for the progress line */
     struct residence evicted; /* what the last eviction left */
 };
 

@@ -24,6 +24,9 @@ bool system_starved_ns(uint64_t *starved_ns);
  */
 void system_unshare_descriptors(void);
 
+/* As killall and pkill see it, where that can be changed. */
+void system_name_process(const char *name);
+
 /* openat for reading, which leaves the access time alone if the system lets us. */
 int system_open_unnoticed(int directory, const char *name, const struct stat *status, int flags);
 

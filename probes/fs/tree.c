@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "drivers/device.h"
+#include "drivers/target/device.h"
 #include "probes/fs/present.h"
 #include "probes/fs/stream.h"
 #include "probes/fs/walk.h"
@@ -19,7 +19,7 @@
 
 enum { COLD, WARM, PHASES };
 
-struct totals {
+struct tree_totals {
     uint64_t files, lines, words, bytes;
     uint64_t others;  /* symlinks, devices, pipes and sockets */
     uint64_t skipped; /* files and directories that could not be read */
@@ -27,10 +27,10 @@ struct totals {
 
 struct tree {
     struct suite suite;
-    struct stream reader; /* for its buffer */
-    struct totals first;  /* of the first pass, which also names what it skips */
-    struct totals later;
-    struct totals *totals; /* of the pass in hand */
+    struct stream reader;     /* for its buffer */
+    struct tree_totals first; /* of the first pass, which also names what it skips */
+    struct tree_totals later;
+    struct tree_totals *totals; /* of the pass in hand */
     bool changed;
     struct {
         char *path;
@@ -59,7 +59,7 @@ static bool is_damage(int number)
     return true;
 }
 
-static void note_skip(struct walk *walk, const char *name, int number)
+static void note_skip(struct tree_walk *walk, const char *name, int number)
 {
     struct tree *tree = walk->context;
     const char *directory = text_string(&walk->path);
@@ -96,7 +96,7 @@ static bool count_file(struct fs_worker *worker, int descriptor, uint64_t size_b
     }
 }
 
-static bool read_entry(struct walk *walk, const struct entry *entry)
+static bool read_entry(struct tree_walk *walk, const struct entry *entry)
 {
     struct tree *tree = walk->context;
     struct word_count count = {0};
@@ -125,7 +125,8 @@ static bool read_entry(struct walk *walk, const struct entry *entry)
 static bool read_tree(struct fs_worker *worker, void *state, struct error *error)
 {
     struct tree *tree = state;
-    struct walk walk = {.worker = worker, .context = tree, .visit = read_entry, .skip = note_skip};
+    struct tree_walk walk = {
+        .worker = worker, .context = tree, .visit = read_entry, .skip = note_skip};
     (void)error;
     return walk_tree(&walk, tree->suite.dirs->directory);
 }
@@ -140,7 +141,7 @@ static bool survey_cache(struct fs_worker *worker, void *state, struct error *er
 
 static bool run_pass(struct tree *tree, struct phase *phase, struct error *error)
 {
-    tree->later = (struct totals){0};
+    tree->later = (struct tree_totals){0};
     tree->totals = tree->totals ? &tree->later : &tree->first;
     if (!suite_time(&tree->suite, phase, read_tree, error))
         return false;
@@ -185,7 +186,7 @@ static double cached_fraction(const struct tree *tree)
 
 static void add_totals(const struct tree *tree, struct result *result)
 {
-    const struct totals *totals = &tree->first;
+    const struct tree_totals *totals = &tree->first;
     struct table table = table_open(result, NULL, NULL);
     TABLE_ROW_INTO(&table, result_part(result, "findings"),
                    field_count("files", "files", UNIT_COUNT, totals->files),
@@ -197,8 +198,9 @@ static void add_totals(const struct tree *tree, struct result *result)
         view_note(result, "Symlinks and special files, which were not opened: %s.",
                   show_count(totals->others).text);
     if (tree->changed)
-        result_warn(result, "changed",
-                    "The tree changed while it was read. The totals are those of the first pass.");
+        result_warn_about(
+            result, 0, "changed",
+            "The tree changed while it was read. The totals are those of the first pass.");
 }
 
 static void add_skips(const struct tree *tree, struct result *result)
@@ -212,10 +214,10 @@ static void add_skips(const struct tree *tree, struct result *result)
                   field_text("reason", "", reason_for(tree->skips[i].number)));
     }
     if (tree->skip_count > 0)
-        result_warn(result, "skipped",
-                    "The totals leave out %s that could not be read, first %s (%s).",
-                    show_count(tree->first.skipped).text, tree->skips->path,
-                    reason_for(tree->skips->number));
+        result_warn_about(result, 0, "skipped",
+                          "The totals leave out %s that could not be read, first %s (%s).",
+                          show_count(tree->first.skipped).text, tree->skips->path,
+                          reason_for(tree->skips->number));
 }
 
 static void add_cache_findings(const struct tree *tree, struct result *result)
@@ -224,7 +226,7 @@ static void add_cache_findings(const struct tree *tree, struct result *result)
     const struct phase *phases = tree->suite.phases;
     result_find(result, "cached_fraction", json_decimal(fraction));
     result_find(result, "cold_cached_fraction", json_decimal(stayed));
-    if (isfinite(fraction))
+    if (isfinite(fraction) && !tree->suite.contradicted)
         result_conclude(result,
                         "%s of the tree stayed cached, and the warm pass ran at %s the "
                         "speed of the cold one.",
@@ -267,17 +269,16 @@ static bool run_tree(struct run *run, struct error *error)
         if ((tree->changed || tree->skip_count > 0) && done)
             result_warn(&run->result, "unmatched",
                         "The trees differ, changed, or were not read whole, so these rates may not "
-                        "be of the same "
-                        "work. Compare copies of one tree.");
+                        "be of the same work. Compare copies of one tree.");
         return present_comparison(suite, done, error);
     }
     add_totals(tree, &run->result);
     add_skips(tree, &run->result);
-    add_cache_findings(tree, &run->result);
     if (tree->first.files > 0)
         present_phases(suite);
     else if (phases_complete(suite))
         result_conclude(&run->result, "There is no regular file here that could be read.");
+    add_cache_findings(tree, &run->result);
     if (suite->classic && phases_complete(suite))
         add_classic(tree, &run->result);
     if (done && tree->damage.status)
@@ -320,7 +321,6 @@ static void release_tree(struct run *run)
     struct tree *tree = run->state;
     for (size_t i = 0; i < tree->skip_count; i++)
         free(tree->skips[i].path);
-    stream_release(&tree->reader);
     suite_release(run);
 }
 

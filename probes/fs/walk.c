@@ -21,7 +21,8 @@ int walk_open_regular(const struct entry *entry, struct stat *status)
     return -1;
 }
 
-static DIR *open_directory(const struct walk *walk, int parent, const char *name, uint32_t depth)
+static DIR *open_directory(const struct tree_walk *walk, int parent, const char *name,
+                           uint32_t depth)
 {
     struct stat status;
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
@@ -57,10 +58,10 @@ static const struct dirent *next_entry(DIR *directory)
     return found;
 }
 
-static bool walk_directory(struct walk *walk, int parent, const char *name, uint32_t depth);
+static bool walk_directory(struct tree_walk *walk, int parent, const char *name, uint32_t depth);
 
 /* Gives the reason in `number` if the directory could not be read to its end. */
-static bool walk_entries(struct walk *walk, DIR *directory, uint32_t depth, int *number)
+static bool walk_entries(struct tree_walk *walk, DIR *directory, uint32_t depth, int *number)
 {
     while (walk->to_the_end || !worker_stopping(walk->worker)) {
         worker_begin(walk->worker, "directory walk");
@@ -83,7 +84,7 @@ static bool walk_entries(struct walk *walk, DIR *directory, uint32_t depth, int 
     return true;
 }
 
-static bool walk_directory(struct walk *walk, int parent, const char *name, uint32_t depth)
+static bool walk_directory(struct tree_walk *walk, int parent, const char *name, uint32_t depth)
 {
     DIR *directory = open_directory(walk, parent, name, depth);
     int number = directory ? 0 : errno;
@@ -103,7 +104,7 @@ static bool walk_directory(struct walk *walk, int parent, const char *name, uint
     return going;
 }
 
-bool walk_tree(struct walk *walk, int root)
+bool walk_tree(struct tree_walk *walk, int root)
 {
     struct stat status = {0};
     worker_begin(walk->worker, "directory walk");

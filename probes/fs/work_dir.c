@@ -1,3 +1,4 @@
+/* The private directory that a workload runs in: making, checking and removing it. */
 #include "probes/fs/work_dir.h"
 
 #include <errno.h>
@@ -9,11 +10,10 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "drivers/device.h"
+#include "drivers/target/device.h"
+#include "probes/fs/janitor.h"
 #include "probes/fs/walk.h"
 
-/* Some filesystems skip entries of a directory that shrinks while it is read. */
-#define REMOVAL_PASSES 3
 #define NAME_MASK UINT64_C(0xffffffffffff)
 
 static bool find_described(const struct run *run, const struct stat *status, size_t *index)
@@ -109,11 +109,13 @@ bool work_dir_check_disk(const struct work_dir *dir, struct error *error)
 }
 
 /* Not by mkdtemp: should the call hang, the name must already be known. */
-static bool make_private(struct work_dir *dir, struct fs_worker *worker, struct error *error)
+static bool make_private(struct work_dir *dir, size_t index, struct fs_worker *worker,
+                         struct error *error)
 {
     const bool fits =
         text_format(dir->private_path, sizeof dir->private_path, "%s/strata-%012" PRIx64,
                     dir->target->path, random_fresh_seed() & NAME_MASK);
+    janitor_note(index, fits ? dir->private_path : "", -1);
     errno = ENAMETOOLONG;
     dir->making = true;
     worker_begin(worker, "mkdir");
@@ -125,7 +127,7 @@ static bool make_private(struct work_dir *dir, struct fs_worker *worker, struct 
     return made || work_dir_fail(dir, "make a private directory", error);
 }
 
-static bool end_walk(struct walk *walk, const struct entry *entry)
+static bool end_walk(struct tree_walk *walk, const struct entry *entry)
 {
     (void)walk;
     (void)entry;
@@ -135,15 +137,15 @@ static bool end_walk(struct walk *walk, const struct entry *entry)
 /* Whoever may write to the parent could swap the new directory for one that holds data. */
 static bool is_empty(int directory, struct fs_worker *worker)
 {
-    struct walk walk = {.worker = worker, .to_the_end = true, .visit = end_walk};
+    struct tree_walk walk = {.worker = worker, .to_the_end = true, .visit = end_walk};
     return walk_tree(&walk, directory);
 }
 
-bool work_dir_open(struct work_dir *dir, struct fs_worker *worker, bool read_only,
+bool work_dir_open(struct work_dir *dir, size_t index, struct fs_worker *worker, bool read_only,
                    struct error *error)
 {
     const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-    if (!read_only && !make_private(dir, worker, error))
+    if (!read_only && !make_private(dir, index, worker, error))
         return false;
     worker_begin(worker, "open");
     const int directory =
@@ -158,21 +160,23 @@ bool work_dir_open(struct work_dir *dir, struct fs_worker *worker, bool read_onl
                     "that nothing else works in",
                     dir->private_path);
     }
+    if (!read_only)
+        janitor_note(index, dir->private_path, directory);
     dir->directory = directory;
     return true;
 }
 
-static bool is_our_name(const struct entry *entry)
+bool is_work_name(const char *name, bool of_subdirectory)
 {
-    if (entry->is_directory && entry->name[0] != 's')
+    if (of_subdirectory && name[0] != 's')
         return false;
-    const char *digits = entry->name + entry->is_directory;
+    const char *digits = name + of_subdirectory;
     return digits[0] && digits[strspn(digits, "0123456789")] == '\0';
 }
 
-static bool remove_entry(struct walk *walk, const struct entry *entry)
+static bool remove_entry(struct tree_walk *walk, const struct entry *entry)
 {
-    if (is_our_name(entry))
+    if (is_work_name(entry->name, entry->is_directory))
         unlinkat(entry->directory, entry->name, entry->is_directory ? AT_REMOVEDIR : 0);
     worker_end(walk->worker, 0, 0);
     return true;
@@ -180,7 +184,7 @@ static bool remove_entry(struct walk *walk, const struct entry *entry)
 
 void work_dir_close(struct work_dir *dir, struct fs_worker *worker)
 {
-    struct walk walk = {.worker = worker, .to_the_end = true, .visit = remove_entry};
+    struct tree_walk walk = {.worker = worker, .to_the_end = true, .visit = remove_entry};
     for (uint32_t pass = 0; dir->private_path[0] && !dir->making && pass < REMOVAL_PASSES; pass++) {
         if (dir->directory >= 0)
             walk_tree(&walk, dir->directory);

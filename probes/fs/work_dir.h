@@ -8,7 +8,10 @@
 #include <limits.h>
 
 #include "probes/fs/worker.h"
-#include "probes/run.h"
+#include "probes/run/run.h"
+
+/* Some filesystems skip entries of a directory that shrinks while it is read. */
+#define REMOVAL_PASSES 3
 
 struct work_dir {
     const struct target *target;
@@ -27,8 +30,11 @@ bool work_dir_check_room(const struct work_dir *dir, uint64_t bytes, struct erro
 
 bool work_dir_in_memory(const struct work_dir *dir);
 
-/* Makes and opens the private subdirectory or, if `read_only`, opens the directory itself. */
-bool work_dir_open(struct work_dir *dir, struct fs_worker *worker, bool read_only,
+/*
+ * Makes and opens the private subdirectory or, if `read_only`, opens the directory itself. `index`
+ * is for the janitor.
+ */
+bool work_dir_open(struct work_dir *dir, size_t index, struct fs_worker *worker, bool read_only,
                    struct error *error);
 
 /* Removes what was made, even after an interrupt. private_path stays set if that fails. */
@@ -51,6 +57,7 @@ struct file_name {
 };
 struct file_name name_of_file(uint32_t subdirectory, uint32_t number); /* "s3/17" or "17" */
 struct file_name name_of_subdirectory(uint32_t subdirectory);
+bool is_work_name(const char *name, bool of_subdirectory);
 
 /* Reads every byte, or returns false with errno set. A file that ends early is EIO. */
 bool read_fully(int descriptor, void *buffer, size_t length);

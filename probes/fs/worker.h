@@ -69,14 +69,14 @@ static inline void worker_end(struct fs_worker *worker, uint64_t read_bytes, uin
 /* A flush is part of a phase's time, but none of its operations. */
 static inline void worker_begin_flush(struct fs_worker *worker, const char *call)
 {
-    *worker->flushing = true;
+    *worker->flushing = worker->thread->call_flushes = true;
     worker_begin(worker, call);
 }
 
 static inline void worker_end_flush(struct fs_worker *worker)
 {
     thread_leave_call(worker->thread);
-    *worker->flushing = false;
+    *worker->flushing = worker->thread->call_flushes = false;
     worker->stats->flush_ns += worker_now(worker) - worker->began_ns;
 }
 

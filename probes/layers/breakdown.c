@@ -85,3 +85,11 @@ void breakdown_decide(struct breakdown *breakdown)
     if (breakdown->verdict == LAYER_NONE)
         breakdown->obstacle = OBSTACLE_CLOSE;
 }
+
+void breakdown_decide_again(struct breakdown *breakdown)
+{
+    if (breakdown->obstacle == OBSTACLE_CLOSE)
+        breakdown->obstacle = OBSTACLE_NONE;
+    breakdown_add_up(breakdown);
+    breakdown_decide(breakdown);
+}

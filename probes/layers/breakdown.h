@@ -50,6 +50,9 @@ enum obstacle {
     OBSTACLE_PROCESSOR,   /* strata itself cannot fill the queue */
     OBSTACLE_CHANGING,    /* the levels often returned different bytes */
     OBSTACLE_BUSY,        /* other traffic spoils the counters */
+    OBSTACLE_THROTTLED,   /* a cgroup holds every level to the same rate */
+    OBSTACLE_ELASTIC,     /* a throttle of no known rate may be what requests wait for */
+    OBSTACLE_EVENTS,      /* stalls, timeouts or resets, which no layer accounts for */
     OBSTACLE_PIECES,      /* counters cannot tell what splitting a request costs */
     OBSTACLE_UNEXPLAINED, /* the layers do not add up to the whole */
     OBSTACLE_CLOSE,       /* no layer leads by more than the noise */
@@ -65,6 +68,10 @@ struct breakdown {
     bool unsplit;      /* the lowest volume also holds all that lies under it */
     bool throttled;    /* a cgroup limit sets the pace */
     bool drive_caches; /* a second read is much quicker than the first */
+    bool with_link;    /* the cost of the media also holds that of the link to them */
+    bool link_bound;   /* the data moves about as fast as the link allows */
+    bool busy_driver;  /* the controller's cost is the processor's time in a passthrough read */
+    bool at_limit;     /* queued writes wait for a place in the disk's queue */
     double ping_ns;
     double device_share; /* of the time, with any request at the device; by counters only */
 };
@@ -76,6 +83,9 @@ void breakdown_add_up(struct breakdown *breakdown);
 
 /* Gives the verdict, unless there is an obstacle. */
 void breakdown_decide(struct breakdown *breakdown);
+
+/* Adds up and decides anew, after its costs have been changed. */
+void breakdown_decide_again(struct breakdown *breakdown);
 
 enum layer breakdown_lowest(const struct breakdown *breakdown); /* LAYER_NONE if it has none */
 

@@ -8,17 +8,17 @@
 
 #define CURVE_ROUNDS 4
 
-struct point {
+struct sweep_point {
     struct stack_levels *levels;
     bool has[LEVEL_COUNT];
     uint64_t round_ns;
-    struct cursor cursor;
+    struct address_cursor cursor;
     struct level_samples by_level[LEVEL_COUNT];
 };
 
 static bool measure_point(void *context, struct error *error)
 {
-    struct point *point = context;
+    struct sweep_point *point = context;
     for (int round = 0; round < CURVE_ROUNDS; round++)
         for (enum level level = 0; level < LEVEL_COUNT; level++)
             if (point->has[level] && !thread_stopping(point->levels->thread) &&
@@ -44,7 +44,7 @@ static size_t start_lines(struct layers_state *state, json_t *lines[LEVEL_COUNT]
     return count;
 }
 
-static void add_point(struct layers_state *state, struct point *point, enum level level,
+static void add_point(struct layers_state *state, struct sweep_point *point, enum level level,
                       json_t *line)
 {
     struct level_samples *sampled = &point->by_level[level];
@@ -69,17 +69,19 @@ bool measure_curves(struct layers_state *state, struct error *error)
     for (size_t i = 0; ok && i < records->count && !interrupt_signal(); i++) {
         const uint32_t record_bytes = (uint32_t)records->values[i];
         if (record_bytes % levels->alignment_bytes != 0 || record_bytes > levels_bytes(levels)) {
-            result_warn(&state->run->result, "skipped",
-                        "Records of %s were skipped: they must be whole sectors of %s, within the "
-                        "%s that is read.",
-                        show_bytes(record_bytes).text, show_bytes(levels->alignment_bytes).text,
-                        show_bytes(levels_bytes(levels)).text);
+            result_warn_about(
+                &state->run->result, 0, "skipped",
+                "Records of %s were skipped: they must be whole sectors of %s, within the "
+                "%s that is read.",
+                show_bytes(record_bytes).text, show_bytes(levels->alignment_bytes).text,
+                show_bytes(levels_bytes(levels)).text);
             continue;
         }
-        struct point *point = must_allocate(1, sizeof *point);
+        struct sweep_point *point = must_allocate(1, sizeof *point);
         point->levels = levels;
         point->round_ns = state->share_ns / max_u64(round_count, 1);
-        point->cursor = (struct cursor){record_bytes, .next = round_down(position, record_bytes)};
+        point->cursor =
+            (struct address_cursor){record_bytes, .next = round_down(position, record_bytes)};
         for (enum level level = 0; level < LEVEL_COUNT; level++)
             point->has[level] = lines[level] != NULL;
         ok = levels_work(levels, &state->run->context, "sweep", record_bytes, measure_point, point,

@@ -31,4 +31,9 @@ void estimate_uneven(const double *ns, size_t count, double scale_ns, struct int
 /* a + sign * b, for independent estimates. */
 struct interval estimate_combine(struct interval a, double sign, struct interval b);
 
+static inline struct interval estimate_scaled(struct interval ns, double factor)
+{
+    return (struct interval){ns.value * factor, ns.low * factor, ns.high * factor};
+}
+
 #endif

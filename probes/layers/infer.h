@@ -28,6 +28,8 @@ struct counted_rounds {
 };
 struct round_counts rounds_sum(const struct counted_rounds *counts); /* but for `at` */
 
+struct interval rounds_operation_ns(const struct counted_rounds *counts); /* the median round's */
+
 /* Whether, in most rounds, the top or the bottom saw under half of the bytes. */
 bool rounds_mostly_unseen(const struct counted_rounds *counts, bool writing, bool at_bottom);
 
@@ -39,12 +41,20 @@ static inline double ratio_or_zero(uint64_t amount, uint64_t count)
 struct limit {
     double floor_ns; /* for each request; 0 if no cgroup limits them */
     bool on_volume;  /* and not on the disks */
+    bool elastic;    /* a throttle of no known rate is on */
 };
 
 /* Requests that take about as long as a limit allows are held back by it. */
 static inline bool limit_binds(struct limit limit, double total_ns)
 {
     return limit.floor_ns > 0 && total_ns > 0.6 * limit.floor_ns && total_ns < 1.5 * limit.floor_ns;
+}
+
+/* Such a throttle holds requests before the disks' counters start, as do the layers above. */
+static inline bool limit_may_bind(struct limit limit, const struct device_counters *disks,
+                                  uint64_t waited_ns)
+{
+    return limit.elastic && 2 * (disks->read_ns + disks->write_ns) < waited_ns;
 }
 
 /* The level under `level` in a stack with so many levels of volumes. */
@@ -69,6 +79,14 @@ struct counted_evidence {
     /* Of an array that is rebuilding, or LEVEL_FILE; and how long the quickest operations took. */
     enum level syncing;
     double quickest_ns;
+
+    bool large; /* a write may reach a disk as several requests */
+
+    /* Of an array that is set up to write badly, or LEVEL_FILE; and what a member need be sent. */
+    enum level wasteful;
+    uint32_t member_requests;
+
+    const struct samples *pings; /* of a command that moves no data; may be NULL */
 };
 struct breakdown infer_counted(const struct counted_evidence *evidence);
 
@@ -91,12 +109,18 @@ struct paired_evidence {
     /* By passthrough: a command with no data, and one small record read twice. */
     struct samples ping, first_read, second_read;
 
+    double processor_ns; /* that a passthrough read takes of the thread that makes it */
+    double link_ns;      /* that its data takes at the link's full rate; 0 if unknown */
+    bool link_suspect;   /* it is below its best, or has errors */
+
     /* Where a throttle is suspected: rounds at the top device with no pause. Else NULL. */
     const struct counted_rounds *sustained;
 };
 struct breakdown infer_paired(const struct paired_evidence *evidence);
 
 /* infer_queued.c: many reads at once, at one level after another. */
+
+#define LIMIT_REACHED 0.6 /* of the gain that a limit allows */
 
 /* The fewest requests that a setting or a driver lets a device have at once. */
 struct queue_limit {
@@ -118,6 +142,7 @@ struct queued_evidence {
     uint32_t depth;
     size_t rounds;
     struct queued_level levels[LEVEL_DISK + 1];
+    double ping_ns;         /* of a command that moves no data; 0 if the disks take none */
     enum obstacle obstacle; /* known beforehand */
 };
 struct breakdown infer_queued(const struct queued_evidence *evidence);
@@ -129,5 +154,15 @@ double queued_gain(const struct queued_evidence *evidence, enum level level);
 
 /* Whether the level's device gains up to its limit on requests, and is given more than that. */
 bool queue_limit_binds(const struct queued_evidence *evidence, enum level level);
+
+/* infer_compared.c */
+
+struct breakdown infer_buffered(const struct counted_rounds *buffered,
+                                const struct counted_evidence *direct);
+
+/* The rounds hold the summed time of their writes; the queued ones lasted `elapsed_ns` in all. */
+struct breakdown infer_queued_writes(const struct queued_evidence *evidence,
+                                     const struct counted_evidence *queued,
+                                     const struct counted_rounds *single, uint64_t elapsed_ns);
 
 #endif

@@ -3,10 +3,10 @@
 
 #include "core/base/clock.h"
 #include "core/base/memory.h"
+#include "core/stats/rules.h"
 #include "probes/layers/infer.h"
 
-#define UNSEEN_BELOW 0.5 /* of the bytes asked for reach the device */
-#define BUSY_ABOVE 0.25  /* others' requests for each of ours */
+#define BUSY_ABOVE 0.25 /* others' requests for each of ours */
 
 struct round_counts rounds_sum(const struct counted_rounds *counts)
 {
@@ -22,6 +22,14 @@ struct round_counts rounds_sum(const struct counted_rounds *counts)
     return sum;
 }
 
+struct interval rounds_operation_ns(const struct counted_rounds *counts)
+{
+    double ns[ROUNDS];
+    for (size_t i = 0; i < counts->count; i++)
+        ns[i] = ratio_or_zero(counts->rounds[i].elapsed_ns, counts->rounds[i].operations);
+    return median_interval(ns, counts->count, CONFIDENCE);
+}
+
 /* By most rounds, so that one burst of write-back does not hide a cache. */
 bool rounds_mostly_unseen(const struct counted_rounds *counts, bool writing, bool at_bottom)
 {
@@ -30,7 +38,7 @@ bool rounds_mostly_unseen(const struct counted_rounds *counts, bool writing, boo
         const struct round_counts *round = &counts->rounds[i];
         const struct device_counters *seen = at_bottom ? &round->bottom : &round->top;
         const uint64_t bytes = writing ? seen->write_bytes : seen->read_bytes;
-        unseen += seen->known && ratio_or_zero(bytes, round->bytes) < UNSEEN_BELOW;
+        unseen += seen->known && is_cached(ratio_or_zero(bytes, round->bytes), CACHED_MOSTLY);
     }
     return 2 * unseen > counts->count;
 }
@@ -63,6 +71,20 @@ static double writing_ns(const struct counted_evidence *evidence, const struct r
            ratio_or_zero(round->bottom.flush_ns, round->bottom.flushes);
 }
 
+/* Under an array that wastes requests, only those that the write needs are the member's cost. */
+static double large_write_ns(const struct counted_evidence *evidence,
+                             const struct round_counts *round, enum level level)
+{
+    const struct device_counters *busiest = &round->at[level].busiest;
+    const double ns = ratio_or_zero(min_u64(busiest->read_ns + busiest->write_ns, busiest->busy_ns),
+                                    round->operations);
+    const double needed = ratio_or_zero(evidence->member_requests * round->operations,
+                                        busiest->read_ios + busiest->write_ios);
+    if (evidence->wasteful != LEVEL_FILE && level > evidence->wasteful)
+        return ns * fmin(needed, 1);
+    return fmax(ns, one_request_ns(busiest->write_ns, busiest->write_ios, round));
+}
+
 /*
  * What a level takes over the I/O that one operation asks for. A write waits for the slowest
  * mirror. A read may arrive in pieces, whose summed time counts their overlaps twice.
@@ -71,6 +93,8 @@ static double level_ns(const struct counted_evidence *evidence, const struct rou
                        enum level level)
 {
     const struct device_counters *all = &round->at[level].all, *busiest = &round->at[level].busiest;
+    if (evidence->large)
+        return large_write_ns(evidence, round, level);
     if (evidence->writing)
         return fmax(writing_ns(evidence, round, all), writing_ns(evidence, round, busiest));
     return fmax(reading_ns(round, all),
@@ -164,6 +188,27 @@ static double device_share(const struct round_counts *sum)
     return fmin(ratio_or_zero(summed_ns ? summed_ns : sum->top.busy_ns, sum->elapsed_ns), 1);
 }
 
+/* Each command that an operation waits for in turn pays the controller's delay. */
+static void split_off_controller(const struct counted_evidence *evidence,
+                                 const struct round_counts *sum, struct breakdown *breakdown)
+{
+    if (!evidence->pings || evidence->pings->count < LEAST_ROUNDS || !breakdown->has[LAYER_DEVICE])
+        return;
+    const bool flushes = evidence->flushing && sum->bottom.flushes > 0;
+    const bool reads_first =
+        evidence->writing && !evidence->large && 2 * sum->bottom.read_ios > sum->operations;
+    const struct interval ping = estimate_typical(evidence->pings->ns, evidence->pings->count);
+    const struct interval device = breakdown->cost_ns[LAYER_DEVICE];
+    struct interval controller = estimate_scaled(ping, 1 + flushes + reads_first);
+    if (controller.value > device.value)
+        controller = device;
+    breakdown->ping_ns = ping.value;
+    breakdown->with_link = true;
+    breakdown->has[LAYER_DEVICE] = false;
+    breakdown_set(breakdown, LAYER_CONTROLLER, controller);
+    breakdown_set(breakdown, LAYER_MEDIA, estimate_combine(device, -1, controller));
+}
+
 struct breakdown infer_counted(const struct counted_evidence *evidence)
 {
     struct breakdown breakdown = breakdown_empty();
@@ -179,6 +224,7 @@ struct breakdown infer_counted(const struct counted_evidence *evidence)
         return breakdown;
 
     split_by_counters(evidence, &breakdown);
+    split_off_controller(evidence, &sum, &breakdown);
     breakdown_add_up(&breakdown);
     breakdown.device_share = device_share(&sum);
     breakdown.throttled =
@@ -186,6 +232,8 @@ struct breakdown infer_counted(const struct counted_evidence *evidence)
     if (breakdown.throttled) { /* the wait comes before the counters of the device that it limits */
         const uint32_t above = evidence->limit.on_volume ? 0 : evidence->volume_levels;
         breakdown_merge(&breakdown, LAYER_FILESYSTEM + above, LAYER_BLOCK);
+    } else if (limit_may_bind(evidence->limit, &sum.bottom, sum.elapsed_ns)) {
+        breakdown.obstacle = OBSTACLE_ELASTIC;
     } else if (evidence->in_pieces && breakdown.obstacle == OBSTACLE_NONE) {
         breakdown.obstacle = OBSTACLE_PIECES;
     }

@@ -8,6 +8,10 @@
 
 #define MISMATCHES_ABOVE 0.1 /* for each good pair */
 
+/* Of a read's time, the part that its data needs at the link's full rate. */
+#define LINK_IDLE_BELOW 0.5
+#define LINK_FULL_FROM 0.75
+
 static struct interval typical(const struct samples *samples)
 {
     return estimate_typical(samples->ns, samples->count);
@@ -50,6 +54,24 @@ static void subtract_levels(const struct paired_evidence *evidence, enum level t
     free(pool);
 }
 
+/*
+ * A first read of one sector waits for the media, and moves next to nothing. What a larger read
+ * takes beyond that may be the link's as well as the media's, unless the link's rate settles it.
+ */
+static void weigh_link(const struct paired_evidence *evidence, struct interval whole,
+                       struct interval *controller, struct breakdown *breakdown)
+{
+    const double moving_ns = whole.value - typical(&evidence->first_read).value;
+    const double link_share = evidence->link_ns / whole.value;
+    if (moving_ns < 0.5 * (whole.value - controller->value))
+        return;
+    breakdown->link_bound = link_share >= LINK_FULL_FROM && link_share <= 1;
+    if (breakdown->link_bound && evidence->link_ns > controller->value)
+        *controller = estimate_scaled(whole, link_share);
+    breakdown->with_link = !breakdown->link_bound && (evidence->link_suspect || link_share == 0 ||
+                                                      link_share > LINK_IDLE_BELOW);
+}
+
 /* A re-read says what the link costs only if the drive really answers it from a cache. */
 static void split_device(const struct paired_evidence *evidence, struct breakdown *breakdown)
 {
@@ -70,6 +92,14 @@ static void split_device(const struct paired_evidence *evidence, struct breakdow
         typical(&evidence->second_read).high < 0.5 * typical(&evidence->first_read).low;
     if (breakdown->drive_caches && reread.value > controller.value)
         controller = reread;
+    if (!breakdown->drive_caches)
+        weigh_link(evidence, whole, &controller, breakdown);
+
+    /* Waiting for a disk takes no processor time: that much is the driver's. */
+    const double working = fmin(evidence->processor_ns / whole.value, 1);
+    breakdown->busy_driver = working * whole.value > 2 * controller.value;
+    if (breakdown->busy_driver)
+        controller = estimate_scaled(whole, working);
     breakdown_set(breakdown, LAYER_CONTROLLER, controller);
     breakdown_set(breakdown, LAYER_MEDIA, estimate_combine(whole, -1, controller));
     breakdown->stalls[LAYER_MEDIA] = stalls;
@@ -160,6 +190,9 @@ struct breakdown infer_paired(const struct paired_evidence *evidence)
     }
     if (evidence->sustained && evidence->sustained->count >= LEAST_ROUNDS)
         place_throttle(evidence, &breakdown);
+    const struct round_counts lowest = rounds_sum(evidence->bottom.counts);
+    if (limit_may_bind(evidence->bottom.limit, &lowest.bottom, lowest.elapsed_ns))
+        breakdown.obstacle = OBSTACLE_ELASTIC;
     breakdown_add_up(&breakdown);
     if (breakdown.obstacle == OBSTACLE_NONE && fails_to_add_up(evidence, top, &breakdown))
         breakdown.obstacle = OBSTACLE_UNEXPLAINED;

@@ -2,9 +2,9 @@
  * Where requests wait when many are sent at once. By Little's law each takes the depth over the
  * rate, so the level at which scaling stops is the one that adds the most to that time.
  */
-#include "probes/layers/infer.h"
+#include <math.h>
 
-#define LIMIT_REACHED 0.6 /* of the gain that a limit allows */
+#include "probes/layers/infer.h"
 
 /* Round by round, less the level `below` unless that is NULL. */
 static struct interval added_ns(const struct queued_evidence *evidence, enum level level,
@@ -34,9 +34,24 @@ bool queue_limit_binds(const struct queued_evidence *evidence, enum level level)
            device_gain > LIMIT_REACHED * at->limit.requests;
 }
 
-static struct interval scaled(struct interval ns, double factor)
+/*
+ * Each request pays the controller's delay. And it can wait no longer for the rest of the device
+ * than all that are there would take in series, so time beyond that is the controller's too.
+ */
+static void split_off_controller(const struct queued_evidence *evidence, double at_once,
+                                 struct breakdown *breakdown)
 {
-    return (struct interval){ns.value * factor, ns.low * factor, ns.high * factor};
+    const struct interval device = breakdown->cost_ns[LAYER_DEVICE];
+    const double rest_ns = fmax(0, evidence->levels[LEVEL_DISK].single_ns - evidence->ping_ns);
+    const double share =
+        fmin(1, fmax(evidence->ping_ns, device.value - at_once * rest_ns) / device.value);
+    breakdown->ping_ns = evidence->ping_ns;
+    breakdown->with_link = true;
+    breakdown->has[LAYER_DEVICE] = false;
+    breakdown_set(
+        breakdown, LAYER_CONTROLLER,
+        estimate_combine(breakdown->cost_ns[LAYER_CONTROLLER], 1, estimate_scaled(device, share)));
+    breakdown_set(breakdown, LAYER_MEDIA, estimate_scaled(device, 1 - share));
 }
 
 /* No more requests than the limit are at the disk. The rest wait above it. */
@@ -48,9 +63,11 @@ static void split_disk(const struct queued_evidence *evidence, struct breakdown 
     if (queue_limit_binds(evidence, LEVEL_DISK)) {
         at_disk = (double)disk->limit.requests / disk->device_depth;
         breakdown_set(breakdown, disk->limit.of_driver ? LAYER_CONTROLLER : LAYER_BLOCK,
-                      scaled(whole, 1 - at_disk));
+                      estimate_scaled(whole, 1 - at_disk));
     }
-    breakdown_set(breakdown, LAYER_DEVICE, scaled(whole, at_disk));
+    breakdown_set(breakdown, LAYER_DEVICE, estimate_scaled(whole, at_disk));
+    if (evidence->ping_ns > 0)
+        split_off_controller(evidence, at_disk * evidence->depth, breakdown);
 }
 
 struct breakdown infer_queued(const struct queued_evidence *evidence)

@@ -7,6 +7,14 @@ static uint64_t time_at(const struct device_counters *counters)
     return counters->read_ns + counters->write_ns;
 }
 
+struct device_counters counters_of(const struct node *node)
+{
+    struct device_counters counters = {0};
+    if (node)
+        node_read_counters(node, &counters);
+    return counters;
+}
+
 void levels_forget_seen(struct stack_levels *levels)
 {
     EACH_DEVICE (device, levels)
@@ -16,7 +24,7 @@ void levels_forget_seen(struct stack_levels *levels)
 void levels_start_count(struct stack_levels *levels)
 {
     EACH_DEVICE (device, levels)
-        device->before = volume_counters(device->volume);
+        device->before = counters_of(device->node);
 }
 
 void levels_end_count(struct stack_levels *levels, bool at_top, struct round_counts *counts)
@@ -25,7 +33,7 @@ void levels_end_count(struct stack_levels *levels, bool at_top, struct round_cou
     EACH_DEVICE (device, levels)
         counts->at[device->level].all.known = true;
     EACH_DEVICE (device, levels) {
-        struct device_counters now = volume_counters(device->volume);
+        struct device_counters now = counters_of(device->node);
         if (device == levels->devices)
             counts->top = counters_since(&device->before, &now);
         /* A member may well be idle for a round: whether a level counts is judged over all. */
@@ -70,11 +78,14 @@ struct limit levels_limit(const struct stack_levels *levels, bool writing, uint6
         const bool on_volume = device == levels->devices && levels->volume_levels > 0;
         if (!on_volume && !device->lowest)
             continue;
-        const struct throttle found = throttle_find(device->volume->sysfs, writing, request_bytes);
+        const struct throttle found = throttle_find(device->node, writing, request_bytes);
         const double floor_ns = found.floor_ns / (on_volume ? 1 : (double)disks);
         if (floor_ns > limit.floor_ns) {
             *throttle = found;
             limit = (struct limit){floor_ns, on_volume};
+        } else if (found.elastic && limit.floor_ns == 0) {
+            *throttle = found;
+            limit.elastic = true;
         }
     }
     return limit;

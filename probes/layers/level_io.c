@@ -5,6 +5,7 @@
 #include "probes/layers/stack_levels.h"
 
 #define ADDRESS_ATTEMPTS 64
+#define PINGS_IN_A_ROW 4
 
 struct level_work {
     struct stack_levels *levels;
@@ -87,21 +88,21 @@ static uint64_t unbroken_bytes(const struct extents *extents, size_t index, uint
 }
 
 /* `copy` is spent digit by digit, so that it can name any way through nested mirrors. */
-struct location levels_locate(const struct stack_levels *levels, enum level level,
-                              const struct io_address *address)
+struct level_address levels_locate(const struct stack_levels *levels, enum level level,
+                                   const struct io_address *address)
 {
-    struct location at = {levels->devices, address->device_offset, UINT64_MAX, 1};
+    struct level_address at = {levels->devices, address->device_offset, UINT64_MAX, 1};
     while (at.device->level < min_u64(level, LEVEL_DISK)) {
         const struct disk_address next =
-            volume_locate(at.device->volume, at.offset, address->copy / at.copies);
-        if (!next.volume)
-            return (struct location){0};
-        at = (struct location){levels_device(levels, next.volume, at.device->depth + 1),
-                               next.offset,
-                               min_u64(at.run_bytes, next.run_bytes),
-                               at.copies * next.copies,
-                               at.stand_ins + !next.exact,
-                               next.copies > 1 ? next.volume : at.choice};
+            map_locate(&at.device->map, at.offset, address->copy / at.copies);
+        if (!next.node)
+            return (struct level_address){0};
+        at = (struct level_address){levels_device(levels, next.node, at.device->depth + 1),
+                                    next.offset,
+                                    min_u64(at.run_bytes, next.run_bytes),
+                                    at.copies * next.copies,
+                                    at.stand_ins + !next.exact,
+                                    next.copies > 1 ? next.node : at.choice};
     }
     return at;
 }
@@ -110,7 +111,7 @@ static uint64_t bytes_on_one_disk(const struct stack_levels *levels, struct io_a
 {
     uint64_t bytes = UINT64_MAX;
     for (struct io_address one = *address; one.copy < address->copies; one.copy++) {
-        const struct location at = levels_locate(levels, levels_bottom(levels), &one);
+        const struct level_address at = levels_locate(levels, levels_bottom(levels), &one);
         bytes = min_u64(bytes, at.run_bytes);
         address->copies = (uint32_t)min_u64(max_u64(address->copies, at.copies), COPIES_LIMIT);
     }
@@ -127,7 +128,7 @@ struct io_address levels_address(const struct stack_levels *levels, uint64_t pos
     const uint64_t *before = bsearch(&position, levels->bytes_before, levels->extents.count,
                                      sizeof position, compare_with_span);
     const size_t index = (size_t)(before - levels->bytes_before);
-    const struct extent *extent = &levels->extents.items[index];
+    const struct file_extent *extent = &levels->extents.items[index];
     const uint64_t within = position - *before;
     struct io_address address = {extent->file_offset + within, extent->device_offset + within,
                                  .copies = 1};
@@ -146,10 +147,10 @@ struct io_address levels_address(const struct stack_levels *levels, uint64_t pos
 }
 
 bool levels_read(struct stack_levels *levels, enum level level, const struct io_address *address,
-                 struct reading *reading, struct error *error)
+                 struct timed_read *reading, struct error *error)
 {
     struct level_route *via = &levels->file;
-    struct location at = {.offset = address->file_offset};
+    struct level_address at = {.offset = address->file_offset};
     if (level != LEVEL_FILE)
         at = levels_locate(levels, level, address);
     if (at.device)
@@ -167,15 +168,33 @@ bool levels_read(struct stack_levels *levels, enum level level, const struct io_
                             error);
 }
 
-struct cursor cursor_start(const struct stack_levels *levels, uint32_t record_bytes, bool random,
-                           uint64_t key)
+void levels_ping(struct stack_levels *levels, struct samples *pings)
 {
-    struct cursor cursor = {record_bytes, random, .on_one_disk = true};
+    const struct level_device *busiest = levels_busiest(levels, LEVEL_DISK);
+    if (!busiest || !levels->readable[LEVEL_RAW] || thread_stopping(levels->thread))
+        return;
+    struct level_route *via = &levels->devices[busiest - levels->devices].raw;
+    struct error refusal;
+    uint64_t ns = 0, least_ns = UINT64_MAX;
+    /* The first may find the drive still at work on the writes before it. */
+    for (int i = 0; i < PINGS_IN_A_ROW && via->route.traits.can_ping; i++) {
+        via->route.traits.can_ping = levels_channel(levels, via, &refusal) &&
+                                     channel_transfer(via->channel, OP_PING, 0, 0, &ns, &refusal);
+        least_ns = min_u64(least_ns, ns);
+    }
+    if (via->route.traits.can_ping)
+        samples_add(pings, (double)least_ns);
+}
+
+struct address_cursor cursor_start(const struct stack_levels *levels, uint32_t record_bytes,
+                                   bool random, uint64_t key)
+{
+    struct address_cursor cursor = {record_bytes, random, .on_one_disk = true};
     permutation_init(&cursor.order, max_u64(levels_bytes(levels) / record_bytes, 1), key);
     return cursor;
 }
 
-struct io_address cursor_next(struct cursor *cursor, const struct stack_levels *levels)
+struct io_address cursor_next(struct address_cursor *cursor, const struct stack_levels *levels)
 {
     struct io_address address = {0};
     for (int attempt = 0; attempt < ADDRESS_ATTEMPTS && address.length == 0; attempt++) {

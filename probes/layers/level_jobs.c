@@ -3,9 +3,9 @@
 #include "core/base/memory.h"
 #include "probes/layers/layers.h"
 
-static const struct extent *largest_extent(const struct extents *extents)
+static const struct file_extent *largest_extent(const struct extents *extents)
 {
-    const struct extent *largest = extents->items;
+    const struct file_extent *largest = extents->items;
     for (size_t i = 1; i < extents->count; i++)
         if (extents->items[i].length > largest->length)
             largest = &extents->items[i];
@@ -14,7 +14,7 @@ static const struct extent *largest_extent(const struct extents *extents)
 
 /* The members of a stripe hold their parts of an extent at about the same offset. */
 static uint64_t offset_at(const struct stack_levels *levels, enum level level,
-                          const struct extent *extent)
+                          const struct file_extent *extent)
 {
     const struct io_address address = {.device_offset = extent->device_offset};
     const enum level mapped = (enum level)min_u64(level, levels_bottom(levels));
@@ -26,7 +26,7 @@ bool level_job(const struct layers_state *state, const struct level_device *devi
                const struct backend *backend, const struct workload *workload, struct job *job)
 {
     const struct stack_levels *levels = &state->levels;
-    const struct extent *extent = largest_extent(&levels->extents);
+    const struct file_extent *extent = largest_extent(&levels->extents);
     struct error ignored;
     *job = (struct job){(device ? &device->block : &levels->file)->route, .workload = *workload};
     const uint64_t step = levels->alignment_bytes, size = job->route.target->size_bytes;
@@ -45,6 +45,5 @@ bool level_has_jobs(const struct stack_levels *levels, enum level level)
     const struct level_device *device = levels_busiest(levels, level);
     if (level == LEVEL_FILE)
         return levels->has[level];
-    return levels->readable[level] && levels_bottom(levels) != LEVEL_FILE &&
-           !device->volume->buffered;
+    return levels->readable[level] && levels_bottom(levels) != LEVEL_FILE && !device->buffered;
 }

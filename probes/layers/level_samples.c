@@ -25,7 +25,7 @@ static bool take_steps(struct level_samples *sampled, struct measurement *round,
     const struct clock *clock = levels->thread->context->clock;
     const uint64_t deadline_ns = clock_now(clock) + duration_ns;
     do {
-        struct step step;
+        struct timed_step step;
         if (!take_step(context, &step, error))
             return false;
         samples_add(&sampled->samples, (double)step.latency_ns);
@@ -56,38 +56,32 @@ bool sample_round(struct level_samples *sampled, struct stack_levels *levels, en
     return ok;
 }
 
-struct reader {
-    struct stack_levels *levels;
-    enum level level;
-    struct cursor *cursor;
-};
-
-static bool read_next(void *context, struct step *step, struct error *error)
+bool level_read_next(void *context, struct timed_step *step, struct error *error)
 {
-    const struct reader *reader = context;
+    const struct level_reader *reader = context;
     struct stack_levels *levels = reader->levels;
     const struct io_address address = cursor_next(reader->cursor, levels);
-    struct reading reading;
+    struct timed_read reading;
     if (!levels_read(levels, reader->level, &address, &reading, error))
         return false;
-    *step = (struct step){KIND_READ, reading.latency_ns, address.length};
+    *step = (struct timed_step){KIND_READ, reading.latency_ns, address.length};
     return true;
 }
 
 bool sample_reads(struct level_samples *sampled, struct stack_levels *levels, enum level level,
-                  struct cursor *cursor, uint64_t duration_ns, struct error *error)
+                  struct address_cursor *cursor, uint64_t duration_ns, struct error *error)
 {
-    struct reader reader = {levels, level, cursor};
-    return sample_round(sampled, levels, level, duration_ns, read_next, &reader, error);
+    struct level_reader reader = {levels, level, cursor};
+    return sample_round(sampled, levels, level, duration_ns, level_read_next, &reader, error);
 }
 
 void record_level(struct run *run, struct measurement *measurement, const char *workload,
-                  enum level level, const struct volume *volume)
+                  enum level level, const struct node *volume)
 {
     char name[160];
     const bool lower_volume = volume && level > LEVEL_VOLUME && level < LEVEL_DISK;
     text_format(name, sizeof name, "%s %s%s%s", workload, level_name(level),
-                lower_volume ? " " : "", lower_volume ? volume->name : "");
+                lower_volume ? " " : "", lower_volume ? volume->whole->name : "");
     measurement->name = name;
     json_put(result_add_measurement(&run->result, measurement), "level",
              json_text(level_name(level)));
@@ -106,14 +100,15 @@ void sampled_record(struct level_samples *sampled, struct run *run,
     const struct level_route *via = !device              ? &levels->file
                                     : level == LEVEL_RAW ? &device->raw
                                                          : &device->block;
-    sum->backend = strcmp(op, "create") == 0 ? NULL : via->route.backend->name;
+    if (!sum->backend && strcmp(op, "create") != 0)
+        sum->backend = via->route.backend->name;
     sum->op = op;
     sum->record_bytes = record_bytes;
     sum->depth = sum->threads = 1;
     sum->seed = run->seed;
     if (level > LEVEL_VOLUME)
         sum->device = rounds_sum(&sampled->counts).bottom;
-    record_level(run, sum, workload, level, device ? device->volume : NULL);
+    record_level(run, sum, workload, level, device ? device->node : NULL);
 }
 
 struct counted_evidence sampled_evidence(const struct level_samples *sampled,

@@ -11,25 +11,32 @@ struct level_samples {
     struct samples samples;
 };
 
-struct step {
+struct timed_step {
     enum op_kind kind;
     uint64_t latency_ns;
     uint32_t bytes;
 };
-typedef bool step_function(void *context, struct step *step, struct error *error);
+typedef bool step_function(void *context, struct timed_step *step, struct error *error);
 
 /* One more round, of at least one operation. For the thread of levels_work. */
 bool sample_round(struct level_samples *sampled, struct stack_levels *levels, enum level level,
                   uint64_t duration_ns, step_function *take_step, void *context,
                   struct error *error);
 
+struct level_reader {
+    struct stack_levels *levels;
+    enum level level;
+    struct address_cursor *cursor;
+};
+step_function level_read_next; /* of a level_reader */
+
 /* A round of the cursor's reads at one level. */
 bool sample_reads(struct level_samples *sampled, struct stack_levels *levels, enum level level,
-                  struct cursor *cursor, uint64_t duration_ns, struct error *error);
+                  struct address_cursor *cursor, uint64_t duration_ns, struct error *error);
 
 /* Adds a level's measurement to the result as "WORKLOAD LEVEL". `volume` may be NULL. */
 void record_level(struct run *run, struct measurement *measurement, const char *workload,
-                  enum level level, const struct volume *volume);
+                  enum level level, const struct node *volume);
 
 /* Labels the sum and records it, unless it is empty. */
 void sampled_record(struct level_samples *sampled, struct run *run,

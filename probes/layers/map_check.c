@@ -7,7 +7,7 @@
 #define LEAST_CHECKED_BYTES MIB
 #define ATTEMPTS 3 /* another program may be writing the very sector */
 
-struct check {
+struct map_check {
     struct stack_levels *levels;
     uint64_t deadline_ns;
     size_t extents_done;
@@ -16,11 +16,11 @@ struct check {
 };
 
 /* A lower level that cannot be read where the map points disagrees with it, too. */
-static bool compare_levels(struct check *check, const struct io_address *address,
+static bool compare_levels(struct map_check *check, const struct io_address *address,
                            struct error *error)
 {
     struct stack_levels *levels = check->levels;
-    struct reading above, lower;
+    struct timed_read above, lower;
     check->differing = LEVEL_COUNT;
     if (!levels_read(levels, levels_top(levels), address, &above, error))
         return false;
@@ -38,7 +38,7 @@ static bool compare_levels(struct check *check, const struct io_address *address
     return true;
 }
 
-static bool check_sector(struct check *check, uint64_t position, struct error *error)
+static bool check_sector(struct map_check *check, uint64_t position, struct error *error)
 {
     const struct stack_levels *levels = check->levels;
     const struct io_address address =
@@ -60,7 +60,7 @@ static bool check_sector(struct check *check, uint64_t position, struct error *e
 
 static bool check_extents(void *context, struct error *error)
 {
-    struct check *check = context;
+    struct map_check *check = context;
     const struct stack_levels *levels = check->levels;
     for (; check->extents_done < levels->extents.count; check->extents_done++) {
         const uint64_t *bounds = &levels->bytes_before[check->extents_done];
@@ -84,13 +84,13 @@ static void keep_aligned(struct stack_levels *levels, const struct extents *foun
     const uint64_t step = levels->alignment_bytes;
     extents_free(&levels->extents);
     for (size_t i = 0; i < found->count; i++) {
-        const struct extent *extent = &found->items[i];
+        const struct file_extent *extent = &found->items[i];
         const uint64_t from = divide_up(extent->file_offset, step) * step;
         const uint64_t to = round_down(extent->file_offset + extent->length, step);
         if (from < to)
             extents_add(&levels->extents,
-                        (struct extent){from, extent->device_offset + (from - extent->file_offset),
-                                        to - from});
+                        (struct file_extent){
+                            from, extent->device_offset + (from - extent->file_offset), to - from});
     }
     levels_index(levels);
 }
@@ -110,11 +110,12 @@ static void find_extents(struct stack_levels *levels, uint64_t length)
         if (is_file && levels->has[levels_first_device(levels)])
             levels_cut(levels, levels_first_device(levels), error.message);
         found.count = 0;
-        extents_add(&found, (struct extent){offset, offset, length});
+        extents_add(&found, (struct file_extent){offset, offset, length});
         keep_aligned(levels, &found);
     }
     if (levels_bytes(levels) + 2 * levels->alignment_bytes < length)
-        levels_note(levels, "%s of the file, which is not mapped (holes, or compressed data).",
+        levels_note(levels, "part of the file",
+                    "%s of it is not mapped (holes, or compressed data)",
                     show_bytes(length - levels_bytes(levels)).text);
     extents_free(&found);
 }
@@ -124,8 +125,8 @@ bool levels_map(struct stack_levels *levels, struct run *run, uint64_t length, u
 {
     find_extents(levels, length);
     const size_t extent_count = levels->extents.count;
-    struct check check = {levels, clock_now(run->context.clock) + budget_ns,
-                          .differing = LEVEL_COUNT};
+    struct map_check check = {levels, clock_now(run->context.clock) + budget_ns,
+                              .differing = LEVEL_COUNT};
     while (levels_top(levels) != levels_bottom(levels)) {
         if (!levels_work(levels, &run->context, "checking the map", levels->alignment_bytes,
                          check_extents, &check, error))
@@ -133,13 +134,13 @@ bool levels_map(struct stack_levels *levels, struct run *run, uint64_t length, u
         if (check.differing == LEVEL_COUNT)
             break;
         levels_cut(levels, check.differing, check.why.message);
-        check = (struct check){levels, check.deadline_ns, .differing = LEVEL_COUNT};
+        check = (struct map_check){levels, check.deadline_ns, .differing = LEVEL_COUNT};
     }
     if (check.extents_done > 0 && check.extents_done < extent_count) {
         levels->extents.count = check.extents_done;
-        levels_note(levels,
-                    "The file past its first %s: there was time to check only %zu of its %zu "
-                    "extents. A longer --time reaches more.",
+        levels_note(levels, "the end of the file",
+                    "there was time to check only its first %s, %zu of %zu extents. A longer "
+                    "--time reaches more",
                     show_bytes(levels_bytes(levels)).text, check.extents_done, extent_count);
     }
     json_t *map = result_find(&run->result, "map", json_object());

@@ -6,16 +6,15 @@
 #include "backends/route.h"
 #include "core/base/interrupt.h"
 #include "core/engine/measure.h"
-#include "drivers/sysfs.h"
+#include "core/stats/rules.h"
 #include "probes/layers/layers.h"
 
 #define LEAST_SHARE 0.02 /* of a level's reads; a device with fewer is left out */
 #define LEAST_TURNS 8 /* of the slowest device in each run, lest the wait for its last one tell */
-#define PROCESSOR_SHARE 0.85 /* of a thread's time, or of the machine's */
 
 struct queued {
     struct layers_state *state;
-    struct outcome *outcome;
+    struct profile *profile;
     struct queued_evidence *evidence;
     const struct backend *backend;
     uint64_t time_ns, runs;
@@ -28,27 +27,24 @@ struct level_run {
     double shares[LEVEL_DEVICES_LIMIT];
 };
 
-static void lower_limit(struct queue_limit *limit, const char *disk, const char *file,
+static void lower_limit(struct queue_limit *limit, uint64_t requests, const char *name,
                         bool of_driver)
 {
-    const uint64_t requests = sysfs_number(disk, file, 0);
     if (requests > 0 && requests <= DEPTH_LIMIT && (!limit->requests || requests < limit->requests))
-        *limit = (struct queue_limit){(uint32_t)requests, of_driver, file};
+        *limit = (struct queue_limit){(uint32_t)requests, of_driver, name};
 }
 
 /* Only a device with request queues obeys these. A setting at the driver's limit is no cause. */
-static struct queue_limit find_limit(const struct volume *volume)
+struct queue_limit find_queue_limit(const struct node *node)
 {
     struct queue_limit limit = {0};
-    char disk[PATH_MAX];
-    if (!volume->sysfs)
+    const struct queue_limits *queue = &node->whole->queue;
+    const struct node_setting *depth = node_setting(node, "queue_depth");
+    if (!queue->queued)
         return limit;
-    sysfs_whole_disk(volume->sysfs, disk);
-    if (!sysfs_has(disk, "mq"))
-        return limit;
-    lower_limit(&limit, disk, "mq/0/nr_tags", true);
-    lower_limit(&limit, disk, "device/queue_depth", false);
-    lower_limit(&limit, disk, "queue/nr_requests", false);
+    lower_limit(&limit, queue->driver_tags, "nr_tags", true);
+    lower_limit(&limit, depth ? queue->device_depth : 0, "queue_depth", false);
+    lower_limit(&limit, queue->requests, "nr_requests", false);
     return limit;
 }
 
@@ -80,31 +76,36 @@ static void plan_devices(struct queued *queued, enum level level, const struct w
         run->shares[run->count++] = share;
         if (workload->depth > 1 && device == levels_busiest(levels, level)) {
             at->device_depth = job->workload.depth;
-            at->limit = find_limit(device->volume);
+            at->limit = find_queue_limit(device->node);
         }
     }
 }
 
-static bool lacks_processor(const struct measurement *m)
+bool lacks_processor(const struct measurement *m)
 {
     const double processors = (double)sysconf(_SC_NPROCESSORS_ONLN);
-    return m->busiest_thread > PROCESSOR_SHARE ||
+    return is_cpu_bound(m->busiest_thread, BUSY_THREAD) ||
            (m->cpu.machine_known &&
-            ratio_or_zero(m->cpu.machine_ns, m->elapsed_ns) > PROCESSOR_SHARE * processors);
+            is_cpu_bound(ratio_or_zero(m->cpu.machine_ns, m->elapsed_ns) / processors,
+                         BUSY_MACHINE));
 }
 
 /* Adds the jobs' measurements to the level's own, as one trial. */
 static void keep_round(struct queued *queued, enum level level, struct measurement *parts,
                        size_t count)
 {
-    struct measurement *sum = &queued->outcome->by_level[level].sum;
+    struct measurement *sum = &queued->profile->by_level[level].sum;
     queued->evidence->levels[level].processor_rounds += lacks_processor(parts);
     for (size_t i = 1; i < count; i++) {
         measurement_add_counts(parts, &parts[i]);
         parts->elapsed_ns = max_u64(parts->elapsed_ns, parts[i].elapsed_ns);
         parts->achieved_depth += parts[i].achieved_depth;
         parts->device = counters_sum(&parts->device, &parts[i].device);
+        parts->cpu.user_ns += parts[i].cpu.user_ns;
+        parts->cpu.system_ns += parts[i].cpu.system_ns;
+        parts->interrupts.known = false; /* the devices may share a controller */
     }
+    parts->cpu.shared = false; /* the machine's time is that of all the jobs */
     parts->depth = queued->evidence->depth;
     measurement_add_trial(sum, parts);
 }
@@ -135,7 +136,7 @@ static bool run_level(struct queued *queued, enum level level, enum run_purpose 
     struct queued_level *at = &queued->evidence->levels[level];
     const struct workload workload = {.name = workload_name(QUEUED_READ),
                                       .random = true,
-                                      .record_bytes = queued->outcome->record_bytes,
+                                      .record_bytes = queued->profile->record_bytes,
                                       .depth = purpose == FOR_SINGLE ? 1 : queued->evidence->depth,
                                       .salt = queued->runs++,
                                       .stop.time_ns = queued->time_ns};
@@ -159,7 +160,7 @@ static bool run_level(struct queued *queued, enum level level, enum run_purpose 
             queued->time_ns =
                 max_u64(queued->time_ns, LEAST_TURNS * histogram_quantile(&parts[i].latency, 0.5));
     } else if (purpose == FOR_ROUND && parts->ios > 0) {
-        struct counted_rounds *kept = &queued->outcome->by_level[level].counts;
+        struct counted_rounds *kept = &queued->profile->by_level[level].counts;
         kept->rounds[kept->count++] = counts;
         at->queued_ns[queued->evidence->rounds] = ns;
         keep_round(queued, level, parts, run->count);
@@ -179,10 +180,10 @@ static bool run_levels(struct queued *queued, enum run_purpose purpose, struct e
     return true;
 }
 
-static enum obstacle find_obstacle(const struct layers_state *state, const struct outcome *outcome)
+static enum obstacle find_obstacle(const struct layers_state *state, const struct profile *profile)
 {
     const struct stack_levels *levels = &state->levels;
-    const struct counted_rounds *top = &outcome->by_level[levels_top(levels)].counts;
+    const struct counted_rounds *top = &profile->by_level[levels_top(levels)].counts;
     if (levels->has[LEVEL_FILE] &&
         (levels_file_is_buffered(levels) || rounds_mostly_unseen(top, false, false)))
         return OBSTACLE_CACHED;
@@ -198,7 +199,7 @@ static enum obstacle find_obstacle(const struct layers_state *state, const struc
  * On several disks, threads give the depth: one that submits for all would wait at the first full
  * queue, leave the other disks idle, and make the array look slow.
  */
-static const struct backend *choose_backend(const struct layers_state *state)
+const struct backend *queued_backend(const struct layers_state *state)
 {
     struct route route = state->levels.file.route;
     struct error ignored;
@@ -210,12 +211,62 @@ static const struct backend *choose_backend(const struct layers_state *state)
                : state->levels.backend;
 }
 
-bool measure_queued(struct layers_state *state, struct outcome *outcome, struct error *error)
+struct pinging {
+    struct stack_levels *levels;
+    struct samples *pings;
+};
+
+static bool ping(void *context, struct error *error)
+{
+    const struct pinging *pinging = context;
+    (void)error;
+    for (int round = 0; round < ROUNDS; round++)
+        levels_ping(pinging->levels, pinging->pings);
+    return true;
+}
+
+bool time_pings(struct layers_state *state, const struct profile *profile, struct samples *pings,
+                struct error *error)
+{
+    struct pinging *pinging = arena_allocate(&state->run->arena, 1, sizeof *pinging);
+    *pinging = (struct pinging){&state->levels, pings};
+    return interrupt_signal() ||
+           levels_work(&state->levels, &state->run->context, workload_name(profile->kind),
+                       profile->record_bytes, ping, pinging, error);
+}
+
+static bool find_ping(struct layers_state *state, struct profile *profile, struct error *error)
+{
+    struct samples *pings = arena_allocate(&state->run->arena, 1, sizeof *pings);
+    if (!time_pings(state, profile, pings, error))
+        return false;
+    if (pings->count >= LEAST_ROUNDS)
+        profile->queued.ping_ns = estimate_typical(pings->ns, pings->count).value;
+    samples_free(pings);
+    return true;
+}
+
+/* A throttle holds back the disk's own reads too, which would then take the blame. */
+static enum obstacle find_throttle(const struct stack_levels *levels, struct profile *profile)
+{
+    const struct queued_evidence *evidence = &profile->queued;
+    const enum level top = levels_top(levels);
+    const struct limit limit =
+        levels_limit(levels, false, profile->record_bytes, &profile->throttle);
+    if (limit_binds(limit, queued_level_ns(evidence, top) / evidence->depth))
+        return OBSTACLE_THROTTLED;
+    const struct round_counts counts = rounds_sum(&profile->by_level[top].counts);
+    return limit_may_bind(limit, &counts.bottom, profile->by_level[top].sum.latency.sum)
+               ? OBSTACLE_ELASTIC
+               : OBSTACLE_NONE;
+}
+
+bool measure_queued(struct layers_state *state, struct profile *profile, struct error *error)
 {
     const struct stack_levels *levels = &state->levels;
     const struct clock *clock = state->run->context.clock;
-    struct queued_evidence *evidence = &outcome->queued;
-    struct queued queued = {state, outcome, evidence, .backend = choose_backend(state)};
+    struct queued_evidence *evidence = &profile->queued;
+    struct queued queued = {state, profile, evidence, .backend = queued_backend(state)};
     uint64_t level_count = 0;
     evidence->depth = (uint32_t)number_or(state->depth, DEFAULT_DEPTH);
     for (enum level level = 0; level <= LEVEL_DISK; level++)
@@ -229,11 +280,14 @@ bool measure_queued(struct layers_state *state, struct outcome *outcome, struct 
            (evidence->rounds < LEAST_ROUNDS || clock_now(clock) < overdue_ns))
         ok = run_levels(&queued, FOR_ROUND, error);
     ok = ok && run_levels(&queued, FOR_SINGLE, error); /* one stall would tell in a single run */
-    evidence->obstacle = find_obstacle(state, outcome);
-    outcome->breakdown = infer_queued(evidence);
+    ok = ok && find_ping(state, profile, error) && split_queue(state, profile, error);
+    evidence->obstacle = find_obstacle(state, profile);
+    if (evidence->obstacle == OBSTACLE_NONE && evidence->rounds > 0)
+        evidence->obstacle = find_throttle(levels, profile);
+    profile->breakdown = infer_queued(evidence);
     const struct level_device *disk = levels_busiest(levels, LEVEL_DISK);
-    outcome->volumes[LEVEL_DISK] = disk ? disk->volume : NULL;
+    profile->volumes[LEVEL_DISK] = disk ? disk->node : NULL;
     if (disk && evidence->obstacle == OBSTACLE_ONE_LEVEL)
-        evidence->levels[LEVEL_DISK].limit = find_limit(disk->volume);
+        evidence->levels[LEVEL_DISK].limit = find_queue_limit(disk->node);
     return ok;
 }

@@ -10,6 +10,7 @@
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/engine/measure.h"
+#include "drivers/graph/slowdowns.h"
 #include "probes/layers/layers.h"
 
 #define ROUND_PAIRS_LIMIT 4000
@@ -19,8 +20,8 @@
 struct reads {
     struct layers_state *state;
     struct stack_levels *levels;
-    struct outcome *outcome;
-    struct cursor cursor, probe_cursor;
+    struct profile *profile;
+    struct address_cursor cursor, probe_cursor;
     struct random random;
     struct level_samples *sustained; /* NULL unless a cgroup limits the reads */
     struct limit limit;
@@ -54,8 +55,8 @@ static void count_copies(const struct stack_levels *levels, struct io_address ad
                          uint64_t ios[COPIES_LIMIT])
 {
     for (address.copy = 0; address.copy < address.copies; address.copy++) {
-        const struct volume *choice = levels_locate(levels, levels_bottom(levels), &address).choice;
-        ios[address.copy] = choice ? volume_counters(choice).read_ios : 0;
+        const struct node *choice = levels_locate(levels, levels_bottom(levels), &address).choice;
+        ios[address.copy] = choice ? counters_of(choice).read_ios : 0;
     }
 }
 
@@ -63,7 +64,7 @@ static void count_copies(const struct stack_levels *levels, struct io_address ad
 static bool follow_choice(struct reads *reads, struct io_address *address, struct error *error)
 {
     uint64_t before[COPIES_LIMIT] = {0}, after[COPIES_LIMIT] = {0};
-    struct reading reading;
+    struct timed_read reading;
     if (address->copies < 2)
         return true;
     count_copies(reads->levels, *address, before);
@@ -100,7 +101,7 @@ static bool same_ends(const uint8_t *a, const uint8_t *b, uint32_t length)
 static bool read_untimed(struct reads *reads, struct io_address address, struct error *error)
 {
     struct stack_levels *levels = reads->levels;
-    struct reading reading = {0};
+    struct timed_read reading = {0};
     for (uint32_t i = 0, chosen = address.copy; i < address.copies; i++) {
         address.copy = (chosen + 1 + i) % address.copies;
         if (!levels_read(levels, levels_bottom(levels), &address, &reading, error))
@@ -119,7 +120,7 @@ static bool read_pair(struct reads *reads, struct error *error)
 {
     struct stack_levels *levels = reads->levels;
     struct io_address address = cursor_next(&reads->cursor, levels);
-    struct reading readings[LEVEL_COUNT] = {0};
+    struct timed_read readings[LEVEL_COUNT] = {0};
     if (!follow_choice(reads, &address, error) || !read_untimed(reads, address, error))
         return false;
 
@@ -145,7 +146,7 @@ static bool probe_controller(struct reads *reads, struct error *error)
 {
     struct stack_levels *levels = reads->levels;
     struct io_address address = cursor_next(&reads->probe_cursor, levels);
-    struct reading first, second;
+    struct timed_read first, second;
     uint64_t ping_ns;
     address.copy = reads->cursor.copies[reads->probe_cursor.turn % RECENT_COPIES];
     struct level_route *via = &levels_locate(levels, LEVEL_RAW, &address).device->raw;
@@ -169,7 +170,7 @@ static bool probe_controller(struct reads *reads, struct error *error)
 static bool settle(struct reads *reads, struct error *error)
 {
     const struct io_address address = cursor_next(&reads->probe_cursor, reads->levels);
-    struct reading reading;
+    struct timed_read reading;
     return levels_read(reads->levels, LEVEL_RAW, &address, &reading, error);
 }
 
@@ -195,7 +196,7 @@ static bool read_round(struct reads *reads, uint64_t round_ns, struct error *err
                                      : level == bottom ? round_ns / 5
                                                        : upper_ns;
         if (levels->has[level] && !thread_stopping(levels->thread) &&
-            !sample_reads(&reads->outcome->by_level[level], levels, level, &reads->cursor,
+            !sample_reads(&reads->profile->by_level[level], levels, level, &reads->cursor,
                           duration_ns, error))
             return false;
     }
@@ -233,7 +234,9 @@ static bool read_rounds(void *context, struct error *error)
         if (!read_round(reads, share_ns / ROUNDS, error))
             return false;
     }
-    return !reads->sustained || read_sustained(reads, error);
+    struct level_reader top = {reads->levels, levels_top(reads->levels), &reads->cursor};
+    return (!reads->sustained || read_sustained(reads, error)) &&
+           split_steps(reads->state, reads->profile, level_read_next, &top, error);
 }
 
 static bool all_can_ping(const struct stack_levels *levels)
@@ -244,19 +247,29 @@ static bool all_can_ping(const struct stack_levels *levels)
     return true;
 }
 
+static void describe_way(const struct stack_levels *levels, const struct measurement *raw,
+                         struct paired_evidence *evidence)
+{
+    const struct node *disk = levels_busiest(levels, LEVEL_DISK)->node->whole;
+    evidence->processor_ns = ratio_or_zero(raw->cpu.user_ns + raw->cpu.system_ns, raw->ios);
+    if (disk->link.bytes_per_s > 0)
+        evidence->link_ns = ratio_or_zero(raw->bytes, raw->ios) / disk->link.bytes_per_s * NS_PER_S;
+    evidence->link_suspect = graph_slowdown(levels_graph(levels), COST_LINK, disk);
+}
+
 static void interpret(struct reads *reads)
 {
     struct stack_levels *levels = reads->levels;
-    struct outcome *outcome = reads->outcome;
-    const struct level_samples *top = &outcome->by_level[levels_top(levels)];
+    struct profile *profile = reads->profile;
+    const struct level_samples *top = &profile->by_level[levels_top(levels)];
     const enum level bottom = levels_bottom(levels);
     struct paired_evidence *evidence = &reads->evidence;
-    evidence->bottom = sampled_evidence(&outcome->by_level[bottom], levels, bottom);
+    evidence->bottom = sampled_evidence(&profile->by_level[bottom], levels, bottom);
     evidence->bottom.limit = reads->limit;
-    outcome->paired = bottom != LEVEL_FILE;
-    if (!outcome->paired) {
-        evidence->bottom.in_pieces = known_to_split(levels, outcome);
-        outcome->breakdown = infer_counted(&evidence->bottom);
+    profile->paired = bottom != LEVEL_FILE;
+    if (!profile->paired) {
+        evidence->bottom.in_pieces = known_to_split(levels, profile);
+        profile->breakdown = infer_counted(&evidence->bottom);
         return;
     }
     for (enum level level = LEVEL_VOLUME; level <= LEVEL_DISK; level++)
@@ -264,17 +277,18 @@ static void interpret(struct reads *reads)
     memcpy(evidence->has, levels->has, sizeof evidence->has);
     if (levels->has[LEVEL_RAW] && !all_can_ping(levels)) {
         evidence->ping.count = 0;
-        levels_note(
-            levels,
-            "The controller apart from the media: a drive refuses the command that moves no data.");
+        levels_note(levels, "the controller apart from the media",
+                    "a drive refuses the command that moves no data");
     }
+    if (levels->has[LEVEL_RAW])
+        describe_way(levels, &profile->by_level[LEVEL_RAW].sum, evidence);
     evidence->top_alone = &top->samples;
     evidence->top_counts = &top->counts;
-    evidence->bottom_alone = &outcome->by_level[bottom].samples;
+    evidence->bottom_alone = &profile->by_level[bottom].samples;
     evidence->sustained = reads->sustained ? &reads->sustained->counts : NULL;
-    outcome->pairs = evidence->paired[bottom].count;
-    outcome->mismatches = evidence->mismatches;
-    outcome->breakdown = infer_paired(evidence);
+    profile->pairs = evidence->paired[bottom].count;
+    profile->mismatches = evidence->mismatches;
+    profile->breakdown = infer_paired(evidence);
 }
 
 /* One record, over and over, so that the page cache gains no more than that. */
@@ -294,45 +308,47 @@ static bool time_from_memory(const struct layers_state *state, const struct targ
     struct measurement *measurement = must_allocate(1, sizeof *measurement);
     const bool ok = route_through(&job.route, &readwrite_backend, error) &&
                     measure(&state->run->context, &job, 1, measurement, error);
+    /* One thread does all of it, so the exact clocks miss nothing. */
+    const struct cpu_cost cpu = {cpu_cost_of(&measurement->cpu, measurement->ios).least_ns};
     if (ok && measurement->ios > 0)
         *reference = (struct reference){(double)histogram_quantile(&measurement->latency, 0.5),
-                                        measurement_cpu_ns_per_io(measurement), address->length};
+                                        address->length, cpu, NAN};
     free(measurement);
     return ok;
 }
 
-static bool time_references(struct layers_state *state, struct outcome *outcome,
+static bool time_references(struct layers_state *state, struct profile *profile,
                             struct error *error)
 {
-    struct io_address address = levels_address(&state->levels, 0, outcome->record_bytes, false);
-    if (!time_from_memory(state, state->levels.subject->target, &address, &outcome->cached, error))
+    struct io_address address = levels_address(&state->levels, 0, profile->record_bytes, false);
+    if (!time_from_memory(state, state->levels.subject->target, &address, &profile->cached, error))
         return false;
     struct error ignored; /* a machine without /dev/zero only loses the row */
     struct target *zero = target_describe("/dev/zero", &ignored);
     address.file_offset = 0;
     if (zero && zero->kind == TARGET_MEMORY && target_attach(zero, address.length, &ignored))
-        time_from_memory(state, zero, &address, &outcome->copy, &ignored);
+        time_from_memory(state, zero, &address, &profile->copy, &ignored);
     target_free(zero);
     return true;
 }
 
-bool measure_reads(struct layers_state *state, struct outcome *outcome, struct error *error)
+bool measure_reads(struct layers_state *state, struct profile *profile, struct error *error)
 {
     struct stack_levels *levels = &state->levels;
-    const uint64_t key = derive_key(state->run->seed, outcome->kind);
+    const uint64_t key = derive_key(state->run->seed, profile->kind);
     struct reads reads = {
         state,
         levels,
-        outcome,
-        cursor_start(levels, outcome->record_bytes, outcome->kind == RANDOM_READ, key),
+        profile,
+        cursor_start(levels, profile->record_bytes, profile->kind == RANDOM_READ, key),
         cursor_start(levels, levels->alignment_bytes, true, key + 1),
         .random = {key},
-        .limit = levels_limit(levels, false, outcome->record_bytes, &outcome->throttle),
+        .limit = levels_limit(levels, false, profile->record_bytes, &profile->throttle),
     };
     if (reads.limit.floor_ns > 0 && levels_bottom(levels) != LEVEL_FILE)
         reads.sustained = must_allocate(1, sizeof *reads.sustained);
-    const bool ok = levels_work(levels, &state->run->context, workload_name(outcome->kind),
-                                outcome->record_bytes, read_rounds, &reads, error);
+    const bool ok = levels_work(levels, &state->run->context, workload_name(profile->kind),
+                                profile->record_bytes, read_rounds, &reads, error);
     interpret(&reads);
     for (enum level level = 0; level < LEVEL_COUNT; level++)
         samples_free(&reads.evidence.paired[level]);
@@ -342,5 +358,5 @@ bool measure_reads(struct layers_state *state, struct outcome *outcome, struct e
     samples_free(&reads.evidence.ping);
     samples_free(&reads.evidence.first_read);
     samples_free(&reads.evidence.second_read);
-    return ok && (interrupt_signal() || time_references(state, outcome, error));
+    return ok && (interrupt_signal() || time_references(state, profile, error));
 }

@@ -4,11 +4,12 @@
 
 #include "core/base/random.h"
 #include "core/engine/channel.h"
+#include "drivers/map/address_map.h"
 #include "drivers/map/extents.h"
 #include "drivers/map/throttle.h"
-#include "drivers/map/volume.h"
+#include "drivers/target/device.h"
 #include "probes/layers/infer.h"
-#include "probes/run.h"
+#include "probes/run/run.h"
 
 #define LEVEL_DEVICES_LIMIT 128
 #define COPIES_LIMIT 16 /* mirrors or paths that are followed */
@@ -22,7 +23,10 @@ struct level_route {
 
 /* A volume or a disk of the stack, or the file behind a loop device. */
 struct level_device {
-    const struct volume *volume;
+    const struct node *node;
+    struct address_map map;
+    struct target *target; /* described; NULL if the node under /dev is missing or another's */
+    bool buffered;         /* a file that its loop device reads through the page cache */
     enum level level;
     uint32_t depth; /* the most volumes above it */
     bool lowest;    /* of the block devices on its branch */
@@ -37,7 +41,7 @@ struct stack_levels {
     bool readable[LEVEL_COUNT];
     bool has[LEVEL_COUNT]; /* readable, and the map leads there */
     struct level_route file;
-    struct volume *stack; /* NULL if no block device is under the target */
+    const struct node *stack; /* NULL if no block device is under the target */
     uint32_t volume_levels;
     enum level syncing;          /* of the highest array that is rebuilding; else LEVEL_FILE */
     double background_ios_per_s; /* of other programs, before the run */
@@ -49,7 +53,7 @@ struct stack_levels {
     uint64_t *bytes_before; /* each extent, and the end; set by levels_index */
     uint32_t alignment_bytes;
 
-    json_t *untested; /* sentences */
+    json_t *untested; /* why, by what */
 
     /* While a thread group runs. */
     struct io_thread *thread;
@@ -71,6 +75,11 @@ static inline bool device_serves(const struct level_device *device, enum level l
     return device->level == level || (device->level == LEVEL_DISK && level > device->depth);
 }
 
+static inline const struct graph *levels_graph(const struct stack_levels *levels)
+{
+    return target_graph(levels->subject->target);
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `device` is being declared
 #define EACH_DEVICE(device, levels)                                                                \
     for (struct level_device *device = (levels)->devices;                                          \
@@ -80,17 +89,19 @@ static inline bool device_serves(const struct level_device *device, enum level l
 /* stack_levels.c */
 
 /* Opens what it can, and notes why not the rest. It fails only if the target cannot be read. */
-bool levels_open(struct stack_levels *levels, const struct subject *subject,
+bool levels_open(struct stack_levels *levels, struct arena *owner, const struct subject *subject,
                  const struct backend *backend, struct error *error);
-void levels_close(struct stack_levels *levels);
 
-/* The entry of a volume of the stack that lies `depth` volumes down. */
-struct level_device *levels_device(const struct stack_levels *levels, const struct volume *volume,
+/* The entry of a device of the stack that lies `depth` volumes down. */
+struct level_device *levels_device(const struct stack_levels *levels, const struct node *node,
                                    uint32_t depth);
 
 /* Gives up this level and those under it. `why` is a clause. */
 void levels_cut(struct stack_levels *levels, enum level level, const char *why);
-void levels_note(struct stack_levels *levels, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* What goes untested, and a clause that says why. */
+void levels_note(struct stack_levels *levels, const char *what, const char *why_format, ...)
+    PRINTF_LIKE(3, 4);
 
 uint32_t levels_count(const struct stack_levels *levels, enum level level); /* of its devices */
 enum level levels_top(const struct stack_levels *levels);
@@ -102,6 +113,8 @@ bool levels_file_is_buffered(const struct stack_levels *levels);   /* by the fil
 uint64_t levels_whole_bytes(const struct stack_levels *levels);
 
 /* level_counters.c */
+
+struct device_counters counters_of(const struct node *node); /* not known for NULL */
 
 /* What all devices count between these two calls. With `at_top`, it adds to their `seen`. */
 void levels_start_count(struct stack_levels *levels);
@@ -134,26 +147,29 @@ struct io_address levels_address(const struct stack_levels *levels, uint64_t pos
                                  uint32_t record_bytes, bool on_one_disk);
 
 /* Where a request is at one level under the filesystem. */
-struct location {
+struct level_address {
     struct level_device *device; /* NULL if the map has no place for it */
     uint64_t offset, run_bytes;
     uint32_t copies;
-    uint32_t stand_ins;          /* on the way: with as many, two levels hold the same bytes */
-    const struct volume *choice; /* the last mirror or path chosen; NULL if there was none */
+    uint32_t stand_ins;        /* on the way: with as many, two levels hold the same bytes */
+    const struct node *choice; /* the last mirror or path chosen; NULL if there was none */
 };
-struct location levels_locate(const struct stack_levels *levels, enum level level,
-                              const struct io_address *address);
+struct level_address levels_locate(const struct stack_levels *levels, enum level level,
+                                   const struct io_address *address);
 
-struct reading {
+struct timed_read {
     uint64_t latency_ns;
     const uint8_t *bytes; /* until the next read of that device */
     uint32_t stand_ins;
 };
 bool levels_read(struct stack_levels *levels, enum level level, const struct io_address *address,
-                 struct reading *reading, struct error *error);
+                 struct timed_read *reading, struct error *error);
+
+/* Times a command that moves no data, at the busiest disk. Adds nothing if it takes none. */
+void levels_ping(struct stack_levels *levels, struct samples *pings);
 
 /* A stream of requests over the extents. */
-struct cursor {
+struct address_cursor {
     uint32_t record_bytes;
     bool random;
     bool on_one_disk;                     /* cut requests where a volume would */
@@ -161,9 +177,9 @@ struct cursor {
     struct permutation order;
     uint64_t next; /* an index if random, else a position */
 };
-struct cursor cursor_start(const struct stack_levels *levels, uint32_t record_bytes, bool random,
-                           uint64_t key);
-struct io_address cursor_next(struct cursor *cursor, const struct stack_levels *levels);
+struct address_cursor cursor_start(const struct stack_levels *levels, uint32_t record_bytes,
+                                   bool random, uint64_t key);
+struct io_address cursor_next(struct address_cursor *cursor, const struct stack_levels *levels);
 
 /* map_check.c */
 

@@ -4,18 +4,22 @@
 
 #include "core/base/memory.h"
 #include "core/engine/data.h"
-#include "drivers/guard.h"
+#include "drivers/graph/slowdowns.h"
+#include "drivers/guard/guard.h"
 #include "drivers/os/os.h"
 #include "probes/layers/layers.h"
 
 #define FILL_RECORD_BYTES MIB
 #define LEAST_FILL_BYTES (8 * MIB)
+#define STRIPE_ATTEMPTS 8
 
 struct writes {
     struct layers_state *state;
-    struct outcome *outcome;
-    struct cursor cursor;
+    struct profile *profile;
+    struct address_cursor cursor;
     uint64_t key;
+    uint64_t stripe_bytes; /* see stripe_to_keep */
+    struct samples pings;
     uint64_t deadline_ns, filled_bytes; /* of the fill */
 };
 
@@ -81,16 +85,52 @@ static bool truncate_scratch(const struct stack_levels *levels, uint64_t length,
                                      levels->subject->target->path);
 }
 
-static bool write_next(void *context, struct step *step, struct error *error)
+static const struct level_device *parity_array(const struct stack_levels *levels)
+{
+    EACH_DEVICE (device, levels)
+        if (node_stripe_bytes(device->node->whole))
+            return device;
+    return NULL;
+}
+
+/* A filesystem that knows nothing of the stripe gives a program no way to keep to it. */
+uint64_t stripe_to_keep(const struct stack_levels *levels)
+{
+    const struct level_device *array = parity_array(levels);
+    const struct slowdown *off = graph_slowdown(levels_graph(levels), COST_STRIPE, NULL);
+    return array && !(off && off->node->kind == NODE_FILESYSTEM)
+               ? node_stripe_bytes(array->node->whole)
+               : 0;
+}
+
+/* Skips to a whole record that starts on a stripe of the filesystem's device, if one is near. */
+static struct io_address next_address(struct writes *writes)
+{
+    const struct stack_levels *levels = &writes->state->levels;
+    const uint64_t stripe = writes->stripe_bytes;
+    struct io_address address = cursor_next(&writes->cursor, levels);
+    for (int i = 0; stripe > 0 && i < STRIPE_ATTEMPTS; i++) {
+        const uint64_t past = address.device_offset % stripe;
+        if (past == 0 && address.length == writes->cursor.record_bytes)
+            break;
+        if (past > 0)
+            writes->cursor.next +=
+                round_down(stripe - past, levels->alignment_bytes) - address.length;
+        address = cursor_next(&writes->cursor, levels);
+    }
+    return address;
+}
+
+static bool write_next(void *context, struct timed_step *step, struct error *error)
 {
     struct writes *writes = context;
     const struct stack_levels *levels = &writes->state->levels;
-    const struct io_address address = cursor_next(&writes->cursor, levels);
-    if (writes->outcome->appending && address.file_offset == levels->extents.items[0].file_offset &&
+    const struct io_address address = next_address(writes);
+    if (writes->profile->appending && address.file_offset == levels->extents.items[0].file_offset &&
         !truncate_scratch(levels, address.file_offset, error))
         return false;
     writes->key++;
-    *step = (struct step){KIND_WRITE, .bytes = address.length};
+    *step = (struct timed_step){KIND_WRITE, .bytes = address.length};
     return write_scratch(writes, address.file_offset, address.length, &step->latency_ns, error);
 }
 
@@ -113,7 +153,7 @@ static int create_flushed(const char *directory, const uint8_t *bytes, const str
     return number;
 }
 
-static bool create_next(void *context, struct step *step, struct error *error)
+static bool create_next(void *context, struct timed_step *step, struct error *error)
 {
     struct writes *writes = context;
     const struct stack_levels *levels = &writes->state->levels;
@@ -131,7 +171,7 @@ static bool create_next(void *context, struct step *step, struct error *error)
     if (number != 0)
         return fail_errno(error, number, "cannot create a small file in %s", directory);
     thread_count_io(thread, 1, sizeof bytes);
-    *step = (struct step){KIND_WRITE, end_ns - start_ns, sizeof bytes};
+    *step = (struct timed_step){KIND_WRITE, end_ns - start_ns, sizeof bytes};
     return true;
 }
 
@@ -139,38 +179,70 @@ static bool write_rounds(void *context, struct error *error)
 {
     struct writes *writes = context;
     struct stack_levels *levels = &writes->state->levels;
-    struct outcome *outcome = writes->outcome;
-    for (int round = 0; round < ROUNDS && !thread_stopping(levels->thread); round++)
-        if (!sample_round(&outcome->by_level[LEVEL_FILE], levels, LEVEL_FILE,
-                          writes->state->share_ns / ROUNDS,
-                          outcome->kind == CREATE ? create_next : write_next, writes, error))
+    struct profile *profile = writes->profile;
+    step_function *const next = profile->kind == CREATE ? create_next : write_next;
+    for (int round = 0; round < ROUNDS && !thread_stopping(levels->thread); round++) {
+        if (!sample_round(&profile->by_level[LEVEL_FILE], levels, LEVEL_FILE,
+                          writes->state->share_ns / ROUNDS, next, writes, error))
             return false;
-    return flush_scratch(levels, error);
+        levels_ping(levels, &writes->pings);
+    }
+    return split_steps(writes->state, profile, next, writes, error) && flush_scratch(levels, error);
+}
+
+/* Of a write of whole stripes, each member needs only its own part, in as few requests as it can.
+ */
+static void note_waste(const struct stack_levels *levels, uint32_t record_bytes,
+                       struct counted_evidence *evidence)
+{
+    const struct graph *graph = levels_graph(levels);
+    const struct level_device *array = parity_array(levels);
+    const struct level_device *disk = levels_busiest(levels, LEVEL_DISK);
+    if (!array || !disk ||
+        !(graph_slowdown(graph, COST_STRIPE, NULL) ||
+          graph_slowdown(graph, COST_STRIPE_CACHE, NULL)))
+        return;
+    const struct node *whole = array->node->whole;
+    const uint64_t part_bytes =
+        divide_up(record_bytes, node_stripe_bytes(whole)) * whole->queue.minimum_io_bytes;
+    const uint64_t most_bytes = disk->node->whole->queue.max_request_bytes;
+    evidence->wasteful = array->level;
+    evidence->member_requests = most_bytes ? (uint32_t)divide_up(part_bytes, most_bytes) : 1;
 }
 
 /*
  * Under -o sync an overwrite in place is still one request, only with FUA set, so counters would
  * book the mount option's cost to the device. A write that extends the file lays it open.
  */
-bool measure_writes(struct layers_state *state, struct outcome *outcome, struct error *error)
+bool measure_writes(struct layers_state *state, struct profile *profile, struct error *error)
 {
     struct stack_levels *levels = &state->levels;
-    const uint64_t key = derive_key(state->run->seed, outcome->kind);
-    outcome->appending =
-        outcome->kind == OVERWRITE && mounted_with(levels->subject->target->device, "sync");
-    if (outcome->appending)
-        levels_note(levels, "Overwrites in place: counters cannot see what -o sync adds to those, "
-                            "so the writes extended the file.");
-    struct writes writes = {state, outcome,
-                            cursor_start(levels, outcome->record_bytes, !outcome->appending, key),
+    const uint64_t key = derive_key(state->run->seed, profile->kind);
+    profile->appending =
+        profile->kind == OVERWRITE && mounted_with(levels->subject->target->device, "sync");
+    if (profile->appending)
+        levels_note(
+            levels, "overwrites in place",
+            "counters cannot see what -o sync adds to those, so the writes extended the file");
+    struct writes writes = {state, profile,
+                            cursor_start(levels, profile->record_bytes, !profile->appending, key),
                             .key = key};
-    const bool ok = levels_work(levels, &state->run->context, workload_name(outcome->kind),
-                                outcome->record_bytes, write_rounds, &writes, error);
+    if (profile->kind == SEQUENTIAL_WRITE) {
+        writes.cursor = (struct address_cursor){profile->record_bytes};
+        writes.stripe_bytes = stripe_to_keep(levels);
+    }
+    const bool ok = levels_work(levels, &state->run->context, workload_name(profile->kind),
+                                profile->record_bytes, write_rounds, &writes, error);
     struct counted_evidence evidence =
-        sampled_evidence(&outcome->by_level[LEVEL_FILE], levels, LEVEL_FILE);
+        sampled_evidence(&profile->by_level[LEVEL_FILE], levels, LEVEL_FILE);
     evidence.writing = true;
-    evidence.flushing = outcome->kind == CREATE;
-    evidence.limit = levels_limit(levels, true, outcome->record_bytes, &outcome->throttle);
-    outcome->breakdown = infer_counted(&evidence);
+    evidence.flushing = profile->kind == CREATE;
+    evidence.limit = levels_limit(levels, true, profile->record_bytes, &profile->throttle);
+    evidence.pings = &writes.pings;
+    evidence.large = profile->kind == SEQUENTIAL_WRITE;
+    if (evidence.large)
+        note_waste(levels, profile->record_bytes, &evidence);
+    profile->breakdown = infer_counted(&evidence);
+    samples_free(&writes.pings);
     return ok;
 }

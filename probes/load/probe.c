@@ -1,11 +1,10 @@
+/* The load command: its options, its plan and its run. */
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "probes/load/report.h"
-#include "probes/load_options.h"
-#include "probes/transfer/transfer.h"
+#include "probes/shared/transfer/transfer.h"
 
 #define DEFAULT_DEPTH 64
 #define WRITER_DEPTH 4
@@ -21,27 +20,12 @@ struct load_state {
     uint64_t step_ns;
 };
 
-/* p50, p99.9; and p999, as --fail-if has it. */
-static bool parse_figure(const char *figure, double *quantile)
-{
-    uint64_t parts = 0;
-    *quantile = strcmp(figure, "max") == 0 ? 1 : strcmp(figure, "median") == 0 ? 0.5 : 0;
-    if (*quantile > 0 || strcmp(figure, "mean") == 0)
-        return true;
-    if (*figure != 'p' || !parse_percent(figure + 1, &parts))
-        return false;
-    if (strspn(figure + 1, "9") == strlen(figure + 1))
-        while (parts > MILLION)
-            parts /= 10;
-    *quantile = (double)parts / MILLION;
-    return parts > 0 && parts <= MILLION;
-}
-
 static bool parse_latency(const struct option_spec *option, const char *text, void *field,
                           struct error *error)
 {
     struct latency_target *target = field;
     char typed[80];
+    target->quantile = 0;
     bool ok = text_format(typed, sizeof typed, "%s", text);
     for (char *at = typed; *at; at++)
         *at = (char)tolower((uint8_t)*at);
@@ -51,8 +35,9 @@ static bool parse_latency(const struct option_spec *option, const char *text, vo
 
     /* A bare 2 would be seconds, which every disk meets. */
     ok = ok && text_format(target->figure, sizeof target->figure, "%s", figure) &&
-         parse_figure(figure, &target->quantile) && parse_time(limit, &target->limit_ns) &&
-         target->limit_ns > 0 && isalpha((uint8_t)limit[strlen(limit) - 1]);
+         (strcmp(figure, "mean") == 0 || parse_percentile(figure, &target->quantile)) &&
+         parse_time(limit, &target->limit_ns) && target->limit_ns > 0 &&
+         isalpha((uint8_t)limit[strlen(limit) - 1]);
     return ok || fail_usage(error,
                             "--%s takes a percentile or the mean, <, and a time with its unit, in "
                             "quotes: 'p99<2ms', 'p99.9<10ms' or 'mean<500us'; not '%.80s'",
@@ -105,7 +90,7 @@ static void declare(struct run *run)
         steps * state->step_ns + (state->writes ? 2 : 1) * load_warmup_ns(state->step_ns);
     run_declare(run, "It would make up to %u measurements of %s each.", steps,
                 show_ns(state->step_ns).text);
-    const double writing = state->writes ? load_writer_steps() : load_job_steps(has_target, false);
+    const double writing = state->writes ? load_writer_steps() : load_job_steps(has_target);
     if (run->subjects[0].writes)
         run_declare(run, "It would write up to %s for each 100 MiB/s that the target can take.",
                     show(UNIT_BYTES, 100.0 * MIB * writing * (double)state->step_ns / 1e9).text);

@@ -1,9 +1,11 @@
+/* The curve of latency against load: its tables, its caveats, and the ceiling and the knee. */
 #include "probes/load/report.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/result/field.h"
+#include "core/result/verdict.h"
 
 #define TAIL_LEAST_IOS 10 /* beyond a percentile, for it to be more than luck */
 #define HELD_SHARE 0.85   /* of the ceiling, which an overloaded target must still do */
@@ -134,6 +136,15 @@ static void conclude_curve(struct result *result, const struct load_findings *fi
 {
     const double knee = load_knee_iops(findings);
     const struct shown light = show(UNIT_NS, curve_floor_ns(&findings->median));
+    if (findings->spoilt) {
+        headline_withhold(result, 0, "ceiling or knee", "the target stalled in more than %d steps",
+                          REPEATS_MOST);
+        return;
+    }
+    if (findings->repeats > 0)
+        result_conclude(result, "The target stalled in %u step%s, which %s measured again.",
+                        findings->repeats, plural(findings->repeats),
+                        findings->repeats > 1 ? "were" : "was");
     result_conclude(result, "The ceiling is %s IOPS, at depth %.0f.",
                     show(UNIT_PER_S, findings->ceiling_iops).text, findings->ceiling_depth);
     if (!findings->curve_done)
@@ -151,11 +162,20 @@ static void conclude_curve(struct result *result, const struct load_findings *fi
                         light.text);
 }
 
+/* A rate can be measured between stalls, but no latency can be promised across them. */
+static double within_target_iops(struct result *result, const struct load_setup *setup,
+                                 const struct load_findings *findings)
+{
+    if (findings->repeats == 0)
+        return load_within_target_iops(findings, &setup->target);
+    headline_withhold(result, 0, "rate within the latency target", "the target stalled");
+    return NAN;
+}
+
 static void conclude_target(struct result *result, const struct load_setup *setup,
-                            const struct load_findings *findings)
+                            const struct load_findings *findings, double iops)
 {
     const struct latency_target *target = &setup->target;
-    const double iops = load_within_target_iops(findings, target);
     const struct shown limit = show_ns(target->limit_ns);
     if (iops == 0)
         result_conclude(result, "No load meets %s < %s: even at %s IOPS it is %s.", target->figure,
@@ -167,10 +187,11 @@ static void conclude_target(struct result *result, const struct load_setup *setu
                     show(UNIT_PER_S, iops).text, setup->writer ? ", with no writer" : "");
     const double tail = iops * (double)setup->step_ns / 1e9 * (1 - target->quantile);
     if (tail < TAIL_LEAST_IOS && target->quantile < 1)
-        result_warn(result, "noisy",
-                    "at that load a step has too few requests to be sure of its %s; --time %.0fs "
-                    "would give enough",
-                    target->figure, ceil((double)setup->step_ns / 1e9 * TAIL_LEAST_IOS / tail));
+        result_warn_about(
+            result, 0, "noisy",
+            "at that load a step has too few requests to be sure of its %s; --time %.0fs "
+            "would give enough",
+            target->figure, ceil((double)setup->step_ns / 1e9 * TAIL_LEAST_IOS / tail));
 }
 
 /* At the lightest load, where the reads are least in their own way. */
@@ -196,10 +217,11 @@ static void warn_if_steps_are_short(struct result *result, const struct load_set
 {
     const double lightest_iops = findings->count ? findings->points[0].offered_iops : INFINITY;
     if (round(lightest_iops * (double)setup->step_ns / 1e9) < STEP_LEAST_IOS)
-        result_warn(result, "noisy",
-                    "the lightest step has under %d requests, so its figures are mostly luck; "
-                    "--time %.0fs would give enough",
-                    STEP_LEAST_IOS, ceil(STEP_LEAST_IOS / lightest_iops));
+        result_warn_about(
+            result, 0, "noisy",
+            "the lightest step has under %d requests, so its figures are mostly luck; "
+            "--time %.0fs would give enough",
+            STEP_LEAST_IOS, ceil(STEP_LEAST_IOS / lightest_iops));
 }
 
 /* One step can fall behind by a single stall. */
@@ -215,11 +237,11 @@ static void warn_if_ceiling_sank(struct result *result, const struct load_findin
         count++;
     }
     if (count > 1)
-        result_warn(result, "shifted",
-                    "the ceiling did not hold: of %s IOPS offered later, only %s were done. It may "
-                    "have been a burst, which strata sustain shows",
-                    show(UNIT_PER_S, heaviest->offered_iops).text,
-                    show(UNIT_PER_S, heaviest->iops).text);
+        result_warn_about(
+            result, 0, "shifted",
+            "the ceiling did not hold: of %s IOPS offered later, only %s were done. It may "
+            "have been a burst, which strata sustain shows",
+            show(UNIT_PER_S, heaviest->offered_iops).text, show(UNIT_PER_S, heaviest->iops).text);
 }
 
 /* The points are in order of load. */
@@ -231,13 +253,13 @@ static void warn_if_disturbed(struct result *result, const struct load_point *fi
         if (at->ios < STEP_LEAST_IOS)
             continue;
         if (worst && worst->mean_ns > DISTURBED_RATIO * at->mean_ns) {
-            result_warn(result, "disturbed",
-                        "the mean latency was %s at %s IOPS, but only %s at %s. The target or the "
-                        "machine stalled in the lighter step, so the curve is uncertain: run it "
-                        "again, with a longer --time",
-                        show(UNIT_NS, worst->mean_ns).text,
-                        show(UNIT_PER_S, worst->offered_iops).text, show(UNIT_NS, at->mean_ns).text,
-                        show(UNIT_PER_S, at->offered_iops).text);
+            result_warn_about(
+                result, 0, "disturbed",
+                "the mean latency was %s at %s IOPS, but only %s at %s. The target or the "
+                "machine stalled in the lighter step, so the curve is uncertain: run it "
+                "again, with a longer --time",
+                show(UNIT_NS, worst->mean_ns).text, show(UNIT_PER_S, worst->offered_iops).text,
+                show(UNIT_NS, at->mean_ns).text, show(UNIT_PER_S, at->offered_iops).text);
             return;
         }
         worst = worst && worst->mean_ns > at->mean_ns ? worst : at;
@@ -256,19 +278,23 @@ void report_load(struct result *result, const struct load_setup *setup,
         beside++;
     json_t *saved =
         FIELDS_SAVE(result_part(result, "findings"),
-                    field_number("ceiling_iops", NULL, UNIT_PER_S, findings.ceiling_iops),
+                    field_number("ceiling_iops", NULL, UNIT_PER_S,
+                                 findings.spoilt ? NAN : findings.ceiling_iops),
                     field_number("knee_iops", NULL, UNIT_PER_S, load_knee_iops(&findings)));
+    const double within_iops =
+        setup->target.limit_ns ? within_target_iops(result, setup, &findings) : NAN;
     if (setup->target.limit_ns)
-        json_put(saved, "within_latency_iops",
-                 json_decimal(load_within_target_iops(&findings, &setup->target)));
+        json_put(saved, "within_latency_iops", json_decimal(within_iops));
     if (findings.write_ceiling_bytes_per_s > 0)
         json_put(saved, "write_ceiling_bytes_per_s",
                  json_decimal(findings.write_ceiling_bytes_per_s));
     list_points(result, setup, &findings);
     if (findings.count > 0)
         chart_curve(result, &findings);
+    if (findings.flags & QUALITY_CACHED)
+        result_conclude(result, "Some or all of this is the speed of memory, and not of a disk.");
     conclude_curve(result, &findings);
-    conclude_target(result, setup, &findings);
+    conclude_target(result, setup, &findings, within_iops);
     if (beside < end) {
         draw_matrix(result, &findings, beside);
         conclude_writer(result, &findings, beside);
@@ -276,6 +302,4 @@ void report_load(struct result *result, const struct load_setup *setup,
     warn_if_ceiling_sank(result, &findings);
     warn_if_steps_are_short(result, setup, &findings);
     warn_if_disturbed(result, findings.points, beside);
-    if (findings.flags & QUALITY_CACHED)
-        result_conclude(result, "Some or all of this is the speed of memory, and not of a disk.");
 }

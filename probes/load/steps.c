@@ -1,13 +1,21 @@
+/* Measuring the ceiling and the steps below it, and again where a stall spoils one. */
 #include "probes/load/steps.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
+#include "core/engine/timeline.h"
+#include "core/result/events.h"
 
 #define KNEE_FACTOR 2
 #define BEHIND_SHARE 0.05 /* of a step: a backlog so long is one that the target cannot clear */
+
+/* A stall spoils a step if it is this long, and so many requests were to end meanwhile. */
+#define STALL_SHARE 0.05
+#define STALL_LEAST_NS (250 * NS_PER_MS)
+#define STALL_LEAST_IOS 8
+#define STALLED_RATE_SHARE 0.2 /* a timeline spreads the stalled requests over their wait */
 
 /* A step that falls behind is a finding here, and no flaw. */
 #define STEP_FLAGS (QUALITY_CACHED | QUALITY_BUSY)
@@ -26,6 +34,7 @@ struct stepper {
     struct job jobs[2];
     struct measurement measured[2];
     uint64_t steps;
+    bool writing;
     char name[64];
 };
 
@@ -45,10 +54,10 @@ static double sum_of(const double *shares, size_t count)
     return sample_mean(shares, count) * (double)count;
 }
 
-double load_job_steps(bool has_target, bool has_writer)
+double load_job_steps(bool has_target)
 {
-    return 1.2 + sum_of(curve_loads, CURVE_STEPS) + (has_target ? SEARCH_STEPS : 0) +
-           (has_writer ? WRITER_RATES * sum_of(loads_beside_writer, LOADS_BESIDE_WRITER) : 0);
+    return 1.2 * (1 + REPEATS_MOST) + sum_of(curve_loads, CURVE_STEPS) +
+           (has_target ? SEARCH_STEPS : 0);
 }
 
 double load_writer_steps(void)
@@ -56,33 +65,80 @@ double load_writer_steps(void)
     return 1.2 + LOADS_BESIDE_WRITER * sum_of(writer_rates, WRITER_RATES);
 }
 
-/* Each step has places of its own, lest it read what the last left in a cache. */
 static struct workload *prepare_job(struct stepper *stepper, size_t index, const struct job *job,
                                     const char *name)
 {
     stepper->jobs[index] = *job;
     struct workload *workload = &stepper->jobs[index].workload;
     workload->name = name;
-    workload->salt = 2 * stepper->steps + index;
     workload->stop = (struct stop_rule){.time_ns = stepper->setup->step_ns};
     return workload;
 }
 
-/* False also after an interrupt: a step that was cut short is no point of the curve. */
+/* The longest stretch in which next to nothing ended. */
+static uint64_t longest_lull_ns(const struct measurement *m)
+{
+    uint64_t longest_ns = 0, lull_ns = 0;
+    for (size_t i = 0; i < m->timeline_count - (m->timeline_count && m->flush_ns); i++) {
+        const bool lull = slice_iops(m->timeline[i]) < STALLED_RATE_SHARE * measurement_iops(m);
+        lull_ns = lull ? lull_ns + m->timeline[i].elapsed_ns : 0;
+        longest_ns = max_u64(longest_ns, lull_ns);
+    }
+    return longest_ns;
+}
+
+/* Under a pace, a lull in which no request waited is one of arrivals. */
+static bool has_stalled(const struct measurement *m, uint64_t step_ns)
+{
+    const double stall_ns = (double)min_u64(
+        longest_lull_ns(m), is_paced(&m->workload.pacing) ? m->latency.max : UINT64_MAX);
+    const double usual_iops =
+        fmax(m->workload.pacing.requests_per_s,
+             (double)m->ios * 1e9 / fmax(1, (double)m->elapsed_ns - stall_ns));
+    return stall_ns >= fmax(STALL_LEAST_NS, STALL_SHARE * (double)step_ns) &&
+           stall_ns / 1e9 * usual_iops >= STALL_LEAST_IOS;
+}
+
+static uint64_t interruptions(const struct result *result)
+{
+    const struct event_totals events = events_total(result, 0);
+    return events.counts[EVENT_STALL] + events.counts[EVENT_TIMEOUT] + events.counts[EVENT_RESET];
+}
+
+/*
+ * False also after an interrupt: a step that was cut short is no point of the curve. Once the curve
+ * and the search are done, stalls are what the writer's steps are there to show.
+ */
 static bool run_step(struct stepper *stepper, size_t count, uint32_t flags)
 {
     const struct load_setup *setup = stepper->setup;
-    const bool ok =
-        setup->measure(setup->context, stepper->jobs, count, stepper->measured, stepper->error);
-    stepper->steps++;
-    for (size_t i = 0; i < count; i++) {
-        const struct route *route = &stepper->jobs[i].route;
-        const uint32_t raised = flags & quality_flags_of(&stepper->measured[i], route);
-        stepper->findings->flags |= raised;
-        if (stepper->measured[i].ios > 0)
-            record_measurement(stepper->result, &stepper->measured[i], route, raised);
+    struct load_findings *findings = stepper->findings;
+    for (;; findings->repeats++) {
+        const uint64_t before = interruptions(stepper->result);
+        for (size_t i = 0; i < count; i++) /* lest it read what the last step left in a cache */
+            stepper->jobs[i].workload.salt = 2 * stepper->steps + i;
+        const bool ok = setup->measure(setup->context, stepper->jobs, count, stepper->measured,
+                                       stepper->error) &&
+                        !interrupt_signal();
+        const bool stalled = ok && !stepper->writing &&
+                             (interruptions(stepper->result) > before ||
+                              has_stalled(stepper->measured, setup->step_ns));
+        const bool again = stalled && findings->repeats < REPEATS_MOST;
+        stepper->steps++;
+        findings->spoilt |= stalled && !again;
+        if (again)
+            stepper->measured->name = "stalled step";
+        for (size_t i = 0; i < count; i++) {
+            const struct route *route = &stepper->jobs[i].route;
+            const uint32_t raised =
+                again ? 0 : flags & quality_flags_of(&stepper->measured[i], route);
+            findings->flags |= raised;
+            if (stepper->measured[i].ios > 0)
+                record_measurement(stepper->result, &stepper->measured[i], route, raised);
+        }
+        if (!again)
+            return ok;
     }
-    return ok && !interrupt_signal();
 }
 
 static bool run_flat_out(struct stepper *stepper, const struct job *job, const char *name)
@@ -219,6 +275,7 @@ static bool search_target(struct stepper *stepper)
 static bool measure_beside_writer(struct stepper *stepper)
 {
     struct load_findings *findings = stepper->findings;
+    stepper->writing = true;
     if (!run_flat_out(stepper, stepper->setup->writer, "writer's ceiling"))
         return false;
     const double ceiling = measurement_bytes_per_s(&stepper->measured[0]);
@@ -236,7 +293,7 @@ static bool measure_beside_writer(struct stepper *stepper)
 bool load_measure(const struct load_setup *setup, struct load_findings *findings,
                   struct result *result, struct error *error)
 {
-    struct stepper *stepper = must_allocate(1, sizeof *stepper);
+    struct stepper *stepper = arena_allocate(&result->arena, 1, sizeof *stepper);
     stepper->setup = setup;
     stepper->findings = findings;
     stepper->result = result;
@@ -245,13 +302,12 @@ bool load_measure(const struct load_setup *setup, struct load_findings *findings
     const bool done = measure_curve(stepper) &&
                       (!setup->target.limit_ns || search_target(stepper)) &&
                       (!setup->writer || measure_beside_writer(stepper));
-    free(stepper);
     return done || error->status == STATUS_OK;
 }
 
 double load_knee_iops(const struct load_findings *findings)
 {
-    if (!findings->curve_done)
+    if (!findings->curve_done || findings->spoilt)
         return NAN;
     const struct crossing crossing =
         curve_crossing(&findings->median, KNEE_FACTOR * curve_floor_ns(&findings->median));

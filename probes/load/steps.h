@@ -8,6 +8,7 @@
 #define CURVE_STEPS 10
 #define SEARCH_STEPS 12   /* for a latency target */
 #define STEP_LEAST_IOS 20 /* for its figures to mean something */
+#define REPEATS_MOST 3    /* of steps that stalled, in all */
 #define WRITER_RATES 3
 #define LOADS_BESIDE_WRITER 4
 #define LOAD_POINTS_MAX (CURVE_STEPS + SEARCH_STEPS + WRITER_RATES * LOADS_BESIDE_WRITER)
@@ -49,6 +50,8 @@ struct load_findings {
     size_t count;
     struct load_point points[LOAD_POINTS_MAX];
     bool curve_done, search_done;
+    uint32_t repeats;
+    bool spoilt;    /* a step stalled when no repeat was left */
     uint32_t flags; /* of all measurements together */
 
     /* Without a writer. */
@@ -60,7 +63,7 @@ uint32_t load_step_count(bool has_target, bool has_writer);
 uint64_t load_warmup_ns(uint64_t step_ns);
 
 /* In steps' worth of the ceiling: how much the job, and the writer, would move. */
-double load_job_steps(bool has_target, bool has_writer);
+double load_job_steps(bool has_target);
 double load_writer_steps(void);
 
 /* Adds the measurements to the result, and fills `findings`, which start from {0}. */

@@ -1,10 +1,11 @@
+/* Reading a range back after a cut, and judging each record by what was acknowledged. */
 #include "probes/powercut/check.h"
 
 #include <stdlib.h>
 
 #include "core/base/memory.h"
-#include "probes/exercise/inspect.h"
-#include "probes/exercise/narrow.h"
+#include "probes/shared/exercise/inspect.h"
+#include "probes/shared/exercise/narrow.h"
 
 /* What the sectors of a record hold, against its last acknowledged write. */
 enum {
@@ -33,7 +34,7 @@ static uint64_t last_acknowledged(const struct cut_check *check, uint64_t first_
     return first_write + round_down(check->acknowledged - first_write, check->sequence.records);
 }
 
-static bool is_write_of(const struct sequence *sequence, uint64_t first_write, uint64_t write)
+static bool is_write_of(const struct cut_sequence *sequence, uint64_t first_write, uint64_t write)
 {
     return write == 0 || (write >= first_write && (write - first_write) % sequence->records == 0);
 }
@@ -41,15 +42,20 @@ static bool is_write_of(const struct sequence *sequence, uint64_t first_write, u
 struct sight {
     uint32_t holds;
     uint64_t newest, later_run;
+    bool stop_mark;
 };
 
 /* Of a sector that is not the acknowledged one. */
-static void judge_sector(const struct cut_check *check, const struct reading *sector,
+static void judge_sector(const struct cut_check *check, const struct read_data *sector,
                          uint64_t first_write, struct sight *sight)
 {
     struct damage damage = diagnose(sector);
     const uint64_t write = damage.found.generation - STAMP_STRESS_BASE;
     const bool own = damage.kind == DAMAGE_STALE && damage.found.run == check->sequence.run;
+    if (own && stamp_equal(damage.found, sequence_stop_mark(&check->sequence))) {
+        sight->stop_mark = true;
+        return;
+    }
     if (own && is_write_of(&check->sequence, first_write, write)) {
         sight->newest = max_u64(sight->newest, write);
         sight->holds |= write > check->acknowledged ? HOLDS_NEWER : HOLDS_OLDER;
@@ -79,12 +85,13 @@ static void judge_record(struct pass *pass, uint64_t record, const uint8_t *data
         sight.holds |= matching > 0 ? HOLDS_ACKNOWLEDGED : 0U;
         at += matching;
         if (at < length)
-            judge_sector(check, &(struct reading){data + at, offset + at, length - at, expected},
+            judge_sector(check, &(struct read_data){data + at, offset + at, length - at, expected},
                          first_write, &sight);
     }
     pthread_mutex_lock(&check->exercise->lock);
     pass->holds[record] |= (uint8_t)sight.holds;
     pass->newest = max_u64(pass->newest, sight.newest);
+    check->stop_marked |= sight.stop_mark;
     check->later_run = max_u64(check->later_run, sight.later_run);
     pthread_mutex_unlock(&check->exercise->lock);
 }
@@ -94,7 +101,7 @@ static size_t judge_span(void *context, struct worker *worker, const uint8_t *da
 {
     (void)worker;
     struct pass *pass = context;
-    const struct sequence *sequence = &pass->check->sequence;
+    const struct cut_sequence *sequence = &pass->check->sequence;
     for (size_t at = 0, piece; at < length; at += piece) {
         const uint64_t within = offset + at - sequence->offset;
         piece =
@@ -158,7 +165,7 @@ static double fraction_read(void *context, const struct progress *progress)
 
 static void mark_unreadable(const struct pass *pass)
 {
-    const struct sequence *sequence = &pass->check->sequence;
+    const struct cut_sequence *sequence = &pass->check->sequence;
     const struct ledger *ledger = &pass->check->exercise->ledger;
     for (const struct damage *at = ledger->ranges; at < ledger->ranges + ledger->count; at++) {
         if (at->kind != DAMAGE_UNREADABLE || at->reread == REREAD_GOOD)
@@ -176,7 +183,7 @@ static void mark_unreadable(const struct pass *pass)
 static enum cell_state count_record(const struct pass *pass, uint64_t record, uint32_t holds)
 {
     struct cut_check *check = pass->check;
-    const struct sequence *sequence = &check->sequence;
+    const struct cut_sequence *sequence = &check->sequence;
     struct cut_losses *losses = &check->losses;
     const uint64_t first_write = sequence_first_write(sequence, record);
     const uint64_t last = last_acknowledged(check, first_write);
@@ -225,13 +232,13 @@ static bool read_range(struct cut_check *check, const struct exercise_setup *set
     struct pass pass = {.check = check,
                         .cursor = check->sequence.offset,
                         .holds = must_allocate((size_t)check->sequence.records, 1)};
-    const struct stage stage = {.activity = "checking",
-                                .load = LOAD_READ,
-                                .context = &pass,
-                                .prepare = next_read,
-                                .accept = accept_read,
-                                .follow_up = follow_failure,
-                                .fraction = fraction_read};
+    const struct exercise_stage stage = {.activity = "checking",
+                                         .load = LOAD_READ,
+                                         .context = &pass,
+                                         .prepare = next_read,
+                                         .accept = accept_read,
+                                         .follow_up = follow_failure,
+                                         .fraction = fraction_read};
     exercise_free(check->exercise);
     check->exercise = exercise_create(setup);
     const bool ok = stage_run(check->exercise, &stage, measurement, error);

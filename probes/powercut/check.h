@@ -2,8 +2,8 @@
 #ifndef STRATA_PROBES_POWERCUT_CHECK_H
 #define STRATA_PROBES_POWERCUT_CHECK_H
 
-#include "probes/exercise/exercise.h"
 #include "probes/powercut/sequence.h"
+#include "probes/shared/exercise/exercise.h"
 
 #define CHECK_CELLS 256
 
@@ -24,12 +24,13 @@ struct cut_losses {
 };
 
 struct cut_check {
-    struct sequence sequence;
+    struct cut_sequence sequence;
     uint64_t acknowledged; /* by the journal; raised to what the target itself proves */
 
     struct exercise *exercise; /* with the damage; the caller frees it */
     struct cut_losses losses;
     bool complete;
+    bool stop_marked;   /* see sequence_stop_mark */
     bool any_own;       /* some sector carries a stamp of this run */
     uint64_t later_run; /* whose stamps were seen, or 0 */
 };

@@ -1,3 +1,4 @@
+/* Writing and reading the journal's lines. */
 #include "probes/powercut/journal.h"
 
 #include <ctype.h>
@@ -10,6 +11,7 @@
 #include "core/engine/workload.h"
 
 #define LINE_BYTES 512
+#define CHECKED "checked"
 #define WORDS_MAX 32
 #define SUM_FORMAT "%08" PRIx32
 #define NUMBER_LIMIT (UINT64_C(1) << 62)
@@ -70,7 +72,7 @@ void journal_set_serial(struct journal_header *header, const char *serial)
 
 void journal_add_header(struct text *text, const struct journal_header *header)
 {
-    const struct sequence *sequence = &header->sequence;
+    const struct cut_sequence *sequence = &header->sequence;
     const size_t start = text->length;
     text_add(text,
              JOURNAL_NAME " %d run %" PRIu64 " seed %" PRIu64 " offset %" PRIu64 " records %" PRIu64
@@ -86,6 +88,13 @@ void journal_add_entry(struct text *text, uint64_t run, struct journal_entry ent
     const size_t start = text->length;
     text_add(text, "%s %" PRIu64 " elapsed_ms %" PRIu64, entry_names[entry.kind], entry.writes,
              entry.elapsed_ms);
+    end_line(text, start, run);
+}
+
+void journal_add_checked(struct text *text, uint64_t run)
+{
+    const size_t start = text->length;
+    text_add(text, CHECKED);
     end_line(text, start, run);
 }
 
@@ -105,7 +114,7 @@ static bool number_of(const struct words *words, const char *key, uint64_t *numb
 
 static bool is_possible(const struct journal_header *header)
 {
-    const struct sequence *sequence = &header->sequence;
+    const struct cut_sequence *sequence = &header->sequence;
     return header->size_bytes <= NUMBER_LIMIT && sequence->offset < header->size_bytes &&
            sequence->record_bytes > 0 && sequence->record_bytes <= RECORD_LIMIT_BYTES &&
            (sequence->offset | sequence->record_bytes) % DATA_SECTOR_BYTES == 0 &&
@@ -115,7 +124,7 @@ static bool is_possible(const struct journal_header *header)
 
 static bool parse_header(const struct words *words, struct journal_header *header)
 {
-    struct sequence *sequence = &header->sequence;
+    struct cut_sequence *sequence = &header->sequence;
     journal_set_serial(header, value_of(words, "serial"));
     sequence->fua = strcmp(value_of(words, "fua"), "1") == 0;
     return number_of(words, "run", &sequence->run) && is_intact(words, sequence->run) &&
@@ -174,6 +183,8 @@ bool journal_parse(const char *text, size_t length, const char *path, struct jou
         split(text + at, end - at, &words);
         if (words.count > 0 && strcmp(words.at[0], JOURNAL_NAME) == 0)
             state = take_header(&words, journal);
+        else if (words.count == 2 && strcmp(words.at[0], CHECKED) == 0)
+            journal->checked |= is_intact(&words, journal->header.sequence.run);
         else if (words.count > 0 && state == HEADER_READ && !take_entry(&words, journal))
             journal->skipped_lines += newline != NULL;
         at = end + 1;

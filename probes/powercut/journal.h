@@ -1,5 +1,5 @@
 /*
- * The journal's text, a stored format: see docs/qualify.md. Each line has a checksum and says all
+ * The journal's text, a stored format: see docs/reference.md. Each line has a checksum and says all
  * that was acknowledged so far, so losing or skipping any but the first can only make it claim
  * less.
  */
@@ -7,14 +7,15 @@
 #define STRATA_PROBES_POWERCUT_JOURNAL_H
 
 #include "core/base/text.h"
-#include "drivers/identity.h"
+#include "drivers/graph/graph.h"
 #include "probes/powercut/sequence.h"
 
 #define JOURNAL_VERSION 1
+#define JOURNAL_LIMIT_BYTES (256 * MIB)
 #define JOURNAL_NAME "strata-powercut"
 
 struct journal_header {
-    struct sequence sequence;
+    struct cut_sequence sequence;
     uint64_t size_bytes;       /* of the target */
     char serial[SERIAL_BYTES]; /* as journal_set_serial leaves it */
 };
@@ -36,11 +37,13 @@ struct journal {
     size_t count;
     struct journal_entry *entries; /* ascending */
     uint64_t skipped_lines;        /* but for a last one that was cut short */
+    bool checked;                  /* a check has been made by it */
 };
 
 void journal_set_serial(struct journal_header *header, const char *serial);
 void journal_add_header(struct text *text, const struct journal_header *header);
 void journal_add_entry(struct text *text, uint64_t run, struct journal_entry entry);
+void journal_add_checked(struct text *text, uint64_t run);
 
 /* Of several runs in one text, the last is read. `path` is for messages. Free it either way. */
 bool journal_parse(const char *text, size_t length, const char *path, struct journal *journal,

@@ -1,3 +1,4 @@
+/* Checks the place of a journal against the target and what is there, and creates it. */
 #include "probes/powercut/journal_file.h"
 
 #include <errno.h>
@@ -5,14 +6,16 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "core/base/file.h"
-#include "core/base/memory.h"
+#include "core/base/file_use.h"
+#include "core/base/output.h"
+#include "core/base/units.h"
 #include "drivers/driver.h"
-#include "drivers/guard.h"
+#include "drivers/guard/guard.h"
 #include "drivers/os/os.h"
-#include "probes/powercut/journal.h"
 
 #define CURE "Put it on another disk, or send it to another host with --journal - and a pipe"
 
@@ -24,54 +27,28 @@ bool journal_is_stdout(const char *path)
             file_same(&named, &standard));
 }
 
-/* The disks under a target, and those that hold the files behind its loop devices. */
-static void list_disks(const struct target *target, struct lower_devices *disks)
-{
-    const struct lower_devices *lower = &target->device->lower;
-    for (size_t i = 0; i < lower->count; i++)
-        lower_devices_add(disks, lower->at[i].sysfs);
-    for (size_t i = 0; i < disks->count; i++) {
-        char file[PATH_MAX];
-        struct error unheeded;
-        if (!sysfs_text(disks->at[i].disk_sysfs, "loop/backing_file", file, sizeof file))
-            continue;
-        struct target *behind = target_describe(file, &unheeded);
-        for (size_t j = 0; behind && j < behind->device->lower.count; j++)
-            lower_devices_add(disks, behind->device->lower.at[j].sysfs);
-        target_free(behind);
-    }
-}
-
 /* Two paths to a disk, and two namespaces of an NVMe drive, have one serial number. */
-static bool is_one_disk(const char *a, const char *b)
+static bool is_one_disk(const struct node *a, const struct node *b)
 {
-    char serials[2][SERIAL_BYTES] = {"", ""};
-    disk_read_serial(a, serials[0], SERIAL_BYTES);
-    disk_read_serial(b, serials[1], SERIAL_BYTES);
-    return strcmp(a, b) == 0 || (*serials[0] && strcmp(serials[0], serials[1]) == 0);
+    return (*a->sysfs && strcmp(a->sysfs, b->sysfs) == 0) ||
+           (*a->serial && strcmp(a->serial, b->serial) == 0);
 }
 
-static bool is_on_one_adapter(const char *a, const char *b)
+static bool is_on_one_adapter(const struct node *a, const struct node *b)
 {
-    const char *host = strstr(a, "/host"), *end = host ? strchr(host + 1, '/') : NULL;
-    return end && strncmp(a, b, (size_t)(end + 1 - a)) == 0;
+    return *a->controller.host && strcmp(a->controller.host, b->controller.host) == 0;
 }
 
-/* Names the last, and so the lowest, of the journal's disks that pairs with one of the target's. */
-static bool find_pair(const struct target *journal, const struct target *target,
-                      bool (*pairs)(const char *a, const char *b), char name[NAME_MAX])
+/* The name of a device under the journal, a disk if there is one, that pairs with the target's. */
+static const char *find_pair(const struct target *journal, const struct target *target,
+                             bool (*pairs)(const struct node *a, const struct node *b))
 {
-    struct lower_devices ours = {0}, theirs = {0};
-    list_disks(journal, &ours);
-    list_disks(target, &theirs);
-    name[0] = '\0';
-    for (size_t i = 0; i < ours.count; i++)
-        for (size_t j = 0; j < theirs.count; j++)
-            if (pairs(ours.at[i].disk_sysfs, theirs.at[j].disk_sysfs))
-                text_format(name, NAME_MAX, "%s", sysfs_name(ours.at[i].disk_sysfs));
-    lower_devices_free(&ours);
-    lower_devices_free(&theirs);
-    return *name;
+    const struct node *found = NULL;
+    EACH_NODE (ours, target_graph(journal)->nodes)
+        EACH_NODE (theirs, target_graph(target)->nodes)
+            if ((!found || ours->kind == NODE_DISK) && pairs(ours->whole, theirs->whole))
+                found = ours->whole;
+    return found ? found->name : "";
 }
 
 static bool is_in_memory(const struct device *device)
@@ -84,26 +61,25 @@ static bool judge_place(struct run *run, const struct target *place, const char 
                         struct error *error)
 {
     const struct target *target = run->subjects[0].target;
-    char disk[NAME_MAX];
+    const char *disk = find_pair(place, target, is_one_disk);
     if (is_in_memory(place->device)) {
         result_warn(&run->result, "journal",
                     "%s is in memory, and survives only if this machine keeps its power", path);
         return true;
     }
-    if (find_pair(place, target, is_one_disk, disk) ||
-        (target->kind == TARGET_FILE &&
-         target->device->identity.st_dev == place->device->identity.st_dev))
+    if (*disk || (target->kind == TARGET_FILE &&
+                  target->device->identity.st_dev == place->device->identity.st_dev))
         return fail(error, STATUS_REFUSED, "journal",
                     "the journal %s is on the same disk as %s%s%s%s, so it would forget just what "
                     "the target forgets. Nothing was written. " CURE,
                     path, target->path, *disk ? " (" : "", disk, *disk ? ")" : "");
-    if (strcmp(target->device->driver->name, "raid") == 0 &&
-        find_pair(place, target, is_on_one_adapter, disk))
+    disk = find_pair(place, target, is_on_one_adapter);
+    if (strcmp(target->device->driver->name, "raid") == 0 && *disk)
         result_warn(&run->result, "journal",
                     "%s is on %s, behind the card under test: if its cache is lost, the journal's "
                     "end goes too and may hide that. " CURE,
                     path, disk);
-    else if (place->device->lower.count == 0 || target->device->lower.count == 0)
+    else if (target_graph(place)->devices.count == 0 || target_graph(target)->devices.count == 0)
         result_warn(&run->result, "journal",
                     "the system does not tell whether %s and %s share a disk; they must not", path,
                     target->path);
@@ -115,7 +91,9 @@ static bool check_place(struct run *run, const char *path, struct error *error)
     const bool standard = journal_is_stdout(path);
     char file[PATH_MAX];
     struct stat identity;
-    text_format(file, sizeof file, "%s", standard ? "/dev/fd/1" : path);
+    file_follow_links(path, file);
+    if (standard)
+        text_format(file, sizeof file, "/dev/fd/1");
     const bool exists = (standard ? fstat(STDOUT_FILENO, &identity) : stat(path, &identity)) == 0;
     if (exists && !S_ISREG(identity.st_mode))
         return true;
@@ -125,42 +103,46 @@ static bool check_place(struct run *run, const char *path, struct error *error)
     return ok;
 }
 
-static bool check_content(const char *path, struct error *error)
+static bool awaits_check(const char *path)
 {
-    struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0)
-        return true;
-    char start[sizeof JOURNAL_NAME] = "";
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t length = descriptor < 0 ? -1 : read(descriptor, start, sizeof start - 1);
-    if (descriptor >= 0)
-        close(descriptor);
-    return (length > 0 && memcmp(start, JOURNAL_NAME, (size_t)length) == 0) ||
-           fail(error, STATUS_REFUSED, "output",
-                "%s exists and is no journal. Nothing was written; name another file", path);
+    struct text text = {0};
+    struct journal journal = {0};
+    struct error ignored;
+    const bool awaits = output_would_replace(path) &&
+                        file_read_own(path, JOURNAL_LIMIT_BYTES, &text, &ignored) &&
+                        journal_parse(text_string(&text), text.length, path, &journal, &ignored) &&
+                        !journal.checked && journal.count > 0 &&
+                        journal.entries[journal.count - 1].kind != ENTRY_STOPPED;
+    journal_free(&journal);
+    text_free(&text);
+    return awaits;
 }
 
-static bool check_apart(const struct settings *settings, const char *path, struct error *error)
+/* After a cut, the guard's advice to add --destroy would wipe out what is to be checked. */
+static bool check_not_forgotten(const struct run *run, const char *path, struct error *error)
 {
-    const char *const outputs[] = {settings->output_path, settings->html_path, settings->csv_path,
-                                   settings->stream_path, settings->log_path};
-    struct stat journal, output;
-    for (size_t i = 0; i < COUNT_OF(outputs); i++)
-        if (outputs[i] && (journal_is_stdout(path)
-                               ? strcmp(outputs[i], "-") != 0 && journal_is_stdout(outputs[i])
-                               : stat(path, &journal) == 0 && stat(outputs[i], &output) == 0 &&
-                                     file_same(&journal, &output)))
-            return fail_usage(error, "%s is the journal too: give each its own file", outputs[i]);
-    return !settings->json || !journal_is_stdout(path) ||
-           fail_usage(error, "the journal has stdout to itself: use -o FILE in place of --json");
+    if (run->settings.destroy && awaits_check(path))
+        return fail(error, STATUS_REFUSED, "output",
+                    "the journal %s is of a run that has not been checked. Nothing was written; "
+                    "add --check to check that one, name another journal, or remove it",
+                    path);
+    return run->settings.destroy || !output_would_replace(path) ||
+           fail(error, STATUS_REFUSED, "consent",
+                "%s holds an earlier run. Nothing was written; add --check to check that one, or "
+                "--destroy to overwrite the journal and %s",
+                path, run->subjects[0].target->path);
 }
 
 bool journal_file_check(struct run *run, const char *path, struct error *error)
 {
-    return check_apart(&run->settings, path, error) &&
-           (journal_is_stdout(path) ||
-            (guard_check_output(path, run->operands, run->operand_count, error) &&
-             check_content(path, error))) &&
+    const char *file = strcmp(path, "-") == 0 ? "/dev/stdout" : path;
+    if (run->settings.json && journal_is_stdout(path))
+        return fail_usage(error,
+                          "the journal has stdout to itself: use -o FILE in place of --json");
+    return (journal_is_stdout(path) ? file_use_as_output(file, "journal", error)
+                                    : guard_check_output(path, "journal", error) &&
+                                          output_check_kind(path, JOURNAL_NAME, "journal", error) &&
+                                          check_not_forgotten(run, path, error)) &&
            check_place(run, path, error);
 }
 
@@ -176,18 +158,54 @@ static void flush_directory(const char *path)
     free(file);
 }
 
-int journal_file_create(struct run *run, const char *path, struct error *error)
+/* Disks that share one cut are started together, so the lock comes before the file is emptied. */
+static int create_locked(const char *path, struct error *error)
+{
+    struct stat identity;
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    const bool opened = descriptor >= 0 && fstat(descriptor, &identity) == 0;
+    if (opened && !S_ISREG(identity.st_mode))
+        return descriptor;
+    if (opened && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        error_set(error, STATUS_REFUSED, "output",
+                  "another run is writing the journal %s. Nothing was written; give each target a "
+                  "journal of its own",
+                  path);
+    else if (!opened || ftruncate(descriptor, 0) != 0)
+        error_set_errno(error, errno, "cannot write %s", path);
+    else
+        return descriptor;
+    if (descriptor >= 0)
+        close(descriptor);
+    return -1;
+}
+
+void journal_file_mark_checked(const char *path, const struct journal *journal)
+{
+    struct stat status;
+    if (journal->checked || strcmp(path, "-") == 0 || stat(path, &status) != 0 ||
+        !S_ISREG(status.st_mode))
+        return;
+    const int descriptor = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
+    struct text line = {0};
+    char last;
+    journal_add_checked(&line, journal->header.sequence.run);
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 &&
+        pread(descriptor, &last, 1, status.st_size - 1) == 1 && last == '\n')
+        file_write_all(descriptor, line.bytes, line.length);
+    text_free(&line);
+    close(descriptor);
+}
+
+int journal_file_create(const char *path, struct error *error)
 {
     const bool standard = journal_is_stdout(path);
-    const int descriptor =
-        standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                 : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
-    if (descriptor < 0) {
-        error_set_errno(error, errno, "cannot write the journal %s", path);
+    const int descriptor = file_standard_stream(path) >= 0 || standard
+                               ? output_create(standard ? "/dev/stdout" : path, error)
+                               : create_locked(path, error);
+    if (descriptor < 0)
         return -1;
-    }
-    /* Only now is it known where a link to no file led, and whether an output has the same name. */
-    if (!check_apart(&run->settings, path, error) || !check_place(run, path, error)) {
+    if (!file_uses_recheck(error)) {
         close(descriptor);
         return -1;
     }

@@ -1,21 +1,21 @@
-#include <stdlib.h>
+/* strata powercut: does the target keep what it acknowledged when the power goes? */
 #include <sys/stat.h>
 
 #include "core/base/file.h"
 #include "core/engine/measure.h"
 #include "core/result/field.h"
-#include "probes/exercise/plan.h"
-#include "probes/load_options.h"
 #include "probes/powercut/journal_file.h"
 #include "probes/powercut/journal_writer.h"
 #include "probes/powercut/report.h"
 #include "probes/powercut/writes.h"
+#include "probes/run/workload_options.h"
+#include "probes/shared/command.h"
+#include "probes/shared/exercise/plan.h"
 
 #define DEFAULT_LENGTH_BYTES GIB
 #define DEFAULT_BATCH 32
 #define DEFAULT_DEPTH 8
 #define CHECK_DEPTH 4
-#define JOURNAL_LIMIT_BYTES (256 * MIB)
 
 struct powercut {
     const char *path; /* of the journal */
@@ -44,7 +44,7 @@ static const struct option_spec options[] = {
      "Where acknowledged writes are noted: a file on another disk, or - for stdout (stdin with "
      "--check)"},
     {"check", OPTION_FLAG, offsetof(struct powercut, check), NULL,
-     "After the cut: only read, and hold the target against the journal"},
+     "After the cut: only read the target, and hold it against the journal"},
     {"sync", OPTION_PARSED, offsetof(struct powercut, sync), "WHEN",
      "Flush after every so many writes (default 32), or after each; or fua, to force each to the "
      "medium and never flush", .parse = parse_cut_sync},
@@ -54,10 +54,11 @@ static const struct option_spec options[] = {
 };
 /* clang-format on */
 
-static struct journal_header header_of(const struct target *target, struct sequence sequence)
+static struct journal_header header_of(const struct target *target, struct cut_sequence sequence)
 {
     struct journal_header header = {sequence, target->size_bytes};
-    journal_set_serial(&header, target_identify(target).serial);
+    const struct node *disk = disk_of_target(target);
+    journal_set_serial(&header, disk ? disk->serial : "");
     return header;
 }
 
@@ -118,6 +119,15 @@ static bool route_writes(struct run *run, struct job *job, struct error *error)
            jobs_check(&run->context, job, 1, error);
 }
 
+static bool check_flush_arrives(const struct target *target, struct error *error)
+{
+    return !target->flush_stops_short ||
+           fail_advising(error, ". Name a disk or a partition", STATUS_UNAVAILABLE, "flush",
+                         "the filesystem of %s passes no flush on to the drive, so a sound drive "
+                         "would be blamed for what a cut loses",
+                         target->path);
+}
+
 static bool plan_writes(struct run *run, struct error *error)
 {
     const struct powercut *powercut = run->state;
@@ -125,7 +135,8 @@ static bool plan_writes(struct run *run, struct error *error)
     struct job job;
     if (run->settings.runs.value > 1)
         return fail_usage(error, "each cut needs its check before the next: leave out --runs");
-    if (!open_target(run, error) || !plan_sequence(run, error) || !route_writes(run, &job, error) ||
+    if (!open_target(run, error) || !check_flush_arrives(run->subjects[0].target, error) ||
+        !plan_sequence(run, error) || !route_writes(run, &job, error) ||
         !journal_file_check(run, powercut->path, error))
         return false;
     run->subjects[0].reads = false;
@@ -157,17 +168,13 @@ static bool note_in_journal(void *writer, struct journal_entry entry)
 static void offer_check(struct run *run)
 {
     const struct powercut *powercut = run->state;
-    const char *path = run->subjects[0].target->path;
-    struct text command = {0}, target = {0};
-    text_add(&target, "%s%s", path[0] == '-' ? "./" : "", path);
-    text_add(&command, "strata powercut");
-    command_add_word(&command, text_string(&target));
-    text_add(&command, " --check --journal");
-    command_add_word(&command, journal_is_stdout(powercut->path) ? "FILE" : powercut->path);
-    view_add_verbatim(view_verbatim(&run->result, "Once the power is back"), "%s", command.bytes);
-    result_find(&run->result, "check_command", json_text(command.bytes));
-    text_free(&command);
-    text_free(&target);
+    struct text *command = arena_text(&run->result.arena);
+    text_add(command, "strata powercut");
+    command_add_target(command, run->subjects[0].target->path);
+    text_add(command, " --check --journal");
+    command_add_word(command, journal_is_stdout(powercut->path) ? "FILE" : powercut->path);
+    view_add_verbatim(view_verbatim(&run->result, "Once the power is back"), "%s", command->bytes);
+    result_find(&run->result, "check_command", json_text(command->bytes));
 }
 
 static void report_writes(struct run *run, const struct route *route,
@@ -203,15 +210,17 @@ static bool run_writes(struct run *run, struct error *error)
         return false;
     const struct journal_header header = header_of(job.route.target, writes->sequence);
     const char *name = journal_is_stdout(powercut->path) ? "on stdout" : powercut->path;
-    const int descriptor = journal_file_create(run, powercut->path, error);
+    const int descriptor = journal_file_create(powercut->path, error);
     struct journal_writer *writer =
         descriptor < 0 ? NULL : journal_writer_open(descriptor, name, &header, error);
     if (!writer)
         return false;
     writes->note = note_in_journal;
     writes->context = writer;
-    struct measurement *measurements = must_allocate(2, sizeof *measurements);
-    const bool ok = cut_write(writes, &run->context, &job.route, measurements, error);
+    struct measurement *measurements = arena_allocate(&run->arena, 2, sizeof *measurements);
+    /* The mark, since the journal's last line may never arrive. */
+    const bool ok = cut_write(writes, &run->context, &job.route, measurements, error) &&
+                    (!writes->filled || cut_mark_stop(writes, &run->context, &job.route, error));
     if (!ok)
         result_add_error(&run->result, error);
     writes->acknowledged.kind = ok ? ENTRY_STOPPED : ENTRY_FAILED;
@@ -219,7 +228,6 @@ static bool run_writes(struct run *run, struct error *error)
         journal_writer_note(writer, writes->acknowledged);
     const bool closed = journal_writer_close(writer, run->context.timeout_ns, error);
     report_writes(run, &job.route, measurements, ok);
-    free(measurements);
     return closed;
 }
 
@@ -253,7 +261,7 @@ static bool plan_check(struct run *run, struct error *error)
     if (!read_journal(powercut, error) || !open_target(run, error))
         return false;
     const struct journal_header *header = &powercut->journal.header;
-    const struct sequence *sequence = &header->sequence;
+    const struct cut_sequence *sequence = &header->sequence;
     struct subject *subject = &run->subjects[0];
     if (number_or(run->settings.offset, sequence->offset) != sequence->offset ||
         (run->settings.length.given &&
@@ -268,24 +276,28 @@ static bool plan_check(struct run *run, struct error *error)
             "at a reboot: see strata list",
             subject->target->path, show_bytes(subject->target->size_bytes).text,
             show_bytes(header->size_bytes).text);
+    run->result.judging = JUDGING_STRICT;
     struct exercise_setup setup;
     return run_check_memory(sequence->records, error) && setup_check(run, &setup, error);
 }
 
 static bool run_check(struct run *run, struct error *error)
 {
-    const struct journal *journal = &((const struct powercut *)run->state)->journal;
+    const struct powercut *powercut = run->state;
+    const struct journal *journal = &powercut->journal;
     struct exercise_setup setup;
     if (!setup_check(run, &setup, error))
         return false;
     struct cut_check check = {.sequence = journal->header.sequence,
                               .acknowledged = journal->entries[journal->count - 1].writes};
     const struct journal_header found = header_of(setup.job.route.target, check.sequence);
-    struct measurement *measurement = must_allocate(1, sizeof *measurement);
+    struct measurement *measurement = arena_allocate(&run->arena, 1, sizeof *measurement);
     bool ok = cut_check_run(&check, &setup, measurement, error);
     ok = report_cut(&run->result, &check, journal, &found, measurement, error) && ok;
+    if (ok && check.complete)
+        journal_file_mark_checked(powercut->path, journal);
+    identify_if_accused(run);
     exercise_free(check.exercise);
-    free(measurement);
     return ok;
 }
 
@@ -317,7 +329,7 @@ const struct probe powercut_probe = {
         "Fills the range (by default the first 1 GiB) with stamps, then writes records of 4 KiB at "
         "random, flushes, and notes in a journal what the target acknowledged. Cut the power once "
         "it says so, or once the journal has a second line.\n"
-        "Afterwards --check only reads. It reports acknowledged writes that are lost, torn "
+        "Afterwards --check only reads it. That reports acknowledged writes that are lost, torn "
         "records, "
         "and damage to sectors that were not being written, and exits with 1 if anything "
         "acknowledged is gone. A write in flight at the cut may be old or new.",

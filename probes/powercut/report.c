@@ -1,3 +1,4 @@
+/* What the check after a cut found, and its verdict. */
 #include "probes/powercut/report.h"
 
 #include <math.h>
@@ -5,7 +6,8 @@
 
 #include "core/engine/quality_flags.h"
 #include "core/result/field.h"
-#include "probes/exercise/findings.h"
+#include "core/result/verdict.h"
+#include "probes/shared/exercise/findings.h"
 
 #define MAP_COLUMNS 64
 #define LAG_LIMIT_MS 250
@@ -55,6 +57,12 @@ static struct journal_entry last_entry(const struct journal *journal)
     return journal->entries[journal->count - 1];
 }
 
+/* A journal that broke off looks like one that was cut, but then the target has the stop mark. */
+static enum entry_kind ending_of(const struct cut_check *check, const struct journal *journal)
+{
+    return check->stop_marked ? ENTRY_STOPPED : last_entry(journal).kind;
+}
+
 static void list_counts(struct result *result, const struct cut_check *check,
                         const struct journal *journal)
 {
@@ -75,7 +83,7 @@ static void list_counts(struct result *result, const struct cut_check *check,
         field_count("damaged_at_rest", "damaged at rest", UNIT_COUNT, losses->disturbed),
         field_number("oldest_lost_ns", NULL, UNIT_NS, losses->oldest_reverted ? age_ns : NAN),
         field_count("record_bytes", NULL, UNIT_BYTES, check->sequence.record_bytes),
-        field_text("ending", NULL, endings[last.kind]));
+        field_text("ending", NULL, endings[ending_of(check, journal)]));
 }
 
 static void conclude_losses(struct result *result, const struct cut_check *check,
@@ -111,18 +119,17 @@ static void conclude_failure(struct result *result, const struct cut_check *chec
                              const struct journal *journal)
 {
     const struct cut_losses *losses = &check->losses;
-    if (!check->any_own && check->complete) {
+    if (!check->any_own && check->complete)
         result_conclude(result,
                         "Not one sector of this run is on %s. Make sure that it is the same target "
                         "and that nothing has written to it since; if so, it lost everything.",
                         path_of(check));
-        return;
-    }
-    conclude_losses(result, check, journal);
-    if (losses->lost + losses->disturbed + losses->shorn > 0)
-        result_conclude(result, "%s does not keep what it acknowledged.", path_of(check));
     else
-        result_conclude(result, "No write was found lost, but reads failed: check it again.");
+        conclude_losses(result, check, journal);
+    if (losses->lost + losses->disturbed + losses->shorn > 0)
+        check_fail(result, "data", 0, "it does not keep what it acknowledged");
+    else
+        check_fail(result, "data", 0, "no write was found lost, but reads failed: check it again");
 }
 
 /* What the journal lacks cannot be seen to be lost if the target lacks it too. */
@@ -132,46 +139,53 @@ static void warn_of_journal(struct result *result, const struct cut_check *check
     const struct journal_entry last = last_entry(journal);
     const double missing = (double)(check->acknowledged - last.writes);
     if (journal->skipped_lines > 0)
-        result_warn(result, "journal", "%s damaged or foreign line%s of the journal %s skipped",
-                    show_count(journal->skipped_lines).text, plural(journal->skipped_lines),
-                    journal->skipped_lines == 1 ? "was" : "were");
+        result_warn_about(result, 0, "journal",
+                          "%s damaged or foreign line%s of the journal %s skipped",
+                          show_count(journal->skipped_lines).text, plural(journal->skipped_lines),
+                          journal->skipped_lines == 1 ? "was" : "were");
     if (missing * (double)max_u64(1, last.elapsed_ms) > LAG_LIMIT_MS * (double)last.writes)
-        result_warn(result, "journal",
-                    "the journal ends %s writes before the target does, so a loss of only the very "
-                    "last writes cannot be seen. Keep it where its lines arrive at once",
-                    show(UNIT_COUNT, missing).text);
+        result_warn_about(
+            result, 0, "journal",
+            "the journal ends %s writes before the target does, so a loss of only the very "
+            "last writes cannot be seen. Keep it where its lines arrive at once",
+            show(UNIT_COUNT, missing).text);
+}
+
+/* Why an intact range shows nothing of a cut, or NULL. */
+static const char *why_no_test(const struct cut_check *check, const struct journal *journal)
+{
+    if (check->acknowledged == 0)
+        return "no write was acknowledged after the fill: repeat the test, and cut later";
+    if (check->exercise->report.cached)
+        return "it was read from memory, which says nothing of a medium";
+    if (ending_of(check, journal) == ENTRY_STOPPED)
+        return "strata had stopped before any cut, and a cache had time to empty: repeat the "
+               "test, and cut while it writes";
+    return NULL;
 }
 
 static const char *conclude_intact(struct result *result, const struct cut_check *check,
-                                   const struct journal *journal, bool cached)
+                                   const struct journal *journal)
 {
-    const struct journal_entry last = last_entry(journal);
-    if (!check->complete) {
-        result_conclude(result, "The check did not finish, and so shows nothing.");
+    if (!check->complete)
         return "inconclusive";
-    }
     if (check->losses.torn > 0)
         result_conclude(result,
                         "%s record%s in flight at the cut came back part old and part new. That is "
                         "no loss, but writes of %s are not atomic here.",
                         show_count(check->losses.torn).text, plural(check->losses.torn),
                         show_bytes(check->sequence.record_bytes).text);
-    if (check->acknowledged == 0) {
-        result_conclude(result, "The fill is intact, but no write was acknowledged after it: "
-                                "repeat the test, and cut later.");
+    check_pass(result, "data", 0,
+               "no acknowledged write is lost, and nothing else in the %s is damaged",
+               show_bytes(sequence_bytes(&check->sequence)).text);
+    const char *why_not = why_no_test(check, journal);
+    if (why_not) {
+        check_skip(result, "cut", 0, "%s", why_not);
         return "inconclusive";
     }
-    result_conclude(result, "No acknowledged write is lost, and nothing else in the %s is damaged.",
-                    show_bytes(sequence_bytes(&check->sequence)).text);
-    if (cached)
-        result_conclude(result, "But it was read from memory, which says nothing of a medium.");
-    else if (last.kind == ENTRY_STOPPED)
-        result_conclude(result, "But strata had stopped before any cut, and a cache had time to "
-                                "empty: repeat the test, and cut while it writes.");
-    else
-        result_conclude(result, "If it really lost power, it passed this cut; repeat it several "
-                                "times before you trust it.");
-    return cached || last.kind == ENTRY_STOPPED ? "inconclusive" : "kept";
+    check_pass(result, "cut", 0,
+               "if it really lost power it passed this one cut, so repeat it several times");
+    return "kept";
 }
 
 bool report_cut(struct result *result, const struct cut_check *check, const struct journal *journal,
@@ -180,20 +194,23 @@ bool report_cut(struct result *result, const struct cut_check *check, const stru
 {
     if (!check_identity(check, &journal->header, found, error))
         return false;
-    const struct phase phase = {"check", "read", measurement, QUALITY_CACHED};
+    check_declare(result, "data", 0);
+    check_declare(result, "cut", 0);
+    check->exercise->report.findings = result_part(result, "findings");
+    const struct exercise_phase phase = {"check", "read", measurement, QUALITY_CACHED};
     report_phases(check->exercise, &phase, 1, check->sequence.seed, result);
-    const bool cached = check->exercise->outcome.cached;
     list_counts(result, check, journal);
     draw_map(result, check);
     warn_of_journal(result, check, journal);
     const char *verdict = "failed";
-    if (report_damage(check->exercise, check->sequence.run, result))
-        verdict = conclude_intact(result, check, journal, cached);
+    report_damage(check->exercise, check->sequence.run, result);
+    if (exercise_is_clean(check->exercise))
+        verdict = conclude_intact(result, check, journal);
     else
         conclude_failure(result, check, journal);
     result_find(result, "verdict", json_text(verdict));
-    if (strcmp(verdict, "inconclusive") == 0 && !cached)
-        result_warn(result, "inconclusive", "this check does not show that %s survives a cut",
-                    path_of(check));
+    if (check->complete && exercise_is_clean(check->exercise) && why_no_test(check, journal))
+        result_warn_about(result, 0, "inconclusive",
+                          "this check does not show that it survives a cut");
     return true;
 }

@@ -19,7 +19,7 @@ bool sequence_run_is_later(uint64_t run, uint64_t than)
 }
 
 /* A Feistel network, since the check needs the order backwards too. */
-static uint64_t shuffle(const struct sequence *sequence, uint64_t index, bool backwards)
+static uint64_t shuffle(const struct cut_sequence *sequence, uint64_t index, bool backwards)
 {
     uint32_t bits = 1;
     while ((sequence->records - 1) >> bits >> bits)
@@ -37,12 +37,12 @@ static uint64_t shuffle(const struct sequence *sequence, uint64_t index, bool ba
     return index;
 }
 
-uint64_t sequence_record(const struct sequence *sequence, uint64_t write)
+uint64_t sequence_record(const struct cut_sequence *sequence, uint64_t write)
 {
     return shuffle(sequence, (write - 1) % sequence->records, false);
 }
 
-uint64_t sequence_first_write(const struct sequence *sequence, uint64_t record)
+uint64_t sequence_first_write(const struct cut_sequence *sequence, uint64_t record)
 {
     return shuffle(sequence, record, true) + 1;
 }

@@ -1,7 +1,9 @@
+/* The fill, the batches that a cut is to interrupt, and the mark that says none did. */
 #include "probes/powercut/writes.h"
 
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
+#include "core/engine/channel.h"
 #include "core/engine/measure.h"
 
 #define FILL_DEPTH 4
@@ -14,7 +16,7 @@ struct cut_source {
     bool ended;
 };
 
-static void make_write(const struct sequence *sequence, struct request *request, uint64_t write,
+static void make_write(const struct cut_sequence *sequence, struct request *request, uint64_t write,
                        uint64_t offset, uint64_t length)
 {
     request->op = OP_WRITE;
@@ -29,7 +31,7 @@ static struct offer next_fill(void *state, struct request *const *requests, uint
 {
     (void)count, (void)now_ns;
     struct cut_source *source = state;
-    const struct sequence *sequence = &source->writes->sequence;
+    const struct cut_sequence *sequence = &source->writes->sequence;
     const uint64_t length = min_u64(MIB, sequence_bytes(sequence) - source->filled_bytes);
     if (length == 0)
         return (struct offer){0, SUPPLY_END};
@@ -49,7 +51,7 @@ static struct offer next_writes(void *state, struct request *const *requests, ui
                                 uint64_t now_ns)
 {
     struct cut_source *source = state;
-    const struct sequence *sequence = &source->writes->sequence;
+    const struct cut_sequence *sequence = &source->writes->sequence;
     if (source->ended)
         return (struct offer){0, SUPPLY_END};
     source->origin_ns = source->origin_ns ? source->origin_ns : now_ns;
@@ -76,7 +78,7 @@ static void take_writes(void *state, struct request *const *requests, uint32_t c
     struct cut_source *source = state;
     struct cut_writes *writes = source->writes;
     for (uint32_t i = 0; i < count; i++)
-        source->ended |= requests[i]->fate == FATE_FAIL;
+        source->ended |= requests[i]->disposition == DISPOSITION_FAIL;
     source->in_flight -= count;
     if (source->ended || source->in_flight > 0 || source->issued < batch_end(writes) ||
         (!writes->sequence.fua && requests[0]->op != OP_FLUSH))
@@ -129,4 +131,36 @@ bool cut_write(struct cut_writes *writes, const struct run_context *context,
     const bool ok = measure(context, &job, 1, &measurements[1], error);
     measurements[1].name = "write";
     return ok;
+}
+
+struct stop_marking {
+    const struct cut_writes *writes;
+    const struct route *route;
+};
+
+/* With no flush, which would empty the cache under test: without a cut the mark is there anyway. */
+static bool write_stop_mark(struct io_thread *thread, void *context, struct error *error)
+{
+    const struct stop_marking *marking = context;
+    const struct cut_sequence *sequence = &marking->writes->sequence;
+    const uint64_t record = sequence_record(sequence, marking->writes->acknowledged.writes + 1);
+    const uint64_t offset = sequence->offset + record * sequence->record_bytes;
+    const uint32_t length =
+        (uint32_t)max_u64(DATA_SECTOR_BYTES, marking->route->traits.alignment_bytes);
+    const struct channel_setup setup = {marking->route, 1, length, true};
+    struct channel *channel = channel_open(thread, &setup, error);
+    if (!channel)
+        return false;
+    stamp_fill(channel_request(channel, 0)->buffer, sequence_stop_mark(sequence), offset, length);
+    const bool ok = channel_transfer(channel, OP_WRITE, offset, length, NULL, error);
+    channel_close(channel);
+    return ok;
+}
+
+bool cut_mark_stop(const struct cut_writes *writes, const struct run_context *context,
+                   const struct route *route, struct error *error)
+{
+    struct stop_marking marking = {writes, route};
+    const struct thread_task task = {"marking the stop", 1, &marking, .work = write_stop_mark};
+    return thread_group_run(context, &task, error);
 }

@@ -6,7 +6,7 @@
 #include "probes/powercut/journal.h"
 
 struct cut_writes {
-    struct sequence sequence;
+    struct cut_sequence sequence;
     uint32_t depth;
     uint64_t count, time_ns; /* 0: no limit */
 
@@ -26,5 +26,9 @@ struct workload cut_workload(const struct cut_writes *writes);
  */
 bool cut_write(struct cut_writes *writes, const struct run_context *context,
                const struct route *route, struct measurement measurements[2], struct error *error);
+
+/* After writes that ended with the target still at work: leaves the stop mark on it. */
+bool cut_mark_stop(const struct cut_writes *writes, const struct run_context *context,
+                   const struct route *route, struct error *error);
 
 #endif

@@ -2,10 +2,10 @@
 #include "probes/raid/report.h"
 
 #include <inttypes.h>
-#include <string.h>
+
+#include "probes/shared/command.h"
 
 #define EXT4_BLOCK_BYTES 4096
-#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/_.:-"
 
 /* The declared width is used only where timing contradicts nothing that is declared. */
 static struct geometry geometry_to_advise(const struct raid_state *raid, const char **basis)
@@ -21,14 +21,15 @@ static struct geometry geometry_to_advise(const struct raid_state *raid, const c
     return *declared;
 }
 
-/* A command to paste names only a whole disk, and only by a path that needs no quoting. */
-static const char *device_word(const struct raid_state *raid)
+/* A command to paste names only a whole disk. */
+static const char *device_word(const struct raid_state *raid, struct arena *arena)
 {
     const struct target *target = raid->job.route.target;
-    const bool plain =
-        target->path[0] == '/' && !target->path[strspn(target->path, PLAIN_CHARACTERS)];
-    const bool whole = raid->job.length == target->size_bytes;
-    return target->kind == TARGET_DISK && plain && whole ? target->path : "DEVICE";
+    if (target->kind != TARGET_DISK || raid->job.length != target->size_bytes)
+        return " DEVICE";
+    struct text *word = arena_text(arena);
+    command_add_target(word, target->path);
+    return text_string(word);
 }
 
 /* With parity, the stripe must line up; without, the chunk is enough. */
@@ -43,10 +44,10 @@ static void warn_if_misaligned(const struct raid_state *raid, struct result *res
     const uint64_t offset =
         (raid->job.offset + (parity ? stripe->origin : raid->layout.origin)) % unit;
     if (offset > 0)
-        result_warn(result, "misaligned",
-                    "%s: its first whole %s starts at byte %" PRIu64 ", so requests that look "
-                    "aligned straddle two. Start the partition or volume that much later",
-                    raid->job.route.target->path, parity ? "stripe" : "chunk", offset);
+        result_warn_about(result, RAID_TARGET, "misaligned",
+                          "its first whole %s starts at byte %" PRIu64 ", so requests that look "
+                          "aligned straddle two. Start the partition or volume that much later",
+                          parity ? "stripe" : "chunk", offset);
 }
 
 void raid_advise(const struct raid_state *raid, struct result *result)
@@ -59,13 +60,14 @@ void raid_advise(const struct raid_state *raid, struct result *result)
         result_find(result, "advice", json_null());
         return;
     }
-    char title[80], ext4[PATH_MAX], xfs[PATH_MAX];
-    text_format(title, sizeof title, "For a new filesystem, by the %s geometry", basis);
-    text_format(ext4, sizeof ext4,
-                "mkfs.ext4 -b 4096 -E stride=%" PRIu64 ",stripe_width=%" PRIu64 " %s",
-                chunk / EXT4_BLOCK_BYTES, stripe / EXT4_BLOCK_BYTES, device_word(raid));
-    text_format(xfs, sizeof xfs, "mkfs.xfs -d su=%" PRIu64 "k,sw=%u %s", chunk / KIB,
-                geometry.data_members, device_word(raid));
+    struct arena *arena = &result->arena;
+    const char *title = arena_format(arena, "For a new filesystem, by the %s geometry", basis);
+    const char *device = device_word(raid, arena);
+    const char *ext4 =
+        arena_format(arena, "mkfs.ext4 -b 4096 -E stride=%" PRIu64 ",stripe_width=%" PRIu64 "%s",
+                     chunk / EXT4_BLOCK_BYTES, stripe / EXT4_BLOCK_BYTES, device);
+    const char *xfs = arena_format(arena, "mkfs.xfs -d su=%" PRIu64 "k,sw=%u%s", chunk / KIB,
+                                   geometry.data_members, device);
     result_find(result, "advice",
                 json_pack("{ss so so ss ss}", "basis", basis, "record_bytes", json_count(stripe),
                           "alignment_bytes", json_count(stripe), "mkfs_ext4", ext4, "mkfs_xfs",

@@ -1,3 +1,4 @@
+/* Finding and filling a write-back cache, and timing writes behind it. */
 #include "probes/raid/cache.h"
 
 #include <math.h>
@@ -101,7 +102,7 @@ static void find_cliff(struct fill *fill)
 }
 
 /* One window of a longer run of writes. */
-struct window {
+struct fill_window {
     const struct batch_shape *pattern;
     bool sequential;
     uint64_t first;
@@ -109,15 +110,15 @@ struct window {
 
 static uint64_t window_offset(const void *offsets, uint64_t index)
 {
-    const struct window *window = offsets;
+    const struct fill_window *window = offsets;
     if (window->sequential)
         return (window->first + index) * window->pattern->length;
     return grid_offset(&window->pattern->offsets, window->first + index);
 }
 
 /* Windows grow with the total, so that few of them place any cliff within a tenth. */
-static void fill_until_cliff(struct open_queues *queues, struct window window, uint64_t most_writes,
-                             uint64_t most_ns, struct fill *fill)
+static void fill_until_cliff(struct open_queues *queues, struct fill_window window,
+                             uint64_t most_writes, uint64_t most_ns, struct fill *fill)
 {
     *fill = (struct fill){.windows = 1};
     struct batch batch = batch_of(window.pattern, 0);
@@ -146,7 +147,7 @@ void cache_stream(struct open_queues *queues, struct cache *cache)
     const uint64_t bytes =
         min_u64(queues_length(queues), cached ? FILL_MAX_BYTES : UNCACHED_STREAM_BYTES);
     cache->stream_record_bytes = pattern.length;
-    fill_until_cliff(queues, (struct window){&pattern, true, 0}, bytes / pattern.length,
+    fill_until_cliff(queues, (struct fill_window){&pattern, true, 0}, bytes / pattern.length,
                      cached ? FILL_MAX_NS : UNCACHED_STREAM_NS, &cache->stream);
     queues_flush(queues);
 }
@@ -159,7 +160,7 @@ void cache_count_writes(struct open_queues *queues, struct batch_shape pattern, 
     if (cache->stream.cliff_writes) /* let the stream drain */
         queues_rest(queues, (uint64_t)(1.5e9 * (double)cache->stream.cliff_writes /
                                        cache->stream.sustained_iops));
-    fill_until_cliff(queues, (struct window){&pattern, false, 0}, FILL_MAX_WRITES, UINT64_MAX,
+    fill_until_cliff(queues, (struct fill_window){&pattern, false, 0}, FILL_MAX_WRITES, UINT64_MAX,
                      &fill);
     cache->capacity_writes = fill.cliff_writes;
 }

@@ -1,3 +1,4 @@
+/* Timing bursts of reads, to tell whether two places lie on one member. */
 #include "probes/raid/collision.h"
 
 #include <math.h>

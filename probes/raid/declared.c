@@ -1,187 +1,107 @@
 #include "probes/raid/declared.h"
 
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "core/base/clock.h"
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "drivers/device.h"
 
-#define SECTOR_BYTES 512
-#define LINE_BYTES 1024
-
-/* The number after `skip` words; 0 if there is none. */
-static uint64_t field(const char *line, size_t skip)
+static bool is_md(const struct node *node)
 {
-    for (; skip > 0; skip--) {
-        line += strspn(line, " ");
-        line += strcspn(line, " ");
-    }
-    return strtoull(line, NULL, 10);
+    return node->kind == NODE_MD && *node->array.level;
 }
 
-/* During a reshape these read "new (old)". */
-static uint64_t md_number(const struct declared *declared, const char *name)
+static uint32_t md_data_members(const struct array_condition *md)
 {
-    char line[LINE_BYTES];
-    sysfs_text(declared->md_directory, name, line, sizeof line);
-    return field(line, 0);
-}
-
-static uint32_t md_data_members(const struct declared *declared)
-{
-    const char *level = declared->geometry.level;
-    const uint32_t members = declared->geometry.members;
-    if (strcmp(level, "raid0") == 0)
-        return members;
-    if (members > 1 && (strcmp(level, "raid4") == 0 || strcmp(level, "raid5") == 0))
-        return members - 1;
-    if (members > 2 && strcmp(level, "raid6") == 0)
-        return members - 2;
-    const uint32_t near_copies = (uint32_t)(md_number(declared, "layout") & 0xff);
-    if (strcmp(level, "raid10") == 0 && near_copies > 0 && members % near_copies == 0)
-        return members / near_copies;
+    const uint32_t near_copies = (uint32_t)(md->layout & 0xff);
+    if (strcmp(md->level, "raid0") == 0)
+        return md->slots;
+    if (md->slots > 1 && (strcmp(md->level, "raid4") == 0 || strcmp(md->level, "raid5") == 0))
+        return md->slots - 1;
+    if (md->slots > 2 && strcmp(md->level, "raid6") == 0)
+        return md->slots - 2;
+    if (strcmp(md->level, "raid10") == 0 && near_copies > 0 && md->slots % near_copies == 0)
+        return md->slots / near_copies;
     return 0;
 }
 
-static void find_thread(struct declared *declared, const char *array)
+static struct geometry md_geometry(const struct array_condition *md)
 {
-    char proc[PATH_MAX], wanted[64], name[64];
-    struct sysfs_list list = {0};
-    text_format(proc, sizeof proc, "%s/", system_root());
-    text_format(wanted, sizeof wanted, "%s_%s", array, declared->geometry.level);
-    sysfs_list(proc, "proc", &list);
-    for (size_t i = 0; i < list.count; i++)
-        if (sysfs_text(list.paths[i], "comm", name, sizeof name) && strcmp(name, wanted) == 0)
-            text_format(declared->thread_directory, PATH_MAX, "%s", list.paths[i]);
-    sysfs_list_free(&list);
-}
-
-static bool read_md(const char *disk, struct declared *declared)
-{
-    struct geometry *geometry = &declared->geometry;
-    if (!sysfs_text(disk, "md/level", geometry->level, sizeof geometry->level) ||
-        !geometry->level[0])
-        return false;
-    declared->source = "md";
-    declared->is_md = true;
-    text_format(declared->md_directory, PATH_MAX, "%s/md", disk);
-    geometry->members = (uint32_t)md_number(declared, "raid_disks");
-    if (strcmp(geometry->level, "raid1") != 0 && strcmp(geometry->level, "linear") != 0)
-        geometry->chunk_bytes = md_number(declared, "chunk_size");
-    geometry->data_members = md_data_members(declared);
-    find_thread(declared, sysfs_name(disk));
-    return true;
+    const bool striped = strcmp(md->level, "raid1") != 0 && strcmp(md->level, "linear") != 0;
+    struct geometry geometry = {striped ? md->chunk_bytes : 0, md->slots, md_data_members(md)};
+    text_format(geometry.level, sizeof geometry.level, "%s", md->level);
+    return geometry;
 }
 
 /* A card gives its chunk as the least good size and its stripe as the best; disks give a sector. */
-static void read_limits(const char *disk, struct declared *declared)
+static void take_limits(const struct graph *graph, struct declared *declared)
 {
-    const uint64_t physical = sysfs_number(disk, "queue/physical_block_size", 0);
-    const uint64_t least = sysfs_number(disk, "queue/minimum_io_size", 0);
-    const uint64_t best = sysfs_number(disk, "queue/optimal_io_size", 0);
-    if (least <= max_u64(physical, 4 * KIB))
+    const struct queue_limits *queue = &graph->block->whole->queue;
+    const uint64_t least = queue->minimum_io_bytes, best = queue->optimal_io_bytes;
+    if (least <= max_u64(queue->physical_block_bytes, 4 * KIB))
         return;
     declared->source = "queue limits";
     declared->geometry.chunk_bytes = least;
     if (best > least && best % least == 0 && best / least <= UINT8_MAX)
         declared->geometry.data_members = (uint32_t)(best / least);
-}
 
-/* A volume inherits its best size from md, which rounds the stripe up to suit the members too. */
-static void take_width_from_md(const struct lower_devices *lower, struct geometry *geometry)
-{
-    const uint64_t best = geometry->chunk_bytes * geometry->data_members;
-    for (size_t i = 0; i < lower->count; i++) {
-        struct declared below = {0};
-        const char *disk = lower->at[i].disk_sysfs;
-        if (read_md(disk, &below) && below.geometry.chunk_bytes == geometry->chunk_bytes &&
-            sysfs_number(disk, "queue/optimal_io_size", 0) == best)
-            geometry->data_members = below.geometry.data_members;
+    /* A volume inherits its best size from md, which rounds the stripe up to suit the members too.
+     */
+    EACH_NODE (device, graph->devices) {
+        const struct node *md = device->whole;
+        if (is_md(md) && md->array.chunk_bytes == least && md->queue.optimal_io_bytes == best)
+            declared->geometry.data_members = md_data_members(&md->array);
     }
 }
 
-void declared_read(const struct target *target, struct declared *declared)
+/* A level that the card leaves open, such as "raid1(+0)", is held against nothing. */
+static void take_card(const struct card *card, struct declared *declared)
 {
-    *declared = (struct declared){0};
-    const struct device *device = target->device;
-    if (!device || !device->disk_sysfs[0])
-        return;
-    if (target->kind == TARGET_DISK)
-        declared->start_bytes = device->start_bytes;
-    if (read_md(device->disk_sysfs, declared))
-        return;
-    read_limits(device->disk_sysfs, declared);
-    take_width_from_md(&device->lower, &declared->geometry);
+    struct geometry *geometry = &declared->geometry;
+    declared->source = "card";
+    if (card->members)
+        *geometry = (struct geometry){card->chunk_bytes, card->members, card->data_members};
+    if (!strchr(card->level, '('))
+        text_format(geometry->level, sizeof geometry->level, "%s", card->level);
 }
 
-/* A member is listed twice: as dev-NAME, and through the link rdN. */
-static bool listed_before(const struct sysfs_list *list, size_t index)
+struct declared declared_of(const struct target *target, const struct card *card)
 {
-    for (size_t i = 0; i < index; i++)
-        if (strcmp(list->paths[i], list->paths[index]) == 0)
-            return true;
-    return false;
-}
-
-static void add_members(const struct declared *declared, struct md_work *work)
-{
-    char line[LINE_BYTES];
-    struct sysfs_list list = {0};
-    sysfs_list(declared->md_directory, ".", &list);
-    for (size_t i = 0; i < list.count; i++) {
-        if (!text_starts_with(sysfs_name(list.paths[i]), "dev-") || listed_before(&list, i) ||
-            !sysfs_text(list.paths[i], "block/stat", line, sizeof line))
-            continue;
-        work->members_known = true;
-        work->reads += field(line, 0);
-        work->read_bytes += field(line, 2) * SECTOR_BYTES;
-        work->writes += field(line, 4);
-        work->write_bytes += field(line, 6) * SECTOR_BYTES;
-    }
-    sysfs_list_free(&list);
-}
-
-/* schedstat is exact, but not every kernel has it; stat counts in ticks. */
-static void add_thread(const char *thread, struct md_work *work)
-{
-    char line[LINE_BYTES];
-    if (sysfs_text(thread, "schedstat", line, sizeof line)) {
-        work->thread_known = true;
-        work->thread_ns = field(line, 0);
-    } else if (sysfs_text(thread, "stat", line, sizeof line)) {
-        work->thread_known = true;
-        work->thread_ns =
-            (field(line, 13) + field(line, 14)) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-    }
+    const struct graph *graph = target_graph(target);
+    const struct node *block = graph->block;
+    struct declared declared = {0};
+    if (block && is_md(block->whole))
+        declared = (struct declared){"md", md_geometry(&block->whole->array), .md = block->whole};
+    else if (block)
+        take_limits(graph, &declared);
+    if (card && *card->level && block && node_sole_disk(block))
+        take_card(card, &declared);
+    if (block && block->kind == NODE_PARTITION && target->kind == TARGET_DISK)
+        declared.start_bytes = block->start_bytes;
+    declared.start_unknown =
+        target->kind != TARGET_DISK ||
+        (block && (block->whole->kind == NODE_DM || block->whole->kind == NODE_LOOP));
+    return declared;
 }
 
 struct md_work md_work_now(const struct declared *declared)
 {
-    struct md_work work = {0};
-    if (declared->is_md)
-        add_members(declared, &work);
-    if (declared->thread_directory[0])
-        add_thread(declared->thread_directory, &work);
+    struct md_work work = {.members.known = declared->md != NULL, .thread_ns = NAN};
+    if (!declared->md)
+        return work;
+    EACH_EDGE (edge, declared->md->below) {
+        struct device_counters member;
+        node_read_counters(edge->lower, &member);
+        work.members = counters_sum(&work.members, &member);
+    }
+    work.thread_ns = md_read_thread_ns(declared->md);
     return work;
 }
 
 struct md_work md_work_since(const struct declared *declared, const struct md_work *before)
 {
-    struct md_work work = md_work_now(declared);
-
-    /* Totals fall if a member leaves meanwhile. */
-    work.members_known &= before->members_known && work.reads >= before->reads &&
-                          work.writes >= before->writes && work.read_bytes >= before->read_bytes &&
-                          work.write_bytes >= before->write_bytes;
-    work.thread_known &= before->thread_known;
-    work.reads -= before->reads;
-    work.read_bytes -= before->read_bytes;
-    work.writes -= before->writes;
-    work.write_bytes -= before->write_bytes;
-    work.thread_ns -= before->thread_ns;
-    return work;
+    const struct md_work now = md_work_now(declared);
+    return (struct md_work){counters_since(&before->members, &now.members),
+                            now.thread_ns - before->thread_ns};
 }

@@ -2,8 +2,7 @@
 #ifndef STRATA_PROBES_RAID_DECLARED_H
 #define STRATA_PROBES_RAID_DECLARED_H
 
-#include "core/engine/target.h"
-#include "drivers/sysfs.h"
+#include "drivers/card/card.h"
 
 /* 0 and "" are unknown. */
 struct geometry {
@@ -14,23 +13,18 @@ struct geometry {
 };
 
 struct declared {
-    const char *source; /* "md", "queue limits", or NULL if nothing is declared */
+    const char *source; /* "md", "card", "queue limits", or NULL if nothing is declared */
     struct geometry geometry;
-    uint64_t start_bytes; /* of the target on the array, as far as is known */
-
-    /* Of md alone. */
-    bool is_md;
-    char md_directory[PATH_MAX];
-    char thread_directory[PATH_MAX]; /* "" if the level has no thread */
+    bool start_unknown;    /* a volume or a filesystem may add an offset of its own */
+    uint64_t start_bytes;  /* of the target on the array, as far as is known */
+    const struct node *md; /* the target, or what it is a partition of, if that is md's */
 };
 
-void declared_read(const struct target *target, struct declared *declared);
+struct declared declared_of(const struct target *target, const struct card *card); /* may be NULL */
 
-/* Totals over all members. */
 struct md_work {
-    bool members_known, thread_known;
-    uint64_t reads, read_bytes, writes, write_bytes;
-    uint64_t thread_ns;
+    struct device_counters members; /* all together */
+    double thread_ns;               /* NAN if unknown */
 };
 
 struct md_work md_work_now(const struct declared *declared);

@@ -4,81 +4,27 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "core/stats/interval.h"
 
-#define SLOW_LATENCY_RATIO 2
-#define LEAST_READS 5
-#define LEAST_TOTAL_NS 1e7 /* the kernel gives whole milliseconds */
-
-/* `block` is the member's directory. A volume, such as an encrypted one, may lie in between. */
-static void mark_member(struct array_disks *disks, const struct lower_devices *lower,
-                        const char *block, int slot, enum member_state state)
+/* The paths of an NVMe namespace are hidden, so the namespace stands for them. */
+static bool is_disk(const struct node *node)
 {
-    struct lower_devices under = {0};
-    lower_devices_add(&under, block);
-    for (struct array_disk *disk = disks->at; disk < disks->at + disks->count; disk++) {
-        for (size_t i = 0; i < under.count; i++) {
-            if (strcmp(under.at[i].sysfs, disk->lower->sysfs) != 0)
-                continue;
-            for (size_t j = 0; j < lower->count; j++)
-                disk->member = strcmp(lower->at[j].sysfs, block) ? disk->member : &lower->at[j];
-            disk->slot = slot;
-            disk->state = state;
-        }
+    return !node->hidden && !node->metadata &&
+           (node->bottom || node->whole->below.at[0]->lower->hidden);
+}
+
+static void take_array(struct array_disks *disks, const struct node *array)
+{
+    EACH_EDGE (edge, array->below) {
+        for (struct array_disk *disk = disks->at; disk < disks->at + disks->count; disk++)
+            if (edge->stated && node_rests_on(edge->lower, disk->node))
+                *disk =
+                    (struct array_disk){disk->node, edge->lower, array, edge->slot, edge->state};
     }
-    lower_devices_free(&under);
-}
-
-static void keep_if_worst(struct array_disks *disks, const char *array,
-                          const struct array_condition *condition)
-{
     const uint32_t worst = disks->condition.degraded;
-    if (*disks->name && condition->degraded <= worst && (worst || !condition->activity))
-        return;
-    text_format(disks->name, sizeof disks->name, "%s", sysfs_name(array));
-    disks->condition = *condition;
-}
-
-/* `member` is md's directory for it. */
-static void mark_md_member(struct array_disks *disks, const struct lower_devices *lower,
-                           const char *member)
-{
-    char block[PATH_MAX];
-    if (sysfs_resolve(member, "block", block))
-        mark_member(disks, lower, block, md_member_slot(member), md_member_state(member));
-}
-
-static void read_md(struct array_disks *disks, const struct lower_devices *lower, const char *array)
-{
-    struct array_condition condition;
-    if (!md_array_read(array, &condition))
-        return;
-    struct sysfs_list entries = {0};
-    sysfs_list(array, "md", &entries);
-    for (size_t i = 0; i < entries.count; i++)
-        if (text_starts_with(sysfs_name(entries.paths[i]), "dev-"))
-            mark_md_member(disks, lower, entries.paths[i]);
-    sysfs_list_free(&entries);
-    keep_if_worst(disks, array, &condition);
-}
-
-static void read_dm(struct array_disks *disks, const struct lower_devices *lower, const char *array)
-{
-    if (!sysfs_has(array, "dm"))
-        return;
-    struct dm_words status;
-    struct array_condition condition;
-    struct dm_members members;
-    char block[PATH_MAX];
-    dm_words_read(array, DM_STATUS, &status);
-    const bool is_array = dm_array_read(array, &status, &condition, &members);
-    dm_words_free(&status);
-    if (!is_array)
-        return;
-    for (uint32_t slot = 0; slot < condition.slots; slot++)
-        if (sysfs_of_block(members.at[slot].number, block))
-            mark_member(disks, lower, block, (int)slot, members.at[slot].state);
-    keep_if_worst(disks, array, &condition);
+    if (!disks->array || array->array.degraded > worst || (!worst && array->array.activity)) {
+        disks->array = array;
+        disks->condition = array->array;
+    }
 }
 
 static int by_slot(const void *left, const void *right)
@@ -86,59 +32,80 @@ static int by_slot(const void *left, const void *right)
     const struct array_disk *a = left, *b = right;
     if (a->slot != b->slot)
         return (unsigned)a->slot < (unsigned)b->slot ? -1 : 1;
-    return a->lower < b->lower ? -1 : 1;
+    return strcmp(a->node->name, b->node->name);
 }
 
-void array_disks_read(const struct target *target, struct array_disks *disks)
+void array_disks_list(const struct graph *graph, struct array_disks *disks)
 {
     *disks = (struct array_disks){0};
-    if (!target->device)
-        return;
-    const struct lower_devices *lower = &target->device->lower;
-    for (size_t i = 0; i < lower->count && disks->count < ARRAY_DISKS_MAX; i++) {
-        char node[PATH_MAX];
-        const struct lower_device *device = &lower->at[i];
-        if (!device->bottom || lower->count == 1 || !sysfs_node(device->sysfs, node))
-            continue;
-        struct array_disk *disk = &disks->at[disks->count++];
-        *disk = (struct array_disk){device, device, .identity = disk_identify(device->disk_sysfs),
-                                    .slot = -1};
-        text_format(disk->node, sizeof disk->node, "%s", node);
-    }
-    /* From the top down, so that of nested arrays the lowest gives the slot. */
-    for (size_t i = 0; i < lower->count; i++) {
-        read_md(disks, lower, lower->at[i].disk_sysfs);
-        read_dm(disks, lower, lower->at[i].disk_sysfs);
-    }
+    EACH_NODE (node, graph->devices)
+        if (graph->devices.count > 1 && disks->count < ARRAY_DISKS_MAX && is_disk(node))
+            disks->at[disks->count++] = (struct array_disk){node, node, .slot = -1};
+    EACH_NODE (node, graph->devices)
+        if (node->whole->array.slots)
+            take_array(disks, node->whole);
     qsort(disks->at, disks->count, sizeof *disks->at, by_slot);
 }
 
-void array_disk_name(struct text *text, const struct array_disk *disk)
+void array_disks_update(const struct graph *later, struct array_disks *disks)
 {
-    struct text facts = {0};
-    if (disk->slot >= 0)
-        text_add(&facts, ", slot %d", disk->slot);
-    if (*disk->identity.bay)
-        text_add(&facts, ", enclosure bay %s", disk->identity.bay);
-    if (*disk->identity.serial)
-        text_add(&facts, ", serial %s", disk->identity.serial);
-    text_add(text, "%s", disk->node);
-    if (facts.length > 0)
-        text_add(text, " (%s)", text_string(&facts) + 2);
-    text_free(&facts);
-}
-
-void disk_reads_add(const struct array_disks *disks, int sign, struct disk_reads *reads)
-{
-    for (size_t i = 0; i < disks->count; i++) {
-        struct device_counters counters;
-        lower_device_read_counters(disks->at[i].member, &counters);
-        reads->of[i] += sign < 0 ? -counters.read_ios : counters.read_ios;
-        reads->ns[i] += sign < 0 ? -counters.read_ns : counters.read_ns;
+    struct array_disks now;
+    array_disks_list(later, &now);
+    for (struct array_disk *disk = disks->at; disk < disks->at + disks->count; disk++) {
+        for (size_t i = 0; i < now.count; i++)
+            if (now.at[i].state == MEMBER_FAILED && !strcmp(now.at[i].node->name, disk->node->name))
+                disk->state = MEMBER_FAILED;
+        if (disk->array && now.condition.degraded > disks->condition.degraded &&
+            !strcmp(disk->array->name, now.array->name)) {
+            disks->array = disk->array;
+            disks->condition = now.condition;
+        }
     }
 }
 
-uint64_t disks_that_served(const struct array_disks *disks, const struct disk_reads *reads,
+uint64_t disks_in_state(const struct array_disks *disks, enum member_state state)
+{
+    uint64_t which = 0;
+    for (size_t i = 0; i < disks->count; i++)
+        which |= (uint64_t)(disks->at[i].state == state) << i;
+    return which;
+}
+
+uint64_t disk_peers(const struct array_disks *disks, size_t index, bool alike)
+{
+    const struct array_disk *own = &disks->at[index];
+    uint64_t peers = 0;
+    for (size_t i = 0; i < disks->count; i++)
+        if (disks->at[i].array == own->array &&
+            (!alike || !strcmp(disks->at[i].node->whole->model, own->node->whole->model)))
+            peers |= UINT64_C(1) << i;
+    return own->state == MEMBER_ACTIVE ? peers & disks_in_state(disks, MEMBER_ACTIVE) : 0;
+}
+
+void disks_add_names(struct text *text, const struct array_disks *disks, uint64_t which)
+{
+    for (size_t i = 0; i < disks->count; i++) {
+        if (!(which >> i & 1))
+            continue;
+        text_add(text, "%s", node_title(disks->at[i].node).text);
+        if (disks->at[i].slot >= 0)
+            text_add(text, " in slot %d", disks->at[i].slot);
+        text_add(text, which >> i > 1 ? " and " : "");
+    }
+}
+
+void disk_traffic_add(const struct array_disks *disks, enum operation op, int sign,
+                      struct disk_traffic *traffic)
+{
+    for (size_t i = 0; i < disks->count; i++) {
+        struct device_counters counters;
+        node_read_counters(disks->at[i].member, &counters);
+        traffic->of[i] += (uint64_t)sign * (op == OP_READ ? counters.read_ios : counters.write_ios);
+        traffic->ns[i] += (uint64_t)sign * (op == OP_READ ? counters.read_ns : counters.write_ns);
+    }
+}
+
+uint64_t disks_that_served(const struct array_disks *disks, const struct disk_traffic *reads,
                            uint64_t sent)
 {
     uint64_t background = UINT64_MAX, served = 0, ours = 0, stray = 0;
@@ -155,45 +122,4 @@ uint64_t disks_that_served(const struct array_disks *disks, const struct disk_re
         }
     }
     return ours >= sent * 3 / 4 && ours <= sent * 5 / 4 && stray <= sent / 8 ? served : 0;
-}
-
-static double mean_ns(const struct disk_reads *reads, size_t disk)
-{
-    return reads->of[disk] < LEAST_READS ? 0 : (double)reads->ns[disk] / (double)reads->of[disk];
-}
-
-/* The median of the disks that were read; the quicker of two middles. */
-static double typical_ns(const double *read_ns, size_t count)
-{
-    double read[ARRAY_DISKS_MAX + 1] = {0};
-    size_t used = 0;
-    for (size_t i = 0; i < count; i++)
-        if (read_ns[i] > 0)
-            read[used++] = read_ns[i];
-    return sample_median(read, used + (used % 2 == 0));
-}
-
-struct disk_latencies disks_compare(const struct array_disks *disks,
-                                    const struct disk_reads rounds[LATENCY_ROUNDS])
-{
-    struct disk_latencies latencies = {.known = disks->count > 1, .slow = UINT64_MAX};
-    double each[ARRAY_DISKS_MAX][LATENCY_ROUNDS];
-    for (size_t round = 0; round < LATENCY_ROUNDS; round++) {
-        double read_ns[ARRAY_DISKS_MAX];
-        uint64_t slow = 0;
-        for (size_t i = 0; i < disks->count; i++)
-            each[i][round] = read_ns[i] = mean_ns(&rounds[round], i);
-        const double typical = typical_ns(read_ns, disks->count);
-        for (size_t i = 0; i < disks->count; i++)
-            if (read_ns[i] >= SLOW_LATENCY_RATIO * typical &&
-                (double)rounds[round].ns[i] >= LEAST_TOTAL_NS)
-                slow |= UINT64_C(1) << i;
-        latencies.slow &= slow;
-    }
-    for (size_t i = 0; i < disks->count; i++) {
-        latencies.read_ns[i] = sample_median(each[i], LATENCY_ROUNDS);
-        latencies.known &= latencies.read_ns[i] > 0 || disks->at[i].state != MEMBER_ACTIVE;
-    }
-    latencies.typical_ns = typical_ns(latencies.read_ns, disks->count);
-    return latencies;
 }

@@ -3,59 +3,55 @@
 #define STRATA_PROBES_RAID_DISKS_H
 
 #include "core/base/text.h"
-#include "drivers/array.h"
-#include "drivers/device.h"
-#include "drivers/identity.h"
+#include "core/engine/backend.h"
+#include "drivers/graph/graph.h"
 
-#define ARRAY_DISKS_MAX 64
+#define ARRAY_DISKS_MAX 64 /* a set of them is a bit for each */
 
 struct array_disk {
-    const struct lower_device *lower;
-    const struct lower_device *member; /* what the array was given: the same, or a volume on it */
-    char node[64];
-    struct disk_identity identity;
-    int slot; /* md's "RaidDevice"; -1 if it has none */
+    const struct node *node;
+    const struct node *member; /* what the array was given: the same, or a volume on it */
+    const struct node *array;  /* of nested ones the lowest; NULL if it is in none */
+    int slot;                  /* md's "RaidDevice"; -1 if it has none */
     enum member_state state;
 };
 
 struct array_disks {
-    size_t count; /* 0 behind a card, which shows one disk */
+    size_t count; /* 1 or 0 behind a card, which shows one disk */
     struct array_disk at[ARRAY_DISKS_MAX];
 
-    /* Of the software array under the target that is worst off. */
-    char name[32]; /* "" if there is none */
+    /* The software array under the target that is worst off; NULL if there is none. */
+    const struct node *array;
     struct array_condition condition;
 };
 
-/* Opens no disk. The disks come in the order of their slots. */
-void array_disks_read(const struct target *target, struct array_disks *disks);
+/* The disks come in the order of their slots. */
+void array_disks_list(const struct graph *graph, struct array_disks *disks);
 
-/* Adds "/dev/sdd (slot 3, bay 7, serial Z1X2)", or as much of it as is known. */
-void array_disk_name(struct text *text, const struct array_disk *disk);
+/* Takes over what has gone wrong since, by a later graph. */
+void array_disks_update(const struct graph *later, struct array_disks *disks);
 
-/* The kernel's account of each disk's reads. Add it with `sign` -1 before a span, and 1 after. */
-struct disk_reads {
+uint64_t disks_in_state(const struct array_disks *disks, enum member_state state);
+
+/* The active disks of the same array as this one, itself too; if `alike`, those of its model. */
+uint64_t disk_peers(const struct array_disks *disks, size_t index, bool alike);
+
+/* Adds "sdc (serial Z1X2) in slot 1 and sdd in slot 2", as far as that is known. */
+void disks_add_names(struct text *text, const struct array_disks *disks, uint64_t which);
+
+/* The kernel's account of each disk's reads or writes. Add it with `sign` -1 before, and 1 after.
+ */
+struct disk_traffic {
     uint64_t of[ARRAY_DISKS_MAX], ns[ARRAY_DISKS_MAX];
 };
-void disk_reads_add(const struct array_disks *disks, int sign, struct disk_reads *reads);
+void disk_traffic_add(const struct array_disks *disks, enum operation op, int sign,
+                      struct disk_traffic *traffic);
 
 /*
- * Which disks served `sent` reads, as a bit for each, given what the kernel counted meanwhile.
- * 0 if other traffic leaves a doubt: a wrong name would have the wrong disk pulled.
+ * Which disks served `sent` reads, given what the kernel counted meanwhile. None if other traffic
+ * leaves a doubt: a wrong name would have the wrong disk pulled.
  */
-uint64_t disks_that_served(const struct array_disks *disks, const struct disk_reads *reads,
+uint64_t disks_that_served(const struct array_disks *disks, const struct disk_traffic *reads,
                            uint64_t sent);
-
-#define LATENCY_ROUNDS 3
-
-/* How long each disk takes for a read, which needs no knowledge of the layout. */
-struct disk_latencies {
-    bool known;                      /* of every active disk */
-    double read_ns[ARRAY_DISKS_MAX]; /* 0 if it was hardly read */
-    double typical_ns;
-    uint64_t slow; /* a bit for each that took twice as long as its peers in every round */
-};
-struct disk_latencies disks_compare(const struct array_disks *disks,
-                                    const struct disk_reads rounds[LATENCY_ROUNDS]);
 
 #endif

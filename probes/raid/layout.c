@@ -1,8 +1,9 @@
+/* The search for an array's layout: period, chunk, members, and fresh tests of each. */
 #include "probes/raid/layout.h"
 
 #include "core/base/memory.h"
 
-#define ATTEMPTS_MAX 3
+#define ROUNDS 3 /* each asks for more evidence */
 #define MAPS_MAX 2
 #define SHORT_RANGE_REPEATS 2048
 #define EVIDENCE 1.6
@@ -10,13 +11,13 @@
 #define CHUNK_PREDICTIONS 20
 #define COLUMN_PREDICTIONS 4
 
-struct search {
+struct layout_search {
     struct collision_test test;
-    struct layout layout;
+    struct array_layout layout;
     struct stripe_position near, far; /* on two different members, both present */
 };
 
-static uint64_t pick(struct search *search, uint64_t bound)
+static uint64_t pick(struct layout_search *search, uint64_t bound)
 {
     return random_below(queues_random(search->test.queues), bound);
 }
@@ -26,18 +27,18 @@ static struct stripe_position point(uint64_t offset)
     return (struct stripe_position){offset, 0};
 }
 
-static struct stripe_position cell_position(const struct layout *layout, uint64_t cell)
+static struct stripe_position cell_position(const struct array_layout *layout, uint64_t cell)
 {
     return (struct stripe_position){layout->origin + cell * layout->chunk_bytes,
                                     layout->chunk_bytes};
 }
 
-static uint64_t cells_in_period(const struct search *search)
+static uint64_t cells_in_period(const struct layout_search *search)
 {
     return search->test.period_bytes / search->layout.chunk_bytes;
 }
 
-static bool find_two_members(struct search *search)
+static bool find_two_members(struct layout_search *search)
 {
     struct collision_test *test = &search->test;
     for (uint32_t i = 0; i < 2 * SEARCH_TRIES; i++) {
@@ -52,7 +53,7 @@ static bool find_two_members(struct search *search)
 }
 
 /* Bisects for a block at which collisions with `near` end. */
-static uint64_t find_boundary(struct search *search)
+static uint64_t find_boundary(struct layout_search *search)
 {
     struct collision_test *test = &search->test;
     const uint32_t block = queues_block(test->queues);
@@ -70,7 +71,7 @@ static uint64_t find_boundary(struct search *search)
 }
 
 /* Whether pieces of this size, laid from the boundary on, each lie on one member. */
-static bool pieces_are_whole(struct search *search, uint64_t boundary, uint64_t bytes)
+static bool pieces_are_whole(struct layout_search *search, uint64_t boundary, uint64_t bytes)
 {
     struct collision_test *test = &search->test;
     const uint64_t pieces = test->period_bytes / bytes, first = pick(search, pieces);
@@ -83,7 +84,7 @@ static bool pieces_are_whole(struct search *search, uint64_t boundary, uint64_t 
     return true;
 }
 
-static bool find_chunk(struct search *search)
+static bool find_chunk(struct layout_search *search)
 {
     const uint64_t period = search->test.period_bytes, boundary = find_boundary(search);
     const uint64_t least = max_u64(CHUNK_MIN_BYTES, queues_block(search->test.queues));
@@ -101,10 +102,10 @@ static bool find_chunk(struct search *search)
  * Fresh predictions, exact to the block: a chunk's first and last block always collide. Returns
  * the fraction of chunks whose last block does not collide with the next one; 0 if refuted.
  */
-static double confirm_chunk(struct search *search)
+static double confirm_chunk(struct layout_search *search)
 {
     struct collision_test *test = &search->test;
-    const struct layout *layout = &search->layout;
+    const struct array_layout *layout = &search->layout;
     const uint32_t block = queues_block(test->queues);
     const uint64_t first_cell = pick(search, cells_in_period(search));
     uint32_t edges = 0;
@@ -118,19 +119,19 @@ static double confirm_chunk(struct search *search)
     return (double)edges / CHUNK_PREDICTIONS;
 }
 
-static struct stripe_position cell_around(const struct search *search,
+static struct stripe_position cell_around(const struct layout_search *search,
                                           struct stripe_position position)
 {
-    const struct layout *layout = &search->layout;
+    const struct array_layout *layout = &search->layout;
     const uint64_t offset = position.offset + search->test.period_bytes - layout->origin;
     return cell_position(layout, offset / layout->chunk_bytes);
 }
 
 /* Collisions are few and each one counts, so they are checked again later, past any stall. */
-static void map_cells(struct search *search)
+static void map_cells(struct layout_search *search)
 {
     struct collision_test *test = &search->test;
-    struct layout *layout = &search->layout;
+    struct array_layout *layout = &search->layout;
     const struct stripe_position near = cell_around(search, search->near);
     const struct stripe_position far = cell_around(search, search->far);
     layout->cell_count = (uint32_t)cells_in_period(search);
@@ -148,7 +149,7 @@ static void map_cells(struct search *search)
 }
 
 /* Chunks of 96 KiB are first seen as threes of 32 KiB. */
-static void join_cells(struct layout *layout)
+static void join_cells(struct array_layout *layout)
 {
     const uint32_t count = layout->cell_count;
     for (uint32_t run = count; run >= 3; run--) {
@@ -171,7 +172,7 @@ static void join_cells(struct layout *layout)
     }
 }
 
-static bool map_repeats(const struct layout *layout)
+static bool map_repeats(const struct array_layout *layout)
 {
     for (uint32_t shift = 1; shift < layout->cell_count; shift++) {
         uint32_t i = 0;
@@ -185,7 +186,7 @@ static bool map_repeats(const struct layout *layout)
 }
 
 /* Every member holds an equal share of a period, and the period must be one that n members have. */
-static bool count_columns(struct layout *layout)
+static bool count_columns(struct array_layout *layout)
 {
     uint32_t share = 0, rebuilt = 0;
     for (uint32_t i = 0; i < layout->cell_count; i++) {
@@ -203,10 +204,10 @@ static bool count_columns(struct layout *layout)
 }
 
 /* With how many of the first `columns` columns a cell collides, counting no further than `most`. */
-static uint32_t count_collisions(struct search *search, uint32_t cell, uint32_t columns,
+static uint32_t count_collisions(struct layout_search *search, uint32_t cell, uint32_t columns,
                                  uint32_t most)
 {
-    const struct layout *layout = &search->layout;
+    const struct array_layout *layout = &search->layout;
     uint32_t collisions = 0;
     for (uint32_t i = 0; i < columns && collisions < most; i++)
         collisions += !layout_column_missing(layout, i) &&
@@ -216,9 +217,9 @@ static uint32_t count_collisions(struct search *search, uint32_t cell, uint32_t 
 }
 
 /* Fresh predictions: there are so many chunks of which no two collide, and there is no other. */
-static bool confirm_columns(struct search *search)
+static bool confirm_columns(struct layout_search *search)
 {
-    struct layout *layout = &search->layout;
+    struct array_layout *layout = &search->layout;
     uint32_t found = 0, missing = 0;
     const uint32_t cells = (uint32_t)min_u64(layout->cell_count, 4 * layout->columns);
     for (uint32_t cell = 0; cell < cells && found < layout->columns; cell++) {
@@ -244,9 +245,9 @@ static bool confirm_columns(struct search *search)
  * test: in asymmetric layouts one stripe looks much like a period with a column or two too few,
  * and in a short range several members can look like one.
  */
-static bool confirm_period(struct search *search)
+static bool confirm_period(struct layout_search *search)
 {
-    const struct layout *layout = &search->layout;
+    const struct array_layout *layout = &search->layout;
     struct open_queues *queues = search->test.queues;
     uint32_t column = layout->columns / 2;
     while (layout_column_missing(layout, column))
@@ -262,10 +263,10 @@ static bool confirm_period(struct search *search)
                                   !period_is_part(&search->test, places, layout->columns + 2));
 }
 
-static enum layout_outcome attempt(struct search *search)
+static enum layout_outcome attempt(struct layout_search *search)
 {
     struct collision_test *test = &search->test;
-    struct layout *layout = &search->layout;
+    struct array_layout *layout = &search->layout;
     const uint64_t stride = period_slowest_stride(test);
     if (stride == 0)
         return LAYOUT_NO_STRIDE;
@@ -297,7 +298,7 @@ static enum layout_outcome attempt(struct search *search)
     return edges >= 0.7 ? LAYOUT_CHUNK_ONLY : LAYOUT_UNCONFIRMED;
 }
 
-static void take_profile(struct collision_test *test, struct layout *layout)
+static void take_profile(struct collision_test *test, struct array_layout *layout)
 {
     uint32_t column = 0;
     while (layout_column_missing(layout, column))
@@ -315,17 +316,20 @@ static void take_profile(struct collision_test *test, struct layout *layout)
  * A burst must be well over what one member serves at once. The burst of 4 is for ranges that
  * hold few periods.
  */
-void layout_find(struct open_queues *queues, double read_ns, double parallelism,
-                 struct layout *layout)
+void layout_find(struct open_queues *queues, double read_ns, double parallelism, bool striped,
+                 struct array_layout *layout)
 {
     static const uint32_t bursts[] = {8, 32, BURST_MAX, 4};
-    *layout = (struct layout){0};
-    for (uint32_t round = 0; round < ATTEMPTS_MAX; round++) {
+    *layout = (struct array_layout){0};
+    for (uint32_t round = 0; round < ROUNDS || (striped && layout->outcome > LAYOUT_NO_STRIDE);
+         round++) {
         for (size_t i = 0; i < COUNT_OF(bursts); i++) {
             if (bursts[i] > queues_depth(queues) || (bursts[i] > 8 && bursts[i] > 8 * parallelism))
                 continue;
-            struct search search = {
-                .test = {.queues = queues, .burst = bursts[i], .evidence = EVIDENCE + round},
+            struct layout_search search = {
+                .test = {.queues = queues,
+                         .burst = bursts[i],
+                         .evidence = EVIDENCE + round % ROUNDS},
                 .layout = {.burst = bursts[i]},
             };
             collision_set_stall_limit(&search.test, read_ns);
@@ -344,12 +348,13 @@ void layout_find(struct open_queues *queues, double read_ns, double parallelism,
             if (search.layout.outcome == LAYOUT_CHUNK_ONLY)
                 break; /* this burst serves; a longer one would only take longer */
         }
-        if (layout->outcome == LAYOUT_NO_STRIDE)
+        if (layout->outcome == LAYOUT_NO_STRIDE && !striped)
             return;
     }
 }
 
-struct grid layout_column_grid(const struct layout *layout, uint32_t column, uint32_t record_bytes)
+struct grid layout_column_grid(const struct array_layout *layout, uint32_t column,
+                               uint32_t record_bytes)
 {
     return (struct grid){
         .first = layout_column_offset(layout, column),

@@ -11,7 +11,7 @@
 #define PROFILE_MAX (2 * MEMBERS_MAX + 2)
 
 /* What reads of one chunk of the period do to reads of the reference chunk. */
-enum cell {
+enum chunk_relation {
     CELL_APART,
     CELL_COLLIDES,
     CELL_REBUILT, /* collides with every column: its member is missing */
@@ -26,7 +26,7 @@ enum layout_outcome {
     LAYOUT_FOUND,
 };
 
-struct layout {
+struct array_layout {
     enum layout_outcome outcome;
     uint32_t burst;
 
@@ -36,7 +36,7 @@ struct layout {
 
     /* With LAYOUT_FOUND. */
     uint32_t cell_count; /* chunks in a period */
-    enum cell cells[CELLS_MAX];
+    enum chunk_relation cells[CELLS_MAX];
     uint32_t columns; /* with the missing ones */
     uint32_t missing;
     uint32_t first_cell[MEMBERS_MAX]; /* of each column, ascending */
@@ -48,21 +48,26 @@ struct layout {
     double profile_ns[PROFILE_MAX];
 };
 
-/* `parallelism` is how many reads the whole target serves at once; it bounds the bursts tried. */
-void layout_find(struct open_queues *queues, double read_ns, double parallelism,
-                 struct layout *layout);
+/*
+ * `parallelism` is how many reads the whole target serves at once; it bounds the bursts tried.
+ * If the system says that the target is `striped`, a search that finds a trace of that goes on for
+ * as long as the queues live.
+ */
+void layout_find(struct open_queues *queues, double read_ns, double parallelism, bool striped,
+                 struct array_layout *layout);
 
-static inline bool layout_column_missing(const struct layout *layout, uint32_t column)
+static inline bool layout_column_missing(const struct array_layout *layout, uint32_t column)
 {
     return layout->cells[layout->first_cell[column]] == CELL_REBUILT;
 }
 
-static inline uint64_t layout_column_offset(const struct layout *layout, uint32_t column)
+static inline uint64_t layout_column_offset(const struct array_layout *layout, uint32_t column)
 {
     return layout->origin + layout->first_cell[column] * layout->chunk_bytes;
 }
 
 /* Records of `record_bytes`, at most a chunk, that all lie on one column. */
-struct grid layout_column_grid(const struct layout *layout, uint32_t column, uint32_t record_bytes);
+struct grid layout_column_grid(const struct array_layout *layout, uint32_t column,
+                               uint32_t record_bytes);
 
 #endif

@@ -1,3 +1,4 @@
+/* Experiments with writes that tell parity from mirrors, and find the stripe. */
 #include "probes/raid/level.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@
 #define NEIGHBOUR_RATIO 1.1
 
 double level_independence(struct open_queues *queues, const struct cache *cache,
-                          const struct layout *layout, const struct members *members)
+                          const struct array_layout *layout, const struct members *members)
 {
     /* The slowest column sets the pace of all, so it is the one to compare with. */
     const uint32_t bytes = queues_small_record(queues), depth = 2 * members->service.depth;

@@ -13,7 +13,7 @@
  * It is near 1 unless writes burden other columns: 1/2 at most with one parity, 1/3 with two.
  */
 double level_independence(struct open_queues *queues, const struct cache *cache,
-                          const struct layout *layout, const struct members *members);
+                          const struct array_layout *layout, const struct members *members);
 
 /* How many copies a column keeps: mirrors share reads, and all take each write. 0 if unclear. */
 uint32_t level_copies(struct open_queues *queues, const struct cache *cache, struct grid column,

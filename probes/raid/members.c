@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "core/base/memory.h"
+#include "core/stats/rules.h"
 
 #define ROUNDS 5
-#define SLOW_RATIO 1.25
 #define DOUBLING_GAIN 1.35 /* more than a disk gains by sorting a queue twice as long */
 
 double read_iops(struct open_queues *queues, struct grid places, uint32_t depth, uint64_t count)
@@ -47,19 +47,20 @@ struct service service_measure(struct open_queues *queues, struct grid places)
     return service;
 }
 
-static uint64_t column_reads(const struct layout *layout)
+static uint64_t column_reads(const struct array_layout *layout)
 {
     return max_u64(16, 2 * (uint64_t)layout->burst);
 }
 
-static double column_iops(struct open_queues *queues, const struct layout *layout, uint32_t column)
+static double column_iops(struct open_queues *queues, const struct array_layout *layout,
+                          uint32_t column)
 {
     return read_iops(queues, layout_column_grid(layout, column, queues_small_record(queues)),
                      layout->burst, column_reads(layout));
 }
 
 /* The present column in the middle by rate; the faster of two middles. */
-static uint32_t typical_column(const struct layout *layout, const struct members *members)
+static uint32_t typical_column(const struct array_layout *layout, const struct members *members)
 {
     for (uint32_t column = 0; column < layout->columns; column++) {
         uint32_t slower = 0;
@@ -73,29 +74,30 @@ static uint32_t typical_column(const struct layout *layout, const struct members
 }
 
 /* Of many columns one is always last, so it must lose again in fresh rounds. */
-static bool confirm_slow(struct open_queues *queues, const struct layout *layout, uint32_t column,
-                         uint32_t typical)
+static bool confirm_slow(struct open_queues *queues, const struct array_layout *layout,
+                         uint32_t column, uint32_t typical)
 {
     double ratios[2 * ROUNDS];
     for (size_t i = 0; i < COUNT_OF(ratios); i++)
         ratios[i] = column_iops(queues, layout, typical) / column_iops(queues, layout, column);
     const struct interval ratio = median_interval(ratios, COUNT_OF(ratios), CONFIDENCE);
-    return ratio.value >= SLOW_RATIO && ratio.low > 1.05;
+    return is_slow_member(ratio.value, 1, TIMED_ALONE) && ratio.low > 1.05;
 }
 
 /* The kernel's counters tell which disk a column is, whatever lies between. */
-static void rate_columns(struct open_queues *queues, const struct layout *layout,
+static void rate_columns(struct open_queues *queues, const struct array_layout *layout,
                          const struct array_disks *disks, struct members *members)
 {
     double iops[MEMBERS_MAX][ROUNDS] = {{0}}, most = 0, least = INFINITY;
-    struct disk_reads reads[MEMBERS_MAX] = {0};
+    struct disk_traffic reads[MEMBERS_MAX] = {0};
     for (size_t round = 0; round < ROUNDS; round++) {
         for (uint32_t column = 0; column < layout->columns; column++) {
             if (layout_column_missing(layout, column))
                 continue;
-            disk_reads_add(disks, -1, &reads[column]);
+            disk_traffic_add(disks, OP_READ, -1, &reads[column]);
             iops[column][round] = column_iops(queues, layout, column);
-            disk_reads_add(disks, 1, &reads[column]);
+            disk_traffic_add(disks, OP_READ, 1, &reads[column]);
+            queues_observe(queues, reads[column].of, disks->count);
         }
     }
     for (uint32_t column = 0; column < layout->columns; column++) {
@@ -111,7 +113,7 @@ static void rate_columns(struct open_queues *queues, const struct layout *layout
     }
 }
 
-void members_measure(struct open_queues *queues, const struct layout *layout,
+void members_measure(struct open_queues *queues, const struct array_layout *layout,
                      const struct array_disks *disks, struct members *members)
 {
     *members = (struct members){0};
@@ -119,8 +121,9 @@ void members_measure(struct open_queues *queues, const struct layout *layout,
     const uint32_t typical = typical_column(layout, members);
     members->typical_iops = members->iops[typical];
     for (uint32_t column = 0; column < layout->columns; column++)
-        members->slow[column] = members->iops[column] * SLOW_RATIO <= members->typical_iops &&
-                                confirm_slow(queues, layout, column, typical);
+        members->slow[column] =
+            is_slow_member(1 / members->iops[column], 1 / members->typical_iops, TIMED_ALONE) &&
+            confirm_slow(queues, layout, column, typical);
     members->service = service_measure(
         queues, layout_column_grid(layout, members->fastest, queues_small_record(queues)));
     members->known = queues_live(queues);

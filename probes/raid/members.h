@@ -26,7 +26,7 @@ struct members {
     struct service service; /* of the fastest */
 };
 
-void members_measure(struct open_queues *queues, const struct layout *layout,
+void members_measure(struct open_queues *queues, const struct array_layout *layout,
                      const struct array_disks *disks, struct members *members);
 double read_iops(struct open_queues *queues, struct grid places, uint32_t depth, uint64_t count);
 struct service service_measure(struct open_queues *queues, struct grid places);

@@ -1,3 +1,4 @@
+/* Batches of requests through queues that stay open, from one thread or from many. */
 #include "probes/raid/open_queues.h"
 
 #include <pthread.h>
@@ -57,8 +58,9 @@ uint64_t queues_now(const struct open_queues *queues)
 
 void queues_rest(struct open_queues *queues, uint64_t duration_ns)
 {
-    thread_sleep_until(queues->leader,
-                       min_u64(queues_now(queues) + duration_ns, queues->setup.deadline_ns));
+    if (!tape_is_playing(queues->setup.tape))
+        thread_sleep_until(queues->leader,
+                           min_u64(queues_now(queues) + duration_ns, queues->setup.deadline_ns));
 }
 
 struct random *queues_random(struct open_queues *queues)
@@ -146,19 +148,17 @@ static void serve(struct open_queues *queues, uint32_t thread)
     queue->batch_number = queues->batch_number;
     pthread_mutex_unlock(&queues->lock);
     const struct source source = {queue, .next = next_of_batch, .done = note_times};
-    struct feed feed = feed_of(&source);
+    struct generator generator = generator_of(&source);
     if (thread < depth && !queue->failed)
-        queue->failed =
-            !io_loop_run(&queue->loop, &feed, &(struct run_limits){.depth = depth}, &queue->error);
+        queue->failed = !io_loop_run(&queue->loop, &generator, &(struct run_limits){.depth = depth},
+                                     &queue->error);
 }
 
-uint64_t queues_batch(struct open_queues *queues, const struct batch *batch)
+static uint64_t run_batch(struct open_queues *queues, const struct batch *batch, uint64_t data_key)
 {
-    for (uint64_t i = 0; batch->finish_ns && i < batch->count; i++)
-        batch->finish_ns[i] = 0;
     pthread_mutex_lock(&queues->lock);
     queues->batch = batch;
-    queues->data_key = random_next(&queues->random);
+    queues->data_key = data_key;
     queues->issued = queues->end_ns = 0;
     queues->start_ns = UINT64_MAX;
     pthread_mutex_unlock(&queues->lock);
@@ -177,6 +177,53 @@ uint64_t queues_batch(struct open_queues *queues, const struct batch *batch)
     for (uint64_t i = 0; batch->finish_ns && i < batch->count; i++)
         batch->finish_ns[i] -= min_u64(batch->finish_ns[i], queues->start_ns);
     return queues->end_ns > queues->start_ns ? queues->end_ns - queues->start_ns : 1;
+}
+
+/* Or NULL, once what is observed means nothing. */
+static struct tape *tape_of(struct open_queues *queues)
+{
+    if (tape_is_at(queues->setup.tape, TAPE_OUT_OF_TIME, 0))
+        queues->setup.deadline_ns = 0;
+    return queues_live(queues) ? queues->setup.tape : NULL;
+}
+
+static uint64_t key_of(const struct batch *batch, uint64_t data_key)
+{
+    const uint64_t facts[] = {batch->op, batch->length, batch->depth, batch->count,
+                              batch->offset_of && batch->count ? batch->offset_of(batch->offsets, 0)
+                                                               : 0};
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        data_key = derive_key(data_key, facts[i]);
+    return data_key;
+}
+
+uint64_t queues_batch(struct open_queues *queues, const struct batch *batch)
+{
+    const uint64_t data_key = random_next(&queues->random);
+    const size_t finishes = batch->finish_ns ? (size_t)batch->count : 0;
+    struct tape *tape = tape_of(queues);
+    const uint64_t key = tape ? key_of(batch, data_key) : 0;
+    uint64_t elapsed_ns;
+    if (queues->setup.divisible && batch->op != OP_FLUSH) /* which belongs to the writes before */
+        tape_keep(tape, queues_now(queues));
+    if (tape && tape_play(tape, key, &elapsed_ns, 1) &&
+        tape_play(tape, key, batch->finish_ns, finishes)) {
+        tape->played_ns += elapsed_ns;
+        queues->setup.deadline_ns -= min_u64(queues->setup.deadline_ns, elapsed_ns);
+        return max_u64(1, elapsed_ns);
+    }
+    for (size_t i = 0; i < finishes; i++)
+        batch->finish_ns[i] = 0;
+    elapsed_ns = run_batch(queues, batch, data_key);
+    tape = tape ? tape_of(queues) : NULL;
+    tape_record(tape, key, &elapsed_ns, 1);
+    tape_record(tape, key, batch->finish_ns, finishes);
+    return elapsed_ns;
+}
+
+void queues_observe(struct open_queues *queues, uint64_t *values, size_t count)
+{
+    tape_observe(tape_of(queues), queues->random.state, values, count);
 }
 
 uint64_t queues_flush(struct open_queues *queues)

@@ -11,6 +11,7 @@
 #include "core/base/random.h"
 #include "core/engine/run_context.h"
 #include "core/engine/workload.h"
+#include "probes/raid/tape.h"
 
 struct open_queues;
 
@@ -22,7 +23,12 @@ struct queues_setup {
     uint32_t record_bytes;
     uint64_t seed;
     uint64_t deadline_ns;
+
+    struct tape *tape; /* optional. It holds no batch's `latency` */
+    bool divisible;    /* another run could go on from its midst */
 };
+
+#define TAPE_OUT_OF_TIME 1 /* a key with no values: the experiment met its deadline there */
 
 typedef void queues_experiment(struct open_queues *queues, void *context);
 
@@ -60,6 +66,9 @@ struct batch {
 /* Returns the time from the first submission to the last completion; never 0. */
 uint64_t queues_batch(struct open_queues *queues, const struct batch *batch);
 uint64_t queues_flush(struct open_queues *queues);
+
+/* For what an experiment learns in another way: see tape_observe. */
+void queues_observe(struct open_queues *queues, uint64_t *values, size_t count);
 
 /*
  * Places that repeat along the range: first + slot * stride, for slots in shuffled order.

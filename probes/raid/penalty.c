@@ -1,3 +1,4 @@
+/* Timing small writes, and stripes that are whole, partial or misaligned. */
 #include "probes/raid/penalty.h"
 
 #include <math.h>
@@ -159,7 +160,7 @@ static void add_point(struct open_queues *queues, const struct penalty_setup *se
 {
     if (penalty->points > 0 && bytes <= penalty->curve[penalty->points - 1].bytes)
         return;
-    struct curve_point point = {.bytes = bytes};
+    struct penalty_point point = {.bytes = bytes};
     point.aligned_bytes_per_s =
         pattern_bytes_per_s(queues, setup->cache, stripe_pattern(&setup->stripe, bytes, false));
     point.misaligned_bytes_per_s =

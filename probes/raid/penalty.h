@@ -14,7 +14,7 @@ struct write_cost {
     struct md_work md;
 };
 
-struct curve_point {
+struct penalty_point {
     uint64_t bytes;
     double aligned_bytes_per_s, misaligned_bytes_per_s;
 };
@@ -23,7 +23,7 @@ struct penalty {
     struct write_cost cases[CASE_COUNT];
     double small_read_iops; /* of reads like the small writes; if it can, taken just before */
     size_t points;
-    struct curve_point curve[CURVE_POINTS_MAX];
+    struct penalty_point curve[CURVE_POINTS_MAX];
 };
 
 struct penalty_setup {

@@ -1,3 +1,4 @@
+/* The distance after which an array's layout repeats. */
 #include "probes/raid/period.h"
 
 #include <math.h>

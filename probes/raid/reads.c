@@ -10,10 +10,10 @@
 
 #define SCALING_SHARE 128 /* each depth gets at least this part of the time */
 #define USUAL_READ_NS 6e6
+#define DEGRADED_PATIENCE 4
 #define LEAST_PARALLELISM 1.15
 #define FLASH_DIE_NS 2.5e5
-#define DISK_ROUND_NS 3e8
-#define DISK_ROUND_READS 16
+#define FRACTION_BITS 24
 
 bool raid_may_go_on(struct raid_state *raid)
 {
@@ -32,10 +32,27 @@ bool raid_stage(struct raid_state *raid, const char *activity, uint32_t depth,
         .record_bytes = (uint32_t)record_bytes,
         .seed = derive_key(raid->seed, ++raid->stages),
         .deadline_ns = raid->deadline_ns,
+        .tape = raid->tape,
+        /* A crash empties a cache that the experiment may have filled. */
+        .divisible =
+            !raid->wrote || raid->cache.kind == CACHE_NONE || raid->cache.kind == CACHE_FLUSHED,
     };
-    const bool ok = !raid_may_go_on(raid) || queues_open_for(&setup, experiment, raid, error);
-    raid_may_go_on(raid);
-    return ok;
+    if (!raid_may_go_on(raid))
+        return true;
+    const bool ok = queues_open_for(&setup, experiment, raid, error);
+    if (raid->tape) {
+        raid->deadline_ns -= min_u64(raid->deadline_ns, raid->tape->played_ns);
+        raid->tape->played_ns = 0;
+    }
+    if (tape_is_at(raid->tape, TAPE_OUT_OF_TIME, 0))
+        raid->deadline_ns = 0;
+    const bool out_of_time = !raid_may_go_on(raid);
+    if (!ok || interrupt_signal())
+        return ok;
+    if (out_of_time)
+        tape_observe(raid->tape, TAPE_OUT_OF_TIME, NULL, 0);
+    tape_keep(raid->tape, clock_now(raid->context->clock));
+    return true;
 }
 
 /* Long enough for each request of a deep queue to come round several times. */
@@ -78,28 +95,29 @@ static bool measure_scaling(struct raid_state *raid, struct error *error)
     return true;
 }
 
-/* About one read to a disk at a time: enough to reach both halves of a mirror, and no queues. */
+/* It takes seconds, and so is measured again; but the experiments must go by what they went by. */
+static void observe_scaling(struct raid_state *raid)
+{
+    uint64_t values[] = {(uint64_t)raid->read_ns,
+                         (uint64_t)ldexp(raid->parallelism, FRACTION_BITS)};
+    tape_observe(raid->tape, raid->seed, values, COUNT_OF(values));
+    raid->read_ns = (double)max_u64(1, values[0]);
+    raid->parallelism = ldexp((double)values[1], -FRACTION_BITS);
+}
+
 static void time_disks(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    const uint32_t depth =
-        (uint32_t)min_u64(queues_depth(queues), max_u64(2, raid->disks.count / 2));
-    const double fitting = DISK_ROUND_NS * measurement_iops(&raid->scaling[0]) / 1e9;
-    const uint64_t count = max_u64((uint64_t)fitting, DISK_ROUND_READS * raid->disks.count);
-    struct disk_reads rounds[LATENCY_ROUNDS] = {0};
-    for (size_t i = 0; i < LATENCY_ROUNDS; i++) {
-        disk_reads_add(&raid->disks, -1, &rounds[i]);
-        read_iops(queues, grid_of_records(0, queues_small_record(queues)), depth, count);
-        disk_reads_add(&raid->disks, 1, &rounds[i]);
-    }
-    if (queues_live(queues))
-        raid->latencies = disks_compare(&raid->disks, rounds);
+    raid->disk_reads = lag_of_disks(queues, &raid->disks, OP_READ, raid->read_ns);
 }
 
 static void find_layout(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    layout_find(queues, raid->read_ns, raid->parallelism, &raid->layout);
+    const struct geometry *declared = &raid->declared.geometry;
+    const bool striped = declared->chunk_bytes > 0 && declared->chunk_bytes <= CHUNK_MAX_BYTES &&
+                         declared->members <= MEMBERS_MAX && !raid->disks.condition.activity;
+    layout_find(queues, raid->read_ns, raid->parallelism, striped, &raid->layout);
     if (raid->layout.outcome != LAYOUT_UNKNOWN)
         raid->why_no_chunk = NULL;
 }
@@ -116,7 +134,7 @@ static void time_members(struct open_queues *queues, void *context)
  */
 bool raid_may_be_pairs(const struct raid_state *raid)
 {
-    const struct layout *layout = &raid->layout;
+    const struct array_layout *layout = &raid->layout;
     return layout->outcome == LAYOUT_FOUND && layout->parity == 0 &&
            (layout->columns == 3 || layout->columns == 4) &&
            layout->chunk_bytes >= 2 * CHUNK_MIN_BYTES;
@@ -142,7 +160,7 @@ static const char *why_no_layout(const struct raid_state *raid, const char *othe
 
 static void conclude_chunk(struct raid_state *raid)
 {
-    const struct layout *layout = &raid->layout;
+    const struct array_layout *layout = &raid->layout;
     const struct service *service = &raid->members.service;
     if (layout->outcome == LAYOUT_NO_STRIDE) {
         raid->why_no_chunk = why_no_layout(
@@ -164,6 +182,10 @@ static void conclude_chunk(struct raid_state *raid)
                    layout->chunk_bytes / 2) {
         raid->why_no_chunk = "The chunk size is in doubt: the stretches on each member start "
                              "halfway, so they may each be two chunks. Writes would tell.";
+    } else if (raid_may_be_pairs(raid) && raid->declared.start_unknown &&
+               raid->declared.geometry.chunk_bytes != layout->chunk_bytes) {
+        raid->why_no_chunk = "The chunk size is in doubt: the stretches on each member may each be "
+                             "two chunks. Writes would tell, or a run on the array itself.";
     } else {
         raid->measured.chunk_bytes = layout->chunk_bytes;
     }
@@ -171,7 +193,7 @@ static void conclude_chunk(struct raid_state *raid)
 
 static void conclude_members(struct raid_state *raid)
 {
-    const struct layout *layout = &raid->layout;
+    const struct array_layout *layout = &raid->layout;
     if (layout->outcome < LAYOUT_CHUNK_ONLY)
         return;
     if (layout->outcome == LAYOUT_CHUNK_ONLY)
@@ -188,6 +210,14 @@ static void conclude_members(struct raid_state *raid)
         raid->measured.data_members = layout->columns - layout->parity;
 }
 
+/* Slow members need longer, and so does a degraded array, whose collisions are blurred. */
+static double patience(const struct raid_state *raid)
+{
+    const struct array_condition *condition = &raid->disks.condition;
+    return fmax(1, raid->read_ns / USUAL_READ_NS) *
+           (condition->degraded && !condition->activity ? DEGRADED_PATIENCE : 1);
+}
+
 bool raid_reads(struct raid_state *raid, struct error *error)
 {
     const uint64_t start_ns = clock_now(raid->context->clock);
@@ -197,9 +227,11 @@ bool raid_reads(struct raid_state *raid, struct error *error)
         return false;
     if (raid->scaling_count < SCALING_DEPTHS || interrupt_signal())
         return true;
+    observe_scaling(raid);
     const uint32_t record_bytes = small_record_bytes(&raid->job);
     if (raid->disks.count > 1 &&
-        !raid_stage(raid, "timing each disk", ARRAY_DISKS_MAX / 2, record_bytes, time_disks, error))
+        !raid_stage(raid, "timing each disk", (uint32_t)max_u64(2, raid->disks.count / 2),
+                    record_bytes, time_disks, error))
         return false;
     if (raid->scaling_flags[0] & QUALITY_CACHED) {
         raid->why_no_chunk =
@@ -212,8 +244,8 @@ bool raid_reads(struct raid_state *raid, struct error *error)
                                 "many wait, as a single disk does.");
         return true;
     }
-    if (!raid->limit_ns && raid->read_ns > USUAL_READ_NS)
-        raid->deadline_ns = start_ns + (uint64_t)(READ_LIMIT_NS * raid->read_ns / USUAL_READ_NS);
+    if (!raid->limit_ns)
+        raid->deadline_ns = start_ns + (uint64_t)(READ_LIMIT_NS * patience(raid));
 
     if (!raid_stage(raid, "finding the layout", BURST_MAX, record_bytes, find_layout, error))
         return false;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "probes/shared/health/card.h"
+
 static json_t *report_geometry(struct table *table, const char *name,
                                const struct geometry *geometry)
 {
@@ -19,8 +21,11 @@ static bool disagree(const struct raid_state *raid, struct result *result, const
 {
     if (!*measured || !*declared || strcmp(measured, declared) == 0)
         return false;
-    result_warn(result, "disagreement", "%s: timing gives %s as %s, against %s declared by %s",
-                raid->job.route.target->path, what, measured, declared, raid->declared.source);
+    const char *text = arena_format(
+        &result->arena, "timing gives %s as %s, against %s declared by %s", what, measured,
+        declared, strcmp(raid->declared.source, "card") == 0 ? "the card" : raid->declared.source);
+    result_warn_about(result, RAID_TARGET, "disagreement", "%s", text);
+    check_suspect(result, CHECK_GEOMETRY, RAID_TARGET, "%s", text);
     return true;
 }
 
@@ -29,7 +34,7 @@ static struct shown known(enum unit unit, uint64_t value)
     return value ? show(unit, (double)value) : (struct shown){""};
 }
 
-static bool point_out_disagreements(const struct raid_state *raid, struct result *result)
+bool raid_check_geometry(const struct raid_state *raid, struct result *result)
 {
     const struct geometry *measured = &raid->measured, *declared = &raid->declared.geometry;
     const bool chunk =
@@ -47,19 +52,18 @@ static bool point_out_disagreements(const struct raid_state *raid, struct result
 static void conclude_geometry(const struct raid_state *raid, struct result *result)
 {
     const struct geometry *measured = &raid->measured;
-    struct text text = {0};
-    text_add(&text, "Timing shows %s", measured->level[0] ? "" : "an array");
+    struct text *text = arena_text(&result->arena);
+    text_add(text, "Timing shows %s", measured->level[0] ? "" : "an array");
     if (measured->level[0])
-        text_add(&text, "RAID%s", measured->level + strlen("raid"));
+        text_add(text, "RAID%s", measured->level + strlen("raid"));
     if (measured->members)
-        text_add(&text, " of %u members", measured->members);
+        text_add(text, " of %u members", measured->members);
     else if (raid->layout.outcome == LAYOUT_FOUND)
-        text_add(&text, " of %u columns", raid->layout.columns);
+        text_add(text, " of %u columns", raid->layout.columns);
     if (measured->chunk_bytes)
-        text_add(&text, " with chunks of %s", show_bytes(measured->chunk_bytes).text);
+        text_add(text, " with chunks of %s", show_bytes(measured->chunk_bytes).text);
     if (measured->chunk_bytes || measured->members)
-        result_conclude(result, "%s.", text_string(&text));
-    text_free(&text);
+        result_conclude(result, "%s.", text_string(text));
 
     json_t *reasons = result_find(result, "inconclusive", json_array());
     const char *whys[] = {raid->why_no_chunk, raid->why_no_members, raid->why_no_level};
@@ -73,22 +77,20 @@ static void conclude_geometry(const struct raid_state *raid, struct result *resu
 
 void raid_report(const struct raid_state *raid, struct result *result)
 {
-    raid_report_condition(raid, result);
+    result_find(result, "card", card_report(raid->card, result));
     struct table geometry = table_open(result, NULL, "Geometry");
     report_geometry(&geometry, "measured", &raid->measured);
     json_put(report_geometry(&geometry, "declared", &raid->declared.geometry), "source",
              json_text(raid->declared.source));
     conclude_geometry(raid, result);
-    const bool disagrees = point_out_disagreements(raid, result);
     raid_report_reads(raid, result);
     raid_report_writes(raid, result);
     raid_advise(raid, result);
     /* Members that are too quick to collide use up the usual time, and have been judged anyway. */
-    if (raid->out_of_time && (raid->limit_ns || raid->wrote || !raid->latencies.known))
-        result_warn(result, "skipped", "%s: time ran out before every test was done. Raise --time",
-                    raid->job.route.target->path);
+    if (raid->out_of_time && (raid->limit_ns || raid->wrote || !raid->disk_reads.known))
+        result_warn_about(result, RAID_TARGET, "skipped",
+                          "time ran out before every test was done. Raise --time");
     if (!raid->wrote && raid->layout.outcome == LAYOUT_FOUND)
         result_conclude(result, "The level, the write penalty and the cache need --destroy, which "
                                 "overwrites the target.");
-    raid_report_verdict(raid, disagrees, result);
 }

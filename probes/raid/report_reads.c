@@ -7,7 +7,7 @@
 
 static void record_layout(const struct raid_state *raid, struct result *result)
 {
-    const struct layout *layout = &raid->layout;
+    const struct array_layout *layout = &raid->layout;
     const uint64_t chunk_bytes = raid->measured.chunk_bytes;
     const bool mapped = layout->outcome == LAYOUT_FOUND;
     const bool striped = raid->stripe.origin_known && !raid->stripe_is_declared &&
@@ -25,7 +25,7 @@ static void record_layout(const struct raid_state *raid, struct result *result)
                 : json_null());
 }
 
-static void show_collisions(const struct layout *layout, struct result *result)
+static void show_collisions(const struct array_layout *layout, struct result *result)
 {
     json_t *series = view_series(result, "Collisions: reads at two places at once",
                                  (struct axis){"distance", UNIT_BYTES, false},
@@ -51,19 +51,22 @@ static void report_member(const struct raid_state *raid, uint32_t index, struct 
 {
     const struct members *members = &raid->members;
     const uint64_t which = members->disks[index];
-    const struct array_disk *disk = __builtin_popcountll(which) == 1
-                                        ? &raid->disks.at[__builtin_ctzll(which)]
-                                        : &(struct array_disk){.slot = -1};
-    const bool missing = layout_column_missing(&raid->layout, index), slow = members->slow[index];
+    const struct array_disk *disk =
+        __builtin_popcountll(which) == 1 ? &raid->disks.at[__builtin_ctzll(which)] : NULL;
+    const bool missing = layout_column_missing(&raid->layout, index),
+               slow = members->slow[index] || raid->column_writes.slow >> index & 1;
     const char *remark = slow ? "slow" : "";
     TABLE_ROW(table, field_count("index", NULL, UNIT_COUNT, index),
               field_count("offset", "first chunk at", UNIT_COUNT,
                           raid->job.offset + layout_column_offset(&raid->layout, index)),
-              field_text("device", raid->disks.count > 1 ? "device" : NULL, disk->node),
-              field_number("slot", *raid->disks.name ? "slot" : NULL, UNIT_COUNT,
-                           disk->slot < 0 ? NAN : (double)disk->slot),
-              field_text("serial", NULL, disk->identity.serial), field_flag("slow", NULL, slow),
-              field_flag("missing", NULL, missing),
+              field_text("device", raid->disks.count > 1 ? "device" : NULL,
+                         disk ? disk->node->path : NULL),
+              field_number("slot", raid->disks.array ? "slot" : NULL, UNIT_COUNT,
+                           !disk || disk->slot < 0 ? NAN : (double)disk->slot),
+              field_text("serial", NULL, disk ? disk->node->whole->serial : NULL),
+              field_flag("slow", NULL, slow), field_flag("missing", NULL, missing),
+              field_nonzero("write_ns", raid->column_writes.known ? "a write takes" : NULL, UNIT_NS,
+                            (uint64_t)raid->column_writes.ns[index]),
               field_json(NULL, "", UNIT_TEXT, json_text(missing ? "missing" : remark)),
               field_bar(field_number("iops", "IOPS", UNIT_PER_S, members->iops[index])));
 }
@@ -83,22 +86,24 @@ static void report_disks(const struct raid_state *raid, struct result *result)
     struct table table = table_open(result, "disks", "Disks, as the system knows them");
     bool bays = false;
     for (size_t i = 0; i < disks->count; i++)
-        bays |= *disks->at[i].identity.bay != '\0';
-    for (size_t i = 0; i < disks->count && (disks->count > 1 || *disks->name); i++) {
+        bays |= *disks->at[i].node->whole->bay != '\0';
+    for (size_t i = 0; i < disks->count && (disks->count > 1 || disks->array); i++) {
         const struct array_disk *disk = &disks->at[i];
         double member = NAN;
         for (uint32_t column = 0; raid->members.known && column < raid->layout.columns; column++)
             member = raid->members.disks[column] >> i & 1 ? column : member;
         TABLE_ROW(
-            &table, field_text("device", "device", disk->node),
-            field_number("slot", *disks->name ? "slot" : NULL, UNIT_COUNT,
+            &table, field_text("device", "device", disk->node->path),
+            field_number("slot", disks->array ? "slot" : NULL, UNIT_COUNT,
                          disk->slot < 0 ? NAN : (double)disk->slot),
-            field_text("bay", bays ? "bay" : NULL, disk->identity.bay),
-            field_text("serial", "serial", disk->identity.serial),
-            field_text("state", *disks->name ? "state" : NULL,
-                       *disks->name ? member_state_name(disk->state) : NULL),
-            field_nonzero("read_ns", "a read takes", UNIT_NS, (uint64_t)raid->latencies.read_ns[i]),
-            field_flag("slow", NULL, raid->latencies.slow >> i & 1),
+            field_text("bay", bays ? "bay" : NULL, disk->node->whole->bay),
+            field_text("serial", "serial", disk->node->whole->serial),
+            field_text("state", disks->array ? "state" : NULL,
+                       disks->array ? member_state_name(disk->state) : NULL),
+            field_nonzero("read_ns", "a read takes", UNIT_NS, (uint64_t)raid->disk_reads.ns[i]),
+            field_nonzero("write_ns", raid->wrote ? "a write" : NULL, UNIT_NS,
+                          (uint64_t)raid->disk_writes.ns[i]),
+            field_flag("slow", NULL, (raid->disk_reads.slow | raid->disk_writes.slow) >> i & 1),
             field_number("member", NULL, UNIT_COUNT, member));
     }
 }
@@ -126,20 +131,22 @@ static void show_scaling(const struct raid_state *raid, struct result *result)
 static void conclude_scaling(const struct raid_state *raid, struct result *result)
 {
     const bool known = raid->members.known && raid->layout.missing == 0;
-    const double best = raid->parallelism * measurement_iops(&raid->scaling[0]);
-    double sum = 0;
+    double best = 0, sum = 0;
+    for (size_t i = 0; i < raid->scaling_count; i++)
+        best = fmax(best, measurement_iops(&raid->scaling[i]));
+    const double gain = best / measurement_iops(&raid->scaling[0]);
     for (uint32_t i = 0; known && i < raid->layout.columns; i++)
         sum += raid->members.service.iops * raid->members.iops[i] /
                raid->members.iops[raid->members.fastest];
     const double share = known ? best / sum : NAN;
-    result_find(result, "scaling",
-                json_pack("{so so}", "gain", json_decimal(raid->parallelism), "share_of_members",
-                          json_decimal(share)));
+    result_find(
+        result, "scaling",
+        json_pack("{so so}", "gain", json_decimal(gain), "share_of_members", json_decimal(share)));
     if (known)
         result_conclude(result,
                         "Depth makes random reads up to %s as fast, which is %s of what the "
                         "members deliver one by one.",
-                        show(UNIT_RATIO, raid->parallelism).text, show(UNIT_FRACTION, share).text);
+                        show(UNIT_RATIO, gain).text, show(UNIT_FRACTION, share).text);
 }
 
 void raid_report_reads(const struct raid_state *raid, struct result *result)

@@ -37,14 +37,14 @@ static void conclude_cache(const struct raid_state *raid, struct result *result)
                         "A cache takes writes, and %s did not fill it, so the write rates may be "
                         "the cache's own.",
                         show(UNIT_BYTES, (double)fill->writes[fill->windows - 1] * record).text);
-    if (cache->kind == CACHE_UNFLUSHABLE)
-        result_warn(result, "flush",
-                    "%s: a write and its flush take %s, where the media need %s for a read. "
-                    "Flushed data is still in a cache, which is safe only if a battery or "
-                    "capacitor protects it",
-                    raid->job.route.target->path,
-                    show(UNIT_NS, cache->write_ns + cache->flush_ns).text,
-                    show(UNIT_NS, cache->read_ns).text);
+    /* A card that answers is held to its word in a check. */
+    if (cache->kind == CACHE_UNFLUSHABLE && !(raid->card && raid->card->policy != POLICY_UNKNOWN))
+        result_warn_about(result, RAID_TARGET, "flush",
+                          "a write and its flush take %s, where the media need %s for a read. "
+                          "Flushed data is still in a cache, which is safe only if a battery or "
+                          "capacitor protects it",
+                          show(UNIT_NS, cache->write_ns + cache->flush_ns).text,
+                          show(UNIT_NS, cache->read_ns).text);
 }
 
 static void report_cache(const struct raid_state *raid, struct result *result)
@@ -85,24 +85,23 @@ static double penalty_of(const struct raid_state *raid, enum write_case which)
 static void report_md_work(const struct write_cost *cost, const char *title, json_t *row,
                            struct table *table)
 {
-    const struct md_work *md = &cost->md;
-    const double writes = md->members_known ? (double)cost->measurement.ios : NAN;
-    const double thread_ns = md->thread_known ? (double)md->thread_ns : NAN;
+    const struct device_counters *md = &cost->md.members;
+    const double writes = md->known ? (double)cost->measurement.ios : NAN;
     TABLE_ROW_INTO(
         table, row, field_text(NULL, "write", title),
-        field_number("member_reads", "reads", UNIT_NUMBER, (double)md->reads / writes),
+        field_number("member_reads", "reads", UNIT_NUMBER, (double)md->read_ios / writes),
         field_number("member_read_bytes", "read", UNIT_BYTES, (double)md->read_bytes / writes),
-        field_number("member_writes", "writes", UNIT_NUMBER, (double)md->writes / writes),
+        field_number("member_writes", "writes", UNIT_NUMBER, (double)md->write_ios / writes),
         field_number("member_write_bytes", "written", UNIT_BYTES, (double)md->write_bytes / writes),
         field_number("raid_thread_ns", "md thread CPU", UNIT_NS,
-                     thread_ns / (double)cost->measurement.ios));
+                     cost->md.thread_ns / (double)cost->measurement.ios));
 }
 
 static void report_cases(const struct raid_state *raid, struct result *result)
 {
     struct table table = table_open(result, "penalty", "Write penalty");
     struct table md =
-        table_open(raid->declared.is_md ? result : NULL, NULL, "What one write costs md's members");
+        table_open(raid->declared.md ? result : NULL, NULL, "What one write costs md's members");
     for (enum write_case which = 0; which < CASE_COUNT; which++) {
         const struct measurement *m = &raid->penalty.cases[which].measurement;
         if (m->ios == 0)
@@ -135,7 +134,7 @@ static void show_curve(const struct penalty *penalty, struct result *result)
     json_t *aligned = view_add_line(series, "aligned");
     json_t *misaligned = view_add_line(series, "misaligned");
     for (size_t i = 0; i < penalty->points; i++) {
-        const struct curve_point *point = &penalty->curve[i];
+        const struct penalty_point *point = &penalty->curve[i];
         view_add_value(aligned, (double)point->bytes, point->aligned_bytes_per_s);
         view_add_value(misaligned, (double)point->bytes, point->misaligned_bytes_per_s);
     }

@@ -2,6 +2,7 @@
 #ifndef STRATA_PROBES_RAID_STATE_H
 #define STRATA_PROBES_RAID_STATE_H
 
+#include "probes/raid/lag.h"
 #include "probes/raid/penalty.h"
 
 #define SCALING_DEPTHS 8 /* 1, 2, 4... */
@@ -9,6 +10,7 @@
 #define WRITE_LIMIT_NS (180 * NS_PER_S)
 #define UNFLUSHABLE_LIMIT_NS (1800 * NS_PER_S)
 
+#define RAID_TARGET 0 /* it takes only one */
 #define RAID_CUT_SHORT "The run ended before the rest was settled."
 
 /* Start from zero and set the first part. It takes 800 KiB. */
@@ -18,8 +20,11 @@ struct raid_state {
     uint64_t seed;
     uint64_t limit_ns;      /* for the reads, and again for the writes; 0 for the limits above */
     uint64_t reads_a_depth; /* at most; 0 leaves it to the time */
+    bool may_write;
+    struct tape *tape; /* optional */
     struct declared declared;
     struct array_disks disks;
+    const struct card *card; /* of the one logical disk under the target, as last asked; or NULL */
 
     uint64_t deadline_ns;
     uint64_t stages;
@@ -31,11 +36,12 @@ struct raid_state {
     uint32_t scaling_flags[SCALING_DEPTHS];
     double read_ns;     /* the median, of one at a time */
     double parallelism; /* the best rate over the rate of one at a time */
-    struct disk_latencies latencies;
-    struct layout layout;
+    struct lag disk_reads;
+    struct array_layout layout;
     struct members members;
 
     bool wrote;
+    struct lag disk_writes, column_writes;
     struct cache cache;
     double independence; /* 0 if not measured */
     struct stripe candidate;

@@ -19,6 +19,25 @@ static void conclude_level(struct raid_state *raid, const char *level, uint32_t 
     raid->why_no_level = raid->why_no_members = NULL;
 }
 
+static void time_disks(struct open_queues *queues, void *context)
+{
+    struct raid_state *raid = context;
+    raid->disk_writes = lag_of_disks(queues, &raid->disks, OP_WRITE, raid->read_ns);
+}
+
+static void time_columns(struct open_queues *queues, void *context)
+{
+    struct raid_state *raid = context;
+    raid->column_writes = lag_of_columns(queues, &raid->cache, &raid->layout);
+}
+
+/* Writes to a degraded array differ from column to column, and a cache hides them all. */
+static bool columns_can_be_timed(const struct raid_state *raid)
+{
+    return raid->members.known && raid->layout.missing == 0 &&
+           (raid->cache.kind == CACHE_NONE || raid->cache.kind == CACHE_FLUSHED);
+}
+
 static void examine_cache(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
@@ -63,7 +82,7 @@ static void look_for_mirror(struct open_queues *queues, void *context)
 static void look_for_independence(struct open_queues *queues, void *context)
 {
     struct raid_state *raid = context;
-    const struct layout *layout = &raid->layout;
+    const struct array_layout *layout = &raid->layout;
     const struct members *members = &raid->members;
     raid->independence = level_independence(queues, &raid->cache, layout, members);
     if (!(raid->independence >= INDEPENDENT))
@@ -104,7 +123,7 @@ static void try_stripe(struct open_queues *queues, void *context)
 
 static bool test_applies(const struct raid_state *raid, enum stripe_test test, uint32_t width)
 {
-    const struct layout *layout = &raid->layout;
+    const struct array_layout *layout = &raid->layout;
     const struct members *members = &raid->members;
     if (test == TEST_SLICED)
         return raid->cache.kind != CACHE_UNFLUSHABLE;
@@ -135,7 +154,7 @@ static bool seek_stripe(struct raid_state *raid, uint64_t chunk_bytes, uint32_t 
 
 static void conclude_parity(struct raid_state *raid)
 {
-    const struct layout *layout = &raid->layout;
+    const struct array_layout *layout = &raid->layout;
     const uint32_t parity =
         layout->parity > 0 ? layout->parity : layout->columns - raid->stripe.data_chunks;
     if (layout->parity == 0 && raid->stripe.data_chunks == 0)
@@ -163,7 +182,7 @@ static void conclude_parity(struct raid_state *raid)
 /* A width that divides another would pass for it: so of 4 columns, 4 is tried before 2. */
 static bool try_widths(struct raid_state *raid, struct error *error)
 {
-    const struct layout *layout = &raid->layout;
+    const struct array_layout *layout = &raid->layout;
     const uint64_t chunk = layout->chunk_bytes;
     const uint32_t columns = layout->columns;
     if (layout->parity > 0)
@@ -177,7 +196,7 @@ static bool try_widths(struct raid_state *raid, struct error *error)
 
 static bool find_level(struct raid_state *raid, struct error *error)
 {
-    const struct layout *layout = &raid->layout;
+    const struct array_layout *layout = &raid->layout;
     const uint32_t record_bytes = small_record_bytes(&raid->job);
     if (!raid->why_no_chunk)
         raid->why_no_level = "The level cannot be told without the members.";
@@ -249,6 +268,9 @@ bool raid_writes(struct raid_state *raid, struct error *error)
         return true;
     raid->wrote = true;
     raid->deadline_ns = start_ns + (raid->limit_ns ? raid->limit_ns : WRITE_LIMIT_NS);
+    if (raid->disks.count > 1 &&
+        !raid_stage(raid, "timing each disk", 1, record_bytes, time_disks, error))
+        return false;
     if (!raid_stage(raid, "filling the cache", STREAM_DEPTH, STREAM_RECORD_BYTES, examine_cache,
                     error))
         return false;
@@ -258,10 +280,14 @@ bool raid_writes(struct raid_state *raid, struct error *error)
                         count_cache_entries, error))
             return false;
     }
+    if (!raid->disk_writes.known && columns_can_be_timed(raid) &&
+        !raid_stage(raid, "timing each member", 1, record_bytes, time_columns, error))
+        return false;
     const bool ok = find_level(raid, error);
     if (raid->why_no_level && (!ok || !raid_may_go_on(raid)))
         raid->why_no_level = RAID_CUT_SHORT;
     fall_back_on_declared(raid);
+    raid->tape = NULL; /* the rest is measured by more than a tape holds */
     return ok &&
            raid_stage(raid, "timing small writes", SMALL_WRITE_DEPTH, record_bytes,
                       time_small_writes, error) &&

@@ -1,11 +1,9 @@
 #include "probes/sustain/precondition.h"
 
-#include <stdlib.h>
-
 #include "core/base/interrupt.h"
 #include "core/engine/measure.h"
 #include "core/result/field.h"
-#include "probes/transfer/transfer.h"
+#include "probes/shared/transfer/transfer.h"
 
 #define FILLS 2
 #define FILL_RECORD_BYTES (128 * KIB)
@@ -55,8 +53,7 @@ static bool discard(struct run *run, const struct run_context *context, uint64_t
         return true;
     if (error->status != STATUS_UNAVAILABLE)
         return false;
-    result_warn(&run->result, "skipped", "%s takes no discards, so it was only filled",
-                run->subjects[0].target->path);
+    result_warn_about(&run->result, 0, "skipped", "it takes no discards, so it was only filled");
     return true;
 }
 
@@ -65,7 +62,7 @@ bool precondition_run(struct run *run, uint64_t backend, struct error *error)
 {
     struct run_context unlogged = run->context;
     unlogged.log = NULL;
-    struct measurement *done = must_allocate(2, sizeof *done);
+    struct measurement *done = arena_allocate(&run->arena, 2, sizeof *done);
     struct job fill;
     const bool ok = discard(run, &unlogged, backend, &done[0], error) &&
                     (interrupt_signal() || (make_job(run, backend, LOAD_WRITE, &fill, error) &&
@@ -75,6 +72,5 @@ bool precondition_run(struct run *run, uint64_t backend, struct error *error)
                 field_count("discarded_bytes", "discarded", UNIT_BYTES, done[0].bytes),
                 field_count("written_bytes", "written", UNIT_BYTES, done[1].bytes),
                 field_count("elapsed_ns", "in", UNIT_NS, done[0].elapsed_ns + done[1].elapsed_ns));
-    free(done);
     return ok;
 }

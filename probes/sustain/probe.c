@@ -1,12 +1,12 @@
+/* The sustain command: its options, its plan and its run. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
-#include "probes/load_options.h"
+#include "probes/run/workload_options.h"
+#include "probes/shared/transfer/transfer.h"
 #include "probes/sustain/precondition.h"
 #include "probes/sustain/report.h"
-#include "probes/transfer/transfer.h"
 
 #define DEFAULT_MIN_NS (60 * NS_PER_S)
 #define DEFAULT_CAP_TIMES 5 /* of --min-time */
@@ -117,14 +117,12 @@ static bool sustain_run(struct run *run, struct error *error)
         return false;
     if (interrupt_signal())
         return true;
-    struct steady_run *steady = must_allocate(1, sizeof *steady);
-    struct measurement *whole = must_allocate(1, sizeof *whole);
+    struct steady_run *steady = arena_allocate(&run->arena, 1, sizeof *steady);
+    struct measurement *whole = arena_allocate(&run->arena, 1, sizeof *whole);
     steady->min_ns = sustain->min_ns;
     steady->round_ns = sustain->round_ns;
     const bool ok = steady_measure(steady, &run->context, &job, whole, error);
     report_sustain(&run->result, steady, &job, whole);
-    free(whole);
-    free(steady);
     return ok;
 }
 

@@ -2,41 +2,27 @@
 
 #include "core/base/memory.h"
 
-#define MARK_SHARE 256 /* marks are this part of their time apart, and at least a millisecond */
-
-/* The last total before a gap is kept too, so that a stall stays a stall. */
 void rate_history_add(struct rate_history *history, uint64_t at_ns, uint64_t ios, uint64_t bytes)
 {
     const struct mark total = history->total;
-    const uint64_t last_ns = history->count ? history->marks[history->count - 1].at_ns : 0;
-    if (at_ns > last_ns + max_u64(NS_PER_MS, last_ns / MARK_SHARE) && total.at_ns > last_ns &&
-        at_ns > total.at_ns && history->count < HISTORY_MARKS)
-        history->marks[history->count++] = total;
-    history->total =
-        (struct mark){max_u64(at_ns, total.at_ns), total.ios + ios, total.bytes + bytes};
-}
-
-static struct slice done_by(const struct rate_history *history, uint64_t at_ns)
-{
-    size_t low = 0, high = history->count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (history->marks[middle].at_ns < at_ns)
-            low = middle + 1;
-        else
-            high = middle;
+    struct timeline *timeline = &history->scales[history->last];
+    at_ns = max_u64(at_ns, total.at_ns);
+    if (timeline->bin_ns == 0)
+        timeline_init(timeline);
+    if (at_ns >= TIMELINE_BINS * timeline->bin_ns && history->last + 1 < HISTORY_SCALES) {
+        history->scales[++history->last] = *timeline;
+        timeline++;
     }
-    const struct mark before = low > 0 ? history->marks[low - 1] : (struct mark){0};
-    const struct mark after = low < history->count ? history->marks[low] : history->total;
-    const double share =
-        (double)(at_ns - before.at_ns) / (double)max_u64(1, after.at_ns - before.at_ns);
-    return (struct slice){at_ns, (double)before.ios + share * (double)(after.ios - before.ios),
-                          (double)before.bytes + share * (double)(after.bytes - before.bytes)};
+    timeline_add(timeline, total.at_ns, at_ns, ios, bytes);
+    history->ends_ns[history->last] = at_ns;
+    history->total = (struct mark){at_ns, total.ios + ios, total.bytes + bytes};
 }
 
 struct slice rate_history_between(const struct rate_history *history, uint64_t from_ns,
                                   uint64_t to_ns)
 {
-    const struct slice from = done_by(history, from_ns), to = done_by(history, to_ns);
-    return (struct slice){to_ns - from_ns, to.ios - from.ios, to.bytes - from.bytes};
+    size_t scale = 0;
+    while (scale < history->last && history->ends_ns[scale] < to_ns)
+        scale++;
+    return timeline_between(&history->scales[scale], history->ends_ns[scale], from_ns, to_ns);
 }

@@ -1,11 +1,12 @@
+/* What a run of sustain showed: its first rate, any fall, and the rate that it holds. */
 #include "probes/sustain/report.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/engine/measure.h"
 #include "core/result/field.h"
+#include "core/result/verdict.h"
 #include "core/stats/shift.h"
 #include "probes/sustain/fall.h"
 
@@ -15,32 +16,76 @@
 /* That the rate moved is the finding here, and no flaw. */
 #define FLAGS (QUALITY_CACHED | QUALITY_BUSY | QUALITY_CPU_BOUND | QUALITY_DEPTH | QUALITY_RATE)
 
-struct outcome {
+struct course {
     const struct steady_run *run;
     const struct job *job;
     struct fall fall;
     struct slice all, first, last;
     bool steady;
+
+    /* What "sustained" stands for: the last rounds, or if they flatter it all since any fall. */
+    bool flattered;
+    struct slice sustained;
+    const struct histogram *latency;
 };
 
-static struct outcome outcome_of(const struct steady_run *run, const struct job *job,
-                                 const struct measurement *whole)
+/* From the first round at the last ones' level, if a later one dips below that; else nothing. */
+static struct slice span_with_dips(const struct steady_run *run, uint64_t from_ns)
 {
     const uint64_t end_ns = run->history.total.at_ns;
-    struct outcome outcome = {.run = run, .job = job};
-    outcome.all = rate_history_between(&run->history, 0, end_ns);
-    outcome.steady = run->window.steady && whole->elapsed_ns + run->round_ns / 2 >= run->min_ns;
+    const double least = (1 - EXCURSION_LIMIT) * slice_iops(run->window.sum);
+    uint64_t reached_ns = UINT64_MAX;
+    for (uint64_t at_ns = from_ns; at_ns + run->round_ns <= end_ns; at_ns += run->round_ns) {
+        if (slice_iops(rate_history_between(&run->history, at_ns, at_ns + run->round_ns)) >= least)
+            reached_ns = min_u64(reached_ns, at_ns);
+        else if (reached_ns < at_ns)
+            return rate_history_between(&run->history, reached_ns, end_ns);
+    }
+    return (struct slice){0};
+}
+
+/* Five steady rounds can lie between two stalls. */
+static void choose_sustained(struct result *result, struct course *course,
+                             const struct measurement *whole)
+{
+    const struct steady_run *run = course->run;
+    const uint64_t fall_ns = course->fall.before.elapsed_ns;
+    course->sustained = run->window.sum;
+    course->latency = &run->latency;
+    if (run->failed || run->window.count == 0)
+        return;
+    const bool stalled = headline_contradicted(result, 0, "steady rate");
+    const struct slice since =
+        stalled ? rate_history_between(&run->history, fall_ns, course->all.elapsed_ns)
+                : span_with_dips(run, fall_ns);
+    course->flattered =
+        stalled ||
+        (run->window.steady && slice_iops(since) < (1 - SLOPE_LIMIT) * slice_iops(run->window.sum));
+    if (!course->flattered)
+        return;
+    course->steady = false;
+    course->sustained = since;
+    course->latency = &whole->latency;
+}
+
+static struct course course_of(const struct steady_run *run, const struct job *job,
+                               const struct measurement *whole)
+{
+    const uint64_t end_ns = run->history.total.at_ns;
+    struct course course = {.run = run, .job = job};
+    course.all = rate_history_between(&run->history, 0, end_ns);
+    course.steady = run->window.steady && whole->elapsed_ns + run->round_ns / 2 >= run->min_ns;
 
     /* An unsteady window may hold the fall itself, so only the last moments say where it ended. */
     const struct slice ending =
         rate_history_between(&run->history, end_ns - min_u64(end_ns, run->round_ns), end_ns);
-    outcome.last = run->window.steady ? run->window.sum : ending;
-    outcome.fall = find_fall(&run->history, slice_iops(outcome.last),
-                             (uint64_t)job->workload.depth * job->workload.threads);
-    outcome.first = outcome.fall.found
-                        ? outcome.fall.first
-                        : rate_history_between(&run->history, 0, min_u64(end_ns, run->round_ns));
-    return outcome;
+    course.last = run->window.steady ? run->window.sum : ending;
+    course.fall = find_fall(&run->history, slice_iops(course.last),
+                            (uint64_t)job->workload.depth * job->workload.threads);
+    course.first = course.fall.found
+                       ? course.fall.first
+                       : rate_history_between(&run->history, 0, min_u64(end_ns, run->round_ns));
+    return course;
 }
 
 /* Random access is spoken of in requests, and sequential in bytes. */
@@ -60,28 +105,28 @@ static struct shown show_rate(const struct job *job, struct slice slice)
 }
 
 /* As a measurement of its own, the window is what --fail-if and compare judge. */
-static void record_window(struct result *result, const struct outcome *outcome)
+static void record_window(struct result *result, const struct course *course)
 {
-    const struct window *window = &outcome->run->window;
-    struct measurement *last = must_allocate(1, sizeof *last);
-    measurement_label(last, outcome->job);
+    const struct steady_window *window = &course->run->window;
+    struct measurement *last = arena_allocate(&result->arena, 1, sizeof *last);
+    measurement_label(last, course->job);
     last->name = "sustained";
-    last->ios = (uint64_t)window->sum.ios;
-    last->bytes = (uint64_t)window->sum.bytes;
-    last->elapsed_ns = window->sum.elapsed_ns;
-    last->latency = outcome->run->latency;
-    last->achieved_depth = (double)last->latency.sum / (double)last->elapsed_ns;
-    last->trial_count = window->count;
+    last->ios = (uint64_t)course->sustained.ios;
+    last->bytes = (uint64_t)course->sustained.bytes;
+    last->elapsed_ns = course->sustained.elapsed_ns;
+    last->latency = *course->latency;
+    last->achieved_depth = (double)last->latency.sum /
+                           (double)(course->flattered ? course->all : window->sum).elapsed_ns;
+    last->trial_count = course->flattered ? 0 : window->count;
     memcpy(last->trials, window->rounds, sizeof window->rounds);
     result_add_measurement(result, last);
-    free(last);
 }
 
-static void chart(struct result *result, const struct outcome *outcome, uint64_t span_ns,
+static void chart(struct result *result, const struct course *course, uint64_t span_ns,
                   const char *title)
 {
-    const struct job *job = outcome->job;
-    const struct rate_history *history = &outcome->run->history;
+    const struct job *job = course->job;
+    const struct rate_history *history = &course->run->history;
     json_t *series =
         view_series(result, title, (struct axis){"time", UNIT_NS, false},
                     job->workload.random ? (struct axis){"IOPS", UNIT_PER_S, false}
@@ -98,18 +143,18 @@ static void chart(struct result *result, const struct outcome *outcome, uint64_t
                        rate_of(job, rate_history_between(history, i * step_ns, (i + 1) * step_ns)));
 }
 
-static void draw(struct result *result, const struct outcome *outcome)
+static void draw(struct result *result, const struct course *course)
 {
-    const struct workload *workload = &outcome->job->workload;
+    const struct workload *workload = &course->job->workload;
     char title[160];
     text_format(title, sizeof title, "%s %s of %s at depth %u, through %s",
                 workload->random ? "Random" : "Sequential", load_name(workload->load),
                 workload->mix ? "mixed sizes" : show_bytes(workload->record_bytes).text,
-                workload->depth * workload->threads, outcome->job->route.backend->name);
-    chart(result, outcome, outcome->all.elapsed_ns, title);
-    const uint64_t fall_ns = outcome->fall.before.elapsed_ns;
-    if (outcome->fall.found && fall_ns < outcome->all.elapsed_ns / 16)
-        chart(result, outcome, 3 * fall_ns, "Its start, closer up");
+                workload->depth * workload->threads, course->job->route.backend->name);
+    chart(result, course, course->all.elapsed_ns, title);
+    const uint64_t fall_ns = course->fall.before.elapsed_ns;
+    if (course->fall.found && fall_ns < course->all.elapsed_ns / 16)
+        chart(result, course, 3 * fall_ns, "Its start, closer up");
 }
 
 static double quantile_ns(const struct histogram *latency, double fraction)
@@ -131,21 +176,21 @@ static json_t *add_level(struct table *table, const char *name, struct slice sli
 }
 
 /* What was moved before the fall, less what the sustained rate would have moved meanwhile. */
-static double burst_bytes(const struct outcome *outcome)
+static double burst_bytes(const struct course *course)
 {
-    const struct slice before = outcome->fall.before;
-    return outcome->fall.found && outcome->steady
-               ? before.bytes - slice_bytes_per_s(outcome->last) * (double)before.elapsed_ns / 1e9
+    const struct slice before = course->fall.before;
+    return course->fall.found && course->steady
+               ? before.bytes - slice_bytes_per_s(course->last) * (double)before.elapsed_ns / 1e9
                : NAN;
 }
 
-static struct slice held(const struct outcome *outcome)
+static struct slice held(const struct course *course)
 {
-    const struct rate_history *history = &outcome->run->history;
-    const struct window *window = &outcome->run->window;
+    const struct rate_history *history = &course->run->history;
+    const struct steady_window *window = &course->run->window;
     const double mean = slice_iops(window->sum);
-    const uint64_t end_ns = outcome->all.elapsed_ns, round_ns = outcome->run->round_ns;
-    const uint64_t fall_ns = outcome->fall.before.elapsed_ns;
+    const uint64_t end_ns = course->all.elapsed_ns, round_ns = course->run->round_ns;
+    const uint64_t fall_ns = course->fall.before.elapsed_ns;
     uint64_t from_ns = end_ns - min_u64(end_ns, window->sum.elapsed_ns);
     while (from_ns > fall_ns) {
         const uint64_t earlier_ns = from_ns - min_u64(from_ns - fall_ns, round_ns);
@@ -158,23 +203,25 @@ static struct slice held(const struct outcome *outcome)
     return rate_history_between(history, from_ns, end_ns);
 }
 
-static void find(struct result *result, const struct outcome *outcome)
+static void find(struct result *result, const struct course *course)
 {
-    const struct steady_run *run = outcome->run;
+    const struct steady_run *run = course->run;
     const struct slice unknown = {0, NAN, NAN};
-    const struct slice before = outcome->fall.found ? outcome->fall.before : unknown;
-    const struct slice kept = outcome->steady ? held(outcome) : unknown;
+    const struct slice before = course->fall.found ? course->fall.before : unknown;
+    const struct slice kept = course->steady ? held(course) : unknown;
     struct table levels = table_open(result, NULL, NULL);
-    result_find(result, "first", add_level(&levels, "first", outcome->first, NULL));
+    result_find(result, "first", add_level(&levels, "first", course->first, NULL));
     result_find(result, "sustained",
-                run->window.count == 0
-                    ? json_null()
-                    : add_level(&levels, outcome->steady ? "sustained" : "last rounds",
-                                run->window.sum, &run->latency));
-    FIELDS_SAVE(result_part(result, "findings"), field_flag("steady", NULL, outcome->steady),
+                run->window.count == 0 ? json_null()
+                                       : add_level(&levels,
+                                                   course->steady      ? "sustained"
+                                                   : course->flattered ? "on average"
+                                                                       : "last rounds",
+                                                   course->sustained, course->latency));
+    FIELDS_SAVE(result_part(result, "findings"), field_flag("steady", NULL, course->steady),
                 field_nonzero("fell_after_ns", NULL, UNIT_NS, before.elapsed_ns),
                 field_number("fell_after_bytes", NULL, UNIT_BYTES, round(before.bytes)),
-                field_number("burst_bytes", NULL, UNIT_BYTES, round(burst_bytes(outcome))),
+                field_number("burst_bytes", NULL, UNIT_BYTES, round(burst_bytes(course))),
                 field_nonzero("held_ns", NULL, UNIT_NS, kept.elapsed_ns),
                 field_number("held_bytes", NULL, UNIT_BYTES, round(kept.bytes)),
                 field_count("round_ns", NULL, UNIT_NS, run->round_ns),
@@ -182,29 +229,36 @@ static void find(struct result *result, const struct outcome *outcome)
                 field_number("slope", NULL, UNIT_FRACTION, run->window.slope));
 }
 
-static void conclude_start(struct result *result, const struct outcome *outcome)
+static void conclude_start(struct result *result, const struct course *course)
 {
-    const struct job *job = outcome->job;
-    const struct slice before = outcome->fall.before;
-    const double ratio = slice_iops(outcome->first) / slice_iops(outcome->last);
-    if (outcome->fall.found)
+    const struct job *job = course->job;
+    const struct slice before = course->fall.before;
+    const double ratio = slice_iops(course->first) / slice_iops(course->last);
+    if (course->fall.found)
         result_conclude(result, "It began at %s, and fell after %s and %s.",
-                        show_rate(job, outcome->first).text, show_ns(before.elapsed_ns).text,
+                        show_rate(job, course->first).text, show_ns(before.elapsed_ns).text,
                         show(UNIT_BYTES, before.bytes).text);
-    else if (outcome->steady && (ratio > SHIFT_RATIO || ratio < 1 / SHIFT_RATIO))
-        result_conclude(result, "It began at %s, and %s.", show_rate(job, outcome->first).text,
+    else if (course->steady && (ratio > SHIFT_RATIO || ratio < 1 / SHIFT_RATIO))
+        result_conclude(result, "It began at %s, and %s.", show_rate(job, course->first).text,
                         ratio > 1 ? "slowed with no single fall" : "sped up");
-    if (burst_bytes(outcome) > 0)
+    if (burst_bytes(course) > 0)
         result_conclude(result, "A cache or credit of about %s would explain that.",
-                        show(UNIT_BYTES, burst_bytes(outcome)).text);
+                        show(UNIT_BYTES, burst_bytes(course)).text);
 }
 
-static void conclude_unsteady(struct result *result, const struct outcome *outcome)
+static void conclude_unsteady(struct result *result, const struct course *course)
 {
-    const struct steady_run *run = outcome->run;
-    const struct window *window = &run->window;
-    const struct shown time = show_ns(outcome->all.elapsed_ns);
-    if (window->count < WINDOW_ROUNDS || window->steady)
+    const struct steady_run *run = course->run;
+    const struct steady_window *window = &run->window;
+    const struct shown time = show_ns(course->all.elapsed_ns);
+    if (course->flattered)
+        result_conclude(
+            result,
+            "Not steady: the rate broke down at times. With those it averaged %s over %s, "
+            "and the slowest request took %s.",
+            show_rate(course->job, course->sustained).text,
+            show_ns(course->sustained.elapsed_ns).text, show_ns(course->latency->max).text);
+    else if (window->count < WINDOW_ROUNDS || window->steady)
         result_conclude(result, "Not shown to be steady: it ended after %s, and that takes %s.",
                         time.text,
                         show_ns(max_u64(run->min_ns, WINDOW_ROUNDS * run->round_ns)).text);
@@ -214,27 +268,24 @@ static void conclude_unsteady(struct result *result, const struct outcome *outco
             "Not steady after %s: the last five rounds of %s averaged %s, but lay %s "
             "apart (20%% is allowed) and %s by %s (10%% is allowed). A longer --time, or "
             "for a rate that swings a longer --round, may settle it.",
-            time.text, show_ns(run->round_ns).text, show_rate(outcome->job, window->sum).text,
+            time.text, show_ns(run->round_ns).text, show_rate(course->job, window->sum).text,
             show(UNIT_FRACTION, window->excursion).text, window->slope < 0 ? "fell" : "rose",
             show(UNIT_FRACTION, fabs(window->slope)).text);
 }
 
-static void conclude_steady(struct result *result, const struct outcome *outcome)
+static void conclude_steady(struct result *result, const struct course *course)
 {
-    const struct job *job = outcome->job;
-    const struct slice kept = held(outcome);
-    if (!outcome->fall.found && outcome->all.bytes > 2 * (double)job->length)
+    const struct job *job = course->job;
+    const struct slice kept = held(course);
+    if (!course->fall.found && course->all.bytes > 2 * (double)job->length)
         result_conclude(result,
                         "The range is only %s: a cache that holds all of it never runs out.",
                         show_bytes(job->length).text);
-    result_conclude(result,
-                    "It sustains %s%s, with a p99 of %s. That was shown for %s and %s; %s that "
-                    "lasts longer needs a longer --min-time.",
-                    show_rate(job, outcome->last).text,
+    result_conclude(result, "It sustains %s%s, with a p99 of %s. That was shown for %s and %s.",
+                    show_rate(job, course->last).text,
                     is_paced(&job->workload.pacing) ? " at the pace asked for" : "",
-                    show(UNIT_NS, quantile_ns(&outcome->run->latency, 0.99)).text,
-                    show_ns(kept.elapsed_ns).text, show(UNIT_BYTES, kept.bytes).text,
-                    outcome->fall.found ? "a second reserve" : "a cache or credit");
+                    show(UNIT_NS, quantile_ns(&course->run->latency, 0.99)).text,
+                    show_ns(kept.elapsed_ns).text, show(UNIT_BYTES, kept.bytes).text);
 }
 
 void report_sustain(struct result *result, const struct steady_run *run, const struct job *job,
@@ -242,27 +293,28 @@ void report_sustain(struct result *result, const struct steady_run *run, const s
 {
     if (run->history.total.ios == 0)
         return;
-    struct outcome outcome = outcome_of(run, job, whole);
-    outcome.steady = outcome.steady && !run->failed;
+    struct course course = course_of(run, job, whole);
+    course.steady = course.steady && !run->failed;
+    choose_sustained(result, &course, whole);
     const uint32_t flags = FLAGS & quality_flags_of(whole, &job->route);
     record_measurement(result, whole, &job->route, flags);
-    if (run->window.sum.ios > 0)
-        record_window(result, &outcome);
-    draw(result, &outcome);
-    find(result, &outcome);
+    if (course.sustained.ios > 0)
+        record_window(result, &course);
+    draw(result, &course);
+    find(result, &course);
     if (whole->flush_ns > run->round_ns / 2)
         result_conclude(result,
                         "The closing flush took %s: much of what was written was still in a cache, "
                         "and these rates leave that out.",
                         show_ns(whole->flush_ns).text);
-    conclude_start(result, &outcome);
+    if (flags & QUALITY_CACHED)
+        result_conclude(result, "These are the rates of memory, and not of a disk.");
+    conclude_start(result, &course);
     if (run->failed)
         result_conclude(result, "It failed after %s and %s, so it sustains nothing.",
                         show_ns(whole->elapsed_ns).text, show_bytes(whole->bytes).text);
-    else if (outcome.steady)
-        conclude_steady(result, &outcome);
+    else if (course.steady)
+        conclude_steady(result, &course);
     else
-        conclude_unsteady(result, &outcome);
-    if (flags & QUALITY_CACHED)
-        result_conclude(result, "These are the rates of memory, and not of a disk.");
+        conclude_unsteady(result, &course);
 }

@@ -1,3 +1,4 @@
+/* Cuts a running job into rounds, and stops it once the last of them are steady. */
 #include "probes/sustain/steady.h"
 
 #include <math.h>
@@ -15,7 +16,7 @@ static struct round *round_at(struct steady_run *run, uint64_t index)
     return &run->rounds[index % COUNT_OF(run->rounds)];
 }
 
-static void judge(struct window *window)
+static void judge(struct steady_window *window)
 {
     double x[WINDOW_ROUNDS], rates[WINDOW_ROUNDS], least = INFINITY, most = 0;
     window->excursion = window->slope = NAN;
@@ -32,9 +33,9 @@ static void judge(struct window *window)
     window->steady = window->excursion <= EXCURSION_LIMIT && fabs(window->slope) <= SLOPE_LIMIT;
 }
 
-static struct window last_rounds(struct steady_run *run)
+static struct steady_window last_rounds(struct steady_run *run)
 {
-    struct window window = {.count = (size_t)min_u64(WINDOW_ROUNDS, run->closed_rounds)};
+    struct steady_window window = {.count = (size_t)min_u64(WINDOW_ROUNDS, run->closed_rounds)};
     for (size_t i = 0; i < window.count; i++) {
         const struct slice work = round_at(run, run->closed_rounds - window.count + i)->work;
         window.rounds[i] = work;

@@ -9,7 +9,7 @@
 #define SLOPE_LIMIT 0.1
 
 /* The last rounds. Excursion and slope are shares of their mean rate; NAN with too few rounds. */
-struct window {
+struct steady_window {
     size_t count;
     struct slice rounds[WINDOW_ROUNDS];
     struct slice sum;
@@ -28,7 +28,7 @@ struct steady_run {
     uint64_t min_ns, round_ns;
 
     struct rate_history history;
-    struct window window;
+    struct steady_window window;
     struct histogram latency; /* of the window */
     bool failed;
 

@@ -1,13 +1,17 @@
-/* The sentences that end a watch. What needs attention most comes last. */
+/* The sentences that say where each workload's time goes. */
 #include "probes/watch/report.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "core/base/units.h"
+#include "drivers/graph/slowdowns.h"
+#include "probes/watch/own_work.h"
 
 #define SECOND_PLACE_SHARE 0.2
+#define QUEUE_TOLD_SHARE 0.1
 #define OWN_QUEUE_SHARE 0.25
+#define HOT_RATIO 2 /* of an even share */
 
 static bool mounted_sync(const struct topology *topology)
 {
@@ -18,27 +22,52 @@ static bool mounted_sync(const struct topology *topology)
 }
 
 static void name_disks(struct text *out, const struct topology *topology,
-                       const struct verdict *verdict)
+                       const struct attribution *attribution)
 {
-    if (verdict->level_count > 1)
-        text_add(out, "%zu disks", verdict->level_count);
+    const size_t count = attribution->level_count;
+    if (count > LEVELS_NAMED)
+        text_add(out, "%zu disks, most of all ", count);
+    if (count == 1 || count > LEVELS_NAMED)
+        text_add(out, "%s", node_title(topology->levels[attribution->level].node).text);
     else
-        text_add(out, "%s", level_title(&topology->levels[verdict->level]).text);
+        for (size_t i = 0; i < count; i++)
+            text_add(out, "%s%s",
+                     i == 0          ? ""
+                     : i + 1 < count ? ", "
+                                     : " and ",
+                     node_title(topology->levels[attribution->levels[i]].node).text);
+}
+
+struct node_title place_in_brief(const struct topology *topology,
+                                 const struct attribution *attribution)
+{
+    static const char *const forms[] = {[BLAME_VOLUME] = "",
+                                        [BLAME_THROTTLE] = " throttle",
+                                        [BLAME_QUEUE] = " queue",
+                                        [BLAME_BLOCK] = " queue",
+                                        [BLAME_DEVICE] = ""};
+    struct node_title place = {"filesystem"};
+    if (attribution->blame > BLAME_FILESYSTEM)
+        text_format(place.text, sizeof place.text, "%s%s%s",
+                    topology->levels[attribution->level].node->label, forms[attribution->blame],
+                    attribution->level_count > 1 ? " and others" : "");
+    return place;
 }
 
 /* These count as disks, but the time is not their own. */
 static const char *stands_for(const struct topology *topology, size_t level)
 {
-    if (text_starts_with(topology->levels[level].name, "loop"))
+    if (topology->levels[level].node->kind == NODE_LOOP)
         return "the file behind ";
     return level_member_count(topology, level) > 0 ? "the paths of " : "";
 }
 
-static void name_place(struct text *out, const struct topology *topology,
-                       const struct verdict *verdict)
+static void name_place(struct text *out, const struct analysis *analysis,
+                       const struct attribution *attribution)
 {
-    const char *top = top_level_name(topology);
-    switch (verdict->blame) {
+    const struct topology *topology = analysis->sample->topology;
+    const char *top = top_level_name(topology, analysis->focus);
+    switch (attribution->blame) {
     case BLAME_FILESYSTEM:
         if (strcmp(top, "system call") == 0 || strcmp(top, "filesystem") == 0)
             text_add(out, "the %s", top);
@@ -46,7 +75,7 @@ static void name_place(struct text *out, const struct topology *topology,
             text_add(out, "the filesystem (%s)", top);
         return;
     case BLAME_THROTTLE:
-        text_add(out, "a cgroup's throttle (io.max) on ");
+        text_add(out, "a cgroup's throttle on ");
         break;
     case BLAME_QUEUE:
         text_add(out, "the queue of ");
@@ -56,36 +85,72 @@ static void name_place(struct text *out, const struct topology *topology,
         break;
     default:
         text_add(out, "%s",
-                 verdict->blame == BLAME_DEVICE && verdict->level_count == 1
-                     ? stands_for(topology, verdict->level)
+                 attribution->blame == BLAME_DEVICE && attribution->level_count == 1
+                     ? stands_for(topology, attribution->level)
                      : "");
         break;
     }
-    name_disks(out, topology, verdict);
+    name_disks(out, topology, attribution);
+}
+
+/* Otherwise a list of disks would read as if all were short of speed. */
+static void add_hot_disk(struct text *out, const struct analysis *analysis, enum io_class class)
+{
+    const struct latency_split *split = &analysis->splits[class];
+    const struct attribution *first = analysis->attributions[class];
+    if (first->blame != BLAME_DEVICE || first->level_count < 2 || analysis->neighbour.found)
+        return;
+    const struct level_time *time = &split->levels[first->level];
+    const double share = (time->own + time->behind) / iostat_mean_ns(&split->timed);
+    if (share >= HOT_RATIO * first->share / (double)first->level_count)
+        text_add(out, " %s alone has %s.",
+                 analysis->sample->topology->levels[first->level].node->label,
+                 show(UNIT_FRACTION, share).text);
 }
 
 static void add_reason(struct text *out, const struct analysis *analysis, enum io_class class)
 {
     const struct topology *topology = analysis->sample->topology;
-    const struct split *split = &analysis->splits[class];
-    const enum blame blame = analysis->verdicts[class][0].blame;
+    const struct latency_split *split = &analysis->splits[class];
+    const enum blame blame = analysis->attributions[class][0].blame;
     double behind_ns = 0;
     for (size_t i = 0; i < topology->level_count; i++)
         behind_ns += split->levels[i].behind;
-    const double behind = behind_ns / tally_mean_ns(&split->timed);
+    const double behind = behind_ns / iostat_mean_ns(&split->timed);
     if (blame == BLAME_FILESYSTEM && class == CLASS_WRITE && mounted_sync(topology))
         text_add(out, " It is mounted with sync, so each write waits for its metadata too.");
-    else if (blame == BLAME_DEVICE && behind >= OWN_QUEUE_SHARE && !analysis->neighbour.victim)
-        text_add(out, " That includes %s in the queue: more is sent than can be served at once.",
-                 show(UNIT_FRACTION, behind).text);
-    else if (blame == BLAME_BLOCK && analysis->verdicts[class][0].share > 0.5 &&
-             tally_mean_ns(&split->timed) > 1e6)
+    else if (is_due_to_worker(analysis, class))
+        text_add(out, " There they compete with %s.",
+                 own_work_name(analysis->sample, analysis->worker).text);
+    else if (blame == BLAME_DEVICE && behind >= QUEUE_TOLD_SHARE && !analysis->neighbour.found)
+        text_add(out, " That includes %s in the queue%s.", show(UNIT_FRACTION, behind).text,
+                 behind >= OWN_QUEUE_SHARE ? ": more is sent than can be served at once" : "");
+    else if (blame == BLAME_BLOCK && analysis->attributions[class][0].share > 0.5 &&
+             iostat_mean_ns(&split->timed) > 1e6)
         text_add(out, " The disk was idle meanwhile: look at the scheduler and at io.cost, "
                       "io.latency and writeback throttling.");
 }
 
+/* A setting that is known to cost such requests speed, at the level that has their time. */
+static void add_setting(struct text *out, const struct analysis *analysis, enum io_class class)
+{
+    const struct topology *topology = analysis->sample->topology;
+    const struct attribution *first = analysis->attributions[class];
+    if (class != CLASS_WRITE || (first->blame != BLAME_VOLUME && first->blame != BLAME_DEVICE))
+        return;
+    for (size_t i = 0; i < topology->source_count; i++) {
+        const struct graph *graph = target_graph(topology->sources[i].target);
+        const struct node *node = graph_find(graph, topology->levels[first->level].node->name);
+        if (node &&
+            say_slowdown(graph, first->blame == BLAME_VOLUME ? COST_STRIPE_CACHE : COST_WRITE_CACHE,
+                         node, out))
+            return;
+    }
+}
+
 /* With `more`, it leads on to where the time of the others goes. */
-static void add_cached(struct text *out, const struct split *split, enum io_class class, bool more)
+static void add_cached(struct text *out, const struct latency_split *split, enum io_class class,
+                       bool more)
 {
     static const char *const sentences[WORKLOADS][2] = {
         {"the page cache served ", " of them without a wait."},
@@ -102,110 +167,54 @@ static void add_cached(struct text *out, const struct split *split, enum io_clas
         text_add(out, "%s", split->by_calls ? " For the rest, " : others[class]);
 }
 
-static void conclude_workload(const struct analysis *analysis, enum io_class class,
-                              struct result *result)
+void conclude_workload(const struct analysis *analysis, enum io_class class, struct result *result)
 {
-    const struct topology *topology = analysis->sample->topology;
-    const struct split *split = &analysis->splits[class];
-    const struct verdict *verdicts = analysis->verdicts[class];
-    struct text line = {0};
+    const struct latency_split *split = &analysis->splits[class];
+    const struct attribution *attributions = analysis->attributions[class];
+    struct text *line = arena_text(&result->arena);
     if (split->ios + split->timed.ios == 0)
         return;
-    text_add(&line, "%s: ", class_title(class));
+    text_add(line, "%s: ", class_title(class));
     if (split->cached.ios > 0)
-        add_cached(&line, split, class, verdicts->blame != BLAME_NOTHING);
-    else if (verdicts->blame == BLAME_NOTHING)
-        text_add(&line, "only %s, too few to tell where the time goes.",
+        add_cached(line, split, class, attributions->blame != BLAME_NOTHING);
+    else if (attributions->blame == BLAME_NOTHING)
+        text_add(line, "only %s, too few to tell where the time goes.",
                  show_count(split->timed.ios).text);
-    for (size_t i = 0; i < 2 && verdicts[i].share >= (i ? SECOND_PLACE_SHARE : 1e-9); i++) {
-        text_add(&line, i ? ", and %s in " : "%s of the time is in ",
-                 show(UNIT_FRACTION, verdicts[i].share).text);
-        name_place(&line, topology, &verdicts[i]);
+    for (size_t i = 0; i < 2 && attributions[i].share >= (i ? SECOND_PLACE_SHARE : 1e-9); i++) {
+        text_add(line, i ? ", and %s in " : "%s of the time is in ",
+                 show(UNIT_FRACTION, attributions[i].share).text);
+        name_place(line, analysis, &attributions[i]);
     }
-    if (verdicts->blame != BLAME_NOTHING) {
-        text_add(&line, ".");
-        add_reason(&line, analysis, class);
+    if (attributions->blame != BLAME_NOTHING) {
+        text_add(line, ".");
+        add_reason(line, analysis, class);
+        add_hot_disk(line, analysis, class);
+        add_setting(line, analysis, class);
     }
-    result_conclude(result, "%s", text_string(&line));
-    text_free(&line);
-}
-
-static void conclude_neighbour(const struct analysis *analysis, struct result *result)
-{
-    const struct neighbour *found = &analysis->neighbour;
-    result_find(result, "neighbour", json_null());
-    if (!found->victim)
-        return;
-    const struct process *victim = found->victim, *culprit = found->culprit;
-    const char *disk = analysis->sample->topology->levels[found->disk].name;
-    result_find(result, "neighbour",
-                json_pack("{so so so so so sb}", "pid", json_count(culprit->pid), "name",
-                          json_text(culprit->name), "victim_pid", json_count(victim->pid),
-                          "victim_name", json_text(victim->name), "device", json_text(disk),
-                          "queued", found->queued));
-    result_conclude(result,
-                    "%s (%u) %s %s (%u), which sends %s of the requests to %s and %s of the bytes.",
-                    victim->name, victim->pid,
-                    found->queued ? "waits in the queue behind" : "shares a busy disk with",
-                    culprit->name, culprit->pid, show(UNIT_FRACTION, found->request_share).text,
-                    disk, show(UNIT_FRACTION, found->byte_share).text);
-}
-
-static void conclude_throttled(const struct processes *processes, struct result *result)
-{
-    const struct process *most = NULL;
-    for (const struct process *at = processes->at; at < processes->at + processes->count; at++)
-        if (at->chosen && at->throttled_ns > at->ns / 2 &&
-            (!most || at->throttled_ns > most->throttled_ns))
-            most = at;
-    if (most)
-        result_conclude(result,
-                        "%s (%u) is held back by its cgroup, %s for each request: see io.max in "
-                        "the group that /proc/%u/cgroup names.",
-                        most->name, most->pid, show_ns(most->throttled_ns / most->ios).text,
-                        most->pid);
-}
-
-/* A stall shows at every level above its cause. */
-static void conclude_stalls(const struct sample *sample, struct result *result)
-{
-    const struct topology *topology = sample->topology;
-    for (size_t i = 0; i < topology->level_count; i++) {
-        bool lowest = sample->stalls[i].count > 0;
-        for (size_t j = 0; lowest && j < topology->port_count; j++)
-            lowest = port_flow_from(&topology->ports[j], i) < 0 ||
-                     sample->stalls[topology->ports[j].level].count == 0;
-        if (!lowest)
-            continue;
-        const struct level *level = &topology->levels[i];
-        const bool suspended = level->sysfs && sysfs_number(level->sysfs, "dm/suspended", 0);
-        result_conclude(result, "%s%s has held %s for up to %s.", level_title(level).text,
-                        suspended ? " is suspended, and" : "",
-                        sample->stalls[i].count > 1 ? "requests" : "a request",
-                        show_ns(sample->stalls[i].oldest_ns).text);
-        result_warn(result, "stalled",
-                    "requests that are still in %s (%s of them) are in none of the figures",
-                    level->name, show_count(sample->stalls[i].count).text);
-    }
+    result_conclude(result, "%s", text_string(line));
 }
 
 void report_conclusions(const struct analysis *analysis, struct result *result)
 {
     const struct sample *sample = analysis->sample;
     uint64_t ios = 0;
-    for (enum io_class class = 0; class < WORKLOADS; class ++) {
-        conclude_workload(analysis, class, result);
+    for (enum io_class class = 0; class < WORKLOADS; class ++)
         ios += analysis->splits[class].ios + analysis->splits[class].timed.ios;
-    }
-    if (ios == 0)
-        result_conclude(result, "No read, write or sync finished in %s.",
+    const struct node *top = sample->topology->levels[0].node;
+    if (ios == 0 && !sample->traced && top && top->kind == NODE_MD && array_has_parity(&top->array))
+        result_conclude(result,
+                        "The kernel counted no request on %s in %s. Older ones, such as Linux "
+                        "5.10, count only those of its members.",
+                        node_title(top).text, show_ns(sample->elapsed_ns).text);
+    else if (ios == 0)
+        result_conclude(result, "No read, write or sync %sfinished in %s.",
+                        analysis->services.count > 0 ? "of those watched " : "",
                         show_ns(sample->elapsed_ns).text);
-    for (size_t i = 0; i < sample->topology->level_count; i++)
-        if (analysis->slow.ratios[i] > 0)
-            result_conclude(result, "%s is %.1f times slower than the other members.",
-                            level_title(&sample->topology->levels[i]).text,
-                            analysis->slow.ratios[i]);
-    conclude_throttled(analysis->processes, result);
-    conclude_neighbour(analysis, result);
-    conclude_stalls(sample, result);
+    else if (analysis->focus != NOWHERE && sample->topology->source_count > 1)
+        result_conclude(result, "Of %zu filesystems and disks, %s suffers the most.",
+                        sample->topology->source_count,
+                        sample->topology->sources[analysis->focus].target->path);
+    for (enum io_class class = 0; class < WORKLOADS; class ++)
+        conclude_workload(analysis, class, result);
+    conclude_causes(analysis, result);
 }

@@ -1,20 +1,18 @@
-/* Watching without a tracer: the kernel's counts and total times for each device. */
+/* The kernel's counts and total times for each device: all there is without a tracer. */
 #ifndef STRATA_PROBES_WATCH_COUNTERS_H
 #define STRATA_PROBES_WATCH_COUNTERS_H
 
-#include "probes/watch/tally.h"
+#include "probes/watch/sample.h"
 
-struct port_counters {
+struct bdev_counters {
     struct device_counters at[NOWHERE];
-    uint64_t errors[NOWHERE], timeouts[NOWHERE]; /* SCSI disks alone keep these */
-    uint64_t in_flight[NOWHERE];
-    uint64_t idle_ns[NOWHERE]; /* for how long requests were in flight and none ended */
+    struct node_activity activity[NOWHERE];
 };
 
-void port_counters_read(const struct topology *topology, struct port_counters *counters);
+void bdev_counters_read(const struct topology *topology, struct bdev_counters *counters);
 
-/* Fills an empty sample, which has its elapsed_ns, with the change from `before` to `after`. */
-void port_counters_sample(const struct port_counters *before, struct port_counters *after,
+/* Gives a sample the change from `before` to `after`: its uses, and unless traced its iostats. */
+void bdev_counters_sample(const struct bdev_counters *before, const struct bdev_counters *after,
                           struct sample *sample);
 
 #endif

@@ -5,8 +5,29 @@
 
 #include "core/base/memory.h"
 
-void process_add_figures(struct process *sum, const struct process *more)
+/* A shell's child reads its program before exec, and a kernel thread may work for a service. */
+static void take_name(struct process *sum, const struct process *more)
 {
+    const uint64_t lead_ns = more->lead_ns ? more->lead_ns : more->ns;
+    if (sum->ios > 0 &&
+        (more->kernel_thread != sum->kernel_thread ? more->kernel_thread : lead_ns < sum->lead_ns))
+        return;
+    sum->pid = more->pid;
+    memcpy(sum->name, more->name, sizeof sum->name);
+    memcpy(sum->title, more->title, sizeof sum->title);
+    memcpy(sum->service.name, more->service.name, sizeof sum->service.name);
+    sum->kernel_thread = more->kernel_thread;
+    sum->lead_ns = lead_ns;
+}
+
+void process_add(struct process *sum, const struct process *more)
+{
+    take_name(sum, more);
+    if (*more->service.limit.value) {
+        sum->service.limit = more->service.limit;
+        sum->service.limited_level = more->service.limited_level;
+    }
+    sum->chosen |= more->chosen;
     sum->first_ns = sum->ios ? min_u64(sum->first_ns, more->first_ns) : more->first_ns;
     sum->last_ns = max_u64(sum->last_ns, more->last_ns);
     sum->ios += more->ios;
@@ -32,22 +53,28 @@ static void make_room(struct processes *processes)
 {
     processes_sort(processes);
     while (processes->count > PROCESSES_LIMIT / 2)
-        process_add_figures(&processes->others, &processes->at[--processes->count]);
+        process_add(&processes->others, &processes->at[--processes->count]);
 }
 
-void processes_add(struct processes *processes, const struct process *more)
+static bool go_together(const struct process *a, const struct process *b, enum summing summing)
 {
-    for (struct process *known = processes->at; known < processes->at + processes->count; known++) {
-        if (known->pid != more->pid)
-            continue;
-        /* A shell's child reads its program before exec, and both may be seen in either order. */
-        if (more->ios >= known->ios / 2)
-            memcpy(known->name, more->name, sizeof known->name);
-        known->level = more->level;
-        process_add_figures(known, more);
-        return;
+    if (summing == BY_PID)
+        return a->pid == b->pid;
+    return (summing == BY_SERVICE ||
+            (a->level == b->level && a->foreign == b->foreign && a->chosen == b->chosen)) &&
+           strcmp(a->service.name, b->service.name) == 0;
+}
+
+void processes_add(struct processes *processes, enum summing summing, const struct process *more)
+{
+    struct process *sum = processes->at;
+    while (sum < processes->at + processes->count && !go_together(sum, more, summing))
+        sum++;
+    if (sum == processes->at + processes->count) {
+        if (processes->count == PROCESSES_LIMIT)
+            make_room(processes);
+        sum = &processes->at[processes->count++];
+        *sum = (struct process){.level = more->level, .foreign = more->foreign};
     }
-    if (processes->count == PROCESSES_LIMIT)
-        make_room(processes);
-    processes->at[processes->count++] = *more;
+    process_add(sum, more);
 }

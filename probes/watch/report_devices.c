@@ -1,37 +1,37 @@
-/* Each device's traffic and faults, write amplification, and the processes behind it all. */
+/* Each device's traffic and faults, write amplification, and how busy the disks are. */
 #include "probes/watch/report.h"
 
 #include <math.h>
 
+#include "core/result/events.h"
 #include "core/result/field.h"
-
-#define PROCESSES_SAVED 100
+#include "probes/watch/own_work.h"
 
 struct traffic_of_level {
-    struct tally by_class[CLASSES], all;
+    struct iostat by_class[CLASSES], all;
     uint64_t write_ios, write_bytes, errors, requeues;
 };
 
-/* As the kernel counts: a flush that was asked of a device is one of its writes, with no data. */
+/* As the kernel counts: a flush that was asked of a device but md is a write with no data. */
 static void gather(const struct sample *sample, size_t level, struct traffic_of_level *traffic)
 {
     const bool queued = sample->topology->levels[level].queued;
-    struct tally arrivals = {0};
+    struct iostat arrivals = {0};
     for (enum io_class class = 0; class < CLASSES; class ++) {
         add_served(sample, level, class, &traffic->by_class[class]);
         add_arrivals(sample, level, class, &arrivals);
         traffic->errors += traffic->by_class[class].errors;
         traffic->requeues += traffic->by_class[class].requeues;
         if (class != CLASS_OTHER)
-            tally_add(&traffic->all, &traffic->by_class[class]);
+            iostat_add(&traffic->all, &traffic->by_class[class]);
         else
             traffic->all.timeouts += traffic->by_class[class].timeouts;
     }
-    const struct tally *writes = &traffic->by_class[CLASS_WRITE],
-                       *syncs = &traffic->by_class[CLASS_SYNC];
-    traffic->write_ios = writes->ios + (queued           ? arrivals.empty_flushes
-                                        : sample->traced ? syncs->ios
-                                                         : 0);
+    const struct iostat *writes = &traffic->by_class[CLASS_WRITE],
+                        *syncs = &traffic->by_class[CLASS_SYNC];
+    const bool md = sample->topology->levels[level].node->kind == NODE_MD;
+    const uint64_t volume_syncs = sample->traced ? syncs->ios - (md ? syncs->empty_flushes : 0) : 0;
+    traffic->write_ios = writes->ios + (queued ? arrivals.empty_flushes : volume_syncs);
     traffic->write_bytes = writes->bytes + syncs->bytes;
     traffic->errors = max_u64(traffic->errors, arrivals.errors);
 }
@@ -39,18 +39,19 @@ static void gather(const struct sample *sample, size_t level, struct traffic_of_
 static void add_device(const struct sample *sample, size_t index, struct table *devices,
                        struct table *faults)
 {
-    const struct level *level = &sample->topology->levels[index];
+    const struct watched_level *level = &sample->topology->levels[index];
     struct traffic_of_level traffic = {0};
     gather(sample, index, &traffic);
     TABLE_ROW(
-        devices, field_text("device", NULL, level->name), field_text("kind", NULL, level->kind),
+        devices, field_text("device", NULL, level->node->name),
+        field_text("kind", NULL, level->node->type),
         field_count("read_ios", NULL, UNIT_COUNT, traffic.by_class[CLASS_READ].ios),
         field_count("read_bytes", NULL, UNIT_BYTES, traffic.by_class[CLASS_READ].bytes),
         field_count("write_ios", NULL, UNIT_COUNT, traffic.write_ios),
         field_count("write_bytes", NULL, UNIT_BYTES, traffic.write_bytes),
         field_count("flushes", NULL, UNIT_COUNT, traffic.by_class[CLASS_SYNC].ios),
         field_count("other_ios", NULL, UNIT_COUNT, traffic.by_class[CLASS_OTHER].ios),
-        field_json("latency_ns", NULL, UNIT_NS, tally_latency_to_json(&traffic.all)),
+        field_json("latency_ns", NULL, UNIT_NS, iostat_latency_to_json(&traffic.all)),
         field_count("errors", NULL, UNIT_COUNT, traffic.errors),
         field_number("requeues", NULL, UNIT_COUNT, sample->traced ? (double)traffic.requeues : NAN),
         field_count("timeouts", NULL, UNIT_COUNT, traffic.all.timeouts),
@@ -58,24 +59,46 @@ static void add_device(const struct sample *sample, size_t index, struct table *
     if (traffic.errors + traffic.requeues + traffic.all.timeouts == 0)
         return;
     TABLE_ROW(
-        faults, field_text(NULL, "Device", level_title(level).text),
+        faults, field_text(NULL, "Device", node_title(level->node).text),
         field_count(NULL, "Errors", UNIT_COUNT, traffic.errors),
         field_number(NULL, "Requeues", UNIT_COUNT, sample->traced ? (double)traffic.requeues : NAN),
         field_count(NULL, "Timeouts", UNIT_COUNT, traffic.all.timeouts));
-    if (traffic.errors + traffic.all.timeouts > 0)
-        result_warn(
-            devices->result, "io-errors",
-            "requests failed or timed out on %s (errors: %s, timeouts: %s): see the kernel's log",
-            level->name, show_count(traffic.errors).text, show_count(traffic.all.timeouts).text);
+    /* The counter of errors rises for smartd's queries too; the events tell those apart. */
+    const bool failed =
+        traffic.errors > 0 &&
+        (sample->traced || events_involve(devices->result, EVERY_TARGET, level->node->name));
+    if (failed || traffic.all.timeouts > 0)
+        result_add_warning(devices->result,
+                           (struct notice){"io-errors", level_target(sample->topology, index),
+                                           level->node->name, "See the kernel's log"},
+                           "requests failed or timed out (errors: %s, timeouts: %s)",
+                           show_count(traffic.errors).text, show_count(traffic.all.timeouts).text);
 }
 
 static uint64_t written(const struct sample *sample, size_t index,
-                        void (*add)(const struct sample *, size_t, enum io_class, struct tally *))
+                        void (*add)(const struct sample *, size_t, enum io_class, struct iostat *))
 {
-    struct tally sum = {0};
+    struct iostat sum = {0};
     add(sample, index, CLASS_WRITE, &sum);
     add(sample, index, CLASS_SYNC, &sum);
     return sum.bytes;
+}
+
+static uint64_t copied_for(const struct sample *sample, size_t origin)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < sample->topology->level_count; i++)
+        if (is_snapshot_of(sample->topology, i, origin))
+            bytes += sample->works[i].write_bytes;
+    return bytes;
+}
+
+/* An array would write that with no load at all. */
+static uint64_t rebuilt(const struct sample *sample, size_t level)
+{
+    return *sample->topology->levels[level].node->array.sync_action
+               ? sample->works[level].write_bytes
+               : 0;
 }
 
 static void add_amplification(struct table *table, const char *name, const char *device,
@@ -93,17 +116,20 @@ static void report_amplification(const struct analysis *analysis, struct result 
 {
     const struct sample *sample = analysis->sample;
     const struct topology *topology = sample->topology;
-    const struct split *writes = &analysis->splits[CLASS_WRITE];
+    const struct latency_split *writes = &analysis->splits[CLASS_WRITE];
     struct table table = table_open(result, "amplification", "Write amplification");
     uint64_t entering_bytes = 0;
     for (size_t i = 0; i < topology->source_count; i++)
-        entering_bytes += written(sample, i, add_entering);
-    add_amplification(&table, "filesystem", NULL, top_level_name(topology),
+        if (analysis->focus == NOWHERE || analysis->focus == i)
+            entering_bytes += written(sample, i, add_entering);
+    add_amplification(&table, "filesystem", NULL, top_level_name(topology, analysis->focus),
                       writes->cached.bytes + writes->waited.bytes, entering_bytes);
     for (size_t i = 0; i < topology->level_count; i++)
-        add_amplification(&table, "volume", topology->levels[i].name,
-                          level_title(&topology->levels[i]).text, written(sample, i, add_arrivals),
-                          written(sample, i, add_sent_down));
+        if (source_rests_on(topology, analysis->focus, i))
+            add_amplification(
+                &table, "volume", topology->levels[i].node->name,
+                level_caption(&topology->levels[i]).text, written(sample, i, add_arrivals),
+                written(sample, i, add_sent_down) + copied_for(sample, i) - rebuilt(sample, i));
 }
 
 void report_devices(const struct analysis *analysis, struct result *result)
@@ -114,42 +140,57 @@ void report_devices(const struct analysis *analysis, struct result *result)
     json_t *slow = result_find(result, "slow_members", json_array());
     report_amplification(analysis, result);
     for (size_t i = 0; i < topology->level_count; i++) {
-        if (topology->levels[i].number || !topology->levels[i].sysfs)
+        if (!topology->levels[i].node->hidden && !topology->levels[i].aside)
             add_device(analysis->sample, i, &devices, &faults);
-        if (analysis->slow.ratios[i] > 0)
-            json_push(slow, json_text(topology->levels[i].name));
+        if (analysis->slow.at[i].ns > 0)
+            json_push(slow, json_text(topology->levels[i].node->name));
     }
 }
 
-static void add_process(struct table *table, const struct process *process, bool shown)
+static void add_disk(struct table *table, const struct sample *sample, size_t level)
 {
-    struct table hidden = {.list = table->list};
-    const bool real = process->name[0] != '\0';
+    const struct level_use *use = &sample->uses[level];
+    const double elapsed_ns = (double)sample->elapsed_ns, per_s = 1e9 / elapsed_ns;
+    const struct node *disk = sample->topology->levels[level].node;
     TABLE_ROW(
-        shown ? table : &hidden, field_nonzero("pid", NULL, UNIT_COUNT, process->pid),
-        field_json(NULL, "PID", UNIT_TEXT, real ? json_textf("%u", process->pid) : json_null()),
-        field_text("name", "Process", real ? process->name : "(others)"),
-        field_flag("kernel_thread", NULL, process->kernel_thread),
-        field_count("ios", "Requests", UNIT_COUNT, process->ios),
-        field_count("bytes", NULL, UNIT_BYTES, process->read_bytes + process->write_bytes),
-        field_count("read_bytes", "Read", UNIT_BYTES, process->read_bytes),
-        field_count("write_bytes", "Written", UNIT_BYTES, process->write_bytes),
+        table, field_text("device", NULL, disk->name), field_text(NULL, "Disk", disk->label),
+        field_text("serial", NULL, disk->serial),
+        field_number("read_iops", "Reads/s", UNIT_PER_S, (double)use->read_ios * per_s),
+        field_number("write_iops", "Writes/s", UNIT_PER_S, (double)use->write_ios * per_s),
+        field_number("read_bytes_per_s", "Read", UNIT_BYTES_PER_S, (double)use->read_bytes * per_s),
+        field_number("write_bytes_per_s", "Written", UNIT_BYTES_PER_S,
+                     (double)use->write_bytes * per_s),
         field_number("mean_ns", "Mean", UNIT_NS,
-                     round((double)process->ns / (double)process->ios)));
+                     round((double)use->ns / (double)(use->read_ios + use->write_ios))),
+        field_number("depth", "Depth", UNIT_NUMBER, (double)use->ns / elapsed_ns),
+        field_number("utilisation", "Busy", UNIT_FRACTION,
+                     fmin(1, (double)use->busy_ns / elapsed_ns)));
 }
 
-void report_processes(const struct analysis *analysis, size_t shown, struct result *result)
+/* A disk that answers nothing has counted no time yet. */
+static double pain(const struct sample *sample, size_t level)
 {
-    const struct processes *processes = analysis->processes;
-    struct table table = table_open(result, "processes", "Whose requests");
-    struct process others = processes->others;
-    others.ios += analysis->sample->unattributed;
-    for (size_t i = 0; i < processes->count; i++) {
-        if (i < PROCESSES_SAVED)
-            add_process(&table, &processes->at[i], i < shown);
-        else
-            process_add_figures(&others, &processes->at[i]);
+    const struct level_use *use = &sample->uses[level];
+    return (double)(use->ns + use->read_ios + use->write_ios) +
+           (sample->stalls[level].count > 0 ? 1e30 : 0);
+}
+
+void report_disks(const struct analysis *analysis, size_t shown, const char *title,
+                  struct result *result)
+{
+    const struct sample *sample = analysis->sample;
+    const struct topology *topology = sample->topology;
+    struct table table = table_open(result, "disks", title), hidden = {.list = table.list};
+    size_t order[NOWHERE], count = 0;
+    for (size_t i = 0; i < topology->level_count; i++) {
+        const struct watched_level *level = &topology->levels[i];
+        if (level->volume || level->aside || level->node->hidden || !sample->uses[i].known)
+            continue;
+        size_t place = count++;
+        for (; place > 0 && pain(sample, order[place - 1]) < pain(sample, i); place--)
+            order[place] = order[place - 1];
+        order[place] = i;
     }
-    if (others.ios > 0)
-        add_process(&table, &others, false);
+    for (size_t i = 0; i < count; i++)
+        add_disk(i < shown && pain(sample, order[i]) > 0 ? &table : &hidden, sample, order[i]);
 }

@@ -7,27 +7,11 @@
 
 #include "core/result/field.h"
 
-struct analysis *analyse(const struct sample *sample, struct processes *processes)
-{
-    struct analysis *analysis = must_allocate(1, sizeof *analysis);
-    processes_sort(processes);
-    analysis->sample = sample;
-    analysis->processes = processes;
-    analysis->slow = find_slow_members(sample);
-    analysis->neighbour = find_neighbour(sample, processes);
-    for (enum io_class class = 0; class < WORKLOADS; class ++) {
-        split_workload(sample, class, &analysis->splits[class]);
-        judge_split(sample, &analysis->splits[class], analysis->neighbour.victim != NULL,
-                    analysis->verdicts[class]);
-    }
-    return analysis;
-}
-
-const char *top_level_name(const struct topology *topology)
+const char *top_level_name(const struct topology *topology, size_t focus)
 {
     const char *name = NULL;
     for (size_t i = 0; i < topology->source_count; i++) {
-        const struct target *target = topology->sources[i].target;
+        const struct target *target = topology->sources[focus == NOWHERE ? i : focus].target;
         const char *own = target->kind == TARGET_DISK ? "system call" : target->device->filesystem;
         name = !name || strcmp(name, own) == 0 ? own : "filesystem";
     }
@@ -52,8 +36,9 @@ static json_t *add_layer(json_t *layers, const char *name, const char *device, d
 }
 
 /* The block layer and the devices are one layer each, however many disks there are. */
-static json_t *layers_of(const struct sample *sample, const struct split *split)
+static json_t *layers_of(const struct analysis *analysis, const struct latency_split *split)
 {
+    const struct sample *sample = analysis->sample;
     const struct topology *topology = sample->topology;
     json_t *layers = json_array();
     struct level_time sum = {0};
@@ -63,17 +48,19 @@ static json_t *layers_of(const struct sample *sample, const struct split *split)
     if (split->by_calls)
         add_layer(layers, "filesystem", NULL, split->filesystem);
     for (size_t i = 0; i < topology->level_count; i++) {
-        const struct level *level = &topology->levels[i];
+        const struct watched_level *level = &topology->levels[i];
         const struct level_time *time = &split->levels[i];
+        if (!source_rests_on(topology, analysis->focus, i))
+            continue;
         sum.throttled += time->throttled;
         sum.behind += time->behind;
         sum.block += time->block;
         if (level->volume) {
-            FIELDS_SAVE(add_layer(layers, "volume", level->name, time->own),
-                        field_text("kind", NULL, level->kind));
+            FIELDS_SAVE(add_layer(layers, "volume", level->node->name, time->own),
+                        field_text("kind", NULL, level->node->type));
         } else if (time->own > 0) {
             sum.own += time->own;
-            disk = disk ? "" : level->name;
+            disk = disk ? "" : level->node->name;
         }
     }
     if (sample->traced)
@@ -87,76 +74,127 @@ static json_t *layers_of(const struct sample *sample, const struct split *split)
 struct level_rows {
     struct table table;
     bool traced;
-    double mean_ns; /* of the whole */
+    double mean_ns;  /* of the whole */
+    double least_ns; /* that a row must add; NAN lets all through */
 };
 
 /* `added_ns` is NAN for a row that is no part of the timed mean. */
 static void add_row(struct level_rows *rows, const char *name, const char *device,
-                    const char *title, const struct tally *tally, double added_ns)
+                    const char *title, const struct iostat *iostat, double added_ns)
 {
-    const bool any = tally->ios > 0;
-    if (!any && !(added_ns > 0))
+    const bool any = iostat->ios > 0;
+    if ((!any && !(added_ns > 0)) || (!isnan(rows->least_ns) && !(added_ns >= rows->least_ns)))
         return;
     TABLE_ROW(
         &rows->table, field_text("name", NULL, name), field_text("device", NULL, device),
-        field_text(NULL, "Level", title), field_count("ios", "Count", UNIT_COUNT, tally->ios),
-        field_count("bytes", NULL, UNIT_BYTES, tally->bytes),
-        field_nonzero(NULL, "Bytes", UNIT_BYTES, tally->bytes),
-        field_json("latency_ns", NULL, UNIT_NS, tally_latency_to_json(tally)),
-        field_number(NULL, "Mean", UNIT_NS, tally_mean_ns(tally)),
-        field_number(NULL, rows->traced ? "p99" : NULL, UNIT_NS, tally_quantile_ns(tally, 0.99)),
+        field_text("label", "Level", title), field_count("ios", "Count", UNIT_COUNT, iostat->ios),
+        field_count("bytes", NULL, UNIT_BYTES, iostat->bytes),
+        field_nonzero(NULL, "Bytes", UNIT_BYTES, iostat->bytes),
+        field_json("latency_ns", NULL, UNIT_NS, iostat_latency_to_json(iostat)),
+        field_number(NULL, "Mean", UNIT_NS, iostat_mean_ns(iostat)),
+        field_number(NULL, rows->traced ? "p99" : NULL, UNIT_NS, iostat_quantile_ns(iostat, 0.99)),
         field_number("added_ns", "Adds", UNIT_NS, round(added_ns)),
         field_number(NULL, "Share", UNIT_FRACTION, added_ns / rows->mean_ns));
+}
+
+/* The histogram is of whole times, so only the mean remains. */
+static void leave_out_throttle(struct iostat *iostat)
+{
+    iostat->ns -= min_u64(iostat->ns, iostat->throttled_ns);
+    if (iostat->throttled_ns > 0)
+        memset(iostat->buckets, 0, sizeof iostat->buckets);
 }
 
 static void add_level_rows(struct level_rows *rows, const struct sample *sample, size_t index,
                            enum io_class class, const struct level_time *time)
 {
-    const struct level *level = &sample->topology->levels[index];
-    const struct tally none = {0};
-    struct tally arrivals = {0}, served = {0};
-    char title[96];
+    const struct watched_level *level = &sample->topology->levels[index];
+    struct iostat arrivals = {0}, served = {0};
+    char title[sizeof level->node->label + 16];
     add_arrivals(sample, index, class, &arrivals);
     add_served(sample, index, class, &served);
-    text_format(title, sizeof title, "%s throttle", level->name);
-    if (time->throttled > 0)
-        add_row(rows, "throttle", level->name, title, &none, time->throttled);
-    text_format(title, sizeof title, "%s queue", level->name);
+    text_format(title, sizeof title, "%s throttle", level->node->label);
+    if (time->throttled > 0) {
+        add_row(rows, "throttle", level->node->name, title, &arrivals, time->throttled);
+        leave_out_throttle(&arrivals);
+        leave_out_throttle(&served);
+    }
+    text_format(title, sizeof title, "%s queue", level->node->label);
     if (level->queued && sample->traced)
-        add_row(rows, "block", level->name, title, &arrivals, time->behind + time->block);
-    add_row(rows, level->volume ? "volume" : "device", level->name, level_title(level).text,
+        add_row(rows, "block", level->node->name, title, &arrivals, time->behind + time->block);
+    add_row(rows, level->volume ? "volume" : "device", level->node->name, level_caption(level).text,
             &served, time->own);
 }
 
-static json_t *levels_of(const struct sample *sample, enum io_class class,
-                         const struct split *split, struct result *result)
+static json_t *levels_of(const struct analysis *analysis, enum io_class class, struct table table,
+                         double least_ns)
 {
+    const struct sample *sample = analysis->sample;
     const struct topology *topology = sample->topology;
-    struct level_rows rows = {table_open(result, NULL, class_title(class)), sample->traced,
-                              tally_mean_ns(&split->timed)};
+    const struct latency_split *split = &analysis->splits[class];
+    struct level_rows rows = {table, sample->traced, iostat_mean_ns(&split->timed), least_ns};
     rows.table.list = json_array();
     if (split->ios + split->timed.ios == 0)
         return rows.table.list;
     add_row(&rows, "cache", NULL, class == CLASS_SYNC ? "nothing to do" : "page cache",
             &split->cached, NAN);
-    add_row(&rows, "filesystem", NULL, top_level_name(topology), &split->waited,
+    add_row(&rows, "filesystem", NULL, top_level_name(topology, analysis->focus), &split->waited,
             split->by_calls ? split->filesystem : NAN);
     for (size_t pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < topology->level_count; i++)
-            if (topology->levels[i].volume == (pass == 0))
+            if (topology->levels[i].volume == (pass == 0) &&
+                source_rests_on(topology, analysis->focus, i))
                 add_level_rows(&rows, sample, i, class, &split->levels[i]);
     return rows.table.list;
+}
+
+static int by_descending(const void *left, const void *right)
+{
+    const double *a = left, *b = right;
+    return (*a < *b) - (*a > *b);
+}
+
+void show_levels(const struct analysis *analysis, enum io_class class, size_t shown,
+                 const char *title, struct result *result)
+{
+    const struct latency_split *split = &analysis->splits[class];
+    double added[1 + 3 * NOWHERE] = {split->filesystem};
+    for (size_t i = 0; i < NOWHERE; i++) {
+        added[3 * i + 1] = split->levels[i].own;
+        added[3 * i + 2] = split->levels[i].throttled;
+        added[3 * i + 3] = split->levels[i].behind + split->levels[i].block;
+    }
+    qsort(added, COUNT_OF(added), sizeof *added, by_descending);
+    json_decref(levels_of(analysis, class, table_open(result, NULL, title),
+                          split->timed.ios > 0 ? added[shown] + 1 : NAN));
+}
+
+static const char *title_of(const struct analysis *analysis, enum io_class class,
+                            struct result *result)
+{
+    return analysis->focus == NOWHERE
+               ? class_title(class)
+               : arena_format(&result->arena, "%s on %s", class_title(class),
+                              analysis->sample->topology->sources[analysis->focus].target->path);
 }
 
 void report_workloads(const struct analysis *analysis, struct result *result)
 {
     const struct sample *sample = analysis->sample;
     result_find(result, "source", json_text(sample->traced ? "trace" : "counters"));
+    result_find(result, "focus",
+                json_text(analysis->focus == NOWHERE
+                              ? NULL
+                              : sample->topology->sources[analysis->focus].target->path));
     struct table workloads = table_open(result, "workloads", NULL);
     for (enum io_class class = 0; class < WORKLOADS; class ++) {
-        const struct split *split = &analysis->splits[class];
-        const struct verdict *verdict = analysis->verdicts[class];
+        const struct latency_split *split = &analysis->splits[class];
+        const struct attribution *attribution = analysis->attributions[class];
         const uint64_t calls = split->cached.ios + split->waited.ios;
+        const bool worker = is_due_to_worker(analysis, class);
+        const size_t level = worker                          ? analysis->worker
+                             : attribution->level_count == 1 ? attribution->level
+                                                             : NOWHERE;
         TABLE_ROW(
             &workloads, field_text("name", NULL, class_name(class)),
             field_count("ios", NULL, UNIT_COUNT, split->ios),
@@ -166,12 +204,14 @@ void report_workloads(const struct analysis *analysis, struct result *result)
                                                       : NAN),
             field_text("timed", NULL, split->by_calls ? "calls" : "requests"),
             field_count("timed_ios", NULL, UNIT_COUNT, split->timed.ios),
-            field_json("latency_ns", NULL, UNIT_NS, tally_latency_to_json(&split->timed)),
-            field_text("verdict", NULL, layer_name(verdict->blame)),
+            field_json("latency_ns", NULL, UNIT_NS, iostat_latency_to_json(&split->timed)),
+            field_text("verdict", NULL, layer_name(worker ? BLAME_VOLUME : attribution->blame)),
             field_text("device", NULL,
-                       verdict->level_count == 1 ? sample->topology->levels[verdict->level].name
-                                                 : NULL),
-            field_json("layers", NULL, UNIT_TEXT, layers_of(sample, split)),
-            field_json("levels", NULL, UNIT_TEXT, levels_of(sample, class, split, result)));
+                       level != NOWHERE ? sample->topology->levels[level].node->name : NULL),
+            field_json("layers", NULL, UNIT_TEXT, layers_of(analysis, split)),
+            field_json("levels", NULL, UNIT_TEXT,
+                       levels_of(analysis, class,
+                                 table_open(result, NULL, title_of(analysis, class, result)),
+                                 NAN)));
     }
 }

@@ -2,7 +2,7 @@
 #ifndef STRATA_PROBES_WATCH_SPLIT_H
 #define STRATA_PROBES_WATCH_SPLIT_H
 
-#include "probes/watch/tally.h"
+#include "probes/watch/sample.h"
 
 /* Means over the timed calls or requests, in nanoseconds. They add up to the whole mean. */
 struct level_time {
@@ -12,12 +12,12 @@ struct level_time {
     double block;     /* in the block layer otherwise */
 };
 
-struct split {
-    bool by_calls;       /* or else by the requests that entered the block layer */
-    struct tally timed;  /* the calls that waited, or those requests */
-    struct tally cached; /* the calls that did not wait */
-    struct tally waited; /* those that did */
-    uint64_t ios, bytes; /* of the whole workload; see counted_by_calls */
+struct latency_split {
+    bool by_calls;        /* or else by the requests that entered the block layer */
+    struct iostat timed;  /* the calls that waited, or those requests */
+    struct iostat cached; /* the calls that did not wait */
+    struct iostat waited; /* those that did */
+    uint64_t ios, bytes;  /* of the whole workload; see counted_by_calls */
     double filesystem;
     struct level_time levels[NOWHERE];
 };
@@ -30,8 +30,10 @@ bool counted_by_calls(const struct sample *sample, size_t source, enum io_class 
 
 /* Adds the calls that waited, or the requests. */
 void add_timed(const struct sample *sample, size_t source, enum io_class class, bool by_calls,
-               struct tally *sum);
+               struct iostat *sum);
 
-void split_workload(const struct sample *sample, enum io_class class, struct split *split);
+/* Of one source, or with NOWHERE of all. */
+void split_workload(const struct sample *sample, size_t source, enum io_class class,
+                    struct latency_split *split);
 
 #endif

@@ -1,13 +1,13 @@
-/* The terms that the topology, the tallies and the tracer's kernel side have in common. */
+/* The terms that the topology, the iostats and the tracer's kernel side have in common. */
 #ifndef STRATA_PROBES_WATCH_TERMS_H
 #define STRATA_PROBES_WATCH_TERMS_H
 
 #include <stdint.h>
 
-#define NOWHERE 255 /* as an index: none. There are fewer levels and ports than that */
-#define SOURCES_LIMIT 32
-#define HOLDERS_LIMIT 32 /* every source may rest on one device */
-#define MINOR_BITS 20    /* of a device number within the kernel */
+#define NOWHERE 255 /* as an index: none. There are fewer levels and bdevs than that */
+#define SOURCES_LIMIT 128
+#define HOLDERS_LIMIT 64
+#define MINOR_BITS 20 /* of a device number within the kernel */
 
 /* Sixteen buckets for each doubling from 1 us to 9 hours: within 3.2%. */
 #define BUCKET_STEP_BITS 4
@@ -18,10 +18,10 @@
 enum io_class { CLASS_READ, CLASS_WRITE, CLASS_SYNC, CLASS_OTHER, CLASSES };
 #define WORKLOADS CLASS_OTHER
 
-/* The flows into a port, in order. */
+/* The flows into a bdev, in order. */
 enum { FLOW_ENTERING, FLOW_FOREIGN, FLOW_FIRST_HOLDER };
 
-/* A source has a tally for each workload's calls that waited, then for those that did not. */
-#define CALL_TALLIES (2 * WORKLOADS)
+/* A source has an iostat for each workload's calls that waited, then for those that did not. */
+#define CALL_IOSTATS (2 * WORKLOADS)
 
 #endif

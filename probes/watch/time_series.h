@@ -3,7 +3,7 @@
 #define STRATA_PROBES_WATCH_TIME_SERIES_H
 
 #include "core/result/result.h"
-#include "probes/watch/tally.h"
+#include "probes/watch/sample.h"
 
 struct time_series;
 

@@ -19,7 +19,7 @@
 #define FLAT_SLACK_NS 0.1e6
 
 /* The sorted latencies that belong to a distance's band. */
-struct band {
+struct latency_band {
     const double *ns;
     size_t count;
 };
@@ -34,11 +34,11 @@ static double rough_turn_ns(struct stroke *strokes, size_t count)
     return sample_median(widths, count);
 }
 
-static struct band band_of(struct stroke *stroke, double rough_ns)
+static struct latency_band band_of(struct stroke *stroke, double rough_ns)
 {
     const double median = sample_median(stroke->latency_ns, stroke->count);
     const double low = fmax(median - BAND_REACH * rough_ns, CACHE_HIT_NS);
-    struct band band = {stroke->latency_ns, stroke->count};
+    struct latency_band band = {stroke->latency_ns, stroke->count};
     for (; band.count && band.ns[0] < low; band.count--)
         band.ns++;
     while (band.count && band.ns[band.count - 1] > median + BAND_REACH * rough_ns)
@@ -47,14 +47,14 @@ static struct band band_of(struct stroke *stroke, double rough_ns)
 }
 
 /* n uniform samples cut their range into n + 1 like parts. The outermost two are not trusted. */
-static double band_width_ns(struct band band)
+static double band_width_ns(struct latency_band band)
 {
     const double count = (double)band.count;
     return (band.ns[band.count - 2] - band.ns[1]) * (count + 1) / (count - 3);
 }
 
 /* The mean over all distances but the narrowest and the widest. */
-static struct interval turn_ns(const struct band *bands, size_t count)
+static struct interval turn_ns(const struct latency_band *bands, size_t count)
 {
     double widths[STROKES_MAX];
     size_t usable = 0;
@@ -73,7 +73,7 @@ static struct interval turn_ns(const struct band *bands, size_t count)
     return (struct interval){mean.value, mean.value - half, mean.value + half};
 }
 
-static double band_edge_ns(struct band band, double turn)
+static double band_edge_ns(struct latency_band band, double turn)
 {
     return band.count < SEEKS_MIN / 2 ? NAN : fmax(0, band.ns[0] - turn / (double)(band.count + 1));
 }
@@ -81,7 +81,7 @@ static double band_edge_ns(struct band band, double turn)
 static const char *infer_rotation(struct stroke *strokes, size_t count, double rough_ns,
                                   struct mechanics *found)
 {
-    struct band bands[STROKES_MAX] = {0};
+    struct latency_band bands[STROKES_MAX] = {0};
     for (size_t i = 0; i < count; i++)
         bands[i] = band_of(&strokes[i], rough_ns);
     const struct interval turn = turn_ns(bands, count);

@@ -18,7 +18,7 @@
 #define WINDOW_BYTES (4 * GIB) /* far beyond any drive's cache */
 
 struct work {
-    struct profile *profile;
+    struct zone_profile *profile;
     const struct job *job;
     uint32_t depth;
     struct io_loop loop;
@@ -49,7 +49,7 @@ uint64_t profile_record_most_bytes(size_t zone_count, const struct job *job)
                       sector_bytes(job));
 }
 
-static void lay_out_zones(struct profile *profile, const struct job *job)
+static void lay_out_zones(struct zone_profile *profile, const struct job *job, struct arena *arena)
 {
     const uint64_t sector = sector_bytes(job);
     const uint64_t records = job->length / profile->record_bytes;
@@ -58,20 +58,21 @@ static void lay_out_zones(struct profile *profile, const struct job *job)
     profile->visit_bytes = min_u64(wanted, fitting) * profile->record_bytes;
 
     const uint64_t last_sector = (job->length - ZONE_VISITS * profile->visit_bytes) / sector;
-    profile->zones = must_allocate(profile->zone_count, sizeof *profile->zones);
+    profile->zones = arena_allocate(arena, profile->zone_count, sizeof *profile->zones);
     for (size_t i = 0; i < profile->zone_count; i++)
         profile->zones[i].offset =
             job->offset + last_sector * i / (profile->zone_count - 1) * sector;
 }
 
 /* In equal ratios, from a track to all that the window leaves. */
-static void lay_out_strokes(struct profile *profile, const struct job *job)
+static void lay_out_strokes(struct zone_profile *profile, const struct job *job,
+                            struct arena *arena)
 {
     const uint64_t longest = job->length - window_bytes(job);
     const double shortest = (double)min_u64(TRACK_BYTES, longest / 8);
     const double doublings = log2((double)longest / shortest);
     profile->stroke_count = (size_t)fmin(STROKES_MAX, 1 + doublings);
-    profile->strokes = must_allocate(profile->stroke_count, sizeof *profile->strokes);
+    profile->strokes = arena_allocate(arena, profile->stroke_count, sizeof *profile->strokes);
     for (size_t i = 0; i < profile->stroke_count; i++) {
         const double part = (double)i / (double)(profile->stroke_count - 1);
         profile->strokes[i].distance_bytes =
@@ -79,16 +80,10 @@ static void lay_out_strokes(struct profile *profile, const struct job *job)
     }
 }
 
-void profile_lay_out(struct profile *profile, const struct job *job)
+void profile_lay_out(struct zone_profile *profile, const struct job *job, struct arena *arena)
 {
-    lay_out_zones(profile, job);
-    lay_out_strokes(profile, job);
-}
-
-void profile_free(struct profile *profile)
-{
-    free(profile->zones);
-    free(profile->strokes);
+    lay_out_zones(profile, job, arena);
+    lay_out_strokes(profile, job, arena);
 }
 
 static struct offer next_of_visit(void *state, struct request *const *requests, uint32_t count,
@@ -110,7 +105,7 @@ static struct offer next_of_visit(void *state, struct request *const *requests, 
 static bool visit(struct io_thread *thread, struct work *work, struct zone *zone, uint32_t part,
                   struct error *error)
 {
-    struct profile *profile = work->profile;
+    struct zone_profile *profile = work->profile;
     const uint64_t record = profile->record_bytes,
                    first = zone->offset + part * profile->visit_bytes;
     uint64_t latency_ns = 0;
@@ -124,8 +119,8 @@ static bool visit(struct io_thread *thread, struct work *work, struct zone *zone
     work->ample = min_u64(work->end, work->offset + work->depth * record);
     work->deadline_ns = start_ns + profile->point_ns / ZONE_VISITS;
     const struct source source = {work, .next = next_of_visit};
-    struct feed feed = feed_of(&source);
-    const bool ok = io_loop_run(&work->loop, &feed, &(struct run_limits){0}, error);
+    struct generator generator = generator_of(&source);
+    const bool ok = io_loop_run(&work->loop, &generator, &(struct run_limits){0}, error);
     struct measurement *trial = work->loop.counts;
     measurement_count(&profile->whole, KIND_READ, record, latency_ns);
     measurement_add_counts(&profile->whole, trial);
@@ -140,7 +135,7 @@ static bool visit(struct io_thread *thread, struct work *work, struct zone *zone
 /* Each sweep takes the part of a zone before the last one's, where no read-ahead has been. */
 static bool sweep_zones(struct io_thread *thread, struct work *work, struct error *error)
 {
-    struct profile *profile = work->profile;
+    struct zone_profile *profile = work->profile;
     for (uint32_t part = ZONE_VISITS; part-- > 0;) {
         for (size_t i = 0; i < profile->zone_count && !thread_stopping(thread); i++) {
             struct zone *zone = &profile->zones[i];
@@ -180,7 +175,7 @@ static bool seek_once(struct work *work, struct channel *channel, struct stroke 
 static bool sweep_strokes(struct io_thread *thread, struct work *work, struct channel *channel,
                           struct error *error)
 {
-    struct profile *profile = work->profile;
+    struct zone_profile *profile = work->profile;
     struct random random = {profile->seed};
     uint64_t landings_left = (uint64_t)profile->seeks * profile->stroke_count;
     const uint64_t stride = max_u64(1, window_bytes(work->job) / landings_left);
@@ -232,7 +227,7 @@ static void label(struct measurement *measurement, const struct work *work, uint
     measurement_label(measurement, &job);
 }
 
-bool profile_measure(struct profile *profile, const struct run_context *context,
+bool profile_measure(struct zone_profile *profile, const struct run_context *context,
                      const struct job *job, struct error *error)
 {
     struct work *work = must_allocate(1, sizeof *work);

@@ -17,7 +17,7 @@
 struct zones_state {
     struct number zones, seeks;
     uint64_t backend;
-    struct profile profile;
+    struct zone_profile profile;
 };
 
 static const struct option_spec options[] = {
@@ -38,8 +38,8 @@ static const struct option_spec options[] = {
     {0},
 };
 
-static bool choose_record(const struct run *run, const struct job *job, struct profile *profile,
-                          struct error *error)
+static bool choose_record(const struct run *run, const struct job *job,
+                          struct zone_profile *profile, struct error *error)
 {
     const uint32_t sector = job->route.target->logical_block_bytes;
     const uint64_t fitting = profile_record_most_bytes(profile->zone_count, job);
@@ -61,7 +61,7 @@ static bool choose_record(const struct run *run, const struct job *job, struct p
     return true;
 }
 
-static uint64_t longest_ns(const struct profile *profile)
+static uint64_t longest_ns(const struct zone_profile *profile)
 {
     const uint64_t zone_ns = ZONE_VISITS * profile->visit_bytes * SLOW_NS_PER_BYTE;
     const uint64_t stroke_ns = profile->seeks * SLOW_ACCESS_NS;
@@ -72,7 +72,7 @@ static uint64_t longest_ns(const struct profile *profile)
 static bool plan_zones(struct run *run, struct error *error)
 {
     struct zones_state *state = run->state;
-    struct profile *profile = &state->profile;
+    struct zone_profile *profile = &state->profile;
     struct job job;
     if (!settings_single(&run->settings.backends, "backend", BACKEND_AUTO, &state->backend, error))
         return false;
@@ -92,7 +92,7 @@ static bool plan_zones(struct run *run, struct error *error)
     profile->point_ns =
         number_or(run->settings.time, POINT_DEFAULT_NS * divide_up(profile->seeks, SEEKS_DEFAULT));
     profile->seed = run->seed;
-    profile_lay_out(profile, &job);
+    profile_lay_out(profile, &job, &run->arena);
     run->planned_ns = longest_ns(profile);
     run_declare(run,
                 "It reads up to %s at each of %zu places, and seeks %u times over each of %zu "
@@ -105,7 +105,7 @@ static bool plan_zones(struct run *run, struct error *error)
 static bool run_zones(struct run *run, struct error *error)
 {
     struct zones_state *state = run->state;
-    struct profile *profile = &state->profile;
+    struct zone_profile *profile = &state->profile;
     struct job job;
     if (!run_job(run, 0, state->backend, &job, error))
         return false;
@@ -116,12 +116,6 @@ static bool run_zones(struct run *run, struct error *error)
     const uint32_t flags = quality_flags_of(&profile->whole, &job.route);
     profile_report(profile, &job, flags & (QUALITY_CACHED | QUALITY_BUSY), &run->result);
     return done;
-}
-
-static void release_zones(struct run *run)
-{
-    struct zones_state *state = run->state;
-    profile_free(&state->profile);
 }
 
 const struct probe zones_probe = {
@@ -146,5 +140,4 @@ const struct probe zones_probe = {
     .state_bytes = sizeof(struct zones_state),
     .plan = plan_zones,
     .run = run_zones,
-    .release = release_zones,
 };

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/engine/measure.h"
+#include "core/result/verdict.h"
 #include "core/result/view.h"
 
 #define SLOPE_NOTABLE 1.15
@@ -21,7 +22,7 @@ static json_t *add_measurement(struct result *result, struct measurement *measur
     return object;
 }
 
-static void report_zones(struct profile *profile, const struct job *job, uint32_t flags,
+static void report_zones(struct zone_profile *profile, const struct job *job, uint32_t flags,
                          struct result *result)
 {
     json_t *zones = result_find(result, "zones", json_array());
@@ -42,7 +43,7 @@ static void report_zones(struct profile *profile, const struct job *job, uint32_
     }
 }
 
-static void report_strokes(struct profile *profile, const struct mechanics *mechanics,
+static void report_strokes(struct zone_profile *profile, const struct mechanics *mechanics,
                            const struct job *job, uint32_t flags, struct result *result)
 {
     json_t *seeks = result_find(result, "seeks", json_array());
@@ -83,8 +84,8 @@ static struct shown show_rpm(double rpm)
     return show(UNIT_COUNT, round(rpm / 10) * 10);
 }
 
-static void conclude_mechanics(const struct profile *profile, const struct mechanics *mechanics,
-                               struct result *result)
+static void conclude_mechanics(const struct zone_profile *profile,
+                               const struct mechanics *mechanics, struct result *result)
 {
     static const char *const names[] = {"inconclusive", "flat", "spinning"};
     const double track_ns = mechanics->seek_ns[0];
@@ -107,9 +108,10 @@ static void conclude_mechanics(const struct profile *profile, const struct mecha
     }
 }
 
-static void conclude_rates(const struct profile *profile, struct result *result)
+static void conclude_rates(const struct zone_profile *profile, bool withheld, struct result *result)
 {
-    const struct interval ratio = outer_to_inner(profile->zones, profile->zone_count);
+    const struct interval ratio = withheld ? (struct interval){NAN, NAN, NAN}
+                                           : outer_to_inner(profile->zones, profile->zone_count);
     const double outer = zone_bytes_per_s(&profile->zones[0]).value;
     const double inner = zone_bytes_per_s(&profile->zones[profile->zone_count - 1]).value;
     result_find(result, "outer_bytes_per_s", json_decimal(outer));
@@ -129,7 +131,7 @@ static void conclude_rates(const struct profile *profile, struct result *result)
                         show(UNIT_BYTES_PER_S, outer).text, show(UNIT_BYTES_PER_S, inner).text);
 }
 
-void profile_report(struct profile *profile, const struct job *job, uint32_t flags,
+void profile_report(struct zone_profile *profile, const struct job *job, uint32_t flags,
                     struct result *result)
 {
     const bool from_memory = flags & QUALITY_CACHED || job->route.traits.no_io;
@@ -143,5 +145,5 @@ void profile_report(struct profile *profile, const struct job *job, uint32_t fla
     report_zones(profile, job, flags, result);
     report_strokes(profile, &mechanics, job, flags, result);
     conclude_mechanics(profile, &mechanics, result);
-    conclude_rates(profile, result);
+    conclude_rates(profile, headline_contradicted(result, 0, "ratio of start to end"), result);
 }

@@ -26,7 +26,7 @@ struct stroke {
     struct measurement measurement;
 };
 
-struct profile {
+struct zone_profile {
     /* Asked for. */
     size_t zone_count;
     uint32_t seeks; /* at each distance */
@@ -48,10 +48,9 @@ struct profile {
 uint64_t profile_record_most_bytes(size_t zone_count, const struct job *job);
 
 /* Chooses the places and distances in a range of at least ZONES_LEAST_BYTES. */
-void profile_lay_out(struct profile *profile, const struct job *job);
-bool profile_measure(struct profile *profile, const struct run_context *context,
+void profile_lay_out(struct zone_profile *profile, const struct job *job, struct arena *arena);
+bool profile_measure(struct zone_profile *profile, const struct run_context *context,
                      const struct job *job, struct error *error);
-void profile_free(struct profile *profile);
 
 /* infer.c */
 
@@ -73,7 +72,7 @@ struct interval outer_to_inner(const struct zone *zones, size_t count);
 /* report.c */
 
 /* `flags` are the quality flags of profile->whole. */
-void profile_report(struct profile *profile, const struct job *job, uint32_t flags,
+void profile_report(struct zone_profile *profile, const struct job *job, uint32_t flags,
                     struct result *result);
 
 #endif

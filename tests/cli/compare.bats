@@ -94,6 +94,20 @@ runs() {
     done
 }
 
+@test "a loss that an overloaded host explains gets no verdict, and a greater one does" {
+    local starved='.measurements[] |= (.cpu.starved_ns = 0.3 * .elapsed_ns)'
+    runs a 1 1.01 0.99 1 1
+    FILTER=$starved runs b 0.6 0.61 0.59 0.6 0.6
+    FILTER=$starved runs c 0.2 0.21 0.19 0.2 0.2
+    strata compare --before a?.json --after b?.json --json
+    verdicts_are inconclusive
+    warns starved
+    strata compare --before b?.json --after a?.json --json
+    verdicts_are inconclusive
+    strata compare --before a?.json --after c?.json --json
+    verdicts_are slower
+}
+
 @test "a latency tail that grows is found, though the rate stays" {
     FILTER='.measurements[].ios = 5000' runs a 1 1.01 0.99 1 1
     FILTER='.measurements[] |= (.ios = 5000 | .latency_ns.p99 *= 3)' runs b 1 1.01 0.99 1 1
@@ -244,6 +258,34 @@ runs() {
     never_says $'\e'
 }
 
+# on_kernel RELEASE DISK_SETTINGS KERNEL_SETTINGS: an edit for `saved`.
+on_kernel() {
+    echo ".host += {kernel: \"$1\", settings: $3} | (.targets[0].stack[] | select(.kind == \"disk\")).settings = $2"
+}
+
+@test "saved: a loss under another kernel is told with the settings that moved, and no others" {
+    saved old.json 1 0.01 "$(on_kernel 6.1 '{nomerges: "0", gone: "1"}' '{clocksource: "tsc"}')"
+    saved new.json 0.5 0.01 "$(on_kernel 7.3 '{nomerges: "2", come: "1"}' '{clocksource: "tsc", iommu: "pt"}') |
+                             .host.memory_bytes *= 0.995"
+    strata compare old.json new.json --json
+    holds '[.findings.differences[].what] == ["disk: nomerges", "host: kernel", "kernel: iommu"]'
+    holds '.summary[-1] | endswith("The kernel differs (6.1 against 7.3), and so do nomerges (0 against 2), " +
+           "iommu (not set against pt): set them back to see whether one is the cause.")'
+
+    saved bare.json 0.5 0.01 '.host.kernel = "5.10"' # as 0.1.0 saved it
+    strata compare old.json bare.json --json
+    holds '[.findings.differences[].what] == ["host: kernel"]'
+    holds '.summary[-1] | endswith("The kernel differs (6.1 against 5.10).")'
+
+    strata compare new.json old.json
+    says "is faster"
+    never_says "set them back"
+    saved same.json 0.5 0.01 "$(on_kernel 6.1 '{nomerges: "2"}' '{clocksource: "tsc"}')"
+    strata compare old.json same.json
+    says "nomerges"
+    never_says "kernel"
+}
+
 @test "saved: a shelf is ranked and its outliers are named" {
     for i in {0..7}; do saved "disk$i.json" "1.0$((i % 4))"; done
     strata compare disk?.json
@@ -260,11 +302,25 @@ runs() {
     fits_80_columns
 }
 
+@test "saved: the slowest stands out whenever a less slow one does" {
+    two_rows() {
+        saved "$1.json" 1 0.01 '.measurements = (.measurements[0] | [(.depth = 1 | .factor = '"$2"'),
+            (.depth = 32 | .factor = '"$3"')] | map(.factor as $f | del(.factor) | .iops *= $f | .trials[].iops *= $f))'
+    }
+    two_rows a 1 1
+    two_rows b 1 0.035
+    two_rows c 0.33 0.32
+    two_rows d 1 1
+    strata compare {a..d}.json --json
+    holds '.findings.outliers == [1, 2]'
+}
+
 @test "saved: a BOM, CRLF, UTF-16, key order and unknown keys change nothing" {
     saved a.json 1
     saved clean 0.5 0.01 '.targets[0].stack[0] += {scheduler: "bfq", nr_requests: 2}'
     cp clean b.json
     strata compare a.json b.json
+    says 'is slower than'
     mv out expected
     for change in "jq -S ." "jq -c .new={}|.measurements[].new=[1]" 'sed 1s/^/\xef\xbb\xbf/' \
         'sed s/$/\r/' "iconv -t UTF-16"; do
@@ -284,7 +340,8 @@ runs() {
     echo "seek 4 KiB 150/s" >report.txt
     gzip -k a.json
     jq '.format = 2' a.json >new.json
-    cp a.json huge.json && truncate -s 65M huge.json
+    cp a.json huge.json
+    truncate -s 65M huge.json
     for case in cut.img:truncated empty.json:empty "report.txt:not JSON" "a.json.gz:not JSON" \
         "new.json:newer strata" "huge.json:limit of 64 MiB"; do
         strata compare "${case%:*}" "${case%:*}"
@@ -305,7 +362,7 @@ runs() {
     says "--depth"
     cp result.img copy
     strata compare result.img result.img -o result.img
-    [ "$status" -ne 0 ]
+    exits 3
     cmp result.img copy
     strata compare disk.json
     exits 2
@@ -322,7 +379,9 @@ runs() {
     says "no command without data"
     cksum a b | cmp - before
     cp live.json out
-    holds '(.findings.comparisons | length) == 7 and (.summary | length) == 1'
+    holds '(.findings.comparisons | length) == 7'
+    # Chance can make a winner, and then more is said.
+    holds '(.summary | length) == 1 or any(.findings.comparisons[].verdict; IN("faster", "slower"))'
     holds '(.measurements | length) == 10 and all(.measurements[]; .trials | length == 4)'
     holds '[.measurements[-2:][] | [.trials[].iops] | add] as [$a, $b] |
            $b / $a / .findings.comparisons[-2].ratio - 1 | fabs < 1e-6'
@@ -360,11 +419,9 @@ runs() {
 @test "live: an interrupt keeps the whole rounds" {
     make_file a 1
     make_file b 1
-    "$STRATA" compare a b --depth 1 --time 6s --rounds 60 --stream progress --json >out 2>err 3>&- &
-    until [ -s progress ] || ! kill -0 $!; do sleep 0.05; done
-    kill -TERM $!
-    status=0
-    wait $! || status=$?
+    launch compare a b --depth 1 --rate 1000 --count 6400 --rounds 64 --log log --json
+    await has_lines log 402 # the third round has begun
+    reap TERM
     exits 143
     holds '.status == "interrupted" and .findings.comparisons[0].ratio > 0'
 }

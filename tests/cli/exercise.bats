@@ -24,22 +24,12 @@ damage_is() { holds "[.findings.damage[] | [.offset / 512, .length / 512, .kind]
 # Runs the command that the last result gave as this finding.
 follow() { eval "$(jq -r ".findings.$1" out) --json"; }
 
-# Sends a signal once the stream shows that requests are under way.
-interrupted() {
-    "$STRATA" "$@" --json --stream stream >out 2>err &
-    local pid=$!
-    until [ -s stream ] || ! kill -0 $pid; do sleep 0.05; done
-    kill -TERM $pid
-    status=0
-    wait $pid || status=$?
-}
-
 @test "verify passes a sound file on every backend, and each reads the others' stamps" {
     truncate -s 3M disk
-    for backend in readwrite direct libaio io_uring; do
+    for backend in readwrite direct libaio io_uring posixaio; do
+        needs_backend $backend
         strata verify disk --destroy --backend $backend --depth 3 --threads 2 --record 64K \
             --passes 2 --json
-        [ "$status" -ne 4 ] || continue # not on this machine
         exits 0
         holds '.findings | .checked_bytes == 6291456 and .damage == [] and .complete'
         strata verify disk --check-only --json
@@ -103,14 +93,34 @@ interrupted() {
     holds '.findings | .run == "81985529216486895" and .pass == 3 and .checked_bytes == 2048'
     truncate -s 2048 disk
     strata verify disk --destroy --seed 81985529216486895 --passes 3 --backend readwrite
-    cmp disk fixture
+    head -c 2048 "$ROOT/tests/fixtures/stamp-v2-alone.bin" | cmp - disk
+    truncate -s 1M large
+    strata verify large --destroy --backend readwrite
+    (($(gzip -c large | wc -c) > 1048576 * 90 / 100))
+}
+
+@test "a target whose end keeps nothing is given its usable size, and stray damage is not" {
+    stamped 16
+    cp disk good
+    plant /dev/zero 0 100 8
+    plant /dev/zero 0 32000 768
+    strata verify disk --check-only --json
+    holds '.verdict == "fail" and .findings.real_capacity_bytes == null'
+    plant /dev/zero 0 6001 26767
+    plant good 32700 32700 68 # as from a cache
+    strata verify disk --check-only --json
+    holds '.findings.real_capacity_bytes == 6001 * 512'
+    cp good disk # every later sector is the last real one
+    perl -e 'open F, "+<disk"; seek F, 4193792, 0; read F, $s, 512; seek F, 4194304, 0; print F $s x 24576'
+    strata verify disk --check-only --json
+    holds '.findings.real_capacity_bytes == 4194304'
 }
 
 @test "a target without stamps, or with stamps of a later version, is explained" {
     make_file disk 1
     strata verify disk --check-only --json
     fails_with 1 unstamped
-    printf 'STRATA\2\0' | dd of=disk conv=notrunc status=none
+    printf 'STRATA\3\0' | dd of=disk conv=notrunc status=none
     strata verify disk --check-only --json
     fails_with 4 unsupported
 }
@@ -129,7 +139,7 @@ interrupted() {
     cmp disk before
     strata verify disk --destroy --offset 1M --length 1028K
     exits 0
-    strata stress disk --destroy --offset 1M --length 1028K --time 100ms
+    strata stress disk --destroy --offset 1M --length 1028K --time 50ms
     exits 0
     cmp -n 1M disk before
     cmp -i 2052K disk before
@@ -148,7 +158,8 @@ interrupted() {
 }
 
 @test "--max-errors stops there, and the printed command finds the rest" {
-    mkdir "it's here" && cd "it's here"
+    mkdir "it's here"
+    cd "it's here"
     stamped 2
     for sector in 10 20 30 3000; do flip $((sector * 512)) 1; done
     mv disk "./-a \$disk's"
@@ -161,10 +172,12 @@ interrupted() {
 
 @test "an interrupted verify resumes where it stopped" {
     truncate -s 4M disk
-    interrupted verify disk --destroy --passes 1000000 --record 16K
+    launch_writer disk verify disk --destroy --passes 1000000 --record 16K --json
+    reap TERM
     exits 143
     holds '.findings | .damage == [] and (.complete | not)'
-    jq '.findings.resume |= sub("--passes [0-9]+"; "--passes 1")' out >edited && mv edited out
+    jq '.findings.resume |= sub("--passes [0-9]+"; "--passes 1")' out >edited
+    mv edited out
     follow resume
     exits 0
     strata verify disk --check-only
@@ -181,13 +194,13 @@ interrupted() {
 
 @test "stress passes on a file and in a directory, and leaves nothing behind" {
     truncate -s 1M disk
-    strata stress disk --destroy --time 300ms --depth 64 --json
+    strata stress disk --destroy --time 100ms --depth 64 --json
     exits 0
     holds '.findings | .checked_requests > 0 and .damage == [] and .complete'
     strata verify disk --check-only --json
     fails_with 2 usage
     mkdir place
-    strata stress place --size 8M --time 300ms --backend readwrite
+    strata stress place --size 8M --time 100ms --backend readwrite
     exits 0
     fits_80_columns
     strata verify place --size 2M
@@ -197,30 +210,27 @@ interrupted() {
 
 @test "stress catches another writer, and prints the seed and the history" {
     truncate -s 1M disk
-    "$STRATA" stress disk --destroy --time 60 --seed 4242 --max-errors 1 -o result \
-        --stream stream >out 2>err &
+    launch_writer disk stress disk --destroy --time 2m --seed 4242 --max-errors 1 -o result
     # Any sooner, the guard would refuse the file. Through the page cache, Linux would fail a flush.
-    until [ -s stream ] || ! kill -0 $!; do sleep 0.05; done
-    while kill -0 $! 2>/dev/null; do
+    while kill -0 "$PID" 2>/dev/null; do
         dd if=/dev/zero of=disk bs=32K seek=16 count=1 oflag=direct conv=notrunc status=none
     done
-    status=0
-    wait $! || status=$?
+    reap
     exits 1
     says 'seed was 4242'
     says 'History of offset'
+    sed -i '/^strata stress/d' out # a command is not wrapped
     fits_80_columns
     cp result out
     holds '.findings.damage[0] | .offset >= 524288 and .offset + .length <= 557056'
 }
 
 @test "a file that shrinks in mid-run fails the run" {
-    truncate -s 64G disk
-    "$STRATA" scan disk --record 4K --json --stream stream >out 2>err &
-    until [ -s stream ] || ! kill -0 $!; do sleep 0.05; done
+    truncate -s 1T disk
+    launch scan disk --record 4K --json --log log
+    await has_lines log 2
     truncate -s 1M disk
-    status=0
-    wait $! || status=$?
+    reap
     fails_with 1 vanished
     holds '.findings | .checked_bytes > 0 and .damage == [] and .resume != null'
 }

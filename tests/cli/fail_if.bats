@@ -46,9 +46,10 @@ setup() {
 }
 
 @test "warning is true of any warning" {
+    truncate -s 16M data
     seek --fail-if warning --json
     fails_with 1 condition
-    says 'warned of.* cached'
+    says 'warned of.* sparse'
 }
 
 @test "a slip is refused before anything is written" {
@@ -72,4 +73,35 @@ setup() {
     holds '.measurements[0].by_op as $op | $op.sync.ios >= $op.write.ios and $op.write.ios > 40
            and .conditions[0].value == $op.sync.latency_ns.p99
            and (.status == "failed") == ($op.sync.latency_ns.p99 > 1e7)'
+}
+
+@test "any percentile is taken, as --latency spells it, and read from the requests' own times" {
+    seek --log log.csv --fail-if 'p75>1h' --fail-if 'read.p99.5>1h' --fail-if 'p99.9>1h' \
+        --fail-if 'median>1h' --json
+    exits 0
+    holds '[.conditions[2:][].value] == (.measurements[0].latency_ns | [.p999, .p50])'
+    holds '[.conditions[0].value / $ns[149], .conditions[1].value / $ns[198]] | all(. - 1 | fabs < 0.01)' \
+        --slurpfile ns <(tail -n +2 log.csv | cut -d, -f6 | sort -n)
+    for figure in p0 p101 p99.9.9 p; do
+        seek --fail-if "$figure>1h" --json
+        fails_with 2 usage
+    done
+}
+
+@test "a finding is judged in every run" {
+    strata fs postmark . --number 50 --transactions 20 --classic --runs 3 --json \
+        --fail-if 'findings.transactions_per_s>0' --fail-if 'findings.transactions_per_s<0'
+    fails_with 1 condition
+    holds '[.conditions[].value] == ([.runs[].findings.transactions_per_s] | [max, min])'
+    says 'in run [123], the worst of 3 that fail'
+}
+
+@test "the last sentence tells of a failure, whatever passed after it; and of the mean of --runs" {
+    seek --fail-if 'p99>1ns' --fail-if 'iops<5' --json
+    exits 1
+    holds '.summary[-1] | test("^Failed --fail-if .p99>1ns.[.]$")'
+    seek --runs 3 --json
+    holds '.summary[-1] | test("3 runs, whose mean is [0-9.]+[kM]? a second")'
+    seek --runs 2 --record 4K,8K --json
+    holds '.summary[-1] | test("has the means")'
 }

@@ -111,6 +111,7 @@ def make_job(seed: int) -> tuple[Job, int]:
             maybe(0.35, **{dice.choice(["fsync", "fdatasync"]): dice.choice([1, 2, 5])})
         maybe(0.25, end_fsync=1)
         plain = not {"numjobs", "norandommap", "random_distribution", "zonemode"} & set(job) and ":" not in job["rw"]
+        plain = plain and (shuffled or "io_size" not in job)  # there strata follows fio 3.42
         if plain and job.get("ioengine") != "null" and maybe(0.25, verify=dice.choice(["md5", "crc32c"])):
             maybe(0.3 * (job.get("iodepth", 1) == 1), verify_backlog=dice.choice([1, 4]))
         else:
@@ -120,8 +121,7 @@ def make_job(seed: int) -> tuple[Job, int]:
 
 def differences(job: Job, theirs: Outcome, ours: Outcome) -> Iterator[str]:
     if theirs.status or ours.status:
-        if not theirs.status or not ours.status:
-            yield f"exit code {theirs.status}, not {ours.status}: {theirs.errors} {ours.errors}"
+        yield f"exit code {theirs.status}, and strata {ours.status}: {theirs.errors} {ours.errors}"
         return
     rw = str(job.get("rw", "read")).split(":")[0]
     mixed, shuffled = rw in ("rw", "randrw"), "rand" in rw
@@ -155,7 +155,8 @@ def differences(job: Job, theirs: Outcome, ours: Outcome) -> Iterator[str]:
 def compare_job(job: Job, old_bytes: int = 0) -> list[str]:
     options = [f"{name}={value}" for name, value in job.items()]
     # A queue flushes without a system call of that name, and fio lays a shared file out more than once.
-    traced = job.get("ioengine") not in ("libaio", "io_uring", "null") and not ("numjobs" in job and "filename" in job)
+    traced = job.get("ioengine") not in ("libaio", "io_uring", "posixaio", "null") \
+        and not ("numjobs" in job and "filename" in job)
     found = list(differences(job, *both(options, old_bytes, traced)))
     return [f"{' '.join(options)} (data: {old_bytes} bytes): fio has {each}" for each in found]
 
@@ -198,7 +199,7 @@ def compare_keys(options: list[str]) -> list[str]:
     theirs, ours = printed([FIO], "json+,terse"), printed([STRATA, "fio"], "json+,terse")
     shapes = [shape(json.loads(text[text.index("{"):])) for text in (theirs, ours)]
     lines = [[re.sub(r"(?<=;)[\d]+|(?<=[.=])\d+|fio-[^;]*", "N", line) for line in text.splitlines()
-              if line.startswith("3;")] for text in (theirs, ours)]
+              if re.match("[345];", line)] for text in (theirs, ours)]
     return [f"missing: {pair}" for pair in sorted(shapes[0] - shapes[1])] + \
         ([f"terse: fio has {lines[0]}, not {lines[1]}"] if lines[0] != lines[1] or not lines[0] else [])
 

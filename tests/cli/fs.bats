@@ -44,7 +44,7 @@ as_user() {
     strata fs iozone "$WORK" auto --classic -o saved.json
     exits 0
     [ "$(grep -cE '^[0-9]+ +[0-9]+ +[0-9]+ +[0-9]+$' out)" = 25 ]
-    jq -e '(.measurements | map(.name) | unique | length) == 50 and .findings.steps != null' saved.json
+    file_holds saved.json '(.measurements | map(.name) | unique | length) == 50 and .findings.steps != null'
     strata report saved.json
     fits_80_columns
     strata fs iozone "$WORK" 1 3000 --json
@@ -67,7 +67,7 @@ as_user() {
         strata fs $workload "$WORK" -o saved.json
         exits 0
         fits_80_columns
-        jq -e 'all(.measurements[]; any(.flags[]; . == "cached"))' saved.json
+        file_holds saved.json 'all(.measurements[]; any(.flags[]; . == "cached"))'
     done
 }
 
@@ -119,7 +119,7 @@ counts_in() { sed -n 's/ (.*//; /created\|read$\|appended\|deleted\|files$\|writ
         --subdirectories 4 --bias-read 7 --classic
     counts_in out >expected
     [ -s expected ]
-    { printf '\357\273\277' && sed 's/$/\r/' "$sample"; } >windows
+    { printf '\357\273\277'; sed 's/$/\r/' "$sample"; } >windows
     strata fs postmark "$WORK" --script windows --classic
     diff expected <(counts_in out)
     sed '/^run/,$d; s/^/> pm>/' "$sample" | tr '[:lower:]' '[:upper:]' >pasted
@@ -194,32 +194,47 @@ counts_in() { sed -n 's/ (.*//; /created\|read$\|appended\|deleted\|files$\|writ
     as_user "$STRATA" fs tree "$WORK" -o saved.json >out 2>err
     says 'shut +Permission denied'
     never_says $'\e'
-    jq -e '.findings | .files == 1 and .unreadable == 2' saved.json
+    file_holds saved.json '.findings | .files == 1 and .unreadable == 2'
 }
 
+has_files() { [ -n "$(find "$WORK" -mindepth 2 -type f -print -quit 2>/dev/null)" ]; }
+ENDLESS_POSTMARK=(postmark --transactions 1000000000 --bias-create -1 --subdirectories 3)
+
 @test "Ctrl-C leaves a valid result and no files" {
-    for workload in 'postmark --transactions 1000000000 --bias-create -1 --subdirectories 3' \
-        'files --count 20000 --trials 64' 'bonnie -s 20 --trials 64'; do
+    for workload in "${ENDLESS_POSTMARK[*]}" 'files --count 20000 --trials 64' 'bonnie -s 20 --trials 64'; do
         # shellcheck disable=SC2086 # the words are meant to be split
-        env --default-signal=INT "$STRATA" fs $workload "$WORK" --json >out 2>err &
-        until [ -n "$(find "$WORK" -mindepth 2 -type f -print -quit 2>/dev/null)" ]; do
-            kill -0 $!
-        done
-        kill -INT $!
-        status=0
-        wait $! || status=$?
+        launch fs $workload "$WORK" --json
+        await has_files
+        reap INT
         exits 130
         holds '.status == "interrupted"'
         left_as_found
     done
 }
 
+@test "nor does SIGKILL leave any, but what is not strata's stays" {
+    launch fs "${ENDLESS_POSTMARK[@]}" "$WORK"
+    await has_files
+    kill -KILL "$(pgrep -P "$PID")" "$PID"
+    reap
+    eventually left_as_found
+
+    launch fs "${ENDLESS_POSTMARK[@]}" "$WORK"
+    await has_files
+    private=$(echo "$WORK"/strata-*)
+    echo mine >"$private/notes"
+    janitor=$(pgrep -P "$(pgrep -P "$PID")")
+    reap KILL
+    eventually is_gone "$janitor"
+    [ "$(ls -A "$private")" = notes ]
+}
+
 @test "a write that finds no room is one error, and the files are removed" {
     for workload in 'bonnie -s 1' 'files --size 64K --count 10' 'postmark --size 1..64K'; do
+        status=0
         # A pipe, so that the limit does not cut the result short.
         # shellcheck disable=SC2086 # the words are meant to be split
-        (ulimit -f 32 && exec "$STRATA" fs $workload "$WORK" --json) 2>err | cat >out
-        status=${PIPESTATUS[0]}
+        (ulimit -f 32 && exec "$STRATA" fs $workload "$WORK" --json) 2>err | cat >out || status=$?
         fails_with 1 no-space
         holds '(.errors | length) == 1'
         left_as_found
@@ -277,7 +292,9 @@ counts_in() { sed -n 's/ (.*//; /created\|read$\|appended\|deleted\|files$\|writ
 }
 
 @test "a directory that fails is the conclusion of its comparison" {
-    (ulimit -f 32 && exec "$STRATA" fs bonnie -s 1 "$WORK" "$WORK" --json) | cat >out
+    status=0
+    (ulimit -f 32 && exec "$STRATA" fs bonnie -s 1 "$WORK" "$WORK" --json) | cat >out || status=$?
+    exits 1
     holds '.errors[0].code == "no-space" and (.findings.failures | length) == 1'
     holds '.findings.comparisons == [] and (.summary[0] | test("1 of 2 failed"))'
     left_as_found

@@ -20,9 +20,9 @@ make_dump() {
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
+    built_with libatasmart || skip "built without libatasmart"
     make_dump 1 0 >good
     strata health --load good
-    ! said 'built without libatasmart' || skip "built without libatasmart"
 }
 
 @test "a sound drive is good, in words and in JSON" {
@@ -88,6 +88,25 @@ setup() {
     holds '.findings.model | endswith("\"%s")'
 }
 
+@test "smartctl's report is read however it was saved, and its \"passed\" is not taken on trust" {
+    jq -n '{smartctl: {version: [7, 3]}, model_name: "Example Drive", smart_status: {passed: true},
+            ata_smart_attributes: {table: [{id: 5, name: "Reallocated_Sector_Ct", value: 99,
+                                            raw: {value: 387, string: "387"}}]}}' >plain
+    { printf '\xef\xbb\xbf\r\n'; sed 's/$/\r/' plain; } >windows
+    iconv -t utf-16 plain >powershell
+    for file in plain windows powershell; do
+        strata health --load $file --json
+        holds '.verdict == "suspect" and .findings.bad_sectors == 387 and .findings.card == null'
+    done
+    head -c 100 plain >short
+    echo '{"format": 1}' >other
+    for file in short other; do
+        strata health --load $file --json
+        fails_with 2 input
+        says 'smartctl --json'
+    done
+}
+
 @test "wrong arguments are named" {
     strata health --json
     fails_with 2 usage
@@ -97,7 +116,7 @@ setup() {
     fails_with 2 path
     strata health --load /dev/zero --json
     exits 2
-    zeros 70000 >large
+    zeros 1100000 >large
     strata health --load large --json
     fails_with 2 limit
 }
@@ -106,6 +125,7 @@ setup() {
     strata health /dev/zero --json
     fails_with 4 no-health
     holds '.findings | .status == "unavailable" and .temperature_c == null and .attributes == []'
+    holds '.verdict == "inconclusive"'
     strata seq /dev/zero --length 4M --count 4 --health --json
     exits 0
     warns health

@@ -13,10 +13,11 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
 @test "with no device under it, a directory gets figures, no verdict, and the reason" {
     strata layers "$dir" --size 4M --time 300ms --json
     exits 0
-    holds '[.findings.workloads[].name] == ["random-read", "sequential-read", "write", "create", "queued-read"]'
+    holds '[.findings.workloads[].name] == ["random-read", "sequential-read", "buffered-read",
+           "sequential-write", "write", "create", "queued-read", "queued-write"]'
     holds 'all(.findings.workloads[]; .verdict == "inconclusive" and .layers == [])'
     holds '.findings.workloads[0] | .cached_ns > 0 and .memory_copy_ns > 0'
-    holds '(.measurements | length) == 5 and all(.measurements[]; .ios > 0)'
+    holds '(.measurements | length) == 8 and all(.measurements[]; .ios > 0)'
     holds 'any(.findings.untested[]; test("tmpfs shows no block device"))'
     warns cached
     [ -z "$(ls -A "$dir")" ]
@@ -27,7 +28,7 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
     exits 0
     fits_80_columns
     says 'Inconclusive: there is no device'
-    says 'Not tested'
+    says 'not checked.*tmpfs shows no block device.*Inconclusive'
 }
 
 @test "an existing file is only read" {
@@ -82,9 +83,9 @@ teardown() { [ -z "${dir:-}" ] || rm -rf "$dir"; }
 }
 
 @test "an interrupt keeps what was measured" {
-    status=0
-    timeout --preserve-status -s INT 1.5 "$STRATA" layers "$dir" --size 1M \
-        --workload create --time 1m --json >out 2>err || status=$?
+    launch layers "$dir" --size 1M --workload create --time 1h --json --stream lines
+    await streamed '.activity | test("create")'
+    reap INT
     exits 130
     holds '.status == "interrupted" and .measurements[0].ios > 0'
     [ -z "$(ls -A "$dir")" ]

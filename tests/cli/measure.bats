@@ -70,10 +70,10 @@ load helpers
 @test "uncached writes start with none of the target in the page cache" {
     [ "$(stat -f -c %T .)" != tmpfs ] || skip "tmpfs is the page cache"
     command -v fincore >/dev/null || skip "needs fincore"
+    needs_direct_io
     make_file disk 4
     strata seek disk --op write --destroy --force --count 10 --json
     exits 0
-    holds '.measurements[0].backend != "readwrite"' 2>/dev/null || skip "no uncached I/O here"
     [ "$(fincore --noheadings --output PAGES disk)" -eq 0 ]
 }
 
@@ -106,23 +106,22 @@ load helpers
 }
 
 @test "the page cache is flagged, and serves one request at a time" {
-    make_file disk 64
-    cat disk >/dev/null
-    strata seek disk --backend libaio --buffered --depth 32 --count 500000 --json
-    [ "$status" != 4 ] || skip "libaio is not available"
+    needs_backend libaio
+    make_memory_file 4
+    strata seek "$IN_MEMORY" --backend libaio --buffered --depth 32 --count 6400 --json
     warns cached
     warns depth
     holds '.measurements[0].achieved_depth < 2'
 }
 
 @test "too little lockable memory for io_uring's buffers is named" {
+    needs_backend io_uring
     make_file disk 8
     drop=()
     [ "$(id -u)" != 0 ] || drop=(setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock)
     status=0
     (ulimit -l 1024 && "${drop[@]}" "$STRATA" seq disk --backend io_uring --depth 8 --count 8 --json) \
         >out 2>err || status=$?
-    [ "$status" != 4 ] || skip "io_uring is not available"
     warns fallback
     says 'ulimit -l'
 }
@@ -140,10 +139,10 @@ load helpers
 }
 
 @test "a paced run keeps to its schedule" {
-    strata seek /dev/zero --length 1G --rate 500 --count 250 --threads 2 --log log.csv --json
-    holds '.measurements[0] | .elapsed_ns >= 498e6 and .response_ns.max >= .latency_ns.max'
+    strata seek /dev/zero --length 1G --rate 500 --count 100 --threads 2 --log log.csv --json
+    holds '.measurements[0] | .elapsed_ns >= 198e6 and .response_ns.max >= .latency_ns.max'
     tail -n +2 log.csv | cut -d, -f1 | sort -n |
-        awk '$1 < (NR - 1) * 2e6 {early = 1} END {exit early || NR != 250}'
+        awk '$1 < (NR - 1) * 2e6 {early = 1} END {exit early || NR != 100}'
 }
 
 @test "several targets run at once, with a total" {
@@ -162,54 +161,46 @@ load helpers
     mv out live
     strata report result.json
     cmp out live
-    jq -e '.findings | has("per_request_ns", "stream_bytes_per_s", "steps")' result.json
+    file_holds result.json '.findings | has("per_request_ns", "stream_bytes_per_s", "steps")'
 }
 
-@test "--stream writes a line a second that adds up to the result" {
-    strata seq /dev/zero --length 1G --time 1200ms --stream lines --json
-    # shellcheck disable=SC2016 # jq's variables
-    holds '($l | length) >= 2 and ($l | map(.bytes) | add) == .measurements[0].bytes' --slurpfile l lines
-}
-
-@test "--start-at waits" {
-    moment=$(($(date +%s) + 2))
-    strata seq /dev/zero --length 1M --count 1 --start-at "$(date -u -d @$moment +%FT%TZ)" --json
-    holds "(.started | fromdate) >= $moment - 1"
-    [ "$(date +%s)" -ge $moment ]
-}
-
-# during ACTION ARGUMENT...: runs ACTION, with $pid set, once strata has done some requests.
-during() {
-    "$STRATA" "${@:2}" --time 60s --stream lines --json >out 2>err &
-    pid=$!
-    for _ in $(seq 600); do
-        ! grep -qs '"activity": "se' lines || break
-        sleep 0.05
-    done
-    eval "$1"
-    status=0
-    wait $pid || status=$?
-}
-
-@test "an interrupt gives the partial result" {
-    # shellcheck disable=SC2016 # expanded by `during`
-    during 'kill -INT $pid' seq /dev/zero --length 1G -o saved.json
+@test "--stream writes a line a second that adds up to the result; an interrupt gives that so far" {
+    launch seq /dev/zero --length 1G --time 1h --stream lines --json -o saved.json
+    await streamed
+    reap INT
     exits 130
     holds '.status == "interrupted" and .measurements[0].ios > 0'
     cmp out saved.json
+    # shellcheck disable=SC2016 # jq's variables
+    holds '($l | map(.bytes) | add) == .measurements[0].bytes' --slurpfile l lines
+    file_holds lines '.[0].elapsed_ns >= 1e9 and (.[:-1] | map(.elapsed_ns / 1e9 | floor) | . == unique)' --slurp
+}
+
+@test "--start-at waits, or says how late it was" {
+    moment=$(date -d '0.5 seconds' +%s.%N)
+    strata seq /dev/zero --length 1M --count 1 --start-at "@$moment" --json
+    holds "(.started | fromdate) >= ($moment | floor)"
+    [ "$(date +%s%N)" -ge "${moment/./}" ]
+    strata seq /dev/zero --length 1M --count 1 --start-at "$(date -u -d '30 minutes ago' +%FT%TZ)" --json
+    warns late
+    says 'began 30\.[0-9] min after'
 }
 
 @test "SIGKILL leaves no scratch file" {
     mkdir scratch
-    # shellcheck disable=SC2016 # expanded by `during`
-    during 'kill -KILL $pid' seek scratch --size 1M
+    launch seek scratch --size 1M --time 1h --log log
+    await grep -qs ,read, log
+    reap KILL
     exits 137
     [ -z "$(ls -A scratch)" ]
 }
 
 @test "a target that shrinks gives one error and the partial result" {
     make_file disk 4
-    during 'truncate -s 0 disk' seek disk --depth 8
+    launch seek disk --depth 8 --time 1h --json --stream lines
+    await streamed
+    truncate -s 0 disk
+    reap
     fails_with 1 vanished
     holds '(.errors | length) == 1 and .errors[0].offset >= 0 and .measurements[0].ios > 0'
 }

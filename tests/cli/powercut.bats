@@ -6,6 +6,7 @@ FIXTURE=$ROOT/tests/fixtures/powercut-v1
 
 write() { "$STRATA" powercut disk --journal - --destroy "$@" 2>err | cat >journal; }
 check() { strata powercut disk --journal journal --check --json "$@"; }
+is_later_than() { ((EPOCHSECONDS > $1)); }
 from_fixture() { cp "$FIXTURE.bin" disk && cp "$FIXTURE.journal" journal; }
 
 @test "a journal of version 1 is read whole, and judges its image" {
@@ -76,7 +77,7 @@ from_fixture() { cp "$FIXTURE.bin" disk && cp "$FIXTURE.journal" journal; }
     mkfifo pipe
     "$STRATA" powercut disk --journal pipe --destroy --offset 1M --length 1M --backend direct &
     exec 4<pipe
-    for _ in 1 2 3 4; do read -r line <&4 && echo "$line"; done >journal
+    for _ in 1 2 3 4; do read -r line <&4; echo "$line"; done >journal
     kill -KILL $!
     cat <&4 >>journal
     cmp -n 1048576 disk before
@@ -95,7 +96,7 @@ from_fixture() { cp "$FIXTURE.bin" disk && cp "$FIXTURE.journal" journal; }
     grep -q "stopped before any cut" err
     [ "$(grep -cvE '^(strata-powercut|acknowledged|stopped) ' journal)" -eq 0 ]
     check --fail-if 'lost>0'
-    exits 0
+    exits 4
     holds '.findings | .acknowledged == 100 and .verdict == "inconclusive"'
     warns inconclusive
 }
@@ -105,7 +106,8 @@ from_fixture() { cp "$FIXTURE.bin" disk && cp "$FIXTURE.journal" journal; }
     write --count 300 --seed 1
     cp disk first
     mv journal first-journal
-    sleep 1
+    eventually is_later_than "$EPOCHSECONDS" # a run's number tells its second
+    sleep 0.02 # which the kernel counts by its ticks
     write --count 300 --seed 1
     strata powercut disk --journal first-journal --check --json
     fails_with 2 journal
@@ -122,6 +124,15 @@ from_fixture() { cp "$FIXTURE.bin" disk && cp "$FIXTURE.journal" journal; }
     { "$STRATA" powercut disk --journal - --destroy -o out 2>err || echo $? >status; } | head -n 2 >/dev/null
     status=$(<status)
     fails_with 4 journal
+}
+
+@test "a journal that broke off with nothing cut is no test" {
+    make_file disk 1
+    { "$STRATA" powercut disk --journal - --destroy 2>err || true; } | head -n 4 >journal
+    check
+    exits 4
+    holds '.verdict == "inconclusive" and (.findings | .verdict == "inconclusive" and
+        .ending == "stopped" and .lost == 0 and .damage == [])'
 }
 
 @test "what cannot be a test is refused, and nothing is written" {
@@ -145,5 +156,53 @@ from_fixture() { cp "$FIXTURE.bin" disk && cp "$FIXTURE.journal" journal; }
     strata powercut disk --journal /dev/null --destroy --count 256 --dry-run
     says "fill those 1 MiB, then write at most 1 MiB more"
     cmp disk before
-    [ "$(<notes)" = precious ] && [ ! -e beside ]
+    [ "$(<notes)" = precious ]
+    [ ! -e beside ]
+}
+
+@test "a forgotten --check is named, and not only --destroy" {
+    from_fixture
+    strata powercut disk --journal journal --record 512 --json
+    fails_with 3 consent
+    says 'add --check'
+}
+
+@test "the journal of a cut is replaced only once it has been checked" {
+    from_fixture
+    make_file other 1
+    make_memory_file 0 # as on another disk
+    grep -v ^stopped journal | tee unchecked >"$IN_MEMORY"
+    again() { strata powercut other --journal "$IN_MEMORY" --destroy --count 1 --json; }
+    again
+    fails_with 3 output
+    says 'has not been checked'
+    strata powercut other --journal "$IN_MEMORY" --check
+    exits 2
+    cmp "$IN_MEMORY" unchecked
+    for _ in 1 2; do
+        strata powercut disk --journal "$IN_MEMORY" --check --json
+        exits 0
+        does_not_warn journal
+        [ "$(comm --nocheck-order -3 unchecked "$IN_MEMORY" | xargs)" = 'checked f7db0b34' ]
+    done
+    again
+    exits 0
+    again # that one stopped by itself, so nothing is to be learnt from it
+    exits 0
+}
+
+@test "two runs at once do not share a journal" {
+    [ -w /dev/shm ] || skip "no /dev/shm for a journal on another disk"
+    truncate -s 1M first second
+    journal=$(mktemp -p /dev/shm)
+    "$STRATA" powercut first --journal "$journal" --destroy --time 2m >first.out 2>&1 &
+    eventually has_lines "$journal" 2
+    strata powercut second --journal "$journal" --destroy --count 1 --json
+    kill -TERM $!
+    wait $! || true
+    mv "$journal" journal
+    fails_with 3 output
+    cmp -n 1048576 second /dev/zero
+    strata powercut first --journal journal --check --json
+    holds '.findings | .lost == 0 and .damage == []'
 }

@@ -2,16 +2,21 @@
 # strata raid on files. What it finds on arrays is tested on simulations and in the lab.
 load helpers
 
+setup() {
+    begin_test
+    needs_direct_io
+}
+
 @test "without --destroy a file is only read, and the result has its shape" {
     make_file data 8
     before=$(cksum <data)
     strata raid data --time 300ms --json
-    [ "$status" -ne 4 ] || skip "this filesystem has no uncached I/O"
     exits 0
     holds '.findings | all(.measured, .declared; has("chunk_bytes") and has("members"))'
     holds '.findings | .measured.level == null and .cache == null and .penalty == null'
     holds '.findings | .measured.chunk_bytes != null or (.inconclusive | length > 0)'
     holds '.measurements | length > 0 and all(.name == "random-read" and .op == "read")'
+    holds '.verdict != "pass" and .findings.verdict != "healthy"'
     [ "$(cksum <data)" = "$before" ]
 }
 
@@ -19,7 +24,6 @@ load helpers
     make_file data 10
     cp data before
     strata raid data --destroy --offset 1M --length 8M --time 1
-    [ "$status" -ne 4 ] || skip "this filesystem has no uncached I/O"
     exits 0
     fits_80_columns
     says 'Geometry.*Random reads by depth'
@@ -32,7 +36,6 @@ load helpers
     make_file data 8
     before=$(cksum <data)
     strata raid data --destroy --dry-run
-    [ "$status" -ne 4 ] || skip "this filesystem has no uncached I/O"
     exits 0
     says 'OVERWRITE data'
     [ "$(cksum <data)" = "$before" ]
@@ -47,7 +50,6 @@ load helpers
     strata raid data data --json
     exits 2
     strata raid data --length 1M
-    [ "$status" -ne 4 ] || skip "this filesystem has no uncached I/O"
     exits 2
     says 'at least 8 MiB'
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What release 0.1.0 did, as recorded from its binary, and every later one must do too.
+# The one exception is verify's data, which is now the stamp of version 2; exercise.bats checks version 1.
 load helpers
 
 FIXTURES=$ROOT/tests/fixtures
@@ -18,7 +19,7 @@ digest() {
 @test "a seed gives the released offsets and data" {
     while IFS=$'\t' read -r arguments expected; do
         # shellcheck disable=SC2086 # a list of words
-        [ "$(digest $arguments)" = "$expected" ] || { echo "differs: $arguments" && false; }
+        [ "$(digest $arguments)" = "$expected" ] || { echo "differs: $arguments"; false; }
     done <"$FIXTURES/released-requests.tsv"
 }
 
@@ -27,7 +28,7 @@ digest() {
         head -c 3000320 /dev/zero >disk
         # shellcheck disable=SC2086 # a list of words
         strata ${arguments%% *} disk ${arguments#* } --destroy --force
-        [ "$(cksum <disk)" = "${expected#* * }" ] || { echo "differs: $arguments" && false; }
+        [ "$(cksum <disk)" = "${expected#* * }" ] || { echo "differs: $arguments"; false; }
     done <"$FIXTURES/released-requests.tsv"
 }
 
@@ -36,7 +37,7 @@ digest() {
         # shellcheck disable=SC2086 # "fs bonnie" is two words
         strata $command --help
         for option in $options; do
-            grep -qE -- "^ +(-., )?$option( |$)" out || { echo "$command lacks $option" && false; }
+            grep -qE -- "^ +(-., )?$option( |$)" out || { echo "$command lacks $option"; false; }
         done
     done <"$FIXTURES/released-options.tsv"
 }

@@ -138,3 +138,15 @@ occurs() { [ "$(grep -oF -- "$2" "$1" | wc -l)" -eq "$3" ] || show_run "not $3 t
     has later.html '1.25 [?]'
     has later.html joules
 }
+
+@test "the page's command line has no --force, and a disk's stable name" {
+    make_file disk 1
+    strata seq disk --op write --backend readwrite --count 1 --destroy --force -o saved.json
+    exits 0
+    jq '.targets[0].stack[0].names = ["vg/lv", "/dev/disk/by-id/lvm-pv-uuid-1", "/dev/disk/by-id/wwn-0x5"]' \
+        saved.json >named.json
+    strata report named.json --html page.html
+    exits 0
+    grep -q 'seq /dev/disk/by-id/wwn-0x5 --op write .* --destroy -o saved.json</pre>' page.html
+    run ! grep -e --force page.html
+}

@@ -60,8 +60,8 @@ load helpers
 }
 
 @test "zones draws no conclusion from the page cache" {
-    make_file data 8
-    strata zones data --backend readwrite --seeks 16 --zones 2 --json
+    make_memory_file 8
+    strata zones "$IN_MEMORY" --backend readwrite --seeks 16 --zones 2 --json
     warns cached
     holds '.findings.media == "inconclusive"'
     strata zones . --size 8M --seeks 16

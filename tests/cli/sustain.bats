@@ -2,14 +2,20 @@
 # `sustain` and `load`. Their inference is tested on simulations; here, the commands around it.
 load helpers
 
-@test "sustain stops once it is steady, and gives its keys and a chart" {
+spans_100_ms() { awk -F, 'NR == 2 {first = $1} NR > 2 && $1 - first > 1e8 {found = 1} END {exit !found}' "$1"; }
+
+@test "sustain takes its times, and gives its keys and a chart" {
     make_file disk 1
-    strata sustain disk --backend null --rate 500 --min-time 100ms --round 100ms --time 1m --json \
-        --html page.html --fail-if 'sustained.iops>1000'
-    exits 0
-    holds '.findings | .steady and .fell_after_ns == null and .fell_after_bytes == null and
-        (.sustained.iops / 500 - 1 | fabs) < 0.2 and .first.bytes_per_s > 0 and .held_ns > 4e8'
-    holds '[.measurements[].name] == ["sustain", "sustained"] and .measurements[0].elapsed_ns < 5e10'
+    strata sustain disk --min-time 7 --round 300ms --dry-run
+    says 'five rounds of 300 ms are steady, but not before 7 s'
+    launch sustain disk --backend null --rate 50000 --min-time 1h --round 10ms --json --log log --html page.html
+    await has_lines log 2
+    await spans_100_ms log
+    reap TERM
+    exits 143
+    holds '.findings | .steady == false and .round_ns == 1e7 and .first.bytes_per_s > 0 and
+        (.sustained | has("iops", "p99_ns")) and has("fell_after_ns", "fell_after_bytes", "held_ns")'
+    holds '[.measurements[].name] == ["sustain", "sustained"]'
     grep -q 'Random read of 4 KiB' page.html
 }
 

@@ -33,8 +33,25 @@ load helpers
     says 'Did you mean --depth'
     strata swep .
     says 'Did you mean strata sweep'
+    strata verfy . --write-only
+    says 'Did you mean strata verify'
+    strata smart .
+    says 'Did you mean strata health'
+    strata frobnicate --json
+    fails_with 2 path
+    says 'neither a command nor a path'
+    strata seek . --record 4k:70
+    says 'use --record-mix'
     strata seq . --backend iouring
     says 'Did you mean io_uring'
+}
+
+@test "a command's help has its common options first, and the rest in groups" {
+    "$STRATA" seek --help | sed -n '/^Common options:/,/^$/p' >common
+    grep -q -- '--depth' common
+    grep -q -- '--destroy' common
+    [ "$(grep -c '^  -' common)" -le 10 ]
+    "$STRATA" seek --help | sed -n '/^The workload:/,/^$/p' | grep -q -- --skew
 }
 
 @test "bad arguments still give one JSON document" {
@@ -111,9 +128,9 @@ load helpers
 
 @test "a terminal gets a progress line with time left, and no colour under NO_COLOR" {
     command -v script >/dev/null || skip "script is missing"
-    TERM=xterm script -qec "$STRATA seq /dev/zero --length 1G --time 1s" /dev/null >out 2>err
+    TERM=xterm script -qec "$STRATA seq /dev/zero --length 1G --time 300ms" /dev/null >out 2>err
     says '% .*left'
     says $'\e\\[1m'
-    NO_COLOR=1 TERM=xterm script -qec "$STRATA seq /dev/zero --length 1G --time 400ms" /dev/null >out
+    NO_COLOR=1 TERM=xterm script -qec "$STRATA seq /dev/zero --length 1G --time 300ms" /dev/null >out
     never_says $'\e\\[[0-9]*m'
 }

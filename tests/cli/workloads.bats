@@ -25,7 +25,7 @@ logged() {
 
 @test "--read-percent is not rounded" {
     strata seek /dev/zero --length 1G --backend null --op mixed --read-percent 99.9 \
-        --count 1000000 --json
+        --count 1000000 --seed 1 --json
     holds '.measurements[0].by_op | .write.ios > 850 and .write.ios < 1150
         and .read.ios + .write.ios == 1000000'
 }
@@ -48,7 +48,7 @@ logged() {
 
 @test "a record mix has its shares, and a sequential one leaves no gap" {
     strata seek /dev/zero --length 10M --record-mix '4K:70, 64k:29.5%,1M:0.5' --count 8000 \
-        --log log.csv --json
+        --seed 1 --log log.csv --json
     holds '.measurements[0] | .record_bytes == null
         and .variant == "--record-mix 4K:70,64K:29.5,1M:0.5"'
     logged 'all(.offset % 4096 == 0 and .offset + .length <= 10485760)
@@ -92,6 +92,9 @@ logged() {
 }
 
 @test "discards and zeros need consent, and empty just their range" {
+    make_file probe 1
+    { fallocate --punch-hole -l 64K probe && fallocate --zero-range -l 64K probe; } ||
+        skip "this filesystem cannot punch holes and zero ranges"
     for op in discard zero; do
         make_file disk 1
         cp disk before
@@ -99,7 +102,6 @@ logged() {
         fails_with 3 consent
         strata seq disk --op $op --offset 256K --length 512K --record 64K --bytes 512K --depth 4 \
             --destroy --force --json
-        [ "$status" != 4 ] || skip "this filesystem cannot $op"
         holds '.measurements[0].bytes == 524288'
         cmp -n 262144 disk before
         cmp -i 262144:0 -n 524288 disk /dev/zero
@@ -110,17 +112,14 @@ logged() {
 @test "--cpus pins the threads" {
     cpu=$(awk -F'[ \t,-]' '/^Cpus_allowed_list/ {print $NF}' /proc/self/status)
     [ "$(nproc)" -gt 1 ] || skip "there is only one processor"
-    "$STRATA" seq /dev/zero --length 1G --rate 100 --threads 3 --cpus "$cpu" --time 60 >out &
-    pid=$!
-    for _ in $(seq 200); do
-        pinned=$(for each in $pid $(pgrep -P $pid); do cat /proc/"$each"/task/*/status; done |
-            grep -cE "^Cpus_allowed_list:\s+$cpu$" || true)
-        [ "$pinned" != 3 ] || break
-        sleep 0.05
-    done
-    kill -INT $pid
-    wait $pid || true
-    [ "$pinned" = 3 ]
+    three_are_pinned() {
+        local child
+        child=$(pgrep -P "$PID") &&
+            [ "$(cat /proc/{"$PID","$child"}/task/*/status | grep -cE "^Cpus_allowed_list:\s+$cpu$")" = 3 ]
+    }
+    launch seq /dev/zero --length 1G --rate 100 --threads 3 --cpus "$cpu" --time 1h
+    await three_are_pinned
+    reap INT
 }
 
 @test "options that contradict each other or could do nothing are refused" {

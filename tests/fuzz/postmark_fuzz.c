@@ -30,7 +30,7 @@ static void require(bool truth)
 static void try_sequence(const struct postmark_settings *settings)
 {
     struct sequence sequence;
-    struct step halves[2];
+    struct postmark_step halves[2];
     struct error error;
     require(sequence_start(&sequence, settings, &error));
     for (uint32_t i = 0; i < settings->number; i++)

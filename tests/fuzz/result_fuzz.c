@@ -7,8 +7,8 @@
 #include "cli/report/text.h"
 #include "core/base/random.h"
 #include "core/result/load.h"
-#include "probes/compare/judgement.h"
 #include "probes/compare/saved.h"
+#include "probes/shared/comparison/judgement.h"
 
 #define MARKUP "<script>"
 

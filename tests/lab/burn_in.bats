@@ -15,7 +15,7 @@ setup_file() { boot_lab --clock virtual; }
     holds 'any(.errors[]; .code == "hang")'
     recorded shelf-text
     says "Results disk serial result rate why /dev/sd. $(<"$RECORDS/serial.out") pass .* FAIL .* hung"
-    says '3 of 5 FAILED: /dev/dm-0, /dev/dm-1, /dev/dm-2\. 2 passed\.'
+    says '3 of 5 FAILED: /dev/dm-0 .*, /dev/dm-1 .*, /dev/dm-2 \(hung\)\. 2 passed\.'
 }
 
 @test "a hang holds no other disk up" {
@@ -58,6 +58,96 @@ setup_file() { boot_lab --clock virtual; }
     holds '.findings.limits == []'
 }
 
+@test "a disk at half the speed of its like, or a fortieth, is suspect; another model is not" {
+    for name in half fortieth; do
+        recorded $name
+        exits 1
+        holds '[.findings.targets[].verdict] == ["pass", "pass", "suspect"] and .findings.damage == []'
+    done
+    recorded slow-writes
+    holds '[.checks[] | select(.outcome == "suspect") | [.name, .target]] == [["write-pace", 1]]'
+    recorded unlike
+    exits 0
+    holds '.findings.targets | .[0].bytes_per_s > 4 * .[1].bytes_per_s'
+}
+
+@test "like disks pass though strata is stopped and continued" {
+    recorded paused
+    exits 0
+    holds '[.checks[] | select(.name | endswith("-pace")) | .outcome] | length == 6 and all(. == "pass")'
+}
+
+@test "two LUNs that are one medium both fail, also when only written or only checked" {
+    for name in twins twins-written twins-checked; do
+        recorded $name
+        exits 1
+        holds '[.findings.targets[].verdict] == ["fail", "fail", "pass"]'
+        holds '[.checks[] | select(.name == "medium") | .outcome] == ["fail", "fail", "pass"]'
+    done
+}
+
+@test "a printed command names a disk by its stable path" {
+    recorded named
+    holds '.findings.check | startswith("strata verify /dev/disk/by-id/wwn-1 ")'
+}
+
+@test "fake flash that fails writes gets its size, and no more is presumed bad than it claims" {
+    recorded fake
+    holds '.findings.real_capacity_bytes == 1048576'
+    holds '.warnings[] | select(.code == "presumed") | .message | test(" 6(\\.[0-9]+)? MiB between")'
+}
+
+@test "a disk whose end cannot be read is refused as faulty, with what --force would mean" {
+    recorded bad-end
+    exits 3
+    says 'dm-[0-9]+ holds a filesystem: .* faulty .* every target named'
+}
+
+@test "a pass says what it left out: the rest of the disk, or a mirror's other copy" {
+    recorded part
+    exits 0
+    says 'PASS: all 1 MiB could be read; the other 1 MiB was left out\.'
+    recorded part-of-each
+    says 'PASS: all 2 passed .*; not checked on some or all: .*rest'
+    recorded mirror-sound
+    exits 0
+    says 'PASS: all 9 MiB could be read, but from one copy of a mirror\.'
+}
+
+@test "a member with bad sectors is named, also in the runs after the one that met them" {
+    [ "$(<"$RECORDS/mirror-list.out")" = "4000 8" ]
+    recorded mirror-meets
+    exits 1
+    says 'the kernel reported trouble with (right|nullb[0-9]+)\.'
+    recorded mirror-again
+    exits 1
+    says 'SUSPECT: the array md0 lists 4 KiB of bad blocks on (right|nullb[0-9]+)\.'
+    recorded mirror-raid
+    holds '.verdict == "suspect" and .findings.verdict == "suspect"'
+    warns bad-blocks
+}
+
+@test "a stopped burn-in is no pass, but tells of its whole passes and resumes with its time" {
+    for name in stopped-scan stopped-verify; do
+        recorded $name
+        exits 143
+        holds '.findings.passes as $n | $n > 1 and (.summary[-1] | test("^INCONCLUSIVE: later-passes .* \($n) whole"))'
+        holds '.findings.resume | test(" --time (59s|1m|60s)")'
+    done
+}
+
+@test "a wait for one slow disk is not laid to the processors" {
+    recorded laggard
+    holds '[.findings.targets[].verdict] == ["pass", "pass", "pass", "suspect"] and .findings.limits == []'
+}
+
+@test "a measurement that ends in an error does not end on a rate" {
+    recorded until-error
+    exits 1
+    says 'No headline rate is given: a request failed\.'
+    never_says 'at best'
+}
+
 @test "24 disks take at most 64 MiB" {
     only_when_full
     local command kib
@@ -65,7 +155,7 @@ setup_file() { boot_lab --clock virtual; }
         recorded "24-$command"
         exits 0
         holds '[.findings.targets[] | select(.status == "ok")] | length == 24'
-        holds 'all(.findings.limits[]; .kind == "processor")'
+        holds 'none(.findings.limits[]; .kind != "processor")'
         kib=$(sort -k2n "$RECORDS/peak-$command.out" | awk 'END {print $2}')
         ((kib > 8192 && kib <= 65536))
     done

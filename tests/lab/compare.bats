@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # the dollars are jq's
 # shellcheck source=helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
@@ -32,7 +33,7 @@ RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
     exits 0
     fits_80_columns
     says '^Mail server .*Old <card> is slower than New card'
-    says 'Old <card> was not sent a flush for each file'
+    says 'Old <card>: it was not sent a flush for each file'
     grep -q '<h1>Mail server</h1>' "$RECORDS/mail.html"
     grep -q 'Old &[^ ]*card[^ ]*; is slower than New card' "$RECORDS/mail.html"
     cp "$RECORDS/mail.json" out
@@ -58,8 +59,19 @@ RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
     fails_with 1 hang
     holds '[.findings.failures[] | .input, .code] == [1, "hang"] and (.summary[0] | test("failed"))'
     holds '.findings.comparisons | length > 0 and all(.baseline == 0 and .other == 2)'
-    holds '.summary[-1] | startswith("A failure outranks")'
+    holds '.summary[-2:] | (.[0] | startswith("A failure outranks")) and (.[1] | test("had 1 stall"))'
     holds '[.measurements[0, 2].trials | length] == [20, 20]'
+}
+
+@test "after a stall no headline is given, and the disk is not ranked" {
+    for name in seek sweep files; do
+        recorded $name
+        exits 0
+        holds 'any(.events[]; .kind == "stall") and (.summary | length == 2 and (.[0] | test("stall")))'
+        holds '.findings | .per_request_ns == null and .transactions_per_s == null'
+    done
+    recorded three
+    holds '.findings | [.suspects[].input] == [1] and ([.ranking[].input] | sort) == [0, 2]'
 }
 
 @test "controllers are asked commands without data, and their stacks are told apart" {
@@ -68,7 +80,8 @@ RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
     exits 0
     holds '[.measurements[] | select(.op == "ping" and .backend == "raw" and .ios > 0)] | length == 2'
     holds 'any(.findings.differences[];
-           .what == "controller" and .baseline_value == "ata_piix" and .other_value == "mptsas")'
+           .what == "controller" and .baseline_value == $ide and .other_value == "mptsas")' \
+        --arg ide "$(ide_driver)"
     says "disks themselves differ"
 }
 
@@ -78,7 +91,7 @@ RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
     exits 0
     holds '(.findings.comparisons | length) == 14 and (.findings.ranking | length) == 3'
     holds '[.measurements[] | select(.name == "command") | .record_bytes] == [4096, 4096, 4096]'
-    says "/dev/first takes no command without data"
+    says "/dev/first: it takes no command without data"
 }
 
 @test "two equal disks tie throughout the standard minute" {

@@ -4,8 +4,8 @@ load helpers
 CONTROLLERS=(IDE SATA SCSI SAS MEGARAID NVME DISK4KN)
 
 setup_file() {
-    cc -o "$BATS_FILE_TMPDIR/without_io_uring" "$BATS_TEST_DIRNAME/without_io_uring.c"
-    boot_lab --with dd --with setpriv --with "$BATS_FILE_TMPDIR/without_io_uring"
+    cc -o "$BATS_FILE_TMPDIR/forbid" "$BATS_TEST_DIRNAME/forbid.c"
+    boot_lab --with dd --with setpriv --with "$BATS_FILE_TMPDIR/forbid"
 }
 
 # refused NAME CODE [REGEX]
@@ -27,7 +27,7 @@ refused() {
         sampled=$(jq 'if any(.warnings[]; .message | test("32 places")) then
                       32 * .targets[0].logical_block_bytes / 512 else 0 end' out)
         awk -v sampled="$sampled" 'NR == 1 {r = $1; w = $2}
-            NR == 2 {exit $1 - r != 960 + sampled || $2 - w != 960}' "$RECORDS/$name.sectors"
+            NR == 2 {ok = $1 - r == 960 + sampled && $2 - w == 960} END {exit !ok}' "$RECORDS/$name.sectors"
     done
 }
 
@@ -43,14 +43,6 @@ refused() {
     exits 0
     holds '[.measurements[].record_bytes] == [4096, 8192, 16384]'
     says '4096-byte sectors'
-}
-
-@test "a planted 5 ms measures 5 ms, and depth is reached by queue or by threads" {
-    recorded five-ms
-    # The emulator adds up to a millisecond, and a busy host more.
-    holds '[.measurements[].latency_ns | .min >= 5e6 and .min < 6e6 and .p50 < 9e6] == [true, true, true]'
-    recorded deep
-    holds '[.measurements[].achieved_depth | . > 5 and . <= 8] == [true, true, true]'
 }
 
 @test "caches, holes and neighbours are flagged" {

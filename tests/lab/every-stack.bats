@@ -14,12 +14,12 @@ cries_no_wolf() {
 
 # The last measurement is auto's. Its interval must come within 20% of every other's.
 auto_keeps_up() {
-    holds '[.measurements[] | select(.backend != "readwrite" and all(.flags[]; . != "cached"))] as $all |
+    holds '[.measurements[] | select(.backend != "readwrite" and none(.flags[]; . == "cached"))] as $all |
            all($all[]; $all[-1].iops * (1 + $all[-1].margin) >= 0.8 * .iops * (1 - (.margin // 0)))'
 }
 
 disagreement_is_told() {
-    holds '([.measurements[] | select(.backend != "readwrite" and all(.flags[]; . != "cached")) | .iops] |
+    holds '([.measurements[] | select(.backend != "readwrite" and none(.flags[]; . == "cached")) | .iops] |
             min >= 0.8 * max) or
            any(.warnings[]; .code == "slow-backend") or (tostring | test("within the noise"))'
 }
@@ -28,14 +28,16 @@ check_stacks() {
     only_when_full
     echo "$@" >stacks
     boot_lab --clock virtual --timeout 600 --file stacks --with mkfs.btrfs --with mkfs.xfs
-    local stack name faults=0
+    local stack name expected faults=0
     for stack in "$@"; do
         for name in "$RECORDS/$stack"-*.status; do
             name=$(basename "$name" .status)
             recorded "$name"
-            { exits 0 && cries_no_wolf; } || { echo "in $name" && faults=$((faults + 1)); }
+            expected=0
+            [[ ! $name =~ ^degraded-(verify|scan|stress)$ ]] || expected=1
+            { exits $expected && cries_no_wolf; } || { echo "in $name"; faults=$((faults + 1)); }
             [[ $name =~ -(seq|seek|write)$ ]] || continue
-            { auto_keeps_up && disagreement_is_told; } || { echo "in $name" && faults=$((faults + 1)); }
+            { auto_keeps_up && disagreement_is_told; } || { echo "in $name"; faults=$((faults + 1)); }
         done
     done
     [ "$faults" -eq 0 ]

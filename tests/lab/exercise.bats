@@ -25,6 +25,13 @@ raw_passed() {
     for name in SAS NVME DISK4KN; do stress_passed $name auto; done
 }
 
+@test "stress keeps to the segments that megaraid_sas survives, and says so there alone" {
+    stress_passed MEGARAID auto
+    holds 'any(.warnings[]; .code == "segments")'
+    recorded stress-SAS-auto
+    does_not_warn segments
+}
+
 @test "stress passes through SCSI and NVMe commands, and the block layer reads what they wrote" {
     for name in SAS NVME; do raw_passed $name; done
 }

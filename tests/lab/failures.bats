@@ -50,13 +50,13 @@ loses() {
     exits 1
     says 'array md[0-9] has FAILED'
     never_says 'suspect the|No damage'
-    jq -e 'any(.errors[]; .code == "array-failed")' "$RECORDS/failed-array.json"
+    file_holds "$RECORDS/failed-array.json" 'any(.errors[]; .code == "array-failed")'
     recorded failed-info
     says 'md[0-9] has failed'
 }
 
 @test "a lost path fails the run" {
-    loses path "$(<"$RECORDS/second"), a path of dm-[0-9], failed"
+    loses path "$(<"$RECORDS/second") \(serial [0-9]+\), a path of [a-z]+, failed"
 }
 
 @test "a disk that is deleted has been removed" {
@@ -95,7 +95,7 @@ loses() {
     only_when_full
     loses raid 'rb, a member of md[0-9], failed'
     loses under-filesystem 'fc, a member of md[0-9], failed'
-    loses dm-raid "$(<"$RECORDS/flaky"), a member of dm-[0-9]+, failed"
+    loses dm-raid "$(<"$RECORDS/flaky"), a member of [a-z-]+, failed"
     loses nvme-path 'live paths went from 2 to 1'
 }
 
@@ -105,12 +105,11 @@ loses() {
     holds '[.findings.targets[].status] == ["failed", "ok"]'
 }
 
-@test "errors that the kernel got over are a warning" {
+@test "errors that the kernel got over are events" {
     only_when_full
     recorded recovered
     exits 0
-    warns changed
-    says 'the kernel counted [0-9]+ failed command'
+    holds 'any(.events[]; .kind == "retry")'
 }
 
 @test "a path that hangs, as a target or as an output, is a hang" {

@@ -5,7 +5,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 setup_file() {
     command -v fio >/dev/null || skip_file "fio is not installed"
-    boot_lab --with fio
+    boot_lab --clock virtual --with fio
 }
 
 # agrees NAME: IOPS and mean latency are within 5% of fio's.
@@ -29,7 +29,6 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
 }
 
 @test "so they do with blocking jobs, and with a deep queue" {
-    only_when_full
     agrees planted-sync
     agrees planted-deep
 }
@@ -41,6 +40,9 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
     recorded trims
     holds '.jobs[0] | .trim.io_bytes == 1048576 and .write.io_bytes == 1048576'
     [ "$(counted trims 14)" = 2048 ]
+    recorded only-trims
+    exits 0
+    [ "$(counted only-trims 14)" = 512 ]
 }
 
 @test "the guard refuses a mounted disk whatever the job says, and a signature, and makes no node" {
@@ -52,7 +54,14 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
     says 'ext4.*--force'
     recorded missing
     exits 2
-    [ ! -s "$RECORDS/missing.listed" ]
+    diff /dev/null "$RECORDS/missing.listed"
+}
+
+@test "directory= keeps a job off the disk that filename= names" {
+    recorded sand
+    exits 0
+    holds '.strata.files | length == 1 and (.[0].path | startswith("/tmp/sand//dev/"))'
+    [ "$(counted sand 5)" = 0 ]
 }
 
 @test "fill_device fills a filesystem, and a later job checks all of that" {
@@ -79,6 +88,10 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
     recorded zoned
     exits 0
     holds '.jobs[0].write.io_bytes == 24 * 1048576 and .jobs[1].read.io_bytes == 8 * 1048576'
+    recorded in-line
+    holds '.jobs[0] | .error == 0 and .write.io_bytes == 8 * 1048576'
+    recorded behind
+    exits 4
 }
 
 @test "sg and io_uring_cmd write and check" {
@@ -90,14 +103,12 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
 }
 
 @test "latency_target finds the depth of a disk that serves one request in 50 ms" {
-    only_when_full
     recorded target
     exits 0
     holds '.jobs[0].latency_depth | . >= 4 and . <= 7'
 }
 
 @test "polling, an array, and a disk that hangs" {
-    only_when_full
     recorded polled
     holds '.jobs[0] | .error == 0 and .read.total_ios == 256'
     recorded array
@@ -107,4 +118,19 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
     exits 1
     holds '.jobs[0] | .error == 110 and .read.total_ios > 0'
     says 'raise --hang-timeout'
+}
+
+@test "a job may be named after its disk, and changes no scheduler" {
+    recorded named
+    holds '.jobs[0].read.io_kbytes == 65536'
+    recorded scheduler
+    exits 4
+    grep -qF '[mq-deadline]' "$RECORDS/scheduler.after"
+}
+
+@test "a job's requests are its cgroup's, which goes afterwards unless it is to stay" {
+    recorded passing
+    exits 0
+    grep -q '/kept/io.stat:.* rbytes=65536 ' "$RECORDS/cgroup.stat"
+    run ! grep -q passing "$RECORDS/cgroup.stat"
 }

@@ -16,7 +16,7 @@ counted() {
 # agrees KEY SLACK: the phases add up to the kernel's figure, less what setting up and cleaning cost.
 agrees() {
     holds "(\$kernel.$1 - ([.measurements[].device.$1] | add)) as \$gap | \$gap >= 0 and \$gap <= $2" \
-        --argjson kernel "$KERNEL" || { echo "kernel: $KERNEL" >&2 && false; }
+        --argjson kernel "$KERNEL" || { echo "kernel: $KERNEL" >&2; false; }
 }
 
 @test "files: by default ext4 batches its writes, and names stay cached" {
@@ -44,7 +44,7 @@ agrees() {
     counted bonnie
     holds 'all(.measurements[0, 1, 2]; .device.write_bytes >= 2097152 and .device.flushes > 0)'
     holds 'all(.measurements[1, 3, 4]; .device.read_bytes == 2097152)'
-    holds 'all(.measurements[:5][]; all(.flags[]; . != "cached"))'
+    holds 'all(.measurements[:5][]; none(.flags[]; . == "cached"))'
     agrees read_bytes 65536
 }
 

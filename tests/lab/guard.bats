@@ -93,7 +93,7 @@ node() { jq -r ".$1" "$RECORDS/names.json"; }
 @test "a process that has locked a disk, or has any node of it open for writing, is named" {
     refused locked-parent 'sd[a-z]+ is locked by hold \(process [0-9]+\)'
     refused open-partition 'sd[a-z]+1 is open for writing by hold \(process [0-9]+\)'
-    refused open-twin '/dev/ng[0-9]n1 is open for writing by hold'
+    refused open-twin "$(<"$RECORDS/twin") is open for writing by hold"
 }
 
 @test "readers, writers of a sibling partition and a moment's claim stop nothing" {

@@ -11,3 +11,6 @@ blames() { exits 0 && of "$1" ".verdict == \"$2\""; }
 
 # measures WORKLOAD LAYER MILLISECONDS
 measures() { of "$1" ".layers[] | select(.name == \"$2\") | .added_ns / ($3 * 1e6) | near_1"; }
+
+md_counts() { [ "$(<"$RECORDS/md-iostats.out")" = 1 ]; }
+lacks_counters() { blames "$1" inconclusive && says 'inconclusive, as the device keeps no counters'; }

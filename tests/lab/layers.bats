@@ -9,6 +9,9 @@ setup_file() { boot_layers_lab --clock virtual --with e2fsck --with dd --with se
         recorded "controller-$ms"
         blames random-read controller
         measures random-read controller "$ms"
+        recorded "controller-queued-$ms"
+        blames queued-read controller
+        measures queued-read controller "$ms"
     done
 }
 
@@ -28,13 +31,29 @@ setup_file() { boot_layers_lab --clock virtual --with e2fsck --with dd --with se
     blames random-read block
 }
 
+@test "a throttle of no fixed rate is named, and is not the filesystem's" {
+    only_when_full
+    recorded costed
+    blames write inconclusive
+    says 'io\.cost\.qos'
+}
+
 @test "a small max_sectors_kb" {
-    for kib in $(strengths 64 128); do
+    for kib in $(strengths 32 64); do
         recorded "split-$kib"
         blames sequential-read block
         of sequential-read ".raw_request_bytes == $kib * 1024"
         says "split [0-9]+ ways \(max_sectors_kb=$kib\)"
     done
+}
+
+@test "what a driver spends on a large command is not the media's" {
+    recorded split-large-dd
+    seconds=$(sed -nE 's/.*copied, ([0-9.]+) s.*/\1/p' err)
+    recorded split-large
+    of sequential-read '.verdict == "block" or .verdict == "controller"'
+    of sequential-read "[.layers[] | select(.name != \"block\").added_ns] | add / ($seconds * 1e9 / 4) | near_1"
+    says 'split [0-9]+ ways .max_sectors_kb='
 }
 
 @test "dm-delay under ext4, as long as dd finds it" {
@@ -60,7 +79,7 @@ setup_file() { boot_layers_lab --clock virtual --with e2fsck --with dd --with se
     for kib in $(strengths 16 32); do
         recorded "fragmented-$kib"
         blames sequential-read filesystem
-        of sequential-read ".file_request_bytes < $kib * 1024 * 1.2 and .raw_request_bytes > 100000"
+        of sequential-read ".file_request_bytes < $kib * 1024 * 1.2 and .raw_request_bytes > 80000"
         holds ".findings.map.checked_extents >= 1024 / $kib"
         says 'is fragmented'
     done

@@ -29,9 +29,18 @@ reads_through() {
     blames random-read media
     recorded media-throttled
     blames random-read media
-    blames sequential-read media
+    blames sequential-read device
+    says 'in the link or the media'
     blames write device
-    holds 'all(.warnings[]; .code != "slow-backend")'
+    does_not_warn slow-backend
+}
+
+@test "an EIDE controller in PIO: the mode is named, and the media are not blamed" {
+    needs_eide
+    recorded pio-layers
+    of sequential-read '(.verdict == "device" or .verdict == "controller") and (.clue | test("is PIO4"))'
+    recorded pio-compare
+    holds '[.findings.differences[] | select(.what | test("transfer_mode|libata.dma")).other_value] == ["PIO4", "0"]'
 }
 
 @test "the map holds for xfs on dm-linear on a partition of a RAID5" {

@@ -21,14 +21,21 @@ finds_delay() {
                 has_rows "$workload" "$2"
             done
             of random-read ".layers[] | select(.kind == \"delay\").added_ns / ($seconds * 1e9 / 10) | near_1"
-            holds 'all(.warnings[]; .code != "busy" and .code != "cached")'
+            does_not_warn busy
+            does_not_warn cached
         done
     done
 }
 
 @test "a delay under crypt and thin" { finds_delay crypt_thin 'crypt thin thin-pool delay'; }
 @test "a delay under a degraded array" {
-    finds_delay degraded 'raid5 delay'
+    if md_counts; then
+        finds_delay degraded 'raid5 delay'
+    else
+        recorded degraded-ext4-15
+        blames_volume random-read delay
+        lacks_counters write
+    fi
     says 'md0 is degraded'
 }
 
@@ -54,7 +61,7 @@ finds_delay() {
         recorded "healthy-$fs"
         blames random-read controller
         measures random-read controller 12
-        blames write device
+        blames write controller
     done
 }
 
@@ -62,16 +69,18 @@ finds_delay() {
     for fs in $(filesystems); do
         for stripes in $(strengths 256 1024); do
             recorded "rebuilding-$fs-$stripes"
-            blames_volume random-read raid5
+            if md_counts; then blames_volume random-read raid5; else lacks_counters random-read; fi
             says 'md0 is rebuilding'
-            holds 'all(.warnings[]; .code != "busy")'
+            does_not_warn busy
         done
     done
 }
 
-# Of 16 requests, all but LIMIT wait their turn for a disk that takes as long as one read alone.
+# waits_for LAYER LIMIT: of 16 requests at most LIMIT are at a disk that takes as long as one read
+# alone, and the rest of their time is waiting. Linux 7 leaves some of nr_requests unused.
 waits_for() {
-    of queued-read "(1e9 / .levels[-1].single_iops * (16 / $2 - 1)) as \$wait_ns |
+    of queued-read ".levels[0].gain / $2 | . > 0.6 and . < 1.1"
+    of queued-read "(16e9 / .levels[0].iops - 1e9 / .levels[-1].single_iops) as \$wait_ns |
         .layers[] | select(.name == \"$1\").added_ns / \$wait_ns | near_1"
 }
 
@@ -101,14 +110,19 @@ waits_for() {
     only_when_full
     for fs in $(filesystems); do
         recorded "parallel-$fs"
-        of queued-read '.scales and (.verdict == "device" or .verdict == "inconclusive")'
+        of queued-read '.scales and (.verdict | IN("controller", "inconclusive"))' # the delay is in every command
     done
 }
 
-@test "io_uring on RAID5 is a driver slowdown that begins at the array" {
+@test "io_uring on RAID5 is a driver slowdown that begins at the array, in the kernels that have it" {
     recorded backends
-    warns slow-backend
-    holds '[.findings.backends[] | select(.slow) | .name, .slow_from] == ["io_uring", "md0"]'
+    if ! raid5_slows_io_uring; then
+        does_not_warn slow-backend
+        holds '[.findings.backends[].bytes_per_s] | length == 3 and min > 0.8 * max'
+    else
+        warns slow-backend
+        holds '[.findings.backends[] | select(.slow) | .name, .slow_from] == ["io_uring", "md0"]'
+    fi
 }
 
 @test "small files on btrfs cause the flushes that real ones do" {

@@ -12,7 +12,7 @@ help_examples() {
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    PATH=$PATH:/usr/sbin type -P skdump || skip "skdump is missing: install libatasmart-bin"
+    PATH=$PATH:/usr/sbin type -P skdump || skip_file "skdump is missing: install libatasmart-bin"
     help_examples >help
     {
         (cd "$ROOT" && awk -f tests/lab/examples.awk README docs/*.md)

@@ -4,7 +4,7 @@ load helpers
 
 setup_file() { boot_lab; }
 
-kernel() { jq -e "$2" "$RECORDS/$1.kernel" || show_run "the kernel counted $(<"$RECORDS/$1.kernel")"; }
+kernel() { file_holds "$RECORDS/$1.kernel" "$2" || show_run "the kernel counted $(<"$RECORDS/$1.kernel")"; }
 
 # disk_got NAME COUNT BYTES: so many commands began with these bytes.
 disk_got() {
@@ -24,18 +24,30 @@ disk_got() {
 
 @test "the kernel counts the discards and zeros that strata reports" {
     recorded scsi-discard-auto-4
-    holds '.measurements[0] | .by_op.discard.bytes == 1048576 and .device.discard_bytes == 1048576
-        and .backend == "direct"'
+    holds '.measurements[0] | .by_op.discard.bytes == 1048576 and .device.discard_bytes == 1048576'
     does_not_warn cached
     kernel scsi-discard-auto-4 '.discard_sectors == 2048 and .write_sectors == 0'
     kernel scsi-zero-auto-4 '.write_sectors == 2048 and .discards == 0'
 }
 
-@test "what a backend or a disk cannot discard is exit code 4" {
-    for name in scsi-discard-io_uring-4 no-discard; do
-        recorded $name
+@test "a disk that cannot discard is exit code 4" {
+    recorded no-discard
+    fails_with 4 backend
+}
+
+@test "io_uring discards since Linux 6.12; before, it is exit code 4, and auto takes direct" {
+    local auto=io_uring
+    recorded scsi-discard-io_uring-4
+    if on_kernel 5.10 6.1; then
         fails_with 4 backend
-    done
+        auto=direct
+    else
+        exits 0
+        recorded scsi-discard-io_uring-4-left
+        exits 0
+    fi
+    recorded scsi-discard-auto-4
+    holds ".measurements[0].backend == \"$auto\""
 }
 
 @test "forced writes carry the FUA bit, and need no flush" {

@@ -35,6 +35,7 @@ cuts() { seq "$([ -n "${FULL:-}" ] && echo 50 || echo 2)"; }
     exits 1
     says "does not keep what it acknowledged"
     fits_80_columns
+    [ "$(wc -l <"$RECORDS/check.writes")" -ge 2 ]
     [ "$(uniq "$RECORDS/check.writes" | wc -l)" -eq 1 ]
 }
 

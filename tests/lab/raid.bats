@@ -38,36 +38,72 @@ finds_no_array() {
     does_not_warn flush
 }
 
-@test "a healthy array has no warning" {
+@test "a healthy array passes, with no warning, and is told what that covers" {
     for name in healthy ${FULL:+raid5}; do
         recorded "$name"
-        holds '.warnings == [] and .findings.verdict == "healthy" and (.summary[-1] | test("^Fit to accept"))'
+        holds '.warnings == [] and .findings.verdict == "healthy" and .verdict == "pass"'
+        holds '.summary[-1] | startswith("PASS: the kernel shows no missing member; no member reads slower")'
+        says 'one step of an acceptance test'
     done
 }
 
 @test "a slow disk is named by device, slot and serial number" {
     recorded late
     local name
-    name="$(<"$RECORDS/late-disk.out") (slot 3, serial $(<"$RECORDS/late-serial.out"))"
-    holds '.summary[-1] | startswith("Do not accept it yet: \($name) is slow")' --arg name "$name"
+    name="$(basename "$(<"$RECORDS/late-disk.out")") (serial $(<"$RECORDS/late-serial.out")) in slot 3"
+    exits 0
+    holds '.summary[-1] | startswith("SUSPECT: \($name) takes")' --arg name "$name"
     holds '.findings | .verdict == "slow-member" and [.disks[] | select(.slow).slot] == [3]'
 }
 
-@test "a rebuild under a volume leads the conclusion, and is why no geometry was found" {
+@test "a slow disk of another model is not accused, and does not pass" {
+    recorded unlike
+    holds '.verdict == "inconclusive" and (.summary[-1] | test("unlike in slot 2 takes .* another model"))'
+    does_not_warn slow-member
+}
+
+@test "a member that is slow only at writing is named, and its healthy twin passes" {
+    recorded writes-40
+    exits 0
+    holds '.findings | .verdict == "slow-member" and [.disks[] | select(.slow).slot] == [2]'
+    holds '.findings.disks[2] | .write_ns > 38e6 and .read_ns < 5e6'
+    holds '.summary[-1] | test("^SUSPECT: w40m2 in slot 2 takes [^ ]* as long for a write")'
+    recorded writes-0
+    holds '.verdict == "pass" and (.summary[-1] | test("for a write"))'
+    recorded healthy
+    holds '.checks[] | select(.name == "member-writes").outcome == "not-run"'
+    holds '.summary[-1] | test("write") | not'
+}
+
+@test "wrong parity that md's check found fails, and what its repair mended does not" {
+    recorded parity-1-check
+    exits 0
+    holds '.verdict == "fail" and .findings.verdict == "mismatch"'
+    holds '.findings.state.mismatched_sectors | . == $md[0] and . == 256' \
+        --slurpfile md "$RECORDS/parity-1-check-count.out"
+    warns mismatch
+    [ "$(<"$RECORDS/parity-2-repair-count.out")" -gt 0 ]
+    recorded parity-2-repair
+    holds '.checks[] | select(.name == "redundancy").outcome == "not-run"'
+    recorded parity-3-check
+    holds '.checks[] | select(.name == "redundancy").outcome == "pass"'
+}
+
+@test "a rebuild under a volume is the answer, and is why no geometry was found" {
     recorded volume
-    holds '.summary[0] | test("is DEGRADED and rebuilding.*[(]slot 2, serial .* is being filled")'
+    holds '.summary[-1] | test("^FAIL: .* is DEGRADED and rebuilding.*[(]serial .* in slot 2 is being filled")'
     holds '.findings.verdict == "degraded"'
     holds '.findings.advice.record_bytes == 3 * 65536'
     warns rebuilding
-    never_says 'No array found|Fit to accept'
+    never_says 'No array found|PASS'
 }
 
 @test "LVM's arrays are found degraded or rebuilding, by raid and by info" {
     recorded lvm-degraded
-    holds '.summary[0] | test("is DEGRADED: it lacks 1 of its 3 members; slot 1 is empty[.]$")'
+    holds '.summary[-1] | test("is DEGRADED: it lacks 1 of its 3 members; slot 1 is empty[.]$")'
     holds '.findings | .verdict == "degraded" and [.disks[].device] == ["/dev/db", "/dev/da"]'
     recorded lvm-rebuilding
-    holds '.summary[0] | test("is DEGRADED and rebuilding.*/dev/ra [(]slot 2[)] is being filled")'
+    holds '.summary[-1] | test("is DEGRADED and rebuilding.*; ra in slot 2 is being filled")'
     recorded lvm-degraded-info
     says 'is degraded: it lacks 1 of its 3 members'
     recorded lvm-rebuilding-info
@@ -76,11 +112,11 @@ finds_no_array() {
 
 @test "health and layers know an LVM array's condition too" {
     recorded lvm-degraded-health
-    says 'is degraded: it lacks 1 member'
+    says 'is degraded: it lacks 1 of its'
     recorded lvm-degraded-layers
-    says 'dm-[0-9]* is degraded'
+    says 'lvm-degraded is degraded'
     recorded lvm-rebuilding-layers
-    says 'dm-[0-9]* is rebuilding'
+    says 'lvm-rebuilding is rebuilding'
     recorded lvm-healthy-health
     never_says 'is degraded'
 }
@@ -94,10 +130,11 @@ finds_no_array() {
     says 'md20 can take no writes'
     recorded journal-failed
     holds '.findings | .verdict == "degraded" and .state.degraded == 0'
-    holds '.summary[-1] | startswith("Do not accept it: /dev/journal failed")'
+    holds '.summary[-1] | test("^FAIL: .*; journal has failed")'
     recorded replaced
     holds '.findings | .verdict == "degraded" and .state.degraded == 0'
-    holds '.summary[-1] | startswith("Do not accept it: /dev/la failed")'
+    holds '.summary[-1] | test("^FAIL: .*; la has failed")'
+    warns degraded
 }
 
 @test "an LVM array that is only getting in step lacks no member, nor does a healthy one" {
@@ -105,6 +142,7 @@ finds_no_array() {
     for name in lvm-resync lvm-mirror; do
         recorded "$name"
         holds '.findings | .verdict == "rebuilding" and .state.degraded == 0'
+        holds '.verdict == "inconclusive"'
         recorded "$name-info"
         says 'is resynchronising'
     done
@@ -142,11 +180,11 @@ finds_no_array() {
     cmp "$RECORDS/settings-before.out" "$RECORDS/settings-after.out"
 }
 
-@test "a failed member leads the conclusion, by device and slot" {
+@test "a failed member is the answer, by device and slot" {
     recorded failed
     warns degraded
-    holds '.summary[0] | test("^md0 is DEGRADED.*slot 1 is empty; /dev/a0m1 has failed")'
-    holds '.summary[-1] | startswith("Do not accept it:")'
+    exits 0
+    holds '.summary[-1] | test("^FAIL: md0 is DEGRADED.*slot 1 is empty; a0m1 has failed")'
     never_says 'No array found'
 }
 

@@ -33,7 +33,10 @@ controller() {
     holds ".targets[0] | .driver == \"$2\" and .controller_driver == \"$3\""
 }
 
-@test "EIDE: raw and dd agree, on the disk and in a partition" { controller IDE ata ata_piix; }
+@test "EIDE: raw and dd agree, on the disk and in a partition" {
+    needs_eide
+    controller IDE ata ata_piix
+}
 @test "AHCI: raw and dd agree" { controller SATA ata ahci; }
 @test "SCSI: raw and dd agree" { controller SCSI scsi sym53c8xx; }
 @test "SAS: raw and dd agree" { controller SAS scsi mptsas; }
@@ -44,7 +47,7 @@ controller() {
 
 @test "the result says where records were split" {
     recorded SATA-write
-    holds '.measurements[0].split_bytes == 128 * 1024'
+    holds ".measurements[0].split_bytes == ($(<"$RECORDS/SATA.limit") | if . < 640 then . * 1024 else null end)"
     recorded NVME-write
     holds '.measurements[0].split_bytes | . > 256 * 1024 and . <= 512 * 1024'
 }

@@ -16,7 +16,6 @@ slowed_by() { holds "any(.targets[0].slowdowns[]; test(\"$1\"))"; }
                [.stack[].kind] == [\"disk\", \"driver\", \"pci\"] and .size_bytes == 268435456 and
                .stack[2].name == \"0000:00:$slot\""
     done <<END
-IDE ata_piix 01.1
 SATA ahci 10.0
 SCSI sym53c8xx 11.0
 SAS mptsas 12.0
@@ -34,12 +33,25 @@ END
     holds '.targets[0].stack[0].logical_block_bytes == 4096'
     recorded SATA
     holds '.targets[0].stack[0] | .link == "SATA" and .link_gbps == 1.5 and .queue_depth == 32 and
-           .max_hw_sectors_kb == 128 and .write_cache == "write back" and .firmware != null'
+           .write_cache == "write back" and .firmware != null'
+    holds ".targets[0].stack[0].max_hw_sectors_kb == $(<"$RECORDS/SATA.limit")"
     holds '.targets[0].slowdowns == []'
     recorded SAS
-    holds '.targets[0].stack[0] | .link == "SAS" and .link_gbps == 3'
+    holds '.targets[0].stack[0] | .link == "SAS" and .link_gbps == 3 and .link_errors == 0'
+    holds '.targets[0].stack[1] | .controller == "QEMU MPT Fusion" and .controller_firmware != null'
+    recorded SCSI
+    holds '.targets[0].stack[0] | .link == "SPI" and .link_width_bits == 8'
     recorded NVME
-    holds '.targets[0].stack | .[0].rotational == false and .[2].link_gt_per_s == 2.5'
+    holds '.targets[0].stack[0].rotational == false'
+    # On arm64 it is part of the root complex, and so has no link.
+    holds ".targets[0].stack[2].link_gt_per_s == $([ "${LAB_ARCH:-}" = arm64 ] && echo null || echo 2.5)"
+}
+
+@test "an EIDE disk has its controller and its transfer mode" {
+    needs_eide
+    recorded IDE
+    holds '.targets[0] | .controller_driver == "ata_piix" and .stack[2].name == "0000:00:01.1"'
+    holds '.targets[0].stack | .[0].transfer_mode == "MWDMA2" and .[1].parameters["libata.dma"] == "7"'
 }
 
 @test "queueing that is off, and a misaligned partition, are pointed out" {
@@ -75,6 +87,24 @@ END
     slowed_by "is degraded"
     recorded rebuilding
     slowed_by "is rebuilding"
+    holds '.targets[0].stack[0] | .sync_progress < 1 and (.summary | test("rebuilding, [0-9]+% done"))'
+}
+
+@test "volumes go by their users' names, and info says what it checked" {
+    recorded lvm
+    holds '.targets[0].stack | .[0].names == ["my-vg/snap"] and .[0].snapshot_of == "my-vg/db" and
+           .[1].level == "raid1" and .[1].members == 2'
+    holds '.targets[1].stack[0] | .serial == "LAB-ide" and .settings.nomerges == "0"'
+    recorded lvm-text
+    says 'snapshot of my-vg/db.*takes discards.*Checked and in order: .*the state of arrays'
+    fits_80_columns
+}
+
+@test "list gives serial numbers and what a spare disk holds, and hides LVM's private volumes" {
+    recorded lvm-list
+    says 'kernel driver.*LAB-sata.*my-vg/snap.*not empty.*physical volume of the group old'
+    never_says 'rimage|-cow|-real'
+    fits_80_columns
 }
 
 @test "list tells who uses each disk" {
@@ -95,7 +125,9 @@ END
 @test "list and info need no root, and send the drive no command" {
     recorded list-as-nobody
     exits 0
-    holds ".findings == $(jq -c .findings "$RECORDS/list.out")"
+    # Only root may ask device-mapper for a volume's type.
+    local known='.findings | del(.disks[] | select(.path == "/dev/dm-0") | .type)'
+    holds "($known) == $(jq -c "$known" "$RECORDS/list.out")"
     recorded info-as-nobody
     holds ".targets == $(jq -c .targets "$RECORDS/info-as-root.out")"
     grep -q 0x "$RECORDS/commands-before.out"

@@ -18,14 +18,18 @@ ran() {
     holds "[.warnings[].code] - [\"noisy\", \"cpu-bound\", \"depth\", \"shifted\"${2:+, $2}] == []"
 }
 
-@test "auto reads RAID5 in whole chunks, and --backend all names io_uring as slow there" {
+@test "auto reads RAID5 in whole chunks, and --backend all names io_uring where it is slow there" {
     ran raid5-auto
     holds '.measurements[0] | .force_async and .device.read_bytes == .bytes and
            .device.bottom.read_bytes == .bytes and .device.bottom.read_ios == 8 * 16'
     ran deep-auto
     holds '.measurements[0].backend == "libaio"'
     recorded raid5-all
-    holds 'any(.warnings[]; .code == "slow-backend" and (.message | test("io_uring.*stripe cache")))'
+    if raid5_slows_io_uring; then
+        holds 'any(.warnings[]; .code == "slow-backend" and (.message | test("io_uring.*stripe cache")))'
+    else
+        never_says 'stripe cache'
+    fi
 }
 
 @test "auto leaves the waiting to a degraded array's own thread" {
@@ -75,8 +79,8 @@ ran() {
 }
 
 @test "a named scratch file is gone after any signal that can be caught" {
-    [ ! -s "$RECORDS/left-by-SEGV.out" ]
-    [ ! -s "$RECORDS/left-by-ALRM.out" ]
+    diff /dev/null "$RECORDS/left-by-SEGV.out"
+    diff /dev/null "$RECORDS/left-by-ALRM.out"
     recorded named-KILL
     says '^strata-scratch-safe-to-delete-'
 }

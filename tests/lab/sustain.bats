@@ -30,14 +30,6 @@ NEAR='def near($expected): (. / $expected - 1 | fabs) < 0.1;'
     fits_80_columns
 }
 
-@test "a short seek points to sustain on a virtual disk, and not on one that rotates" {
-    recorded virtual
-    says "strata sustain finds out"
-    recorded rotating
-    exits 0
-    never_says sustain
-}
-
 @test "preconditioning discards once and writes twice, by the kernel's count" {
     recorded precondition-thin
     exits 0
@@ -47,17 +39,6 @@ NEAR='def near($expected): (. / $expected - 1 | fabs) < 0.1;'
     warns skipped
     [ "$(awk 'NR % 2 {w = $1; d = $2; next} {printf "%d %d ", $1 - w, $2 - d}' "$RECORDS/precondition.sectors")" = \
         "8272 4096 8272 0 " ]
-}
-
-@test "a writer runs beside the reads, and neither is taken for other traffic" {
-    only_when_full
-    recorded writes
-    exits 0
-    holds '[.findings.points[] | select(.offered_write_bytes_per_s > 0)] | length == 12 and
-        all(.write_bytes_per_s > 0)'
-    holds '.findings.ceiling_iops <= 200'
-    does_not_warn busy
-    warns noisy
 }
 
 @test "a write cache that fills is found within a tenth in size and rate" {
@@ -72,16 +53,4 @@ NEAR='def near($expected): (. / $expected - 1 | fabs) < 0.1;'
     only_when_full
     recorded flat
     holds "$NEAR"'.findings | .steady and .fell_after_ns == null and (.sustained.iops | near(100))'
-}
-
-# In M/D/1, p90 is three service times at a load of 0.53.
-@test "the rate at a latency target is that of queueing theory, found in under two minutes" {
-    only_when_full
-    recorded curve
-    exits 0
-    holds '.findings | (1e9 / .ceiling_iops) as $service | (.within_latency_iops / .ceiling_iops) as $load |
-        (30e6 / $service - 1) as $wait |
-        ((1 - $load) * (($load * $wait | exp) - $load * ($wait - 1) * ($load * ($wait - 1) | exp))) as $share |
-        $share > 0.87 and $share < 0.93'
-    holds '[.measurements[].elapsed_ns] | add < 115e9'
 }

@@ -6,7 +6,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 # boot_watch_lab [PROGRAM]...: CLOCK=real gives it the emulated disks.
 boot_watch_lab() {
     local program options=()
-    "$STRATA" --version | grep -q '^built with.*libbpf' || skip_file "strata was built without libbpf"
+    built_with libbpf || skip_file "strata was built without libbpf"
     for program in sqlite3 "$@"; do
         PATH=$PATH:/usr/sbin type -P "$program" >/dev/null || skip_file "$program is not installed"
         options+=(--with "$program")
@@ -27,11 +27,27 @@ counter() {
     paste "$RECORDS/$1.before" "$RECORDS/$1.after" | awk -v line="$2" -v at="$3" 'NR == line {print $(at + NF / 2) - $at}'
 }
 
-# counts_as_kernel NAME LINE DEVICE
+# counts_as_kernel NAME LINE DEVICE [COMMITS]: dm counts a journal's commit twice, as flush and as data.
 counts_as_kernel() {
     holds ".findings.devices[] | select(.device == \"$3\") |
-           [.read_ios, .read_bytes / 512, .write_ios, .write_bytes / 512] ==
-           [$(counter "$1" "$2" 1), $(counter "$1" "$2" 3), $(counter "$1" "$2" 5), $(counter "$1" "$2" 7)]"
+           [.read_ios, .read_bytes / 512, .write_bytes / 512] ==
+           [$(counter "$1" "$2" 1), $(counter "$1" "$2" 3), $(counter "$1" "$2" 7)] and
+           ($(counter "$1" "$2" 5) - .write_ios | . >= 0 and . <= ${4:-0})"
 }
 
 lost_nothing() { holds '.findings | .source == "trace" and .lost_events == 0'; }
+
+# name_of KEY: what the guest's `named` noted.
+name_of() { cat "$RECORDS/$1.name"; }
+
+# only_cause KIND NAME
+only_cause() { holds "[.findings.causes[] | [.kind, .name]] == [[\"$1\", \"$2\"]]"; }
+
+can_trace() { [ "${LAB_KERNEL:-}" != 5.10 ]; }
+
+# For a test, or in setup_file for all of a file's.
+needs_tracing() {
+    local why="Linux 5.10 cannot be traced"
+    if can_trace; then return; elif [ -n "${BATS_TEST_NAME:-}" ]; then skip "$why"; fi
+    skip_file "$why"
+}

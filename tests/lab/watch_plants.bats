@@ -2,7 +2,7 @@
 # shellcheck source=watch.bash
 source "$BATS_TEST_DIRNAME/watch.bash"
 
-setup_file() { only_when_full && boot_watch_lab fio; }
+setup_file() { only_when_full && needs_tracing && boot_watch_lab fio mkfs.btrfs skdump; }
 
 @test "vectored calls, libaio and io_uring are each timed from the call" {
     for engine in pvsync libaio io_uring; do
@@ -48,4 +48,30 @@ setup_file() { only_when_full && boot_watch_lab fio; }
     workload read '.cached_fraction >= 0.5 and .timed_ios > 0'
     recorded writeback
     holds '[.findings.processes[] | select(.name == "dd") | .write_bytes] | add == 2097152'
+}
+
+@test "the time for which a frozen queue holds requests is not the disk's" {
+    recorded frozen
+    workload read 'layer("device").added_ns | near(1e6)'
+    workload read 'layer("block").added_ns > 0.1e6 and layer("block").queued_ns < 0.05e6'
+    never_says '100% of the time'
+}
+
+@test "appends to a zone are writes" {
+    recorded zoned
+    holds ".findings.devices[0].write_bytes == $(counter zoned 1 7) * 512 and .findings.devices[0].write_bytes >= 1048576"
+}
+
+@test "asynchronous calls through overlayfs are followed to their end" {
+    recorded overlay
+    lost_nothing
+    holds '[.findings.workloads[] | select(.timed == "calls") | .timed_ios] | add == 60'
+}
+
+@test "a query that the disk rejects is no I/O error" {
+    (($(<"$RECORDS/asked.after") > $(<"$RECORDS/asked.before")))
+    for trace in all none; do
+        recorded asked-$trace
+        does_not_warn io-errors
+    done
 }

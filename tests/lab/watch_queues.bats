@@ -3,7 +3,7 @@
 source "$BATS_TEST_DIRNAME/watch.bash"
 
 # Two processors, so that the tallies have shards.
-setup_file() { only_when_full && CLOCK=real LAB_QEMU_ARGS="-smp 2" boot_watch_lab fio; }
+setup_file() { only_when_full && needs_tracing && CLOCK=real LAB_CPUS=2 boot_watch_lab fio; }
 
 @test "split bios and a deep queue on a slow disk blame the disk" {
     recorded split
@@ -24,7 +24,8 @@ setup_file() { only_when_full && CLOCK=real LAB_QEMU_ARGS="-smp 2" boot_watch_la
     recorded throttle
     workload read '.verdict == "block" and (.latency_ns.mean | near(50e6)) and
                    layer("block").throttled_ns > 35e6'
-    says 'dd .* is held back by its cgroup'
+    workload read 'first(.levels[] | select(.name == "block")).latency_ns.mean < 10e6'
+    says 'db .dd. is held back by its cgroup'
 }
 
 @test "a noisy neighbour is named, with and without --pid" {

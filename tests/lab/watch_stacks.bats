@@ -4,6 +4,7 @@ source "$BATS_TEST_DIRNAME/watch.bash"
 
 setup_file() {
     only_when_full
+    needs_tracing
     export LAB_QEMU_ARGS="-device nvme-subsys,id=shared,nqn=lab -device nvme,serial=two,subsys=shared,addr=16
         -blockdev null-co,node-name=namespace,size=67108864,latency-ns=10000000,read-zeroes=on
         -device nvme-ns,drive=namespace,shared=on"
@@ -39,7 +40,7 @@ setup_file() {
         holds '.findings.slow_members == []'
     done
     recorded multipath
-    says 'is in the paths of dm-'
+    says 'is in the paths of both \(dm-'
 }
 
 @test "of two partitions only the named one is the workload" {

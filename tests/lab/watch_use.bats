@@ -2,7 +2,7 @@
 # shellcheck source=watch.bash
 source "$BATS_TEST_DIRNAME/watch.bash"
 
-setup_file() { only_when_full && boot_watch_lab blktrace blkparse script; }
+setup_file() { only_when_full && needs_tracing && boot_watch_lab blktrace blkparse script; }
 
 @test "blktrace sees the same beside it, and its listing can be replayed" {
     recorded beside
@@ -13,7 +13,7 @@ setup_file() { only_when_full && boot_watch_lab blktrace blkparse script; }
 }
 
 @test "a signal ends it with a summary, and the stream has each second's findings" {
-    jq -e '.status == "interrupted" and .findings.workloads[0].ios > 0' "$RECORDS/interrupted.json"
+    file_holds "$RECORDS/interrupted.json" '.status == "interrupted" and .findings.workloads[0].ios > 0'
     jq -se 'all(.workloads | length == 3) and ([.[].ios] | add > 0)' "$RECORDS/stream"
 }
 
@@ -35,8 +35,8 @@ setup_file() { only_when_full && boot_watch_lab blktrace blkparse script; }
     fits_80_columns
     says 'Syncs: .* of the time is in'
     recorded live
-    [ "$(grep -c 'The last second' out)" -ge 2 ]
-    [ "$(grep -c 'The last second' out)" = "$(grep -o $'\e\\[J' out | wc -l)" ]
+    [ "$(grep -c 'in the last second' out)" -ge 2 ]
+    [ "$(grep -c 'in the last second' out)" = "$(grep -o $'\e\\[J' out | wc -l)" ]
     [ "$(grep -o $'\e\\[?7l' out | wc -l)" = "$(grep -o $'\e\\[?7h' out | wc -l)" ]
 }
 

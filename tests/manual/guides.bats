@@ -11,7 +11,7 @@ anchors() {
     cd "$ROOT/docs"
     broken=$(grep -oE '\]\([a-zA-Z.#0-9_-]+\)' ./*.md | while IFS=':#' read -r from page anchor; do
         page=${page#](} page=${page%)} anchor=${anchor%)}
-        [ -f "${page:=$from}" ] && { [ -z "$anchor" ] || anchors "$page" | grep -qxe "$anchor"; } ||
+        [ -f "${page:=$from}" ] && { [ -z "$anchor" ] || anchors "$page" | grep -xe "$anchor" >/dev/null; } ||
             echo "$from: $page#$anchor"
     done)
     echo "$broken"
@@ -22,9 +22,25 @@ anchors() {
     for page in "$ROOT"/docs/[a-z]*.md; do
         [[ $page == */README.md ]] || grep -qF "(${page##*/})" "$ROOT/docs/README.md" || echo "$page"
     done >missing
-    "$STRATA" --help | sed -n '/^[A-Z].*?$/,/^$/s/^  \([a-z]*\) .*/\1/p' | while read -r command; do
+    [ -f "$page" ]
+    "$STRATA" --help | sed -n '/^[A-Z].*?$/,/^$/s/^  \([a-z]*\) .*/\1/p' >commands
+    grep -qx verify commands
+    while read -r command; do
         grep -qF "\`$command\`" "$ROOT/docs/README.md" || echo "$command"
-    done >>missing
+    done <commands >>missing
     cat missing
     [ ! -s missing ]
+}
+
+@test "the reference's tables are the code's" {
+    grep -q '^| .--depth. | 1 | 4,096 |' "$ROOT/docs/reference.md"
+    cmp "$ROOT/docs/reference.md" "${STRATA%/*}/manual/reference.md" # make reference mends it
+}
+
+@test "the guides come to 15,000 words at most" {
+    for page in "$ROOT"/docs/*.md; do
+        [[ ${page##*/} =~ ^(reference|methods|architecture|benchmarks).md$ ]] || cat "$page"
+    done >guides
+    wc -w <guides
+    [ "$(wc -w <guides)" -le 15000 ]
 }

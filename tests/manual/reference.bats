@@ -24,7 +24,7 @@ in_bash() {
     while read -ra words; do
         options_of "${words[@]}" | grep -vx -- --help | sort >expected
         in_bash "${words[@]}" -- | tr ' ' '\n' | grep -vx -- --help | sort >offered
-        [ "${words[0]}" != fio ] || { comm -12 expected offered >own && mv own offered; }
+        [ "${words[0]}" != fio ] || { comm -12 expected offered >own; mv own offered; }
         diff expected offered
         while read -r option; do grep -qE -- "^ {5,7}(-., )?$option( |$)" manual; done <expected
     done <commands
@@ -45,6 +45,8 @@ in_bash() {
     [ "$(in_bash seek --op read,mi)" = read,mixed ]
     [ "$(in_bash seq --sync = ea)" = each ]
     [ "$(in_bash power)" = powercut ]
+    [ "$(in_bash tu)" = tune ]
+    [ "$(in_bash accept --resu)" = --resume ]
     [ "$(in_bash fio --numj)" = --numjobs ]
     [ "$(in_bash fio --ioengine = lib)" = libaio ]
     [ "$(in_bash fio --stonewall --numj)" = --numjobs ]

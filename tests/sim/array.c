@@ -1,3 +1,4 @@
+/* A simulated RAID set. */
 #include "tests/sim/array.h"
 
 #include <math.h>
@@ -110,7 +111,7 @@ static uint64_t transfer(struct array *array, uint32_t index, enum operation op,
                           (double)piece.length * shape->flash_units / FLASH_BYTES_PER_S * 1e9;
     if (shape->noise > 0)
         ns *= fmax(0.3, 1 + shape->noise * bell(&array->random));
-    if (shape->slow >> index & 1)
+    if (shape->slow >> index & 1 && (op == OP_WRITE || !shape->slow_only_at_writing))
         ns *= shape->slowdown;
     member->reads += op == OP_READ;
     member->writes += op == OP_WRITE;

@@ -40,6 +40,7 @@ struct array_shape {
     uint32_t missing; /* a bit for each member */
     uint32_t slow;    /* likewise */
     double slowdown;
+    bool slow_only_at_writing;
 };
 
 struct array_member {

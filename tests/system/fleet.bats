@@ -14,15 +14,6 @@ free_port() {
 print(s.getsockname()[1])'
 }
 
-# eventually COMMAND...: it succeeds within ten seconds.
-eventually() {
-    for _ in {1..200}; do
-        "$@" && return
-        sleep 0.05
-    done
-    "$@"
-}
-
 add_host() { printf 'Host %s\n  Port %s\n' "$1" "$2" >>"$RACK/ssh_config"; }
 
 start_node() {
@@ -76,9 +67,7 @@ teardown_file() {
 
 setup() {
     begin_test
-    for node in "${NODES[@]}"; do
-        echo "export LD_PRELOAD=$RACK/slow.so READ_DELAY_US=5000" >"$RACK/$node/profile"
-    done
+    for node in "${NODES[@]}"; do : >"$RACK/$node/profile"; done
     FLEET=("$ROOT/contrib/fleet" -F "$RACK/ssh_config" --program "$RACK/strata" -d results)
 }
 
@@ -92,29 +81,62 @@ runs_on() { pgrep -f "^$RACK/$1/tmp/.*--start-at" >/dev/null; }
 idle() { ! runs_on "$1"; }
 
 @test "nodes start together, though one is slow to log in, and the slow disk is named" {
-    on node2 "sleep 2; echo 'Welcome to node2'"
-    on node4 "READ_DELAY_US=25000"
+    for node in "${NODES[@]}"; do on "$node" "export LD_PRELOAD=$RACK/slow.so READ_US=5000"; done
+    on node2 "sleep 3; echo 'Welcome to node2'; date +%s >logged-in"
+    on node4 "READ_US=25000"
     fleet -w 'node[1-5]' --json "${SEEK[@]}" --time 1s
     exits 0
     holds '.findings.ranking | length == 5 and
            (.[4] | .name == "node4.json:disk" and .outlier == "slow" and .speed < 0.5)'
-    holds '.findings.outliers | index(3)'
-    jq -se 'map(.started | fromdate) | length == 5 and max - min <= 1' results/*.json
+    holds '.findings.outliers == [3]'
+    jq -s . results/*.json >out
+    holds '(map(.argv[-1][1:] | tonumber) | unique) as [$start, $other] | length == 5 and $other == null and
+           $start > $login and all((.started | fromdate) >= $start)' --argjson login "$(<"$RACK/node2/logged-in")"
     eventually nodes_are_clean
 }
 
 @test "nodes that are down, silent or failing are reported, and the rest are kept" {
     on node3 "cd tmp"
     on node4 "exec cat >/dev/null 4>&1"
-    fleet -w 'node[1-4],down' --ready-timeout 5 "${SEEK[@]}" --time 200ms
+    fleet -w 'node[1-4],down' --ready-timeout 15 "${SEEK[@]}" --count 100
     exits 1
     says "down: unreachable: .*refused"
     says "node3: .*disk.*No such file"
-    says "node4: not ready after 5 s"
+    says "node4: not ready after 15 s"
     says "failed: down,node\[3-4\]"
     says "A: node1.json.* B: node2.json"
     [ "$(cd results && echo *.json failed/*)" = "node1.json node2.json failed/node3.json" ]
     eventually nodes_are_clean
+}
+
+# accept asks the disk under its target, so each node gives a result of tests/lab/accept.guest instead.
+@test "acceptances end in one table of decisions, the rejected and the unfinished among them" {
+    cat >program <<'END'
+#!/bin/sh
+[ "$1" != --version ] || exit 0
+cat result
+grep -q '"verdict":"pass"' result
+END
+    cp "$ROOT/tests/fixtures/accept-drive.json" "$RACK/node1/result"
+    cp "$ROOT/tests/fixtures/accept-worn.json" "$RACK/node2/result"
+    cp "$ROOT/tests/fixtures/accept-killed.json" "$RACK/node3/result"
+    fleet -w 'node[1-3]' --program program accept /dev/sda --destroy
+    exits 1
+    says 'node1:/dev/sda [0-9]+ accept - node2:/dev/sda [0-9]+ reject its self-test failed'
+    says 'node3:good - undecided .* node3:lossy - reject 2 MiB blank'
+    says 'FAIL: reject node2:/dev/sda .* accept node1:/dev/sda'
+}
+
+@test "tune gives each node's own advice, and no ranking" {
+    printf '#!/bin/sh\n[ "$1" = --version ] || cat result\n' >program
+    for node in node1 node2; do
+        jq --arg node $node '.probe = "tune" | .summary = ["Set it on \($node)."]' \
+            "$ROOT/tests/fixtures/result-format-1.json" >"$RACK/$node/result"
+    done
+    fleet -w 'node[1-2]' --program program tune /dev/sdb
+    exits 0
+    says 'Set it on node1.*Set it on node2'
+    never_says '95% interval'
 }
 
 @test "arguments arrive as they were typed" {
@@ -138,7 +160,7 @@ idle() { ! runs_on "$1"; }
 }
 
 @test "when the launcher dies, the nodes stop and clean up" {
-    "${FLEET[@]}" -w node1,node2 "${SEEK[@]}" --time 5m >out 2>err 3>&- &
+    "${FLEET[@]}" -w node1,node2 "${SEEK[@]}" --rate 100 --time 1h >out 2>err 3>&- &
     eventually runs_on node1
     eventually runs_on node2
     kill -KILL $!
@@ -148,7 +170,7 @@ idle() { ! runs_on "$1"; }
 }
 
 @test "--run-timeout stops a node that does not finish" {
-    fleet -w node1 --run-timeout 0.5 "${SEEK[@]}" --time 5m
+    fleet -w node1 --run-timeout 0.5 "${SEEK[@]}" --rate 100 --time 1h
     exits 1
     says "node1: not finished after 0.5 s"
     eventually idle node1
@@ -171,7 +193,8 @@ idle() { ! runs_on "$1"; }
     fleet -w node1 --send missing.fio fio missing.fio
     exits 2
     says "missing.fio: there is no such file"
-    mkdir results && echo old >results/node1.json
+    mkdir results
+    echo old >results/node1.json
     fleet -w node1 seek disk
     exits 2
     says "not empty"
@@ -214,8 +237,8 @@ idle() { ! runs_on "$1"; }
     make_file "$RACK/node2/disk" 2
     fleet -w node1,node2 powercut disk --journal elsewhere/cut --check
     exits 1
-    says "node1.json .*No acknowledged write is lost"
-    says "failed: node2 "
+    file_holds results/failed/node1.json '.verdict == "inconclusive" and .findings.lost == 0' # nothing was cut
+    says "node2: disk gave back wrong data.*failed: node\[1-2\]"
     rm -r results
     fleet -w node1,node2 --json seek disk --dry-run
     exits 0

@@ -38,8 +38,11 @@ carries_everything() {
     runs_fio_job "$1/libexec/strata/fio"
     runs_fio_job "$1/libexec/strata/strata-static" fio
     ls "$1"/share/man/man1/strata{,-fleet}.1* "$1"/share/doc/strata/{README,docs/README.md}
-    grep -q powercut "$1/share/bash-completion/completions/strata"
-    grep -q powercut "$1"/share/zsh/*/_strata
+    for command in powercut tune accept; do
+        grep -qw $command "$1/share/bash-completion/completions/strata"
+        grep -qw $command "$1"/share/zsh/*/_strata
+        "$1/libexec/strata/strata-static" $command --help | grep "strata $command" >/dev/null
+    done
     mkdir bin
     # shellcheck disable=SC2016 # expanded by that script
     printf '#!/bin/bash\ncd scratch && exec sh -c "${!#}"\n' >bin/ssh
@@ -73,6 +76,8 @@ carries_everything() {
         cp source/build/strata_*.deb "$BATS_FILE_TMPDIR/strata.deb"
         dpkg-deb --extract "$BATS_FILE_TMPDIR/strata.deb" root
         dpkg-deb --field "$BATS_FILE_TMPDIR/strata.deb" Depends | grep -q 'libblkid.*libjansson'
+        dpkg-deb --field "$BATS_FILE_TMPDIR/strata.deb" Depends | grep -qvE 'python|ssh|smartmontools'
+        dpkg-deb --field "$BATS_FILE_TMPDIR/strata.deb" Recommends | grep -q 'python3-clustershell.*smartmontools'
     else
         quick_make -C source install DESTDIR="$PWD/root" PREFIX=/usr
     fi
@@ -101,9 +106,9 @@ carries_everything() {
 }
 
 @test "the static program traces for watch, in the lab" {
-    why=$("$ROOT/tests/lab/lab" --check 2>&1) || skip "$why"
+    why=$("$ROOT/tests/lab/lab" --check 2>&1) || [ $? != 77 ] || skip "$why"
     program=$INSTALLED/libexec/strata/strata-static
-    "$program" --version | grep -q '^built with:.*libbpf' || skip "strata was built without libbpf"
+    built_with libbpf || skip "strata was built without libbpf"
     cat >guest <<'END'
 dir=$(make_ext4 "$SAS")
 strata-static watch "$dir" --json -- strata-static fio --name=job --directory="$dir" --size=400k \

@@ -1,27 +1,39 @@
 /*
- * Preloaded, it makes every read take READ_DELAY_US longer: a slow disk that needs no root.
- * On Linux the blocking backends read through syscall().
+ * Preloaded, it simulates a disk whose reads take READ_US, by a clock that the host cannot disturb.
+ * strata reads without the C library, but at depth 1 it looks at the clock once for each read.
  */
 #include <dlfcn.h>
-#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
+#include <string.h>
 #include <time.h>
 
-typedef long system_call(long number, ...);
+#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
-long syscall(long number, ...)
+static _Atomic uint64_t now_us = 1000000;
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the headers' are reserved
+int clock_gettime(clockid_t id, struct timespec *time)
 {
-    long words[6];
-    va_list arguments;
-    va_start(arguments, number);
-    for (size_t i = 0; i < 6; i++)
-        words[i] = va_arg(arguments, long);
-    va_end(arguments);
-
-    const char *delay_us = getenv("READ_DELAY_US");
-    if (number == SYS_pread64 && delay_us)
-        nanosleep(&(struct timespec){0, 1000 * strtol(delay_us, NULL, 10)}, NULL);
-    system_call *const real = (system_call *)dlsym(RTLD_NEXT, "syscall");
-    return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    if (id != CLOCK_MONOTONIC)
+        return REAL(clock_gettime)(id, time);
+    const char *step = getenv("READ_US");
+    now_us += step ? strtoull(step, NULL, 10) : 1;
+    const uint64_t us = now_us;
+    *time = (struct timespec){(time_t)(us / 1000000), (long)(us % 1000000 * 1000)};
+    return 0;
 }
+
+int nanosleep(const struct timespec *time, struct timespec *left)
+{
+    now_us += (uint64_t)time->tv_sec * 1000000 + (uint64_t)time->tv_nsec / 1000;
+    return REAL(nanosleep)(time, left);
+}
+
+/* Keeps strata from reading the processor's counter in place of that clock. */
+FILE *fopen64(const char *path, const char *mode)
+{
+    return REAL(fopen64)(strstr(path, "current_clocksource") ? "/dev/null" : path, mode);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -9,7 +9,7 @@
 #include "core/base/memory.h"
 #include "core/base/units.h"
 #include "core/engine/io_loop.h"
-#include "drivers/guard.h"
+#include "drivers/guard/guard.h"
 #include "tests/unit/unit.h"
 
 #define RECORD 4096
@@ -72,12 +72,12 @@ static void note_returns(void *state, struct request *const *requests, uint32_t 
 static int round_trip(struct trial *trial, enum operation op)
 {
     const struct source source = {trial, .next = descend, .done = note_returns};
-    struct feed feed = feed_of(&source);
-    feed.requests_left = trial->depth;
+    struct generator generator = generator_of(&source);
+    generator.requests_left = trial->depth;
     trial->op = op;
     trial->sent = 0;
     memset(trial->returns, 0, sizeof trial->returns);
-    CHECK(io_loop_run(&trial->loop, &feed, &(struct run_limits){0}, &trial->error));
+    CHECK(io_loop_run(&trial->loop, &generator, &(struct run_limits){0}, &trial->error));
     for (uint32_t i = 0; i < trial->depth; i++)
         CHECK(trial->returns[i] == 1);
     return 0;
@@ -204,7 +204,7 @@ static bool system_lacks(const struct backend *backend, bool direct)
         return false;
     if (backend->missing || !direct)
         return true;
-    if (backend == &direct_backend)
+    if (backend == &direct_backend || backend == &posixaio_backend)
         return false;
     const long call = backend == &libaio_backend ? SYS_io_setup : SYS_io_uring_setup;
     return syscall(call, 0, NULL) < 0 && (errno == ENOSYS || errno == EPERM);

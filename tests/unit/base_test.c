@@ -1,3 +1,4 @@
+/* The units of core/base. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,9 @@
 /* What is made of two descriptions of a stack. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/text.h"
-#include "drivers/stack.h"
+#include "drivers/graph/changes.h"
 #include "tests/unit/tree.h"
 
 #include "tests/unit/unit.h"
@@ -13,7 +14,7 @@
 #define DISK(name, facts) ENTRY(1, "disk", name, facts)
 #define PART(state) ",'member_state':'" state "'"
 
-static json_t *stack_of(const char *entries)
+static struct graph *graph_of(const char *entries)
 {
     char text[2000];
     text_format(text, sizeof text, "[%s]", entries);
@@ -21,27 +22,30 @@ static json_t *stack_of(const char *entries)
         *quote = '"';
     json_t *stack = json_loads(text, 0, NULL);
     assert_non_null(stack);
-    return stack;
+    struct graph *graph = graph_load(stack);
+    json_decref(stack);
+    return graph;
 }
 
 /* `expected` has each message and a semicolon, after a ! if it is a loss. */
 static void assert_changes(const char *before, const char *after, const char *expected)
 {
-    json_t *was = stack_of(before), *is = stack_of(after), *changes = stack_changes(was, was, is);
+    struct graph *was = graph_of(before), *is = graph_of(after);
+    const struct changes changes = graph_changes(was, is);
     struct text said = {0};
-    for (size_t i = 0; i < json_array_size(changes); i++) {
-        const json_t *change = json_array_get(changes, i);
-        text_add(&said, "%s%s;", json_is_true(json_object_get(change, "lost")) ? "!" : "",
-                 json_get_text(change, "message"));
-    }
+    for (size_t i = 0; i < changes.count; i++)
+        text_add(&said, "%s%s;", changes.at[i].kind <= CHANGE_FEWER ? "!" : "",
+                 changes.at[i].message);
     assert_string_equal(text_string(&said), expected);
     text_free(&said);
-    json_decref(json_pack("[ooo]", was, is, changes));
+    free(changes.at);
+    graph_free(was);
+    graph_free(is);
 }
 
 TEST(an_array_that_was_degraded_before_has_not_changed)
 {
-    const char *stack = MD(",'degraded':1") DISK("sda", PART("failed") ",'io_errors':7");
+    const char *stack = MD(",'degraded':1") DISK("sda", PART("failed") ",'corrected_reads':7");
     assert_changes(stack, stack, "");
 }
 
@@ -65,12 +69,13 @@ TEST(a_spare_or_an_emptied_volume_member_merely_leaves)
     assert_changes(volume, ENTRY(0, "dm", "dm-0", ""), "sda, a member of dm-0, left it;");
 }
 
-TEST(a_slower_link_and_timeouts_are_changes_but_no_loss)
+TEST(a_slower_link_and_errors_are_changes_but_no_loss)
 {
-    assert_changes(DISK("sda", ",'link_gbps':6,'io_timeouts':1"),
-                   DISK("sda", ",'link_gbps':1.5,'io_timeouts':3"),
-                   "sda: its link speed in Gb/s went from 6 to 1.5;"
-                   "sda: the kernel counted 2 timeouts;");
+    assert_changes(DISK("sda", ",'link_gbps':6"), DISK("sda", ",'link_gbps':1.5"),
+                   "sda: its link speed in Gb/s went from 6 to 1.5;");
+    assert_changes(MD("") DISK("sda", PART("active") ",'corrected_reads':1"),
+                   MD("") DISK("sda", PART("active") ",'corrected_reads':3"),
+                   "sda: the kernel counted 2 unreadable sectors, which the array made up for;");
     assert_changes(DISK("sda", ",'link_gbps':6"), DISK("sda", ""), ""); /* the link sleeps */
 }
 
@@ -87,7 +92,7 @@ int main(void)
         CASE(an_array_that_was_degraded_before_has_not_changed),
         CASE(a_member_is_lost_however_it_goes),
         CASE(a_spare_or_an_emptied_volume_member_merely_leaves),
-        CASE(a_slower_link_and_timeouts_are_changes_but_no_loss),
+        CASE(a_slower_link_and_errors_are_changes_but_no_loss),
         CASE(an_nvme_path_is_lost_by_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,8 @@
 /* The statistics of `strata compare`, on simulated noise whose truth is known. */
 #include "core/base/memory.h"
 #include "core/base/random.h"
-#include "probes/compare/outlier.h"
+#include "core/stats/outlier.h"
+#include "probes/shared/rounds.h"
 #include "tests/sim/noise.h"
 #include "tests/unit/unit.h"
 
@@ -40,8 +41,9 @@ static struct interval interleave(enum drift kind, double truth, size_t rows, st
 {
     const uint64_t seed = random_next(random);
     double rates[2][ROUNDS_DEFAULT], walk = 0;
-    for (size_t slot = 0; slot < 2 * ROUNDS_DEFAULT; slot++) {
-        const size_t who = round_order(seed, slot / 2, slot % 2, 2);
+    struct rounds rounds = {ROUNDS_DEFAULT, 2, seed};
+    for (size_t slot = 0; rounds_next(&rounds); slot++) {
+        const size_t who = rounds.who;
         rates[who][slot / 2] = (who ? truth : 1) * drift_factor(kind, slot, &walk, random) *
                                (1 + NOISE * random_normal(random));
     }
@@ -56,7 +58,7 @@ static int false_tables(enum drift kind, size_t rows)
     for (int i = 0; i < COMPARISONS; i++) {
         bool any = false;
         for (size_t row = 0; row < rows; row++)
-            any |= verdict_on(interleave(kind, 1, rows, &random)) <= VERDICT_SLOWER;
+            any |= standing_of(interleave(kind, 1, rows, &random)) <= STANDING_SLOWER;
         count += any;
     }
     print_message("# %s, %zu rows: %d false of %d\n", drift_names[kind], rows, count, COMPARISONS);
@@ -82,9 +84,9 @@ TEST(a_true_10_percent_is_found_in_90_percent)
         int gains = 0, losses = 0, covered = 0;
         for (int i = 0; i < COMPARISONS; i++) {
             const struct interval gain = interleave(kind, 1.1, ROWS, &random);
-            gains += verdict_on(gain) == VERDICT_FASTER;
+            gains += standing_of(gain) == STANDING_FASTER;
             covered += gain.low <= 1.1 && 1.1 <= gain.high;
-            losses += verdict_on(interleave(kind, 0.9, ROWS, &random)) == VERDICT_SLOWER;
+            losses += standing_of(interleave(kind, 0.9, ROWS, &random)) == STANDING_SLOWER;
         }
         print_message("# %s: %d gains and %d losses found of %d\n", drift_names[kind], gains,
                       losses, COMPARISONS);
@@ -113,8 +115,8 @@ TEST(separate_runs_may_differ_in_noise_and_length)
         const struct estimate after = run_of(1.1, NOISE, 10, &random);
         const double confidence = row_confidence(1);
         false_verdicts +=
-            verdict_on(independent_ratio(steady, rough, confidence)) <= VERDICT_SLOWER;
-        found += verdict_on(independent_ratio(before, after, confidence)) == VERDICT_FASTER;
+            standing_of(independent_ratio(steady, rough, confidence)) <= STANDING_SLOWER;
+        found += standing_of(independent_ratio(before, after, confidence)) == STANDING_FASTER;
     }
     print_message("# separate runs: %d false, %d found\n", false_verdicts, found);
     assert_in_range(false_verdicts, 0, 50);
@@ -183,8 +185,9 @@ static int tables_with_verdict(const struct machine *machine, size_t before, siz
             const double factor = row < SURVEY_ROWS ? 1 : TAIL_DRIFT_FACTOR;
             const struct assumed_drift drift = {factor * DRIFT_DEFAULT, factor * machine->scatter,
                                                 factor * deviation};
-            any = verdict_on(ratio_between_runs(&sides[0][row], &sides[1][row], drift,
-                                                row_confidence(2 * SURVEY_ROWS))) <= VERDICT_SLOWER;
+            any =
+                standing_of(ratio_between_runs(&sides[0][row], &sides[1][row], drift,
+                                               row_confidence(2 * SURVEY_ROWS))) <= STANDING_SLOWER;
         }
         count += any;
     }
@@ -227,19 +230,20 @@ TEST(an_interval_agrees_with_the_tables)
 TEST(too_little_evidence_is_inconclusive)
 {
     const double slow[] = {1, 1, 1}, fast[] = {9, 9, 9}, nothing[] = {0, 0, 0};
-    assert_int_equal(verdict_on(paired_ratio(slow, fast, 3, 0.95)), VERDICT_FASTER);
-    assert_int_equal(verdict_on(paired_ratio(slow, fast, 2, 0.95)), VERDICT_INCONCLUSIVE);
-    assert_int_equal(verdict_on(paired_ratio(nothing, fast, 3, 0.95)), VERDICT_INCONCLUSIVE);
+    assert_int_equal(standing_of(paired_ratio(slow, fast, 3, 0.95)), STANDING_FASTER);
+    assert_int_equal(standing_of(paired_ratio(slow, fast, 2, 0.95)), STANDING_INCONCLUSIVE);
+    assert_int_equal(standing_of(paired_ratio(nothing, fast, 3, 0.95)), STANDING_INCONCLUSIVE);
     assert_int_equal(
-        verdict_on(independent_ratio(estimate_of(slow, 3), estimate_of(fast, 2), 0.95)),
-        VERDICT_INCONCLUSIVE);
+        standing_of(independent_ratio(estimate_of(slow, 3), estimate_of(fast, 2), 0.95)),
+        STANDING_INCONCLUSIVE);
 }
 
 TEST(verdicts_need_both_size_and_certainty)
 {
-    assert_int_equal(verdict_on((struct interval){1.01, 1.009, 1.011}), VERDICT_SAME);
-    assert_int_equal(verdict_on((struct interval){1.0, 0.8, 1.25}), VERDICT_INCONCLUSIVE);
-    assert_int_equal(verdict_on(ratio_inverted((struct interval){1.2, 1.1, 1.3})), VERDICT_SLOWER);
+    assert_int_equal(standing_of((struct interval){1.01, 1.009, 1.011}), STANDING_SAME);
+    assert_int_equal(standing_of((struct interval){1.0, 0.8, 1.25}), STANDING_INCONCLUSIVE);
+    assert_int_equal(standing_of(ratio_inverted((struct interval){1.2, 1.1, 1.3})),
+                     STANDING_SLOWER);
     assert_true(loses_more_than((struct interval){0.90, 0.83, 0.97}, 0.05));
     assert_false(loses_more_than((struct interval){0.97, 0.96, 0.98}, 0.05));
     assert_false(loses_more_than((struct interval){0.80, 0.60, 1.05}, 0.05));
@@ -249,15 +253,22 @@ TEST(every_round_has_everyone_once_and_places_even_out)
 {
     for (size_t count = 2; count <= 9; count++) {
         size_t place_sums[9] = {0}, changes = 0;
+        struct rounds rounds = {ROUNDS_DEFAULT, count, 7};
+        size_t firsts[ROUNDS_DEFAULT];
         for (size_t round = 0; round < ROUNDS_DEFAULT; round++) {
             uint32_t seen = 0;
             for (size_t place = 0; place < count; place++) {
-                seen |= 1U << round_order(7, round, place, count);
-                place_sums[round_order(7, round, place, count)] += place;
+                assert_true(rounds_next(&rounds));
+                assert_int_equal(rounds.done, round);
+                seen |= 1U << rounds.who;
+                place_sums[rounds.who] += place;
+                firsts[round] = place == 0 ? rounds.who : firsts[round];
             }
             assert_int_equal(seen, (1U << count) - 1);
-            changes += round_order(7, round, 0, count) != round_order(7, round % 2, 0, count);
+            changes += firsts[round] != firsts[round % 2];
         }
+        assert_false(rounds_next(&rounds));
+        assert_int_equal(rounds.done, ROUNDS_DEFAULT);
         for (size_t who = 0; who < count; who++)
             assert_int_equal(place_sums[who], (count - 1) * ROUNDS_DEFAULT / 2);
         assert_true(changes > 0);

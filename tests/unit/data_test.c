@@ -22,6 +22,23 @@ TEST(the_vector_path_gives_the_portable_bytes)
     }
 }
 
+TEST(the_light_form_is_the_same_on_every_path)
+{
+    uint64_t table[LIGHT_WORDS];
+    struct random random = {4};
+    for (size_t j = 0; j < LIGHT_WORDS; j++)
+        table[j] = random_next(&random);
+    for (size_t i = 0; data_kernel_at(i); i++) {
+        data_kernel_at(i)->fill_light(made + 1, table, 7, 40, 9);
+        assert_int_equal(portable_data_kernel.match_light(made + 1, table, 7, 40, 9), 9);
+        for (size_t at = 32; at < DATA_SECTOR_BYTES; at++) {
+            made[1 + 3 * DATA_SECTOR_BYTES + at] ^= 0x80;
+            assert_int_equal(data_kernel_at(i)->match_light(made + 1, table, 7, 40, 9), 3);
+            made[1 + 3 * DATA_SECTOR_BYTES + at] ^= 0x80;
+        }
+    }
+}
+
 TEST(any_piece_equals_that_part_of_the_whole)
 {
     struct random random = {2};
@@ -76,6 +93,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_vector_path_gives_the_portable_bytes),
+        cmocka_unit_test(the_light_form_is_the_same_on_every_path),
         cmocka_unit_test(any_piece_equals_that_part_of_the_whole),
         cmocka_unit_test(no_two_sectors_are_alike_and_bytes_are_even),
         cmocka_unit_test(all_paths_find_any_flipped_bit_outside_the_skipped_bytes),

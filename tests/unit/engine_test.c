@@ -54,6 +54,51 @@ static bool run(const struct workload *workload)
     return measure(&sim.context, &sim.job, 1, &m, &error);
 }
 
+/* A disk behind a doorbell: each call costs time, and so does holding requests back for one. */
+static const struct route *route_in_use;
+static const struct backend *plain_backend;
+static uint64_t call_ns, holding_ns;
+
+static struct queue *open_noting_route(const struct queue_setup *setup, struct error *failure)
+{
+    route_in_use = setup->route;
+    return plain_backend->open(setup, failure);
+}
+
+static void start_nothing(struct queue *queue)
+{
+    (void)queue;
+}
+
+static uint64_t serve_in_batches(void *model, struct request *request, uint64_t now_ns)
+{
+    const uint32_t batch = submit_limit(route_in_use, 4);
+    device.ssd.per_request_ns = 10000 + call_ns / batch + holding_ns * batch;
+    return serve(model, request, now_ns);
+}
+
+TEST(the_warm_up_finds_the_best_size_of_batch)
+{
+    static const uint64_t cases[][3] = {
+        {32000, 0, 11000}, {0, 1000, 11000}, {16000, 250, 14000}, {16000, 1000, 18000}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct workload workload =
+            fresh((struct stop_rule){.warmup_ns = 200 * NS_PER_MS, .time_ns = 20 * NS_PER_MS});
+        struct backend backend = *(plain_backend = sim.job.route.backend);
+        backend.open = open_noting_route;
+        backend.start = start_nothing;
+        sim.job.route.backend = &backend;
+        sim.job.tries_batches = true;
+        sim.serve = serve_in_batches;
+        call_ns = cases[i][0];
+        holding_ns = cases[i][1];
+        device.ssd.units = 2;
+        workload.depth = 32;
+        assert_true(run(&workload));
+        assert_in_range(2 * m.elapsed_ns / m.ios, cases[i][2] * 99 / 100, cases[i][2] * 101 / 100);
+    }
+}
+
 TEST(a_5_ms_device_measures_5_ms)
 {
     const struct workload workload = fresh((struct stop_rule){.time_ns = 2 * NS_PER_S});
@@ -200,6 +245,17 @@ TEST(the_counters_expose_a_cache_and_a_neighbour)
     assert_int_equal(quality_flags_of(&m, &sim.job.route), QUALITY_CACHED);
 }
 
+TEST(passthrough_is_no_neighbour_whether_or_not_the_kernel_counts_it)
+{
+    const struct workload workload = fresh((struct stop_rule){.count = 1000});
+    assert_true(run(&workload));
+    sim.job.route.traits.uncounted = true;
+    for (uint64_t halves = 0; halves <= 3; halves++) {
+        m.device.read_bytes = m.bytes * halves / 2;
+        assert_int_equal(quality_flags_of(&m, &sim.job.route), halves % 2 ? QUALITY_BUSY : 0);
+    }
+}
+
 TEST(sectors_that_are_no_power_of_two_are_checked_by_division)
 {
     struct workload workload = fresh((struct stop_rule){.count = 10});
@@ -209,6 +265,21 @@ TEST(sectors_that_are_no_power_of_two_are_checked_by_division)
     assert_non_null(strstr(error.message, "528-byte sectors"));
     workload.record_bytes = 3 * 528;
     assert_true(run(&workload));
+}
+
+static uint64_t starved_now(const struct clock *clock)
+{
+    (void)clock;
+    sim.now_ns += NS_PER_S;
+    return sim.now_ns;
+}
+
+TEST(a_thread_that_first_runs_after_the_time_is_up_still_measures)
+{
+    const struct workload workload = fresh((struct stop_rule){.time_ns = NS_PER_MS});
+    sim.clock.now_ns = starved_now;
+    assert_true(run(&workload));
+    assert_int_equal(m.ios, 1);
 }
 
 TEST(many_threads_add_up_exactly_in_real_time)
@@ -230,6 +301,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_5_ms_device_measures_5_ms),
+        cmocka_unit_test(the_warm_up_finds_the_best_size_of_batch),
         cmocka_unit_test(depth_follows_littles_law),
         cmocka_unit_test(a_steady_device_settles_early_and_a_drifting_one_runs_out_its_time),
         cmocka_unit_test(the_closing_flush_is_inside_the_timed_span),
@@ -241,7 +313,9 @@ int main(void)
         cmocka_unit_test(a_short_or_interrupted_transfer_is_completed),
         cmocka_unit_test(mixed_keeps_its_share_and_rewrite_moves_each_record_twice),
         cmocka_unit_test(the_counters_expose_a_cache_and_a_neighbour),
+        cmocka_unit_test(passthrough_is_no_neighbour_whether_or_not_the_kernel_counts_it),
         cmocka_unit_test(sectors_that_are_no_power_of_two_are_checked_by_division),
+        cmocka_unit_test(a_thread_that_first_runs_after_the_time_is_up_still_measures),
         cmocka_unit_test(many_threads_add_up_exactly_in_real_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/base/memory.h"
-#include "probes/exercise/passes.h"
-#include "probes/exercise/stress_source.h"
+#include "probes/stress/mix.h"
+#include "probes/verify/passes.h"
 #include "tests/sim/flawed.h"
 
 #include "tests/unit/unit.h"
@@ -20,6 +20,8 @@ static struct error error;
 
 static int put_away(void **state __attribute__((unused)))
 {
+    stress_load_free(&load);
+    memset(&load, 0, sizeof load);
     if (exercise)
         flawed_free(&disk);
     exercise_free(exercise);
@@ -45,7 +47,7 @@ static bool verify(uint64_t first, uint64_t last)
 
 static bool scan_from(uint64_t *offset)
 {
-    struct walk walk = {WALK_SCAN, "", .start = *offset, .count = 1};
+    struct range_walk walk = {WALK_SCAN, "", .start = *offset, .count = 1};
     const bool ok = walk_run(exercise, &walk, &scanned, &error);
     *offset = walk.reached;
     return ok;
@@ -61,11 +63,11 @@ static void scan(void)
 
 static bool stress(uint64_t seed, uint64_t time_ms)
 {
-    memset(&load, 0, sizeof load);
-    load.seed = load.run = seed;
+    load.seed = load.load.run = seed;
     load.time_ns = time_ms * NS_PER_MS;
-    load.limit_bytes = 16 * KIB;
-    return stress_load_run(exercise, &load, &error);
+    load.load.exercise = exercise;
+    load.load.limit_bytes = 16 * KIB;
+    return stress_load_run(&load, &error);
 }
 
 static const struct damage *found(size_t index, enum damage_kind kind, struct flawed_extent extent)
@@ -247,15 +249,17 @@ TEST(stress_is_varied_keeps_to_its_range_and_never_overlaps)
     begin(2 * MIB, 2 * MIB, 32 * KIB, 64, 1);
     exercise->setup.job.offset = 512 * KIB;
     exercise->setup.job.length = MIB;
-    assert_true(stress(3, 1500) && load.complete);
+    assert_true(stress(3, 1500) && load.load.complete);
     assert_int_equal(exercise->ledger.count, 0);
     assert_int_equal(disk.overlaps, 0);
     assert_true(disk.lowest == 512 * KIB && disk.highest == 1536 * KIB);
     assert_true(disk.flushes > 10 && disk.unaligned > disk.requests / 2);
-    assert_true(disk.longest == 32 * KIB && load.over_limit > 100);
+    assert_true(disk.longest == 32 * KIB && load.load.counts.over_limit > 100);
     assert_true(disk.longest_lull_ns > 5 * NS_PER_MS);
-    assert_int_equal(load.checked_requests + load.writes + load.flushes + 1, disk.requests);
-    assert_int_equal(load.sweep.bytes, MIB);
+    assert_int_equal(load.load.counts.reads + load.load.counts.writes + load.load.counts.flushes +
+                         1,
+                     disk.requests);
+    assert_int_equal(load.load.sweep.bytes, MIB);
 }
 
 TEST(stress_raises_no_false_alarm_after_short_or_failed_writes)
@@ -264,8 +268,8 @@ TEST(stress_raises_no_false_alarm_after_short_or_failed_writes)
         begin(MIB, MIB, 32 * KIB, 64, seed);
         disk.short_every = 5;
         disk.tear_every = 101;
-        assert_true(stress(seed, 200));
-        assert_true(disk.failures > 0 && load.checked_requests > 0);
+        assert_true(stress(seed, 400)); /* one shallow phase may meet no tear */
+        assert_true(disk.failures > 0 && load.load.counts.reads > 0);
         assert_no_wrong_data();
     }
 }
@@ -277,11 +281,12 @@ TEST(stress_finds_a_dropped_write_and_tells_its_history)
     disk.drops_writes = (struct flawed_extent){777 * SECTOR, SECTOR};
     assert_true(stress(1, 1000));
     found(0, DAMAGE_BLANK, disk.drops_writes);
-    const struct incident *incident = &load.history.incidents[0];
+    const struct incident *incident = &load.load.history.incidents[0];
     assert_int_equal(incident->offset, 777 * SECTOR);
     bool has_the_write = false;
-    for (const struct event *at = incident->events; at < incident->events + incident->count; at++)
-        has_the_write |= at->op == OP_WRITE && at->write == incident->expected_write;
+    for (const struct past_request *at = incident->events; at < incident->events + incident->count;
+         at++)
+        has_the_write |= at->action.op == OP_WRITE && at->write == incident->expected_write;
     assert_true(has_the_write);
 }
 

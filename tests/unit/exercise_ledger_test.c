@@ -1,9 +1,11 @@
+/* The exerciser's ledger of damage. */
 #include <stdlib.h>
 
+#include "core/base/memory.h"
 #include "core/base/random.h"
 #include "core/base/units.h"
-#include "probes/exercise/badblocks.h"
-#include "probes/exercise/sector_map.h"
+#include "probes/scan/badblocks.h"
+#include "probes/stress/windows.h"
 
 #include "tests/unit/unit.h"
 
@@ -86,6 +88,28 @@ TEST(badblocks_names_each_block_once_and_refuses_a_dead_disk)
     ledger_free(&ledger);
 }
 
+TEST(a_request_that_failed_only_with_its_neighbour_is_no_damage)
+{
+    const struct damage found[] = {{9 * MIB, MIB, DAMAGE_UNREADABLE, .reread = REREAD_GOOD},
+                                   {10 * MIB, 512, DAMAGE_UNREADABLE, .reread = REREAD_SAME},
+                                   {11 * MIB, MIB, DAMAGE_UNREADABLE, .reread = REREAD_GOOD},
+                                   {11 * MIB, MIB, DAMAGE_UNWRITABLE, .reread = REREAD_GOOD},
+                                   {40 * MIB, MIB, DAMAGE_UNREADABLE, .reread = REREAD_GOOD}};
+    for (size_t first = 0; first < COUNT_OF(found); first++) {
+        struct ledger ledger = {0};
+        for (size_t i = 0; i < COUNT_OF(found); i++) {
+            const struct damage *next = &found[(first + i) % COUNT_OF(found)];
+            if (!ledger_excuse_merged(&ledger, next, 4 * MIB))
+                ledger_add(&ledger, next);
+        }
+        assert_int_equal(ledger.count, 3);
+        assert_int_equal(ledger.merged_bytes, 2 * MIB);
+        assert_int_equal(ledger.bytes[DAMAGE_UNREADABLE], MIB + 512);
+        assert_int_equal(ledger.bytes[DAMAGE_UNWRITABLE], MIB);
+        ledger_free(&ledger);
+    }
+}
+
 TEST(swapped_blocks_are_no_wrap)
 {
     const uint64_t sizes[] = {4096, MIB, 4 * MIB};
@@ -98,41 +122,49 @@ TEST(swapped_blocks_are_no_wrap)
     }
 }
 
-static bool straddles(const struct sector_map *map, uint64_t border)
+TEST(shifted_writes_are_no_wrap)
 {
-    for (uint32_t cell = 0; cell < map->cells; cell += map->window_cells) {
-        if (sector_map_offset(map, cell) < border &&
-            sector_map_offset(map, cell + map->window_cells - 1) >= border)
+    struct ledger ledger = {0};
+    add(&ledger, DAMAGE_MISPLACED, 4096, MIB - 4096, 0);
+    assert_int_equal(ledger_wrap_bytes(&ledger, MIB), 0);
+    ledger_free(&ledger);
+}
+
+static bool straddles(const struct map_window *windows, size_t count, uint64_t border)
+{
+    for (size_t i = 0; i < count; i++)
+        if (windows[i].offset < border && windows[i].offset + windows[i].length > border)
             return true;
-    }
     return false;
 }
 
 TEST(the_sector_map_of_a_large_disk_is_bounded_and_spans_the_32_bit_borders)
 {
-    struct sector_map map;
-    sector_map_init(&map, MIB, 20 * TIB, 512, SECTOR_MAP_BYTES, 1);
-    assert_int_equal((uint64_t)map.cells * 512, SECTOR_MAP_BYTES);
-    assert_true(straddles(&map, 4 * GIB) && straddles(&map, 2 * TIB));
-    assert_true(straddles(&map, MIB + 512) && straddles(&map, MIB + 20 * TIB - 512));
-    sector_map_free(&map);
+    struct map_window windows[STRESS_WINDOWS];
+    const uint64_t borders[] = {4 * GIB, 2 * TIB, MIB + 512, MIB + 20 * TIB - 512};
+    const size_t count =
+        windows_place(windows, (struct map_window){MIB, 20 * TIB}, 512, SECTOR_MAP_BYTES, 1);
+    for (size_t i = 0; i < COUNT_OF(borders); i++)
+        assert_true(straddles(windows, count, borders[i]));
+    uint64_t bytes = 0;
+    windows_join(windows, count, &bytes);
+    assert_int_equal(bytes, SECTOR_MAP_BYTES);
 }
 
 TEST(windows_keep_apart_and_inside_the_range)
 {
     for (uint64_t seed = 0; seed < 20; seed++) {
-        struct sector_map map;
-        const uint64_t length = GIB + 4096 + seed * 211 * MIB,
-                       window = SECTOR_MAP_BYTES / SECTOR_MAP_WINDOWS;
-        sector_map_init(&map, GIB, length, 4096, SECTOR_MAP_BYTES, seed);
-        for (uint32_t i = 0; i < map.window_count; i++) {
-            const uint64_t at = map.window_offsets[i];
-            assert_true(at >= GIB && at + window <= GIB + length && at % 4096 == 0);
-            for (uint32_t j = 0; j < i; j++)
-                assert_true(at + window <= map.window_offsets[j] ||
-                            map.window_offsets[j] + window <= at);
+        struct map_window windows[STRESS_WINDOWS];
+        const struct map_window range = {GIB, GIB + 4096 + seed * 211 * MIB};
+        const size_t count = windows_place(windows, range, 4096, SECTOR_MAP_BYTES, seed);
+        assert_true(count >= 2);
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t at = windows[i].offset, end = at + windows[i].length;
+            assert_true(at >= GIB && end <= GIB + range.length && at % 4096 == 0);
+            for (size_t j = 0; j < i; j++)
+                assert_true(end <= windows[j].offset ||
+                            windows[j].offset + windows[j].length <= at);
         }
-        sector_map_free(&map);
     }
 }
 
@@ -143,7 +175,9 @@ int main(void)
         cmocka_unit_test(neighbours_merge_only_if_they_tell_the_same_story),
         cmocka_unit_test(past_the_limit_damage_is_counted_and_no_badblocks_list_is_made),
         cmocka_unit_test(badblocks_names_each_block_once_and_refuses_a_dead_disk),
+        cmocka_unit_test(a_request_that_failed_only_with_its_neighbour_is_no_damage),
         cmocka_unit_test(swapped_blocks_are_no_wrap),
+        cmocka_unit_test(shifted_writes_are_no_wrap),
         cmocka_unit_test(the_sector_map_of_a_large_disk_is_bounded_and_spans_the_32_bit_borders),
         cmocka_unit_test(windows_keep_apart_and_inside_the_range),
     };

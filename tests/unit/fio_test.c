@@ -110,6 +110,7 @@ TEST(any_changed_byte_fails_verify)
         const size_t spoilt = (size_t)random_below(&random, round % 2 ? 40 : sizeof buffer);
         uint64_t at;
         contents_init(&contents, &spec, 1, 2);
+        contents.sightings = &(struct sightings){0};
         contents_fill(&contents, buffer, span, &(uint32_t){0});
         assert_null(contents_check(&contents, buffer, span, expectation, &at));
         buffer[spoilt] ^= (uint8_t)(1 + random_below(&random, 255));
@@ -134,19 +135,49 @@ TEST(latency_target_finds_the_deepest_queue_that_keeps_it)
     }
 }
 
+TEST(only_a_trim_that_is_written_over_needs_a_buffer)
+{
+    struct job_spec spec = default_spec;
+    spec.bs[DIRECTION_TRIM] = 8 * MIB;
+    spec.rw = (struct access){.does = {[DIRECTION_TRIM] = true}};
+    assert_true(spec_buffer_bytes(&spec) <= MIB);
+    spec.rw.does[DIRECTION_WRITE] = true;
+    assert_int_equal(spec_buffer_bytes(&spec), 8 * MIB);
+}
+
+TEST(latency_run_follows_a_device_that_slows_and_recovers)
+{
+    struct job_spec spec = default_spec;
+    spec.latency_target = 12 * NS_PER_MS;
+    spec.latency_window = 100 * NS_PER_MS;
+    spec.latency_run = true;
+    struct depth_search search = {.depth = 1};
+    uint64_t now_ns = NS_PER_S;
+    for (uint32_t phase = 0; phase < 3; phase++) {
+        const uint32_t each_ms = phase == 1 ? 3 : 1;
+        for (uint32_t i = 0; i < 10000; i++, now_ns += NS_PER_MS)
+            assert_in_range(depth_search_see(&search, &spec, 32,
+                                             now_ns - (uint64_t)search.depth * each_ms * NS_PER_MS,
+                                             now_ns),
+                            SEARCH_GOES_ON, SEARCH_SETTLES);
+        assert_int_equal(search.good, 12 / each_ms);
+    }
+}
+
 TEST(a_steady_state_is_reached_one_window_after_the_rate_levels)
 {
     struct job_spec spec = default_spec;
     spec.steadystate = (struct steady_rule){"iops", STEADY_IOPS, false, true, 1};
     spec.ss_duration = 5 * NS_PER_S;
-    struct steady_watch *watch = steady_watch_new(&spec);
+    struct arena arena = {0};
+    struct steady_watch *watch = steady_watch_new(&spec, &arena);
     struct totals totals = {0};
     uint64_t second = 1;
     for (; second < 100 && !steady_watch_see(watch, totals, second * NS_PER_S); second++)
         totals.ios += second < 10 ? 2000 - 100 * second : 1000;
     assert_int_equal(second, 15);
     assert_near(steady_mean(watch, STEADY_IOPS), 1000, 1e-9);
-    steady_watch_free(watch);
+    arena_free(&arena);
 }
 
 static bool report_second_zone_active(const struct target *target, struct disk_zone *zones,
@@ -192,13 +223,13 @@ TEST(the_manual_names_every_option)
 {
     struct text page = {0};
     struct error error;
-    assert_true(file_read("docs/coming-from.md", MIB, &page, &error));
+    assert_true(file_read("docs/reference.md", MIB, &page, &error));
     for (size_t i = 0; job_option_at(i); i++) {
         const char *names = job_option_at(i)->names;
         char name[48];
         text_format(name, sizeof name, "`%.*s`", (int)strcspn(names, " "), names);
         if (!strstr(text_string(&page), name))
-            fail_msg("docs/coming-from.md does not name %s", name);
+            fail_msg("docs/reference.md does not name %s", name);
     }
     text_free(&page);
 }
@@ -212,6 +243,8 @@ int main(void)
         cmocka_unit_test(only_writes_that_nothing_overlapped_are_read_back),
         cmocka_unit_test(any_changed_byte_fails_verify),
         cmocka_unit_test(latency_target_finds_the_deepest_queue_that_keeps_it),
+        cmocka_unit_test(only_a_trim_that_is_written_over_needs_a_buffer),
+        cmocka_unit_test(latency_run_follows_a_device_that_slows_and_recovers),
         cmocka_unit_test(a_steady_state_is_reached_one_window_after_the_rate_levels),
         cmocka_unit_test(a_zone_that_is_reset_leaves_room_for_another_active_one),
         cmocka_unit_test(the_manual_names_every_option),

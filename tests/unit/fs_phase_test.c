@@ -1,3 +1,4 @@
+/* How fs judges its phases. */
 #include <string.h>
 
 #include "core/base/clock.h"

@@ -1,3 +1,4 @@
+/* PostMark's scripts and its sequence of steps. */
 #include <string.h>
 
 #include "core/base/memory.h"
@@ -40,7 +41,7 @@ static struct postmark_counts count(const struct postmark_settings *settings)
 {
     struct postmark_counts counts = {0};
     struct sequence sequence;
-    struct step steps[2];
+    struct postmark_step steps[2];
     assert_true(sequence_start(&sequence, settings, &error));
     for (uint32_t i = 0; i < settings->number; i++) {
         steps[0] = sequence_create(&sequence);

@@ -7,8 +7,8 @@
 #include "drivers/commands/bytes.h"
 #include "drivers/commands/command.h"
 #include "drivers/driver.h"
-#include "probes/health/changes.h"
-#include "probes/health/report.h"
+#include "probes/shared/health/changes.h"
+#include "probes/shared/health/report.h"
 
 #include "tests/unit/unit.h"
 
@@ -19,7 +19,7 @@ static struct {
     uint8_t identity[512], smart[512], thresholds[512];
     uint8_t pages[0x40][64];
     uint8_t defects[4], nvme_log[512];
-    bool asleep, failing, fixed_sense;
+    bool asleep, failing, fixed_sense, predicts;
     unsigned disturbances; /* commands that would wake it or change it */
     struct random *noise;
 } drive;
@@ -76,7 +76,13 @@ static void fixture_drive(int descriptor, const struct command *command, struct 
     } else if (cdb[0] == 0x85) {
         answer_ata(command, reply);
     } else if (cdb[0] == 0x03) {
-        memcpy(command->data, (uint8_t[14]){0x70, [12] = drive.asleep ? 0x5e : 0, 4}, 14);
+        memcpy(command->data,
+               (uint8_t[14]){0x70,
+                             [12] = drive.asleep     ? 0x5e
+                                    : drive.predicts ? 0x5d
+                                                     : 0,
+                             4},
+               14);
     } else if (cdb[0] == 0x4d) {
         drive.disturbances++;
         memcpy(command->data, drive.pages[cdb[2] & 0x3f], sizeof drive.pages[0]);
@@ -243,6 +249,14 @@ TEST(scsi_log_pages)
     assert_int_equal(ask(&scsi_driver), HEALTH_FAILING);
 }
 
+TEST(a_prediction_in_sense_data_outweighs_a_good_log_page)
+{
+    drive.predicts = true;
+    assert_int_equal(ask(&scsi_driver), HEALTH_FAILING);
+    query.wake = true;
+    assert_int_equal(ask(&scsi_driver), HEALTH_FAILING);
+}
+
 TEST(nvme_log)
 {
     assert_int_equal(ask(&nvme_driver), HEALTH_GOOD);
@@ -293,6 +307,15 @@ TEST(only_growing_faults_are_changes_for_the_worse)
     result_free(&result);
 }
 
+TEST(a_disk_that_is_gone_brings_no_advice_on_naming_a_target)
+{
+    struct health gone;
+    health_read("/no/such/disk", &(struct health_query){0}, &gone);
+    assert_int_equal(gone.status, HEALTH_UNAVAILABLE);
+    assert_non_null(strstr(gone.reasons[0], "not asked: /no/such/disk"));
+    assert_null(strstr(gone.reasons[0], "strata"));
+}
+
 int main(void)
 {
 #define CASE(name) cmocka_unit_test_setup(name, set_up)
@@ -304,9 +327,11 @@ int main(void)
         CASE(smart_that_is_off_or_absent_stays_so),
         CASE(sleeping_disks_are_left_asleep),
         CASE(scsi_log_pages),
+        CASE(a_prediction_in_sense_data_outweighs_a_good_log_page),
         CASE(nvme_log),
         CASE(nonsense_replies_still_give_a_valid_report),
         CASE(only_growing_faults_are_changes_for_the_worse),
+        CASE(a_disk_that_is_gone_brings_no_advice_on_naming_a_target),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backends/route.h"
 #include "core/base/memory.h"
@@ -124,7 +125,7 @@ static void hold_failures(void *state, struct request *const *requests, uint32_t
     (void)state, (void)now_ns;
     for (uint32_t i = 0; i < count; i++)
         if (requests[i]->outcome == -EIO)
-            requests[i]->fate = FATE_HOLD;
+            requests[i]->disposition = DISPOSITION_HOLD;
 }
 
 static bool count_held(void *state, struct request **held, uint32_t count, struct error *failure)
@@ -171,6 +172,26 @@ static void count_everything(const struct target *target, struct device_counters
     *counters = (struct device_counters){.known = true, .read_bytes = readings++ < 2 ? 0 : 4 * MIB};
 }
 
+static atomic_bool writer_began;
+
+static bool note_writer(void *context, struct request *const *requests, uint32_t count,
+                        uint64_t now_ns)
+{
+    (void)context, (void)requests, (void)count, (void)now_ns;
+    writer_began = true;
+    return true;
+}
+
+/* Or the reader might end the run before the host has let the writer begin. */
+static bool await_writer(void *context, struct request *const *requests, uint32_t count,
+                         uint64_t now_ns)
+{
+    (void)context, (void)requests, (void)count, (void)now_ns;
+    for (int i = 0; i < 60000 && !writer_began; i++)
+        usleep(1000);
+    return true;
+}
+
 TEST(unlike_jobs_run_side_by_side_and_do_not_call_each_other_busy)
 {
     const struct run_context context = {.clock = clock_real(), .timeout_ns = 60 * NS_PER_S};
@@ -180,6 +201,8 @@ TEST(unlike_jobs_run_side_by_side_and_do_not_call_each_other_busy)
     struct job jobs[] = {sim.job, sim.job};
     jobs[0].workload.stop = (struct stop_rule){.count = 10, .ends_run = true};
     jobs[0].workload.pacing.requests_per_s = 200;
+    jobs[0].observer.see = await_writer;
+    jobs[1].observer.see = note_writer;
     jobs[1].workload.load = LOAD_WRITE;
     jobs[1].workload.record_bytes = 512;
     assert_true(measure(&context, jobs, 2, m, &error));

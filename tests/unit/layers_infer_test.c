@@ -15,6 +15,8 @@ struct model {
     uint32_t stall_every; /* request through the block layer */
     double stall_ns, noise_ns;
     struct limit limit;
+    double nominal_link_ns, processor_ns;
+    bool link_suspect;
     size_t pairs, mismatches;
 
     struct random random;
@@ -82,6 +84,9 @@ static struct breakdown infer_model(struct model model, uint64_t seed)
         &bottom,
         &file,
         .bottom = {&disk, .limit = model.limit},
+        .processor_ns = model.processor_ns,
+        .link_ns = model.nominal_link_ns,
+        .link_suspect = model.link_suspect,
         .sustained = model.limit.floor_ns > 0 ? &disk : NULL};
     const size_t count = model.pairs ? model.pairs : 200;
     model.random.state = seed;
@@ -142,6 +147,35 @@ TEST(a_drive_cache_hides_no_seek_and_shows_the_link)
     assert_blames(model, LAYER_MEDIA, 8 * MS);
     model.link_ns = 30 * MS;
     assert_blames(model, LAYER_CONTROLLER, 30 * MS);
+}
+
+TEST(time_that_grows_with_the_size_is_the_medias_only_if_the_link_is_cleared)
+{
+    static const struct {
+        double nominal_ms, processor_ms;
+        bool suspect;
+        enum layer verdict;
+        bool with_link;
+    } cases[] = {
+        {0, 0, false, LAYER_MEDIA, true},       {2, 0, false, LAYER_MEDIA, false},
+        {2, 0, true, LAYER_MEDIA, true},        {6, 0, false, LAYER_MEDIA, true},
+        {9, 0, false, LAYER_CONTROLLER, false}, {20, 0, false, LAYER_MEDIA, true},
+        {2, 9, false, LAYER_CONTROLLER, false},
+    };
+    struct model model = healthy;
+    model.link_ns = 10 * MS;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        model.nominal_link_ns = cases[i].nominal_ms * MS;
+        model.processor_ns = cases[i].processor_ms * MS;
+        model.link_suspect = cases[i].suspect;
+        const struct breakdown breakdown = infer_model(model, i);
+        assert_int_equal(breakdown.verdict, cases[i].verdict);
+        assert_int_equal(breakdown.with_link, cases[i].with_link);
+    }
+    model = healthy;
+    model.media_ns = 8 * MS;
+    model.link_suspect = true;
+    assert_false(infer_model(model, 1).with_link); /* a seek is no link's doing */
 }
 
 TEST(rare_long_stalls_are_the_block_layers_though_the_median_misses_them)
@@ -268,6 +302,114 @@ TEST(writes_that_were_not_asked_for_are_the_filesystems_cost)
     assert_counted(throttled, LAYER_BLOCK, 8 * MS);
 }
 
+TEST(a_write_pays_the_controller_too)
+{
+    struct counted_rounds counts;
+    struct counted_evidence evidence = counted(&counts, 2.1 * MS, 1, 0);
+    double pings_ns[ROUNDS];
+    evidence.pings = &(struct samples){ROUNDS, ROUNDS, pings_ns};
+    for (size_t i = 0; i < ROUNDS; i++)
+        pings_ns[i] = 1.9 * MS;
+    assert_counted(evidence, LAYER_CONTROLLER, 1.9 * MS);
+    for (size_t i = 0; i < ROUNDS; i++)
+        pings_ns[i] = 0.1 * MS;
+    assert_counted(evidence, LAYER_MEDIA, 1.9 * MS);
+}
+
+TEST(the_pieces_of_a_large_write_are_the_disks_unless_the_array_wastes_them)
+{
+    struct counted_rounds counts;
+    struct counted_evidence evidence = counted(&counts, 8.1 * MS, 4, 1);
+    for (struct round_counts *round = counts.rounds; round < counts.rounds + ROUNDS; round++) {
+        round->bottom.busy_ns = round->bottom.write_ns;
+        round->at[LEVEL_VOLUME].busiest = round->at[LEVEL_DISK].busiest = round->bottom;
+    }
+    evidence.large = true;
+    assert_counted(evidence, LAYER_DEVICE, 8 * MS);
+    evidence.wasteful = LEVEL_VOLUME;
+    evidence.member_requests = 1;
+    assert_counted(evidence, LAYER_VOLUME, 6 * MS);
+}
+
+/* Rounds of 1 MiB, read in records of so many KiB, which reach the disk in requests of so many. */
+static struct counted_rounds mebibytes(uint64_t record_kib, uint64_t request_kib, double ms)
+{
+    const uint64_t ns = (uint64_t)(ms * MS);
+    const struct device_counters seen = {true, .read_ios = 1024 / request_kib, 1 << 20, ns};
+    struct counted_rounds counts = {ROUNDS};
+    for (size_t i = 0; i < ROUNDS; i++)
+        counts.rounds[i] = (struct round_counts){1024 / record_kib,         1 << 20, ns, seen, seen,
+                                                 .at[LEVEL_DISK].all = seen};
+    return counts;
+}
+
+TEST(buffered_reads_that_are_slower_than_direct_ones_blame_read_ahead_or_the_page_cache)
+{
+    static const struct {
+        uint64_t request_kib;
+        double ms, cost_ms;
+        enum layer verdict;
+    } cases[] = {{4, 256, 248, LAYER_BLOCK},
+                 {128, 24, 16, LAYER_FILESYSTEM},
+                 {128, 6, 6, LAYER_DEVICE},
+                 {16, 9, 8, LAYER_DEVICE}};
+    const struct counted_rounds direct = mebibytes(128, 128, 8);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct counted_rounds buffered = mebibytes(16, cases[i].request_kib, cases[i].ms);
+        const struct breakdown breakdown =
+            infer_buffered(&buffered, &(struct counted_evidence){&direct});
+        assert_int_equal(breakdown.verdict, cases[i].verdict);
+        assert_near(breakdown.cost_ns[breakdown.verdict].value, cases[i].cost_ms * MS / 64, 0.001);
+    }
+}
+
+/* 16 writes at once, of which a disk of 2 ms works on `served`. The rest wait above it. */
+static struct breakdown infer_sixteen_writes(double served, uint32_t limit)
+{
+    struct counted_rounds counts, single;
+    counted(&single, 2 * MS, 1, 0);
+    const struct counted_evidence evidence = counted(&counts, 32 * MS / served, 1, 0);
+    for (size_t i = 0; i < ROUNDS; i++)
+        counts.rounds[i].at[LEVEL_DISK].busiest = counts.rounds[i].bottom;
+    const struct queued_evidence queue = {16, ROUNDS, .levels[LEVEL_DISK].limit.requests = limit};
+    return infer_queued_writes(&queue, &evidence, &single, (uint64_t)(ROUNDS * 200 * MS / served));
+}
+
+TEST(queued_writes_blame_a_limit_only_if_the_disk_reaches_it)
+{
+    assert_int_equal(infer_sixteen_writes(16, 64).verdict, LAYER_DEVICE);
+    assert_int_equal(infer_sixteen_writes(4, 4).verdict, LAYER_BLOCK);
+    assert_near(infer_sixteen_writes(4, 4).cost_ns[LAYER_BLOCK].value, 6 * MS, 0.001);
+    assert_int_equal(infer_sixteen_writes(1, 4).verdict, LAYER_FILESYSTEM);
+}
+
+/* 32 writes at once were asked for, on a disk of 2 ms. Each took `ms`, with `in_flight` on average.
+ */
+static struct breakdown infer_writes(double ms, double in_flight, double floor_ms, bool busy)
+{
+    struct counted_rounds counts, single;
+    counted(&single, 2 * MS, 1, 0);
+    struct counted_evidence evidence = counted(&counts, ms * MS, 1, 0);
+    evidence.limit.floor_ns = floor_ms * MS;
+    struct queued_evidence queue = {32, ROUNDS};
+    struct queued_level *file = &queue.levels[LEVEL_FILE];
+    file->single_ns = 2 * MS;
+    file->processor_rounds = busy ? ROUNDS : 0;
+    for (size_t i = 0; i < ROUNDS; i++)
+        file->queued_ns[i] = 32 * ms * MS / in_flight;
+    return infer_queued_writes(&queue, &evidence, &single,
+                               (uint64_t)(ROUNDS * 100 * ms * MS / in_flight));
+}
+
+TEST(queued_writes_wait_for_a_throttle_or_the_processor_only_if_that_sets_their_rate)
+{
+    assert_int_equal(infer_writes(640, 32, 20, false).verdict, LAYER_BLOCK);
+    assert_int_equal(infer_writes(340, 17, 20, false).verdict, LAYER_BLOCK);
+    assert_int_equal(infer_writes(340, 17, 2, false).verdict, LAYER_FILESYSTEM);
+    assert_int_equal(infer_writes(2.2, 32, 0, true).verdict, LAYER_DEVICE);
+    assert_int_equal(infer_writes(8, 32, 0, true).obstacle, OBSTACLE_PROCESSOR);
+}
+
 /* Rounds of 100 reads from a file, which take so many ms at it, at three volumes and at the disk.
  */
 static struct counted_evidence stacked(struct counted_rounds *counts, const double ms[5])
@@ -381,6 +523,32 @@ TEST(the_verdict_of_queued_reads_is_where_scaling_stops)
     assert_inconclusive(infer_queued(&evidence), OBSTACLE_PROCESSOR);
 }
 
+static struct queued_evidence pinged(struct queued_evidence evidence, double ping_ns)
+{
+    evidence.ping_ns = ping_ns;
+    return evidence;
+}
+
+TEST(queued_reads_pay_the_controller_and_wait_for_it_only_if_the_media_cannot_be_why)
+{
+    assert_queued(pinged(queued(32, 32, 32), 9 * MS), LAYER_CONTROLLER, 9 * MS);
+    assert_queued(pinged(queued(1, 1, 1), 9 * MS), LAYER_CONTROLLER, 288 * MS);
+    assert_queued(pinged(queued(1, 1, 1), 0.1 * MS), LAYER_MEDIA, 320 * MS);
+    assert_queued(pinged(queued(4, 4, 4), 6 * MS), LAYER_MEDIA, 74 * MS);
+}
+
+TEST(a_wait_above_the_disks_is_not_the_filesystems_under_a_throttle_of_unknown_rate)
+{
+    struct counted_rounds counts;
+    struct counted_evidence evidence = counted(&counts, 20 * MS, 1, 0);
+    assert_counted(evidence, LAYER_FILESYSTEM, 18 * MS);
+    evidence.limit.elastic = true;
+    assert_inconclusive(infer_counted(&evidence), OBSTACLE_ELASTIC);
+    evidence = counted(&counts, 10 * MS, 5, 0); /* a journal's writes show at the disks */
+    evidence.limit.elastic = true;
+    assert_counted(evidence, LAYER_FILESYSTEM, 8 * MS);
+}
+
 TEST(a_queue_limit_is_blamed_only_if_the_disk_reaches_it)
 {
     struct queued_evidence evidence = queued(4, 4, 4);
@@ -398,6 +566,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_delay_is_found_in_the_layer_that_has_it),
         cmocka_unit_test(a_drive_cache_hides_no_seek_and_shows_the_link),
+        cmocka_unit_test(time_that_grows_with_the_size_is_the_medias_only_if_the_link_is_cleared),
+        cmocka_unit_test(a_write_pays_the_controller_too),
+        cmocka_unit_test(the_pieces_of_a_large_write_are_the_disks_unless_the_array_wastes_them),
+        cmocka_unit_test(
+            buffered_reads_that_are_slower_than_direct_ones_blame_read_ahead_or_the_page_cache),
+        cmocka_unit_test(queued_writes_blame_a_limit_only_if_the_disk_reaches_it),
+        cmocka_unit_test(
+            queued_writes_wait_for_a_throttle_or_the_processor_only_if_that_sets_their_rate),
         cmocka_unit_test(rare_long_stalls_are_the_block_layers_though_the_median_misses_them),
         cmocka_unit_test(without_passthrough_counters_place_a_known_throttle),
         cmocka_unit_test(a_throttle_on_a_volume_is_still_the_block_layers),
@@ -411,6 +587,10 @@ int main(void)
         cmocka_unit_test(a_write_waits_for_the_slowest_mirror_and_for_the_read_before_it),
         cmocka_unit_test(counters_are_not_trusted_when_cached_busy_or_absent),
         cmocka_unit_test(the_verdict_of_queued_reads_is_where_scaling_stops),
+        cmocka_unit_test(
+            queued_reads_pay_the_controller_and_wait_for_it_only_if_the_media_cannot_be_why),
+        cmocka_unit_test(
+            a_wait_above_the_disks_is_not_the_filesystems_under_a_throttle_of_unknown_rate),
         cmocka_unit_test(a_queue_limit_is_blamed_only_if_the_disk_reaches_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

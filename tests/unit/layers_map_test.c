@@ -9,9 +9,10 @@
 #include "core/base/random.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "drivers/map/address_map.h"
 #include "drivers/map/throttle.h"
-#include "drivers/map/volume.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
+#include "drivers/target/device.h"
 
 #include "tests/unit/unit.h"
 
@@ -21,7 +22,7 @@
 static void assert_layout(const char *level, uint64_t number, const char *picture)
 {
     const uint32_t disks = (uint32_t)strcspn(picture, " ");
-    struct layout layout;
+    struct stripe_layout layout;
     assert_true(layout_of_md(level, number, disks, CHUNK, &layout));
     for (size_t i = 0; picture[i]; i++) {
         if (picture[i] < 'a')
@@ -53,7 +54,7 @@ TEST(md_layouts_match_their_pictures)
 
 TEST(unknown_layouts_are_refused)
 {
-    struct layout layout;
+    struct stripe_layout layout;
     assert_false(layout_of_md("raid5", 5, 4, CHUNK, &layout));
     assert_false(layout_of_md("raid6", 2, 2, CHUNK, &layout));
     assert_false(layout_of_md("raid0", 0, 2, 0, &layout));
@@ -66,7 +67,7 @@ TEST(no_two_chunks_share_a_place_far_into_a_large_array)
     struct random random = {1};
     for (int trial = 0; trial < 500; trial++) {
         const uint32_t disks = 4 + (uint32_t)random_below(&random, 12);
-        struct layout layout;
+        struct stripe_layout layout;
         assert_true(layout_of_md(trial % 2 ? "raid5" : "raid6", random_below(&random, 4), disks,
                                  CHUNK, &layout));
         const uint64_t row = random_below(&random, UINT64_C(1) << 40);
@@ -121,8 +122,12 @@ static int make_root(void **state)
     put("sys/sda/sda1", "partition", "1");
     put("sys/sdb", "dev", "8:16");
     put("sys/dm-0", "size", "4096");
-    link_to("sys/dev/block/8:1", "sys/sda/sda1");
-    link_to("sys/dev/block/8:16", "sys/sdb");
+    put("sys/sda/sda1", "dev", "8:1");
+    put("sys/dm-0", "dm/name", "volume");
+    link_to("sys/dm-0/slaves/sda1", "sys/sda/sda1");
+    link_to("sys/dm-0/slaves/sdb", "sys/sdb");
+    link_to("sys/md0/slaves/sda1", "sys/sda/sda1");
+    link_to("sys/md0/slaves/sdb", "sys/sdb");
     return 0;
 }
 
@@ -132,42 +137,47 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
+static struct graph *graph;
+static struct address_map last_map;
+
+static void forget(void)
+{
+    map_free(&last_map);
+    graph_free(graph);
+    last_map = (struct address_map){0};
+    graph = NULL;
+}
+
 static int remove_root(void **state)
 {
     (void)state;
+    forget();
     return nftw(system_root(), remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-static struct volume *describe(const char *name)
+/* Good until the next call. */
+static struct address_map *describe(const char *name)
 {
-    char sysfs[PATH_MAX];
-    assert_true(sysfs_resolve(system_root(), name, sysfs));
-    return volume_describe(sysfs);
+    static struct device device;
+    forget();
+    assert_true(sysfs_resolve(system_root(), name, device.sysfs));
+    graph = graph_build(&(struct target){.kind = TARGET_DISK, .device = &device}, GRAPH_FULL);
+    last_map = map_read(graph->block);
+    return &last_map;
 }
 
-static struct disk_address locate_at_bottom(const struct volume *top, uint64_t offset)
-{
-    struct disk_address at = {top, offset, .run_bytes = UINT64_MAX};
-    while (at.volume && at.volume->segment_count > 0) {
-        const uint64_t run_bytes = at.run_bytes;
-        at = volume_locate(at.volume, at.offset, 0);
-        at.run_bytes = min_u64(at.run_bytes, run_bytes);
-    }
-    return at;
-}
-
-static bool add_line(struct volume *volume, uint64_t start_sector, uint64_t sectors,
+static bool add_line(struct address_map *map, uint64_t start_sector, uint64_t sectors,
                      const char *type, const char *parameters)
 {
-    return dm_add_line(volume, &(struct dm_line){start_sector, sectors, type, parameters}, "");
+    return map_add_dm_line(map, &(struct dm_line){start_sector, sectors, type, parameters}, "");
 }
 
-static void assert_address(const struct volume *top, uint64_t offset, const char *name,
+static void assert_address(const struct address_map *map, uint64_t offset, const char *name,
                            uint64_t expected_offset, uint64_t run_bytes)
 {
-    const struct disk_address at = locate_at_bottom(top, offset);
-    assert_non_null(at.volume);
-    assert_string_equal(sysfs_name(at.volume->path), name);
+    const struct disk_address at = map_locate(map, offset, 0);
+    assert_non_null(at.node);
+    assert_string_equal(at.node->name, name);
     assert_int_equal(at.offset, expected_offset);
     assert_int_equal(at.run_bytes, run_bytes);
 }
@@ -194,39 +204,34 @@ TEST(a_partition_of_an_array_adds_its_start_and_the_data_offset)
     put("sys/md0/md0p1", "partition", "1");
     put("sys/md0/md0p1", "start", "136");
     put("sys/md0/md0p1", "size", "1000");
-    struct volume *volume = describe("sys/md0/md0p1");
-    assert_address(volume, 0, "sdb", 2 * MIB + 4 * KIB, 60 * KIB);
-    assert_address(volume, 60 * KIB, "sda1", MIB + CHUNK, CHUNK);
-    assert_null(volume_locate(volume, 4 * MIB, 0).volume);
-    assert_string_equal(volume->name, "md0");
-    assert_int_equal(volume_chunk_bytes(volume), CHUNK);
-    volume_free(volume);
+    struct address_map *map = describe("sys/md0/md0p1");
+    assert_address(map, 0, "sdb", 2 * MIB + 4 * KIB, 60 * KIB);
+    assert_address(map, 60 * KIB, "sda1", MIB + CHUNK, CHUNK);
+    assert_null(map_locate(map, 4 * MIB, 0).node);
+    assert_int_equal(map_chunk_bytes(map), CHUNK);
 }
 
 TEST(a_write_mostly_mirror_is_not_read)
 {
     make_md("raid1", "in_sync,write_mostly", "2048");
-    struct volume *volume = describe("sys/md0");
-    assert_address(volume, MIB, "sdb", 3 * MIB, 3 * MIB);
-    assert_int_equal(volume_locate(volume, 0, 0).copies, 1);
-    volume_free(volume);
+    struct address_map *map = describe("sys/md0");
+    assert_address(map, MIB, "sdb", 3 * MIB, 3 * MIB);
+    assert_int_equal(map_locate(map, 0, 0).copies, 1);
 }
 
 TEST(linear_md_runs_on_into_the_next_member)
 {
     make_md("linear", "in_sync", "2048");
-    struct volume *volume = describe("sys/md0");
-    assert_address(volume, 2 * MIB - KIB, "sda1", 3 * MIB - KIB, KIB);
-    assert_address(volume, 2 * MIB, "sdb", 2 * MIB, 2 * MIB);
-    volume_free(volume);
+    struct address_map *map = describe("sys/md0");
+    assert_address(map, 2 * MIB - KIB, "sda1", 3 * MIB - KIB, KIB);
+    assert_address(map, 2 * MIB, "sdb", 2 * MIB, 2 * MIB);
 }
 
 static void assert_unmapped(const char *why)
 {
-    struct volume *volume = describe("sys/md0");
-    assert_null(volume_locate(volume, 0, 0).volume);
-    assert_non_null(strstr(volume->unmapped, why));
-    volume_free(volume);
+    struct address_map *map = describe("sys/md0");
+    assert_null(map_locate(map, 0, 0).node);
+    assert_non_null(strstr(map->unmapped, why));
 }
 
 TEST(uneven_degraded_and_reshaping_arrays_have_no_map)
@@ -242,46 +247,41 @@ TEST(uneven_degraded_and_reshaping_arrays_have_no_map)
 
 TEST(dm_lines_are_followed)
 {
-    struct volume *volume = describe("sys/dm-0");
-    assert_true(add_line(volume, 0, 2048, "linear", "8:16 4096"));
-    assert_true(add_line(volume, 2048, 1024, "delay", "8:1 8 10 8:16 0 20"));
-    assert_true(add_line(volume, 3072, 1024, "striped", "2 128 8:1 2048 8:16 0"));
-    assert_address(volume, MIB - KIB, "sdb", 3 * MIB - KIB, KIB);
-    assert_address(volume, MIB, "sda1", 4 * KIB, 512 * KIB);
-    assert_address(volume, 1536 * KIB + 2 * CHUNK, "sda1", MIB + CHUNK, CHUNK);
-    assert_address(volume, 1536 * KIB + 3 * CHUNK, "sdb", CHUNK, CHUNK);
-    assert_int_equal(volume->member_count, 2);
-    volume_free(volume);
+    struct address_map *map = describe("sys/dm-0");
+    assert_true(add_line(map, 0, 2048, "linear", "8:16 4096"));
+    assert_true(add_line(map, 2048, 1024, "delay", "8:1 8 10 8:16 0 20"));
+    assert_true(add_line(map, 3072, 1024, "striped", "2 128 8:1 2048 8:16 0"));
+    assert_address(map, MIB - KIB, "sdb", 3 * MIB - KIB, KIB);
+    assert_address(map, MIB, "sda1", 4 * KIB, 512 * KIB);
+    assert_address(map, 1536 * KIB + 2 * CHUNK, "sda1", MIB + CHUNK, CHUNK);
+    assert_address(map, 1536 * KIB + 3 * CHUNK, "sdb", CHUNK, CHUNK);
 }
 
-static struct volume *dm_of(const char *type, const char *table, const char *status)
+static struct address_map *dm_of(const char *type, const char *table, const char *status)
 {
     put("sys/sdb", "size", "4194304");
-    struct volume *volume = describe("sys/dm-0");
-    assert_true(dm_add_line(volume, &(struct dm_line){0, 8388608, type, table}, status));
-    return volume;
+    struct address_map *map = describe("sys/dm-0");
+    assert_true(map_add_dm_line(map, &(struct dm_line){0, 8388608, type, table}, status));
+    return map;
 }
 
 TEST(a_snapshot_is_read_from_its_origin_or_from_the_used_part_of_its_changes)
 {
-    struct volume *volume = dm_of("snapshot", "8:1 8:16 P 8", "1048576/4194304 16");
-    const struct disk_address changed = volume_locate(volume, GIB + MIB, 1);
-    assert_address(volume, GIB + MIB, "sda1", GIB + MIB, 3 * GIB - MIB);
-    assert_string_equal(changed.volume->name, "sdb");
+    struct address_map *map = dm_of("snapshot", "8:1 8:16 P 8", "1048576/4194304 16");
+    const struct disk_address changed = map_locate(map, GIB + MIB, 1);
+    assert_address(map, GIB + MIB, "sda1", GIB + MIB, 3 * GIB - MIB);
+    assert_string_equal(changed.node->name, "sdb");
     assert_int_equal(changed.offset, MIB);
     assert_int_equal(changed.copies, 2);
     assert_false(changed.exact);
-    volume_free(volume);
 }
 
 TEST(a_thin_pool_is_its_data_device)
 {
-    struct volume *volume = dm_of("thin-pool", "8:1 8:16 128 0 0", "3 10/2048 8192/32768 - rw");
-    assert_address(volume, MIB, "sdb", MIB, 4 * GIB - MIB);
-    assert_true(volume_locate(volume, 0, 0).exact);
-    assert_int_equal(volume->member_count, 1);
-    assert_int_equal(volume->used_bytes, 512 * MIB);
-    volume_free(volume);
+    struct address_map *map = dm_of("thin-pool", "8:1 8:16 128 0 0", "3 10/2048 8192/32768 - rw");
+    assert_address(map, MIB, "sdb", MIB, 4 * GIB - MIB);
+    assert_true(map_locate(map, 0, 0).exact);
+    assert_int_equal(map->used_bytes, 512 * MIB);
 }
 
 TEST(standby_and_failed_paths_are_never_read)
@@ -291,10 +291,9 @@ TEST(standby_and_failed_paths_are_never_read)
         "2 0 0 0 1 1 A 0 2 0 8:1 F 1 8:16 A 0 ",
     };
     for (size_t i = 0; i < COUNT_OF(statuses); i++) {
-        struct volume *volume = dm_of("multipath", "", statuses[i]);
-        assert_address(volume, MIB, "sdb", MIB, 4 * GIB - MIB);
-        assert_int_equal(volume_locate(volume, 0, 0).copies, 1);
-        volume_free(volume);
+        struct address_map *map = dm_of("multipath", "", statuses[i]);
+        assert_address(map, MIB, "sdb", MIB, 4 * GIB - MIB);
+        assert_int_equal(map_locate(map, 0, 0).copies, 1);
     }
 }
 
@@ -315,27 +314,45 @@ TEST(a_dm_line_that_makes_no_sense_drops_the_whole_map)
         {"linear", "8:16 many"},
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        struct volume *volume = describe("sys/dm-0");
-        assert_true(add_line(volume, 0, 8, "linear", "8:16 0"));
-        assert_false(add_line(volume, 8, 8, lines[i][0], lines[i][1]));
-        assert_int_equal(volume->segment_count, 0);
-        volume_free(volume);
+        struct address_map *map = describe("sys/dm-0");
+        assert_true(add_line(map, 0, 8, "linear", "8:16 0"));
+        assert_false(add_line(map, 8, 8, lines[i][0], lines[i][1]));
+        assert_int_equal(map->segment_count, 0);
     }
 }
 
 TEST(the_tightest_cgroup_limit_on_the_way_up_counts)
 {
-    char sysfs[PATH_MAX];
-    assert_true(sysfs_resolve(system_root(), "sys/sda/sda1", sysfs));
+    const struct node *partition = describe("sys/sda/sda1")->node;
     put("proc/self", "mounts", "proc /proc proc rw 0 0\nnone /cg cgroup2 rw 0 0");
     put("proc/self", "cgroup", "10::/other\n0::/db/worker");
     put("cg/db/worker", "io.max", "18:0 riops=1\n8:0 rbps=max wbps=max riops=1000 wiops=max");
     put("cg/db", "io.max", "8:0 rbps=10485760 wbps=max riops=max wiops=max");
-    assert_near(throttle_find(sysfs, false, 4 * KIB).floor_ns, 1e6, 0);
-    const struct throttle large = throttle_find(sysfs, false, MIB);
+    assert_near(throttle_find(partition, false, 4 * KIB).floor_ns, 1e6, 0);
+    const struct throttle large = throttle_find(partition, false, MIB);
     assert_near(large.floor_ns, 1e8, 0);
     assert_string_equal(large.setting, "rbps=10485760 in /cg/db/io.max");
-    assert_near(throttle_find(sysfs, true, MIB).floor_ns, 0, 0);
+    assert_near(throttle_find(partition, true, MIB).floor_ns, 0, 0);
+}
+
+TEST(so_do_those_of_version_1_and_those_that_have_no_rate)
+{
+    const struct node *partition = describe("sys/sda/sda1")->node;
+    put("proc/self", "mounts", "none /cg cgroup2 rw 0 0\nnone /old cgroup rw,relatime,blkio 0 0");
+    put("proc/self", "cgroup", "7:blkio:/db\n0::/db/worker");
+    put("old/db", "blkio.throttle.write_iops_device", "18:0 1\n8:0 200");
+    put("cg", "io.cost.qos", "8:0 enable=0 ctrl=auto");
+    struct throttle found = throttle_find(partition, true, MIB);
+    assert_near(found.floor_ns, 5e6, 0);
+    assert_string_equal(found.setting, "200 in /old/db/blkio.throttle.write_iops_device");
+    assert_false(throttle_find(partition, false, MIB).elastic);
+    put("cg/web", "io.latency", "8:0 target=2000");
+    found = throttle_find(partition, false, MIB);
+    assert_true(found.elastic && found.floor_ns == 0);
+    assert_string_equal(found.setting, "target=2000 in /cg/web/io.latency");
+    put("cg", "io.cost.qos", "8:0 enable=1 ctrl=auto");
+    assert_string_equal(throttle_find(partition, false, MIB).setting,
+                        "enable=1 in /cg/io.cost.qos");
 }
 
 #define IN_ROOT(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
@@ -356,6 +373,7 @@ int main(void)
         IN_ROOT(standby_and_failed_paths_are_never_read),
         IN_ROOT(a_dm_line_that_makes_no_sense_drops_the_whole_map),
         IN_ROOT(the_tightest_cgroup_limit_on_the_way_up_counts),
+        IN_ROOT(so_do_those_of_version_1_and_those_that_have_no_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "core/base/text.h"
-#include "drivers/paths.h"
+#include "drivers/graph/paths.h"
 #include "tests/unit/tree.h"
 
 #include "tests/unit/unit.h"
@@ -31,9 +31,10 @@ static bool are_one(const char *route, const char *serial_a, const char *facts_a
     char disk[PATH_MAX];
     assert_non_null(realpath(tree_path("sys/block", "sda"), disk));
     struct path_table table = {0};
-    json_t *others = paths_to_json(&table, disk);
-    const size_t count = json_array_size(others);
-    json_decref(others);
+    struct sysfs_list others;
+    paths_find_others(&table, disk, &others);
+    const size_t count = others.count;
+    sysfs_list_free(&others);
     paths_free(&table);
     tree_remove(NULL);
     return count == 1;

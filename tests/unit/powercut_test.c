@@ -184,7 +184,7 @@ TEST(what_a_lying_disk_lost_is_found_to_the_sector)
 {
     for (uint64_t seed = 0; seed < CASES; seed++) {
         struct disk *disk = cut(seed, true);
-        const struct sequence *sequence = &disk->plan.sequence;
+        const struct cut_sequence *sequence = &disk->plan.sequence;
         const struct checked whole = check(disk), part = check_with(disk, shortened(disk));
         uint64_t lost = 0, last_record = UINT64_MAX;
         for (size_t i = 0; i < SECTORS; i++) {
@@ -206,7 +206,7 @@ TEST(what_a_lying_disk_lost_is_found_to_the_sector)
 
 static size_t sector_of_write(const struct disk *disk, uint64_t write)
 {
-    const struct sequence *sequence = &disk->plan.sequence;
+    const struct cut_sequence *sequence = &disk->plan.sequence;
     return (size_t)(sequence->offset + sequence_record(sequence, write) * sequence->record_bytes) /
            SECTOR;
 }
@@ -235,7 +235,7 @@ TEST(damage_at_rest_is_told_from_a_lost_cache_and_from_damage_in_flight)
 TEST(the_order_visits_each_record_once_a_pass)
 {
     for (uint64_t records = 4; records < 300; records++) {
-        const struct sequence sequence = {.seed = records, .records = records};
+        const struct cut_sequence sequence = {.seed = records, .records = records};
         for (uint64_t write = 1; write <= records; write++) {
             const uint64_t record = sequence_record(&sequence, write);
             assert_true(record < records);

@@ -177,11 +177,27 @@ TEST(the_rate_at_a_latency_target_is_within_a_tenth)
     assert_true(worst <= 0.1 && false_alarms <= CASES / 100);
 }
 
-TEST(a_step_that_a_stall_spoils_is_warned_of)
+TEST(a_step_that_a_stall_spoils_is_measured_again)
 {
-    server = (struct server){1e6, .stalls_at_ns = 4 * STEP_NS};
+    for (uint64_t at_ns = 2 * NS_PER_S; at_ns < 10 * STEP_NS; at_ns += 7 * NS_PER_S) {
+        server = (struct server){1e6, .stalls_at_ns = at_ns};
+        struct load_findings findings;
+        struct result result = run_load((struct load_setup){.step_ns = STEP_NS}, 1, &findings);
+        assert_int_equal(findings.repeats, 1);
+        assert_false(is_disturbed(&result));
+        assert_near(finding(&result, "ceiling_iops"), 1000, 0.01);
+        result_free(&result);
+    }
+}
+
+TEST(a_step_that_was_only_slower_is_warned_of)
+{
+    server = (struct server){1e6};
     struct load_findings findings;
-    struct result result = run_load((struct load_setup){.step_ns = STEP_NS}, 1, &findings);
+    const struct load_setup setup = {.step_ns = STEP_NS};
+    struct result result = run_load(setup, 1, &findings);
+    findings.points[2].mean_ns *= 10;
+    report_load(&result, &setup, &findings);
     assert_true(is_disturbed(&result));
     result_free(&result);
 }
@@ -251,7 +267,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(long_steps_match_theory),
         cmocka_unit_test(the_rate_at_a_latency_target_is_within_a_tenth),
-        cmocka_unit_test(a_step_that_a_stall_spoils_is_warned_of),
+        cmocka_unit_test(a_step_that_a_stall_spoils_is_measured_again),
+        cmocka_unit_test(a_step_that_was_only_slower_is_warned_of),
         cmocka_unit_test(a_target_that_no_load_meets_gives_zero_and_one_that_all_meet_the_ceiling),
         cmocka_unit_test(a_writer_delays_reads_by_its_requests),
         cmocka_unit_test(a_ceiling_that_was_a_burst_is_said_to_be_one),

@@ -8,6 +8,7 @@
 #include "core/base/interrupt.h"
 #include "core/base/memory.h"
 #include "core/base/text.h"
+#include "core/result/verdict.h"
 #include "probes/raid/report.h"
 #include "tests/sim/array.h"
 
@@ -100,7 +101,7 @@ static enum grade grade(const struct array_shape *shape)
     for (uint32_t i = 0; raid.members.known && i < raid.layout.columns; i++)
         if (raid.members.slow[i] && !shape->slow && !shape->missing)
             worst = WRONG;
-    return worst;
+    return raid.column_writes.slow && !shape->slow && !shape->missing ? WRONG : worst;
 }
 
 static void describe(uint64_t seed, const struct array_shape *shape, enum grade outcome)
@@ -179,11 +180,15 @@ static void report(void)
     if (result.document)
         result_free(&result);
     result_init(&result, "raid", 0, NULL);
+    check_declare(&result, CHECK_MEMBERS, RAID_TARGET);
+    check_declare(&result, CHECK_READS, RAID_TARGET);
     raid_report(&raid, &result);
+    raid_check(&raid, &result);
 }
 
 static void examine(bool destroy)
 {
+    raid.may_write = destroy;
     perform(raid_reads);
     if (destroy)
         perform(raid_writes);
@@ -210,6 +215,7 @@ static void assert_nothing_claimed(void)
     assert_true(json_is_null(json_object_get(part("measured"), "members")));
     assert_true(json_is_null(json_object_get(part("measured"), "level")));
     assert_true(json_array_size(part("inconclusive")) > 0);
+    assert_int_equal(verdict_of(&result, RAID_TARGET, NULL), VERDICT_INCONCLUSIVE);
 }
 
 TEST(a_single_drive_or_a_flash_mirror_is_no_array)
@@ -252,9 +258,88 @@ TEST(the_slow_member_is_named)
                                  culprit);
         }
         named += warned("slow-member");
+        assert_int_not_equal(verdict_of(&result, RAID_TARGET, NULL), VERDICT_PASS);
     }
     print_message("named in %u of %u\n", named, (unsigned)count);
     assert_true(named >= 0.9 * count);
+}
+
+/* With parity, the column whose parity the member holds is slow as well. */
+TEST(a_member_that_is_slow_only_at_writing_is_found_behind_a_card)
+{
+    const uint64_t first = setting("RAID_SEED", 1), count = setting("RAID_ARRAYS", 200) / 10;
+    unsigned named = 0;
+    for (uint64_t seed = first; seed < first + count; seed++) {
+        struct array_shape shape = random_shape(seed);
+        const uint32_t culprit = mix64(seed) % shape.members;
+        shape.cache_bytes = 0;
+        shape.slow = 1U << culprit;
+        shape.slowdown = 10;
+        shape.slow_only_at_writing = true;
+        prepare(&shape, seed);
+        perform(raid_reads);
+        raid.may_write = true;
+        raid.limit_ns = 30 * NS_PER_S; /* the rest takes long to simulate */
+        perform(raid_writes);
+        report();
+        assert_int_not_equal(verdict_of(&result, RAID_TARGET, NULL), VERDICT_PASS);
+        for (uint32_t i = 0; i < raid.layout.columns; i++)
+            named += raid.column_writes.slow >> i & 1 &&
+                     array_member_at(&shape, layout_column_offset(&raid.layout, i)) ==
+                         round_down(culprit, shape.level == 10 ? 2 : 1);
+    }
+    print_message("named in %u of %u\n", named, (unsigned)count);
+    assert_true(named >= 0.8 * count);
+}
+
+TEST(a_pass_covers_writes_only_where_they_were_timed)
+{
+    static const struct {
+        bool destroy, battery;
+        const char *covers;
+    } cases[] = {
+        {false, false, "timing shows no missing member; no member reads slower than its like"},
+        {true, true, "timing shows no missing member; no member reads slower than its like"},
+        {true, false,
+         "timing shows no missing member; no member reads slower than its like; none takes twice "
+         "as long for a write"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct array_shape shape = usual;
+        struct text why = {0};
+        shape.cache_bytes = 64 * MIB;
+        shape.battery = cases[i].battery;
+        prepare(&shape, 1);
+        examine(cases[i].destroy);
+        assert_int_equal(verdict_of(&result, RAID_TARGET, &why), VERDICT_PASS);
+        assert_string_equal(text_string(&why), cases[i].covers);
+        text_free(&why);
+    }
+}
+
+/* Noise of 70% defeats the usual three rounds now and then. */
+TEST(the_search_goes_on_where_the_system_declares_stripes)
+{
+    const uint64_t first = setting("RAID_SEED", 1), count = setting("RAID_ARRAYS", 200) / 10;
+    unsigned found[2] = {0};
+    for (uint64_t seed = first; seed < first + count; seed++) {
+        for (int declared = 0; declared <= 1; declared++) {
+            struct array_shape shape = usual;
+            shape.level = 6;
+            shape.members = 6;
+            shape.missing = 1U << 0 | 1U << 3;
+            shape.noise = 0.7;
+            prepare(&shape, seed);
+            raid.declared.geometry.chunk_bytes = declared ? shape.chunk_bytes : 0;
+            raid.disks.condition.degraded = declared ? 2 : 0;
+            perform(raid_reads);
+            assert_not_wrong(seed, &shape);
+            found[declared] += raid.layout.outcome == LAYOUT_FOUND && raid.layout.missing == 2;
+        }
+    }
+    print_message("found in %u of %u, against %u\n", found[1], (unsigned)count, found[0]);
+    assert_int_equal(found[1], count);
+    assert_true(found[0] < count);
 }
 
 TEST(a_degraded_array_is_seen_through)
@@ -274,6 +359,7 @@ TEST(a_degraded_array_is_seen_through)
             assert_int_equal(json_get_number(part("state"), "measured_missing"),
                              __builtin_popcount(shape.missing));
             assert_true(warned("degraded"));
+            assert_int_equal(verdict_of(&result, RAID_TARGET, NULL), VERDICT_FAIL);
         }
         right += grade(&shape) == RIGHT;
     }
@@ -354,6 +440,21 @@ TEST(chunks_in_pairs_take_writes_to_tell)
     assert_int_equal(grade(&shape), RIGHT);
 }
 
+TEST(nor_does_a_volume_that_starts_one_chunk_in_double_it)
+{
+    struct array_shape shape = usual;
+    shape.members = 3;
+    shape.layout = RIGHT_SYMMETRIC;
+    shape.start_bytes = shape.chunk_bytes;
+    prepare(&shape, 1);
+    raid.declared = (struct declared){.start_unknown = true};
+    perform(raid_reads);
+    assert_true(raid.layout.chunk_bytes == 2 * shape.chunk_bytes && raid.layout.origin == 0);
+    assert_int_equal(raid.measured.chunk_bytes, 0);
+    perform(raid_writes);
+    assert_int_equal(raid.measured.chunk_bytes, shape.chunk_bytes);
+}
+
 TEST(the_small_write_penalty_is_the_textbook_one)
 {
     static const struct {
@@ -407,9 +508,43 @@ TEST(advice_follows_timing_and_a_false_declaration_is_pointed_out)
     assert_int_equal(json_get_number(part("layout"), "chunk_offset_bytes"), 64 * KIB - 63 * 512);
     assert_int_equal(json_get_number(part("layout"), "stripe_offset_bytes"), 256 * KIB - 63 * 512);
     assert_string_equal(json_get_text(part("advice"), "mkfs_ext4"),
-                        "mkfs.ext4 -b 4096 -E stride=16,stripe_width=64 DEVICE");
-    assert_string_equal(json_get_text(part("advice"), "mkfs_xfs"),
-                        "mkfs.xfs -d su=64k,sw=4 DEVICE");
+                        "mkfs.ext4 -b 4096 -E stride=16,stripe_width=64 sim");
+    assert_string_equal(json_get_text(part("advice"), "mkfs_xfs"), "mkfs.xfs -d su=64k,sw=4 sim");
+}
+
+static bool last_says(const char *words)
+{
+    struct text why = {0};
+    verdict_of(&result, RAID_TARGET, &why);
+    const bool found = strstr(text_string(&why), words) != NULL;
+    text_free(&why);
+    return found;
+}
+
+TEST(a_cards_word_is_held_against_the_timing)
+{
+    for (int cached = 0; cached <= 1; cached++) {
+        struct card card = {
+            .name = "sdb", .asked = true, .battery = BATTERY_GOOD, .state = LOGICAL_OPTIMAL};
+        struct array_shape shape = usual;
+        shape.cache_bytes = cached ? 64 * MIB : 0;
+        shape.battery = cached;
+        prepare(&shape, 1);
+        raid.card = &card;
+        examine(true);
+        for (int writes_back = 0; writes_back <= 1; writes_back++) {
+            card.policy = card.configured_policy =
+                writes_back ? POLICY_WRITE_BACK : POLICY_WRITE_THROUGH;
+            report();
+            assert_int_equal(verdict_of(&result, RAID_TARGET, NULL),
+                             writes_back == cached ? VERDICT_PASS : VERDICT_SUSPECT);
+            assert_int_equal(last_says("but a flushed write takes"), writes_back != cached);
+        }
+        card.state = LOGICAL_DEGRADED;
+        report();
+        assert_int_equal(verdict_of(&result, RAID_TARGET, NULL), VERDICT_FAIL);
+        assert_true(last_says("sdb is DEGRADED"));
+    }
 }
 
 /* Watches every request on its way to the array, and may spoil one. */
@@ -473,21 +608,80 @@ TEST(a_run_that_is_cut_short_anywhere_claims_nothing_false)
     }
 }
 
+static struct text kept;
+static uint64_t crash_ns;
+
+static void keep_until_crash(const struct tape *tape, void *context)
+{
+    (void)context;
+    if (sim.now_ns > crash_ns)
+        return;
+    text_free(&kept);
+    tape_write(tape, &kept);
+}
+
+/* Returns the time taken. What a crash after `lasts_ns` would have left is in `kept`. */
+static uint64_t perform_taped(const struct array_shape *shape, uint64_t lasts_ns, uint64_t limit_ns)
+{
+    struct tape tape = {.keep = keep_until_crash};
+    prepare(shape, 1);
+    tape_read(&tape, text_string(&kept));
+    raid.tape = &tape;
+    raid.limit_ns = limit_ns;
+    crash_ns = sim.now_ns + lasts_ns;
+    const uint64_t reads_ns = perform(raid_reads), took_ns = reads_ns + perform(raid_writes);
+    tape_free(&tape);
+    return took_ns;
+}
+
+TEST(a_run_goes_on_from_its_tape_with_little_done_twice)
+{
+    const struct array_shape shape = {.level = 6,
+                                      .members = 12,
+                                      .chunk_bytes = 256 * KIB,
+                                      .member_bytes = 300 * GIB,
+                                      .rpm = 5400};
+    /* In the reads and in the writes; and before and after --time has ended the reads. */
+    static const uint64_t crashes[][2] = {{20, 30}, {35, 30}, {40, 0}, {80, 0}, {130, 0}};
+    for (size_t i = 0; i < COUNT_OF(crashes); i++) {
+        const uint64_t lasts_ns = crashes[i][0] * NS_PER_S, limit_ns = crashes[i][1] * NS_PER_S;
+        text_free(&kept);
+        const uint64_t whole_ns = perform_taped(&shape, lasts_ns, limit_ns);
+        const enum grade unbroken = grade(&shape);
+        const uint64_t rest_ns = perform_taped(&shape, 0, limit_ns);
+        assert_in_range(whole_ns, lasts_ns, UINT64_MAX);
+        assert_in_range(lasts_ns + rest_ns, 0, whole_ns + 15 * NS_PER_S);
+        assert_int_equal(grade(&shape), unbroken);
+    }
+    for (size_t i = kept.length / 2; i < kept.length; i++) /* a file that is damaged */
+        if (kept.bytes[i] == '1')
+            kept.bytes[i] = 'f';
+    perform_taped(&shape, 0, 0);
+    assert_int_equal(grade(&shape), RIGHT);
+    text_free(&kept);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(seeded_arrays_are_found_and_none_wrongly),
         cmocka_unit_test(a_single_drive_or_a_flash_mirror_is_no_array),
         cmocka_unit_test(the_slow_member_is_named),
+        cmocka_unit_test(a_member_that_is_slow_only_at_writing_is_found_behind_a_card),
+        cmocka_unit_test(a_pass_covers_writes_only_where_they_were_timed),
+        cmocka_unit_test(the_search_goes_on_where_the_system_declares_stripes),
         cmocka_unit_test(a_degraded_array_is_seen_through),
         cmocka_unit_test(unusual_arrays_are_right_or_left_open),
         cmocka_unit_test(a_range_too_short_to_show_stripes_is_no_mirror),
         cmocka_unit_test(a_part_of_the_period_is_not_taken_for_it_in_a_short_range),
         cmocka_unit_test(dedicated_parity_is_not_taken_for_raid5_or_6),
         cmocka_unit_test(chunks_in_pairs_take_writes_to_tell),
+        cmocka_unit_test(nor_does_a_volume_that_starts_one_chunk_in_double_it),
         cmocka_unit_test(the_small_write_penalty_is_the_textbook_one),
         cmocka_unit_test(the_cache_is_sized_and_early_flushes_are_warned_of),
+        cmocka_unit_test(a_cards_word_is_held_against_the_timing),
         cmocka_unit_test(advice_follows_timing_and_a_false_declaration_is_pointed_out),
+        cmocka_unit_test(a_run_goes_on_from_its_tape_with_little_done_twice),
         cmocka_unit_test(nothing_outside_the_range_is_touched),
         cmocka_unit_test(a_run_that_is_cut_short_anywhere_claims_nothing_false),
     };

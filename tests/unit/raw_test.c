@@ -15,8 +15,9 @@
 #include "drivers/commands/scsi.h"
 #include "drivers/commands/scsi_reply.h"
 #include "drivers/driver.h"
-#include "drivers/guard.h"
-#include "drivers/sysfs.h"
+#include "drivers/graph/graph.h"
+#include "drivers/guard/guard.h"
+#include "drivers/os/sysfs.h"
 #include "tests/unit/tree.h"
 
 #include "tests/unit/unit.h"
@@ -42,6 +43,7 @@ static struct {
     uint32_t longest_bytes, commands, attentions;
     uint8_t nvme_format[4];
     uint8_t listed_page, inquiries;
+    uint8_t listed_command, nvme_commands;
 } disk;
 
 static struct reply with_sense(uint8_t key, uint8_t code, uint8_t qualifier)
@@ -73,6 +75,9 @@ static void fixture_disk(int descriptor, const struct command *sent, struct repl
     if (sent->protocol == PROTOCOL_NVME_ADMIN) {
         sent->data[26] = 0x21; /* format 17 */
         memcpy(sent->data + 128 + 4 * 17, disk.nvme_format, 4);
+        sent->data[520] = sent->nvme.dword10 == 1 ? disk.nvme_commands : 0;
+    } else if (sent->scsi.cdb[0] == 0xa3) {
+        sent->data[1] = sent->scsi.cdb[3] == disk.listed_command ? 3 : 1;
     } else if (disk.attentions > 0) {
         disk.attentions--;
         *reply = with_sense(6, 0x29, 0);
@@ -286,6 +291,9 @@ TEST(a_stacked_device_is_refused_with_its_members)
 {
     tree_put("sys/md0", "md/level=raid1;slaves/sda>" SDA ";slaves/nvme0n1>" NVME);
     become("sys/md0", &raid_driver, 512);
+    text_format(target->device->sysfs, PATH_MAX, "%s", target->device->disk_sysfs);
+    graph_free(target->device->graph);
+    target->device->graph = graph_build(target, GRAPH_FULL);
     assert_true(raid_driver.match(target));
     assert_false(passthrough_prepare(&path, target, NULL, &error));
     assert_int_equal(error.status, STATUS_UNAVAILABLE);
@@ -294,9 +302,19 @@ TEST(a_stacked_device_is_refused_with_its_members)
 
 static const char *class_behind(const char *controller_driver)
 {
+    char unit[PATH_MAX];
+    struct node disk = {.sysfs = target->device->disk_sysfs, .whole = &disk};
+    struct graph graph = {.block = &disk}, *own = target->device->graph;
+    if (!sysfs_resolve(disk.sysfs, "device", unit))
+        *unit = '\0';
+    text_format(disk.controller.address, sizeof disk.controller.address, "%s", sysfs_name(unit));
+    text_format(disk.controller.driver, sizeof disk.controller.driver, "%s", controller_driver);
     text_format(target->device->controller_driver, sizeof target->device->controller_driver, "%s",
                 controller_driver);
-    return driver_for(target)->name;
+    target->device->graph = &graph;
+    const char *name = driver_for(target)->name;
+    target->device->graph = own;
+    return name;
 }
 
 TEST(disks_fall_into_their_classes)
@@ -309,11 +327,60 @@ TEST(disks_fall_into_their_classes)
     assert_string_equal(class_behind("hpsa"), "ata");
     tree_put(UNIT_DIRECTORY, "raid_level=RAID 5");
     assert_string_equal(class_behind("hpsa"), "raid");
+    assert_int_equal(unlink(tree_path(UNIT_DIRECTORY, "raid_level")), 0);
+    tree_put(UNIT_DIRECTORY, "vendor=IBM;resource_type=1;sas_address=0x5000c500a1b2c3d4");
+    assert_string_equal(class_behind("ipr"), "scsi");
+    assert_string_equal(class_behind("mpi3mr"), "scsi");
+    tree_put(UNIT_DIRECTORY, "resource_type=2;sas_address=");
+    assert_string_equal(class_behind("ipr"), "raid");
+    assert_string_equal(class_behind("mpi3mr"), "raid");
+    tree_put(UNIT_DIRECTORY, "vendor=NVMe");
+    assert_string_equal(class_behind("mpi3mr"), "scsi");
     become(NVME, NULL, 512);
     assert_string_equal(class_behind("nvme"), "nvme");
     target->device->disk_sysfs[0] = '\0';
     assert_string_equal(class_behind("ada"), "ata");
     assert_string_equal(class_behind("da"), "scsi");
+}
+
+TEST(zeros_and_discards_take_the_form_that_the_kernel_gives_them)
+{
+    tree_put(SDA, "queue/write_zeroes_max_bytes=33553920;queue/discard_max_bytes=33553920");
+    tree_put(UNIT_DIRECTORY, "scsi_disk/0:2:0:0/provisioning_mode=writesame_10");
+    prepare();
+    assert_int_equal(encode(OP_ZERO, 4096, 8192), 0);
+    assert_int_equal(command.scsi.cdb_bytes, 10);
+    assert_memory_equal(command.scsi.cdb, "\x41\0\0\0\0\x08\0\0\x10\0", 10);
+    assert_int_equal(command.timeout_ms, 120000);
+    assert_int_equal(encode(OP_DISCARD, 4096, 8192), 0);
+    assert_memory_equal(command.scsi.cdb, "\x41\x08\0\0\0\x08\0\0\x10\0", 10);
+    assert_int_equal(command.timeout_ms, 45000);
+
+    disk.listed_command = 0x93;
+    tree_put(UNIT_DIRECTORY, "scsi_disk/0:2:0:0/provisioning_mode=writesame_16");
+    prepare();
+    assert_int_equal(encode(OP_ZERO, 4096, 8192), 0);
+    assert_memory_equal(command.scsi.cdb, "\x93\0\0\0\0\0\0\0\0\x08\0\0\0\x10\0\0", 16);
+    assert_int_equal(encode(OP_DISCARD, 4096, 8192), 0);
+    assert_memory_equal(command.scsi.cdb, "\x93\x08", 2);
+
+    become(SDA, &ata_driver, 512);
+    prepare();
+    assert_int_equal(encode(OP_DISCARD, 4096, 8192), -EOPNOTSUPP);
+}
+
+TEST(nvme_writes_zeros_only_if_the_drive_announces_that)
+{
+    become(NVME, &nvme_driver, 512);
+    tree_put(NVME, "queue/write_zeroes_max_bytes=2199023255040");
+    disk.nvme_format[2] = 9;
+    disk.nvme_commands = 0x04;
+    prepare();
+    assert_int_equal(encode(OP_ZERO, 0, 4096), -EOPNOTSUPP);
+    disk.nvme_commands = 0x0c;
+    prepare();
+    assert_int_equal(encode(OP_ZERO, 0, 4096), 0);
+    assert_int_equal(command.nvme.opcode, 0x08);
 }
 
 TEST(nvme_counts_blocks_from_zero_and_minds_the_format)
@@ -475,6 +542,8 @@ int main(void)
         CASE(readwrite_on_the_raw_node_of_a_bsd_is_uncached_and_aligned),
         CASE(a_stacked_device_is_refused_with_its_members),
         CASE(disks_fall_into_their_classes),
+        CASE(zeros_and_discards_take_the_form_that_the_kernel_gives_them),
+        CASE(nvme_writes_zeros_only_if_the_drive_announces_that),
         CASE(nvme_counts_blocks_from_zero_and_minds_the_format),
         CASE(every_scsi_status_is_checked),
         CASE(a_flush_may_be_unknown_only_to_a_disk_without_a_cache),

@@ -162,6 +162,16 @@ TEST(a_rate_that_comes_back_has_not_fallen)
     }
 }
 
+/* It ends after 66 s, of which 16.5 s were at a tenth of its speed. */
+TEST(steady_rounds_between_two_stalls_do_not_give_the_rate)
+{
+    struct result result = sustain((struct reserve){200, .stall_every_s = 16.5}, reads);
+    assert_false(is_steady(&result));
+    assert_true(found(&result, NULL, "excursion") < EXCURSION_LIMIT);
+    assert_near(found(&result, "sustained", "iops"), 150, 0.1);
+    result_free(&result);
+}
+
 /* Halving in 60 s is 14% over a window, and in 120 s it is 7%. */
 TEST(a_drift_of_over_a_tenth_is_not_steady)
 {
@@ -217,6 +227,7 @@ int main(void)
         cmocka_unit_test(a_write_cache_is_found_even_if_it_fills_in_a_moment),
         cmocka_unit_test(a_flat_device_gets_no_cliff),
         cmocka_unit_test(a_rate_that_comes_back_has_not_fallen),
+        cmocka_unit_test(steady_rounds_between_two_stalls_do_not_give_the_rate),
         cmocka_unit_test(a_drift_of_over_a_tenth_is_not_steady),
         cmocka_unit_test(a_burst_that_outlasts_the_run_is_vouched_for_only_so_far),
         cmocka_unit_test(a_fall_in_the_last_moment_prolongs_the_run),

@@ -1,4 +1,4 @@
-/* The watchdog and the meeting point, with real threads in real time. */
+/* The watchdog and the meeting point, with real threads. */
 #include <signal.h>
 #include <unistd.h>
 
@@ -15,12 +15,23 @@ static struct run_context real_context(uint64_t timeout_ns)
     return (struct run_context){.clock = clock_real(), .timeout_ns = timeout_ns};
 }
 
+/* It stands still until the device does, so the host can make no other request look old. */
+static _Atomic uint64_t told_ns = NS_PER_S;
+
+static uint64_t tell_time(const struct clock *clock)
+{
+    (void)clock;
+    return told_ns;
+}
+
 /* Serves ten requests, then never returns. */
 static uint64_t serve_then_stall(void *model, struct request *request, uint64_t now_ns)
 {
     (void)model;
-    while (request->offset == 10 * 4096)
+    while (request->offset == 10 * 4096) {
+        told_ns += NS_PER_S;
         pause();
+    }
     return now_ns;
 }
 
@@ -33,7 +44,8 @@ TEST(a_hang_is_reported_with_its_place_and_what_came_before)
         .name = "seq", .record_bytes = 4096, .depth = 1, .threads = 1, .stop.count = 100};
     sim_init(&sim, GIB, serve_then_stall, NULL);
     sim.target.read_counters = NULL;
-    context = real_context(200 * NS_PER_MS);
+    static const struct clock clock = {tell_time};
+    context = (struct run_context){.clock = &clock, .timeout_ns = 200 * NS_PER_MS};
     sim.job.workload = workload;
     assert_false(measure(&context, &sim.job, 1, &m, &error));
     assert_string_equal(error.code, "hang");

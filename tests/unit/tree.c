@@ -9,7 +9,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
 #include "tests/unit/unit.h"
 

@@ -18,7 +18,8 @@ struct outcome {
 
 static void run_on(struct sim *sim, uint64_t seed, uint32_t doubts, struct outcome *outcome)
 {
-    struct profile *profile = must_allocate(1, sizeof *profile);
+    struct arena arena = {0};
+    struct zone_profile *profile = arena_allocate(&arena, 1, sizeof *profile);
     profile->zone_count = (size_t)min_u64(16, sim->job.length / MIB);
     profile->seeks = 64;
     profile->record_bytes =
@@ -26,13 +27,12 @@ static void run_on(struct sim *sim, uint64_t seed, uint32_t doubts, struct outco
                           profile_record_most_bytes(profile->zone_count, &sim->job));
     profile->point_ns = 3 * NS_PER_S;
     profile->seed = seed;
-    profile_lay_out(profile, &sim->job);
+    profile_lay_out(profile, &sim->job, &arena);
     outcome->done = profile_measure(profile, &sim->context, &sim->job, &outcome->error);
     result_init(&outcome->result, "zones", 0, NULL);
     profile_report(profile, &sim->job, doubts, &outcome->result);
     outcome->findings = result_part(&outcome->result, "findings");
-    profile_free(profile);
-    free(profile);
+    arena_free(&arena);
 }
 
 static struct outcome run_model(uint64_t size_bytes, sim_serve *serve, void *model, uint64_t seed)

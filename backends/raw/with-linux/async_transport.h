@@ -2,6 +2,7 @@
 #ifndef STRATA_BACKENDS_RAW_WITH_LINUX_ASYNC_TRANSPORT_H
 #define STRATA_BACKENDS_RAW_WITH_LINUX_ASYNC_TRANSPORT_H
 
+#include "drivers/commands/exchange.h"
 #include "drivers/commands/passthrough.h"
 
 struct slot {
@@ -9,6 +10,7 @@ struct slot {
     struct command command;
     struct reply reply;
     char detail[DETAIL_BYTES];
+    struct exchange exchange;
 };
 
 struct queue {
@@ -25,6 +27,7 @@ struct queue {
     uint32_t done_count;
 
     struct passthrough path;
+    struct event_sink *events;
 };
 
 struct async_transport {

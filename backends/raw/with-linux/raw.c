@@ -13,10 +13,13 @@
 #include "backends/raw/with-linux/async_transport.h"
 #include "backends/route.h"
 #include "core/base/memory.h"
+#include "core/engine/event_sink.h"
 #include "core/engine/workload.h"
-#include "drivers/guard.h"
+#include "drivers/commands/own_errors.h"
+#include "drivers/commands/scsi_reply.h"
+#include "drivers/guard/guard.h"
 #include "drivers/os/os.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
 /* sg takes its commands by write(), which on any other node would overwrite what that holds. */
 static bool is_twin(const struct passthrough *path, const struct stat *status)
@@ -53,10 +56,9 @@ static bool check_privilege(const struct passthrough *path, struct error *error)
     if (path->commands->protocol != PROTOCOL_SCSI || path->first_block == 0 ||
         ioctl(path->target->read_only.cached, SG_GET_VERSION_NUM, &version) == 0 || errno == ENODEV)
         return true;
-    return fail(error, STATUS_UNAVAILABLE, "permission",
-                "only root may send SCSI commands through a partition such as %s. Use sudo, or "
-                "--backend direct",
-                path->target->path);
+    return fail_advising(error, ". Use sudo, or {backend direct}", STATUS_UNAVAILABLE, "permission",
+                         "only root may send SCSI commands through a partition such as %s",
+                         path->target->path);
 }
 
 static bool check(const struct route *route, struct backend_traits *traits, struct error *error)
@@ -85,10 +87,31 @@ static void finish(struct queue *queue, struct slot *slot, int64_t outcome)
     queue->done[queue->done_count++] = slot->request;
 }
 
+/* The kernel neither retries such a command nor, as a rule, logs it. */
+static void report_reply(const struct queue *queue, const struct reply *reply)
+{
+    const struct target *target = queue->path.target;
+    struct event event;
+    char words[DETAIL_BYTES];
+    own_error_note(target->device->disk_sysfs, reply);
+    if (!queue->events || !scsi_event(reply, &event, words))
+        return;
+    event.device = sysfs_name(target->device->disk_sysfs);
+    queue->events->add(queue->events, target, event);
+}
+
 static void decode(struct queue *queue, struct slot *slot)
 {
     const struct passthrough *path = &queue->path;
+    const struct reply *reply = &slot->reply;
+    if ((reply->status || reply->host_status || reply->sense_bytes) && !reply->refusal &&
+        slot->command.protocol == PROTOCOL_SCSI)
+        report_reply(queue, reply);
     finish(queue, slot, path->commands->decode(path, &slot->command, &slot->reply, slot->detail));
+    if (slot->request->outcome < 0) {
+        exchange_spell(&slot->command, reply, &slot->exchange);
+        slot->request->exchange = &slot->exchange;
+    }
 }
 
 void raw_arrive(struct queue *queue, struct slot *slot)
@@ -103,6 +126,7 @@ static void start(struct queue *queue, struct request *request)
     slot->request = request;
     const int refusal = passthrough_encode(&queue->path, request, &slot->command, slot->detail);
     if (refusal) {
+        request->exchange = NULL;
         finish(queue, slot, refusal);
         return;
     }
@@ -162,6 +186,7 @@ static bool set_up(struct queue *queue, const struct queue_setup *setup, struct 
     const struct route *route = setup->route;
     if (!passthrough_prepare(&queue->path, route->target, route->consent, error))
         return false;
+    queue->events = setup->events;
     queue->descriptor = route->consent ? consent_descriptors(route->consent)->cached
                                        : route->target->read_only.cached;
 

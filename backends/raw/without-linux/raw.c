@@ -1,16 +1,14 @@
 /* Elsewhere than Linux a disk's character node has no cache before it: raw is plain I/O on that. */
 #include "backends/route.h"
-#include "drivers/device.h"
+#include "drivers/target/device.h"
 
 static bool check(const struct route *route, struct backend_traits *traits, struct error *error)
 {
     const struct target *target = route->target;
     if (target->kind != TARGET_DISK || !target->device ||
         !S_ISCHR(target->device->identity.st_mode))
-        return fail(error, STATUS_UNAVAILABLE, "backend",
-                    "%s is no raw disk node. Name the disk's character node, or use --backend "
-                    "direct",
-                    target->path);
+        return fail_advising(error, ". Name the disk's character node, or use {backend direct}",
+                             STATUS_UNAVAILABLE, "backend", "%s is no raw disk node", target->path);
     return direct_backend.check(route, traits, error);
 }
 

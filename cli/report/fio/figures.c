@@ -50,7 +50,8 @@ static struct block block_of(const struct fio_summary *summary, const struct sum
                           index,
                           stats,
                           stats->ios ? whole_ms(stats->runtime_ns) : 0,
-                          spec->disable_clat ? &no_latencies : &stats->latency,
+                          spec->disable_slat ? &no_latencies : &stats->submission,
+                          spec->disable_clat ? &no_latencies : direction_completion(stats),
                           spec->disable_lat ? &no_latencies : &stats->latency,
                           group > 0 ? fmin(100, 100 * stats->bytes_per_s.mean / group) : 0};
 }
@@ -106,7 +107,7 @@ void latency_percents(const struct summary_entry *entry, double percents[LATENCY
 {
     uint64_t counts[LATENCY_CLASSES] = {0}, total = 0;
     for (size_t i = 0; i < DIRECTIONS && !entry->job->spec->disable_clat; i++) {
-        const struct histogram *histogram = &entry->stats->by[i].latency.histogram;
+        const struct histogram *histogram = &direction_completion(&entry->stats->by[i])->histogram;
         total += histogram->count;
         for (size_t bucket = 0, kind = 0; histogram->count && bucket < HISTOGRAM_BUCKETS;
              bucket++) {

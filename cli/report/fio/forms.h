@@ -9,13 +9,19 @@
 
 #define LATENCY_CLASSES 32 /* ten each of nanoseconds and microseconds, twelve of milliseconds */
 
-/* `result` lends its warnings and errors. */
+/* `result` lends its warnings and errors. For the terse and normal forms it may be NULL. */
 void report_fio_json(const struct fio_summary *summary, const struct result *result, bool bins,
                      struct text *out);
-void report_fio_terse(const struct fio_summary *summary, struct text *out);
+void report_fio_terse(const struct fio_summary *summary, const struct result *result,
+                      uint32_t version, struct text *out);
 void report_fio_opening(const struct fio_summary *summary, struct text *out);
 void report_fio_normal(const struct fio_summary *summary, const struct result *result,
                        struct text *out);
+
+/* help.c: --enghelp; --cmdhelp, which is false for no option that strata has; and --showcmd. */
+void report_fio_engines(struct text *out);
+bool report_fio_option(const char *name, struct text *out, struct error *error);
+void report_fio_command(const struct job_script *script, struct text *out);
 
 /* What the forms share. */
 
@@ -25,8 +31,8 @@ struct block {
     size_t index; /* the direction, or DIRECTIONS */
     const struct direction_stats *stats;
     uint64_t runtime_ms;
-    const struct latencies *completion, *total; /* empty where the job disables them */
-    double share;                               /* of its group's bandwidth, in percent */
+    const struct latencies *submission, *completion, *total; /* empty where the job disables them */
+    double share; /* of its group's bandwidth, in percent */
 };
 
 struct blocks {

@@ -76,8 +76,8 @@ static json_t *block_to_json(const struct block *block, const struct job_spec *s
     put_count(object, "short_ios", 0);
     put_count(object, "drop_ios", 0);
     json_put(object, "slat_ns",
-             latencies_to_json(&no_latencies,
-                               listed_if(spec->slat_percentiles, &stats->latency, spec), bins));
+             latencies_to_json(block->submission,
+                               listed_if(spec->slat_percentiles, block->submission, spec), bins));
     json_put(object, "clat_ns",
              latencies_to_json(block->completion,
                                listed_if(spec->clat_percentiles, block->completion, spec), bins));
@@ -125,10 +125,11 @@ static void put_distributions(json_t *object, const struct summary_entry *entry)
     json_put(object, "latency_ms", units[2]);
 }
 
+/* As in fio, it has the window's length from the start, with zeros for what is still to come. */
 static json_t *series_of(const struct steady_watch *watch, size_t figure)
 {
     json_t *series = json_array();
-    for (size_t i = 0; i < watch->count; i++)
+    for (size_t i = 0; i < watch->capacity; i++)
         json_push(series, json_count((uint64_t)llround(watch->figures[figure][i])));
     return series;
 }
@@ -145,12 +146,12 @@ static json_t *steady_to_json(const struct steady_watch *watch)
     put_real(object, "max_deviation", watch->deviation);
     put_real(object, "slope", watch->slope);
     json_t *data = json_put(object, "data", json_object());
-    put_count(data, "bw_mean", (uint64_t)steady_mean(watch, STEADY_BANDWIDTH));
-    put_count(data, "iops_mean", (uint64_t)steady_mean(watch, STEADY_IOPS));
+    put_count(data, "bw_mean", (uint64_t)llround(steady_mean(watch, STEADY_BANDWIDTH)));
+    put_count(data, "iops_mean", (uint64_t)llround(steady_mean(watch, STEADY_IOPS)));
     json_put(data, "iops", series_of(watch, STEADY_IOPS));
     json_put(data, "bw", series_of(watch, STEADY_BANDWIDTH));
     if (rule->figure == STEADY_LATENCY) {
-        put_count(data, "lat_mean", (uint64_t)steady_mean(watch, STEADY_LATENCY));
+        put_count(data, "lat_mean", (uint64_t)llround(steady_mean(watch, STEADY_LATENCY)));
         json_put(data, "lat_ns", series_of(watch, STEADY_LATENCY));
     }
     return object;
@@ -221,7 +222,7 @@ static json_t *disk_to_json(const struct disk_use *disk)
                   {"write_ticks", "aggr_write_ticks", STAT_WRITE_MS},
                   {"in_queue", "aggr_in_queue", STAT_QUEUE_MS}};
     json_t *object = json_object();
-    json_put(object, "name", json_text(disk->name));
+    json_put(object, "name", json_text(disk->node->name));
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         put_count(object, fields[i].key, disk->own.counts[fields[i].field]);
     put_real(object, "util", disk->own.busy_percent);
@@ -273,8 +274,7 @@ static json_t *notices_of(const struct result *result, const char *key)
 {
     const json_t *notices = result_part(result, key);
     json_t *list = json_array();
-    for (size_t i = 0; i < json_array_size(notices); i++) {
-        const json_t *notice = json_array_get(notices, i);
+    EACH_JSON (notice, notices) {
         json_push(list, json_pack("{ss ss}", "code", json_get_text(notice, "code"), "message",
                                   json_get_text(notice, "message")));
     }
@@ -300,8 +300,9 @@ void report_fio_json(const struct fio_summary *summary, const struct result *res
     for (uint32_t i = 0; i < summary->disk_count; i++)
         json_push(disks, disk_to_json(&summary->disks[i]));
     json_put(document, "strata",
-             json_pack("{so so}", "warnings", notices_of(result, "warnings"), "errors",
-                       notices_of(result, "errors")));
+             json_pack("{sO? so so}", "files",
+                       json_object_get(result_part(result, "findings"), "files"), "warnings",
+                       notices_of(result, "warnings"), "errors", notices_of(result, "errors")));
     add_value(out, document, 0);
     text_add(out, "\n");
     json_decref(document);

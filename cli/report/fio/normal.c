@@ -8,17 +8,21 @@
 #include "cli/report/fio/forms.h"
 #include "core/base/memory.h"
 
-/* Up to four digits: 9999KiB, then 10.0MiB. */
-static struct shown scaled(double value, bool binary, const char *unit)
+/* Up to significant_figures digits. With four: 9999KiB, then 10.0MiB. */
+static struct shown scaled(const struct job_spec *spec, double value, bool binary, const char *unit)
 {
     static const char *const prefixes[][7] = {{"", "k", "M", "G", "T", "P", "E"},
                                               {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}};
     struct shown shown;
     size_t step = 0;
-    for (value = floor(value); value >= 9999.5 && step < 6; step++)
+    const int digits = (int)spec->significant_figures;
+    for (value = floor(value); value >= pow(10, digits) - 0.5 && step < 6; step++)
         value /= binary ? 1024 : 1000;
-    text_format(shown.text, sizeof shown.text, "%.*f%s%s", step > 0 && value < 99.95, value,
-                prefixes[binary][step], unit);
+    int decimals = step > 0 && digits > 2 ? digits - 2 : 0; /* the point takes a place */
+    while (decimals > 0 && value + 0.5 * pow(10, -decimals) >= pow(10, digits - 1 - decimals))
+        decimals--;
+    text_format(shown.text, sizeof shown.text, "%.*f%s%s", decimals, value, prefixes[binary][step],
+                unit);
     return shown;
 }
 
@@ -37,13 +41,12 @@ void report_fio_opening(const struct fio_summary *summary, struct text *out)
         text_add(out, ": (g=%u): rw=%s, bs=", job->group, spec->rw.name);
         for (enum direction i = 0; i < DIRECTIONS; i++)
             text_add(out, "(%c) %s-%s, ", "RWT"[i],
-                     scaled((double)spec_sizes(spec, i).low, is_binary(spec), "B").text,
-                     scaled((double)spec_sizes(spec, i).high, is_binary(spec), "B").text);
+                     scaled(spec, (double)spec_sizes(spec, i).low, is_binary(spec), "B").text,
+                     scaled(spec, (double)spec_sizes(spec, i).high, is_binary(spec), "B").text);
         text_add(out, "ioengine=%s, iodepth=%" PRIu64 "\n%s", engine_name(spec), spec->iodepth,
                  spec->numjobs > 1 ? "...\n" : "");
     }
-    text_add(out, FIO_VERSION "\nStarting %u thread%s\n", list->job_count,
-             list->job_count == 1 ? "" : "s");
+    text_add(out, FIO_VERSION "\nStarting %u thread%s\n", list->job_count, plural(list->job_count));
 }
 
 static const char *const time_units[] = {"nsec", "usec", "msec"};
@@ -131,14 +134,17 @@ static void add_block(struct text *out, const struct block *block,
     const bool binary = is_binary(spec);
     const double rate = direction_bytes_per_s(stats);
     text_add(out, "  %s: IOPS=%s, BW=%s (%s)(%s/%" PRIu64 "msec)", block->name,
-             scaled(direction_iops(stats), false, "").text, scaled(rate, binary, "B/s").text,
-             scaled(rate, !binary, "B/s").text, scaled((double)stats->bytes, binary, "B").text,
-             block->runtime_ms);
+             scaled(spec, direction_iops(stats), false, "").text,
+             scaled(spec, rate, binary, "B/s").text, scaled(spec, rate, !binary, "B/s").text,
+             scaled(spec, (double)stats->bytes, binary, "B").text, block->runtime_ms);
     if (block->index == DIRECTION_WRITE)
         text_add(out, "; %" PRIu64 " zone resets", entry->stats->zone_resets);
     text_add(out, "\n");
+    add_latencies(out, "slat", block->submission);
     add_latencies(out, "clat", block->completion);
     add_latencies(out, "lat", block->total);
+    if (spec->slat_percentiles)
+        add_percentiles(out, "slat", block->submission, &spec->percentile_list);
     if (spec->clat_percentiles)
         add_percentiles(out, "clat", block->completion, &spec->percentile_list);
     if (spec->lat_percentiles)
@@ -178,12 +184,13 @@ static void add_depths(struct text *out, const char *heading, const uint64_t *co
 static void add_steady(struct text *out, const struct steady_watch *watch)
 {
     static const char *const figures[] = {"iops", "bw", "lat"};
-    const struct steady_rule *rule = &watch->spec->steadystate;
+    const struct job_spec *spec = watch->spec;
+    const struct steady_rule *rule = &spec->steadystate;
     const double rate = steady_mean(watch, STEADY_BANDWIDTH);
     text_add(out, "  steadystate  : attained=%s, bw=%s (%s), iops=%s, %s %s=%.3f%s\n",
-             watch->attained ? "yes" : "no", scaled(rate, true, "B/s").text,
-             scaled(rate, false, "B/s").text,
-             scaled(steady_mean(watch, STEADY_IOPS), false, "").text, figures[rule->figure],
+             watch->attained ? "yes" : "no", scaled(spec, rate, true, "B/s").text,
+             scaled(spec, rate, false, "B/s").text,
+             scaled(spec, steady_mean(watch, STEADY_IOPS), false, "").text, figures[rule->figure],
              rule->slope ? "slope" : "mean dev", watch->criterion, rule->relative ? "%" : "");
 }
 
@@ -249,21 +256,25 @@ static void add_group(struct text *out, const struct fio_summary *summary,
                       const struct fio_job *job)
 {
     static const char *const names[] = {"READ", "WRITE", "TRIM", "MIXED"};
-    const bool binary = is_binary(job->spec);
+    const struct job_spec *spec = job->spec;
+    const bool binary = is_binary(spec);
     text_add(out, "\nRun status group %u (all jobs):\n", job->group);
     for (size_t i = 0; i <= DIRECTIONS; i++) {
         const struct group_figures all = group_figures_of(summary, job->group, i);
         if (all.bytes == 0 ||
             job->spec->unified_rw_reporting == (i < DIRECTIONS ? UNIFIED_MIXED : UNIFIED_NONE))
             continue;
-        text_add(
-            out, "%7s: bw=%s (%s), %s-%s (%s-%s), io=%s (%s), run=%" PRIu64 "-%" PRIu64 "msec\n",
-            names[i], scaled(all.bytes_per_s, binary, "B/s").text,
-            scaled(all.bytes_per_s, !binary, "B/s").text, scaled(all.slowest, binary, "B/s").text,
-            scaled(all.fastest, binary, "B/s").text, scaled(all.slowest, !binary, "B/s").text,
-            scaled(all.fastest, !binary, "B/s").text, scaled((double)all.bytes, binary, "B").text,
-            scaled((double)all.bytes, !binary, "B").text, whole_ms(all.shortest_ns),
-            whole_ms(all.longest_ns));
+        text_add(out,
+                 "%7s: bw=%s (%s), %s-%s (%s-%s), io=%s (%s), run=%" PRIu64 "-%" PRIu64 "msec\n",
+                 names[i], scaled(spec, all.bytes_per_s, binary, "B/s").text,
+                 scaled(spec, all.bytes_per_s, !binary, "B/s").text,
+                 scaled(spec, all.slowest, binary, "B/s").text,
+                 scaled(spec, all.fastest, binary, "B/s").text,
+                 scaled(spec, all.slowest, !binary, "B/s").text,
+                 scaled(spec, all.fastest, !binary, "B/s").text,
+                 scaled(spec, (double)all.bytes, binary, "B").text,
+                 scaled(spec, (double)all.bytes, !binary, "B").text, whole_ms(all.shortest_ns),
+                 whole_ms(all.longest_ns));
     }
 }
 
@@ -281,7 +292,7 @@ static void add_disk_figures(struct text *out, const char *prefix, const struct 
 
 static void add_disk(struct text *out, const struct disk_use *disk)
 {
-    text_add(out, "%s%s: ", disk->stacked ? "    " : "  ", disk->name);
+    text_add(out, "%s%s: ", disk->stacked ? "    " : "  ", disk->node->name);
     add_disk_figures(out, "", &disk->own);
     if (disk->stacked) {
         text_add(out, ", ");
@@ -304,6 +315,11 @@ void report_fio_normal(const struct fio_summary *summary, const struct result *r
     text_add(out, "%s", summary->disk_count ? "\nDisk stats (read/write):\n" : "");
     for (uint32_t i = 0; i < summary->disk_count; i++)
         add_disk(out, &summary->disks[i]);
+    if (summary->file_changes) {
+        text_add(out, "\nstrata: ");
+        text_add_printable(out, summary->file_changes);
+        text_add(out, "\n");
+    }
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         const json_t *warning = json_array_get(warnings, i);
         text_add(out, "%sstrata: warning (%s): ", i ? "" : "\n", json_get_text(warning, "code"));

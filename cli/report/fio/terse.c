@@ -1,4 +1,4 @@
-/* --output-format=terse, version 3: a line for each job. Latencies are in microseconds. */
+/* --output-format=terse, versions 3 to 5: a line for each job. Latencies are in microseconds. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -22,7 +22,8 @@ static void add_latencies(struct text *out, const struct latencies *latencies)
              latencies_mean(latencies) / 1e3, latencies_deviation(latencies) / 1e3);
 }
 
-static void add_block(struct text *out, const struct block *block, const struct job_spec *spec)
+static void add_block(struct text *out, const struct block *block, const struct job_spec *spec,
+                      uint32_t version)
 {
     const struct direction_stats *stats = block->stats;
     const struct rate_samples *rate = &stats->bytes_per_s;
@@ -30,7 +31,7 @@ static void add_block(struct text *out, const struct block *block, const struct 
     text_add(out, ";%" PRIu64 ";%" PRIu64 ";%" PRIu64 ";%" PRIu64, stats->bytes / KIB,
              (uint64_t)direction_bytes_per_s(stats) / KIB, (uint64_t)direction_iops(stats),
              block->runtime_ms);
-    add_latencies(out, &no_latencies);
+    add_latencies(out, block->submission);
     add_latencies(out, block->completion);
     for (size_t i = 0; i < PERCENTILE_LIMIT; i++) {
         const double percent = spec->percentile_list.values[i];
@@ -45,6 +46,10 @@ static void add_block(struct text *out, const struct block *block, const struct 
     add_latencies(out, block->total);
     text_add(out, ";%" PRIu64 ";%" PRIu64 ";%f%%;%f;%f", (uint64_t)rate->min / KIB,
              (uint64_t)rate->max / KIB, block->share, rate->mean / KIB, rate->deviation / KIB);
+    if (version == 5)
+        text_add(out, ";%" PRIu64 ";%" PRIu64 ";%" PRIu64 ";%f;%f;%" PRIu64, rate->count,
+                 (uint64_t)stats->iops.min, (uint64_t)stats->iops.max, stats->iops.mean,
+                 stats->iops.deviation, stats->iops.count);
 }
 
 static void add_disk(struct text *out, const char *name, const struct disk_figures *disk)
@@ -58,18 +63,32 @@ static void add_disk(struct text *out, const char *name, const struct disk_figur
     text_add(out, ";%.2f%%", disk->busy_percent);
 }
 
+/* A field of their own would change the count of fields, so the warnings follow the version. */
+static void add_version(struct text *out, const struct result *result)
+{
+    struct text words = {0};
+    text_add(&words, FIO_VERSION);
+    EACH_JSON (warning, result ? result_part(result, "warnings") : NULL)
+        text_add(&words, " warning (%s): %s.", json_get_text(warning, "code"),
+                 json_get_text(warning, "message"));
+    add_field(out, text_string(&words));
+    text_free(&words);
+}
+
 static void add_entry(struct text *out, const struct fio_summary *summary,
-                      const struct summary_entry *entry)
+                      const struct summary_entry *entry, const struct result *result,
+                      uint32_t version)
 {
     const struct job_spec *spec = entry->job->spec;
     const struct job_stats *stats = entry->stats;
-    text_add(out, "3;" FIO_VERSION);
+    text_add(out, "%u", version);
+    add_version(out, result);
     add_field(out, entry->job->name);
     text_add(out, ";%u;%d", entry->job->group, entry->error_number);
     struct blocks *blocks = blocks_of(summary, entry);
     for (size_t i = 0; i < blocks->count; i++)
-        if (blocks->at[i].index != DIRECTION_TRIM)
-            add_block(out, &blocks->at[i], spec);
+        if (blocks->at[i].index != DIRECTION_TRIM || version > 3)
+            add_block(out, &blocks->at[i], spec, version);
     free(blocks);
     text_add(out, ";%f%%;%f%%;%" PRIu64 ";%" PRIu64 ";%" PRIu64,
              cpu_percent(stats, stats->usage.user_ns), cpu_percent(stats, stats->usage.system_ns),
@@ -84,7 +103,7 @@ static void add_entry(struct text *out, const struct fio_summary *summary,
     for (size_t i = 10; i < LATENCY_CLASSES; i++)
         text_add(out, ";%.2f%%", latencies[i]);
     for (uint32_t i = 0; i < summary->disk_count; i++) {
-        add_disk(out, summary->disks[i].name, &summary->disks[i].own);
+        add_disk(out, summary->disks[i].node->name, &summary->disks[i].own);
         if (summary->disks[i].stacked)
             add_disk(out, "slaves", &summary->disks[i].under);
     }
@@ -95,8 +114,9 @@ static void add_entry(struct text *out, const struct fio_summary *summary,
     text_add(out, "\n");
 }
 
-void report_fio_terse(const struct fio_summary *summary, struct text *out)
+void report_fio_terse(const struct fio_summary *summary, const struct result *result,
+                      uint32_t version, struct text *out)
 {
     for (uint32_t i = 0; i < summary->entry_count; i++)
-        add_entry(out, summary, &summary->entries[i]);
+        add_entry(out, summary, &summary->entries[i], i == 0 ? result : NULL, version);
 }

@@ -1,3 +1,4 @@
+/* Draws a line chart: its axes, lines, intervals, marks and legend. */
 #include "cli/report/html/chart.h"
 
 #include <math.h>
@@ -30,8 +31,28 @@ void chart_add_line(struct chart *chart, const char *name, size_t style, json_t 
     json_put(line, "points", points != NULL ? points : json_array());
 }
 
+void chart_add_mark(struct chart *chart, double from, double to, const char *words)
+{
+    if (!chart->marks)
+        chart->marks = json_array();
+    json_push(chart->marks, json_pack("{so so so}", "from", json_decimal(from), "to",
+                                      json_decimal(to), "words", json_text(words)));
+}
+
+void chart_draw_mark(const struct scale *x, double from, double to, const char *words,
+                     struct text *out)
+{
+    const double left = scale_percent(x, from);
+    text_add(out, "<rect class=\"event\" x=\"%.2f%%\" width=\"%.2f%%\" height=\"100%%\">", left,
+             fmax(scale_percent(x, to) - left, 0.1));
+    html_wrap(out, "<title>", words, "</title>");
+    text_add(out, "</rect>");
+}
+
 void chart_free(struct chart *chart)
 {
+    json_decref(chart->marks);
+    chart->marks = NULL;
     json_decref(chart->lines);
     chart->lines = NULL;
 }
@@ -122,8 +143,7 @@ static void draw_legend(const json_t *lines, struct text *out)
 {
     struct text entries = {0};
     size_t unnamed = 0;
-    for (size_t i = 0; i < json_array_size(lines); i++) {
-        const json_t *const line = json_array_get(lines, i);
+    EACH_JSON (line, lines) {
         if (line_style(line) == CHART_STYLES) {
             unnamed++;
         } else if (json_get_text(line, "name")[0] != '\0') {
@@ -262,7 +282,8 @@ static void draw_axis_title(struct text *out, const char *side, struct axis axis
 
 void chart_draw(const struct chart *chart, struct text *out)
 {
-    struct plot plot = {.chart = chart, .x.axis = chart->x, .y.axis = chart->y, .out = out};
+    struct plot plot = {
+        .chart = chart, .x = {chart->x, chart->clock_ns}, .y.axis = chart->y, .out = out};
     const size_t count = json_array_size(chart->lines);
     for (size_t i = 0; i < count; i++)
         include_line(&plot, json_array_get(chart->lines, i));
@@ -281,6 +302,9 @@ void chart_draw(const struct chart *chart, struct text *out)
     html_wrap(out, "", chart->x.title, "");
     text_add(out, "\">");
     draw_axes(&plot);
+    EACH_JSON (mark, chart->marks)
+        chart_draw_mark(&plot.x, json_get_number(mark, "from"), json_get_number(mark, "to"),
+                        json_get_text(mark, "words"), out);
     for (size_t i = count; i-- > 0;) /* the first on top */
         draw_line(&plot, json_array_get(chart->lines, i));
     text_add(out, "</svg></div>\n");
@@ -309,8 +333,8 @@ static void tabulate_line(const struct chart *chart, const json_t *line, struct 
 void chart_tabulate(const struct chart *chart, struct text *out)
 {
     struct text tables = {0};
-    for (size_t i = 0; i < json_array_size(chart->lines); i++)
-        tabulate_line(chart, json_array_get(chart->lines, i), &tables);
+    EACH_JSON (line, chart->lines)
+        tabulate_line(chart, line, &tables);
     html_enclose(out, "<details><summary>Values</summary><div class=\"values scroll\">", &tables,
                  "</div></details>\n");
 }

@@ -12,12 +12,17 @@
 
 struct chart {
     struct axis x, y;
-    json_t *lines; /* owned; made by chart_add_line */
-    bool compact;  /* low, and with no markers: one of a grid */
+    const json_t *clock_ns; /* of x, as in struct scale */
+    json_t *lines;          /* owned; made by chart_add_line */
+    json_t *marks;          /* owned; made by chart_add_mark */
+    bool compact;           /* low, and with no markers: one of a grid */
 };
 
 /* `points` is [[x, y, low, high]]; the chart takes over the reference. */
 void chart_add_line(struct chart *chart, const char *name, size_t style, json_t *points);
+
+/* A stretch of the x axis, or a point on it, with words for the pointer. */
+void chart_add_mark(struct chart *chart, double from, double to, const char *words);
 
 /* The legend and the plot. */
 void chart_draw(const struct chart *chart, struct text *out);
@@ -30,6 +35,10 @@ void chart_free(struct chart *chart);
 /* For other figures: the grid lines across an x scale, and the labels beneath it. */
 void chart_draw_x_grid(const struct scale *x, struct text *out);
 void chart_draw_x_labels(const struct scale *x, const char *baseline, struct text *out);
+
+/* For other figures: one mark. */
+void chart_draw_mark(const struct scale *x, double from, double to, const char *words,
+                     struct text *out);
 
 /* The markers, which every chart refers to: once in a page. */
 void chart_define_markers(struct text *out);

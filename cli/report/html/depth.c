@@ -5,33 +5,33 @@
 #include "cli/report/html/samples.h"
 #include "cli/report/html/sections.h"
 
-struct level {
+struct depth_point {
     double in_flight, latency_ns;
 };
 
-static struct level level_of(const json_t *measurement, const char *percentile)
+static struct depth_point level_of(const json_t *measurement, const char *percentile)
 {
-    return (struct level){json_get_number(measurement, "depth") *
-                              json_get_number(measurement, "threads"),
-                          json_get_number(json_object_get(measurement, "latency_ns"), percentile)};
+    return (struct depth_point){
+        json_get_number(measurement, "depth") * json_get_number(measurement, "threads"),
+        json_get_number(json_object_get(measurement, "latency_ns"), percentile)};
 }
 
 static bool has_level(const json_t *measurement)
 {
-    const struct level level = level_of(measurement, "p50");
+    const struct depth_point level = level_of(measurement, "p50");
     return level.in_flight >= 1 && level.latency_ns > 0;
 }
 
 static int by_in_flight(const void *left, const void *right)
 {
-    const struct level *const a = left, *const b = right;
+    const struct depth_point *const a = left, *const b = right;
     return (a->in_flight > b->in_flight) - (a->in_flight < b->in_flight);
 }
 
 static json_t *points_of(const json_t *curve, const char *percentile)
 {
     const size_t count = json_array_size(curve);
-    struct level *const levels = must_allocate(count, sizeof *levels);
+    struct depth_point *const levels = must_allocate(count, sizeof *levels);
     for (size_t i = 0; i < count; i++)
         levels[i] = level_of(sample_measurement(json_array_get(curve, i)), percentile);
     qsort(levels, count, sizeof *levels, by_in_flight);
@@ -49,11 +49,9 @@ static json_t *points_of(const json_t *curve, const char *percentile)
 static json_t *curves_along(const json_t *samples, uint32_t trait)
 {
     json_t *const curves = samples_group(samples, TRAITS_ALL & ~trait), *const heads = json_array();
-    for (size_t i = 0; i < json_array_size(curves); i++) {
-        json_t *const curve = json_array_get(curves, i);
+    EACH_JSON (curve, curves)
         if (samples_differences(curve) != 0)
             json_object_set(json_push(heads, json_copy(json_array_get(curve, 0))), "curve", curve);
-    }
     json_decref(curves);
     return heads;
 }
@@ -87,8 +85,7 @@ static void draw_curves(const json_t *heads, uint32_t along, struct text *out)
     text_add(out, "<figure id=\"depth\"><h3>Latency against depth</h3>\n");
     sample_caption(out, "<p class=\"aside\">", json_array_get(heads, 0),
                    TRAITS_ALL & ~(differences | along), "</p>\n");
-    for (size_t i = 0; i < json_array_size(groups); i++) {
-        const json_t *const group = json_array_get(groups, i);
+    EACH_JSON (group, groups) {
         sample_caption(out, "<h4>", json_array_get(group, 0), apart, "</h4>\n");
         text_add(out, "<div class=\"panels\">");
         draw_percentile(group, differences & ~apart, "p50", "median latency", out);

@@ -82,8 +82,8 @@ static void draw_row(const json_t *sample, uint32_t naming, const struct scale *
 static json_t *choose_rows(const json_t *samples)
 {
     json_t *const workloads = samples_group(samples, TRAITS_WORKLOAD), *const rows = json_array();
-    for (size_t i = 0; i < json_array_size(workloads); i++)
-        json_array_extend(rows, json_array_get(workloads, i));
+    EACH_JSON (workload, workloads)
+        json_array_extend(rows, workload);
     while (json_array_size(rows) > ROWS_MAX)
         json_array_remove(rows, json_array_size(rows) - 1);
     json_decref(workloads);
@@ -93,8 +93,8 @@ static json_t *choose_rows(const json_t *samples)
 static struct scale scale_for(const json_t *rows)
 {
     struct scale scale = {.axis = {NULL, UNIT_NS, true}};
-    for (size_t row = 0; row < json_array_size(rows); row++) {
-        const json_t *const histogram = histogram_of(sample_measurement(json_array_get(rows, row)));
+    EACH_JSON (sample, rows) {
+        const json_t *const histogram = histogram_of(sample_measurement(sample));
         for (size_t i = 0; i < json_array_size(histogram); i++) {
             scale_include(&scale, bucket_at(histogram, i).floor_ns);
             scale_include(&scale, bucket_at(histogram, i).ceiling_ns);
@@ -116,8 +116,8 @@ static void draw_rows(const json_t *rows, size_t left_out, struct text *out)
     chart_draw_x_labels(&scale, "0", out);
     text_add(out, "</svg><span class=\"number\">median</span><span class=\"number\">99%%</span>"
                   "<span class=\"number\">slowest</span></div>\n");
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        draw_row(json_array_get(rows, i), naming, &scale, out);
+    EACH_JSON (row, rows)
+        draw_row(row, naming, &scale, out);
     text_add(out, "</div><p class=\"aside\">Height is the share of requests, scaled to each row's "
                   "peak. Rare latencies are raised enough to be seen.");
     if (left_out > 0)

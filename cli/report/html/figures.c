@@ -1,19 +1,24 @@
 /* The views that are pictures. Those of several results that show the same thing are overlaid. */
 #include <math.h>
-#include <string.h>
 
 #include "cli/report/html/chart.h"
 #include "cli/report/html/sections.h"
 
 static bool is_kind(const json_t *view, const char *kind)
 {
-    return strcmp(json_get_text(view, "kind"), kind) == 0;
+    return json_text_is(view, "kind", kind);
 }
 
 bool html_is_figure(const json_t *view)
 {
     return is_kind(view, "series") || is_kind(view, "stack") || is_kind(view, "map") ||
-           is_kind(view, "heat");
+           is_kind(view, "heat") || is_kind(view, "bars");
+}
+
+const char *html_heading_of(const json_t *view)
+{
+    const char *const text = json_get_text(view, "text");
+    return is_kind(view, "note") && text_starts_with(text, "== ") ? text + 3 : NULL;
 }
 
 /* A figure is an array of members, {"label", "view", "notes"}: at most one from each result. */
@@ -55,11 +60,18 @@ static void gather(const struct html_page *page, size_t result, json_t *figures)
     const json_t *const views = html_part(page, result, "views");
     json_t *const seen = json_object();
     json_t *notes = NULL;
-    for (size_t i = 0; i < json_array_size(views); i++) {
-        json_t *const view = json_array_get(views, i);
-        if (html_is_figure(view)) {
+    const char *owner = ""; /* of the next map, which is drawn far from its heading */
+    EACH_JSON (view, views) {
+        if (html_heading_of(view)) {
+            owner = html_heading_of(view);
+            notes = NULL;
+        } else if (html_is_figure(view)) {
+            struct text label = {0};
+            phrase_add(&label, "", page->labels[result]);
+            phrase_add(&label, ": ", is_kind(view, "map") ? owner : "");
+            owner = "";
             json_t *const member = json_push(figure_for(figures, seen, view), json_object());
-            json_put(member, "label", json_text(page->labels[result]));
+            json_put(member, "label", json_take_text(&label));
             json_put(member, "view", json_incref(view));
             notes = json_put(member, "notes", json_array());
         } else if (!is_kind(view, "note")) {
@@ -74,12 +86,10 @@ static void gather(const struct html_page *page, size_t result, json_t *figures)
 static void add_lines(struct chart *chart, const char *label, const json_t *series, bool alone)
 {
     const json_t *const lines = json_object_get(series, "lines");
-    for (size_t i = 0; i < json_array_size(lines); i++) {
-        const json_t *const line = json_array_get(lines, i);
+    EACH_JSON (line, lines) {
         struct text name = {0};
         phrase_add(&name, "", label);
-        if (json_array_size(lines) > 1 ||
-            (alone && strcmp(json_get_text(line, "name"), chart->y.title) != 0))
+        if (json_array_size(lines) > 1 || (alone && !json_text_is(line, "name", chart->y.title)))
             phrase_add(&name, ": ", json_get_text(line, "name"));
         chart_add_line(chart, text_string(&name), json_array_size(chart->lines),
                        json_incref(json_object_get(line, "points")));
@@ -91,6 +101,8 @@ static void draw_series(const json_t *figure, struct text *out)
 {
     const json_t *const first = view_of(figure, 0);
     struct chart chart = {.x = axis_of(first, "x"), .y = axis_of(first, "y")};
+    if (json_array_size(figure) == 1) /* several results each have a clock of their own */
+        chart.clock_ns = json_object_get(json_object_get(first, "x"), "clock_ns");
     for (size_t i = 0; i < json_array_size(figure); i++)
         add_lines(&chart, label_of(figure, i), view_of(figure, i), json_array_size(figure) == 1);
     chart_draw(&chart, out);
@@ -152,6 +164,42 @@ static void draw_stacks(const json_t *figure, struct text *out)
     }
 }
 
+/* Each group has a scale of its own, and each bar the colour of its place. */
+static void draw_bar_group(const json_t *group, struct text *out)
+{
+    const json_t *const bars = json_object_get(group, "bars");
+    double longest = 0;
+    for (size_t i = 0; i < json_array_size(bars); i++)
+        longest = fmax(longest, part_size(bars, i));
+    text_add(out, "<div class=\"shares bars\">");
+    html_wrap(out, "<h4>", json_get_text(group, "name"), "</h4>\n");
+    EACH_JSON (bar, bars) {
+        text_add(out, "<div class=\"s%zu\"><span>", bar_index % CHART_STYLES);
+        html_text(out, json_get_text(bar, "name"));
+        text_add(out,
+                 "</span><svg aria-hidden=\"true\"><rect width=\"%.2f%%\"/></svg>"
+                 "<span class=\"number\">",
+                 longest > 0 ? 100 * part_size(bars, bar_index) / longest : 0);
+        html_text(out, json_get_text(bar, "mark"));
+        text_add(out, "%s%s</span><span>%s</span></div>\n",
+                 show(unit_of(group), json_get_number(bar, "value")).text,
+                 unit_of(group) == UNIT_PER_S ? "/s" : "",
+                 json_is_true(json_object_get(bar, "best")) ? "<b>best</b>" : "");
+    }
+    text_add(out, "</div>\n");
+}
+
+static void draw_bars(const json_t *figure, struct text *out)
+{
+    for (size_t i = 0; i < json_array_size(figure); i++) {
+        html_wrap(out, "<h4>", label_of(figure, i), "</h4>\n");
+        text_add(out, "<div class=\"groups\">");
+        EACH_JSON (group, json_object_get(view_of(figure, i), "groups"))
+            draw_bar_group(group, out);
+        text_add(out, "</div>\n");
+    }
+}
+
 static void draw_maps(const json_t *figure, struct text *out)
 {
     for (size_t i = 0; i < json_array_size(figure); i++) {
@@ -169,8 +217,8 @@ static void add_notes(const json_t *figure, struct text *out)
     json_t *const authors = json_object();
     for (size_t i = 0; i < json_array_size(figure); i++) {
         const json_t *const notes = json_object_get(json_array_get(figure, i), "notes");
-        for (size_t n = 0; n < json_array_size(notes); n++)
-            json_push(group_for(authors, json_get_text(json_array_get(notes, n), "text")),
+        EACH_JSON (note, notes)
+            json_push(group_for(authors, json_get_text(note, "text")),
                       json_text(label_of(figure, i)));
     }
     const char *note;
@@ -197,6 +245,8 @@ static void draw_figure(const json_t *figure, struct text *out)
         draw_series(figure, out);
     else if (is_kind(first, "stack"))
         draw_stacks(figure, out);
+    else if (is_kind(first, "bars"))
+        draw_bars(figure, out);
     else
         draw_maps(figure, out);
     add_notes(figure, out);

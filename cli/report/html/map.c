@@ -21,8 +21,7 @@ static const char *tone_of(const json_t *key)
 static void draw_legend(const json_t *legend, struct text *out)
 {
     struct text entries = {0};
-    for (size_t i = 0; i < json_array_size(legend); i++) {
-        const json_t *const key = json_array_get(legend, i);
+    EACH_JSON (key, legend) {
         text_add(&entries, "<li><span class=\"swatch tone-%s\">", tone_of(key));
         html_text(&entries, json_get_text(key, "symbol"));
         text_add(&entries, "</span>");

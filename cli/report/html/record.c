@@ -5,9 +5,9 @@
 
 #include "cli/report/html/sections.h"
 #include "core/result/names.h"
+#include "probes/shared/command.h"
 
 #define INDENT_MAX 8
-#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%@:,./"
 
 /* A key ends in its unit, which the value will show instead. */
 static enum unit take_unit(char *key)
@@ -82,36 +82,47 @@ static void add_target(json_t *target, struct text *out)
     const bool labelled = json_get_text(target, "label")[0] != '\0';
     const char *const heading[] = {labelled ? "label" : "path", NULL};
     const json_t *const stack = json_object_get(target, "stack");
-    const json_t *const slowdowns = json_object_get(target, "slowdowns");
     html_wrap(out, "<h3>", target_name(target), "</h3>\n");
     add_facts(target, heading, out);
 
     struct text layers = {0};
-    for (size_t i = 0; i < json_array_size(stack); i++)
-        add_layer(json_array_get(stack, i), &layers);
+    EACH_JSON (layer, stack)
+        add_layer(layer, &layers);
     html_enclose(out, "<ol class=\"stack\">", &layers, "</ol>\n");
-    for (size_t i = 0; i < json_array_size(slowdowns); i++)
+    EACH_JSON (slowdown, json_object_get(target, "slowdowns"))
         html_wrap(out, "<p class=\"note\"><span class=\"tag warning\">may slow it</span> ",
-                  json_string_value(json_array_get(slowdowns, i)), "</p>\n");
+                  json_string_value(slowdown), "</p>\n");
 }
 
-/* Quoted as a shell needs it, so that the line can be pasted. */
-static void add_argument(struct text *line, const char *argument)
+/* The name that outlasts a reboot, if the word is a disk among the targets and had one. */
+static const char *stable_word(const json_t *targets, const char *word)
 {
-    const bool plain = argument[0] != '\0' && argument[strspn(argument, SHELL_SAFE)] == '\0';
-    text_add(line, "%s%s", line->length > 0 ? " " : "", plain ? "" : "'");
-    for (const char *at = argument; *at != '\0'; at++)
-        text_add_bytes(line, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-    text_add(line, "%s", plain ? "" : "'");
+    EACH_JSON (target, targets) {
+        const json_t *top = json_array_get(json_object_get(target, "stack"), 0);
+        if (strcmp(json_get_text(target, "path"), word) != 0)
+            continue;
+        EACH_JSON (name, json_object_get(top, "names"))
+            if (is_stable_link(json_as_text(name)))
+                return json_as_text(name);
+    }
+    return word;
 }
 
-static void add_command(const json_t *argv, struct text *out)
+/* The line may be pasted long after, when the disk holds something else. */
+static void add_command(const json_t *argv, const json_t *targets, struct text *out)
 {
     struct text line = {0};
-    for (size_t i = 0; i < json_array_size(argv); i++)
-        if (json_is_string(json_array_get(argv, i)))
-            add_argument(&line, json_string_value(json_array_get(argv, i)));
-    html_wrap(out, "<h3>Command</h3>\n<pre class=\"command\">", text_string(&line), "</pre>\n");
+    bool forced = false;
+    EACH_JSON (word, argv) {
+        if (strcmp(json_as_text(word), "--force") == 0)
+            forced = true;
+        else
+            command_add_word(&line, stable_word(targets, json_as_text(word)));
+    }
+    html_wrap(out, "<h3>Command</h3>\n<pre class=\"command\">",
+              text_string(&line) + (line.length > 0), "</pre>\n");
+    if (forced)
+        text_add(out, "<p>The run was also told to overwrite any signature that it found.</p>\n");
     text_free(&line);
 }
 
@@ -119,11 +130,11 @@ void html_record(const struct html_page *page, size_t result)
 {
     static const char *const nothing[] = {NULL};
     const json_t *const targets = html_part(page, result, "targets");
-    for (size_t i = 0; i < json_array_size(targets); i++)
-        add_target(json_array_get(targets, i), page->out);
+    EACH_JSON (target, targets)
+        add_target(target, page->out);
 
     struct text host = {0};
     add_facts(html_part(page, result, "host"), nothing, &host);
     html_enclose(page->out, "<h3>Host</h3>\n", &host, "");
-    add_command(html_part(page, result, "argv"), page->out);
+    add_command(html_part(page, result, "argv"), targets, page->out);
 }

@@ -3,12 +3,13 @@
 #define STRATA_CLI_REPORT_HTML_SAMPLES_H
 
 #include "cli/report/html/markup.h"
-#include "core/result/traits.h"
+#include "core/result/workload_id.h"
 
 /* A new array of the samples whose measurement `wanted` accepts. */
 json_t *samples_gather(const struct html_page *page, bool (*wanted)(const json_t *measurement));
 
 const json_t *sample_measurement(const json_t *sample);
+const json_t *sample_events(const json_t *sample); /* all of its result's */
 
 /* Counts the page's targets through all its results: the same target has the same style. */
 size_t sample_style(const json_t *sample);

@@ -1,3 +1,4 @@
+/* Chooses the range and the ticks of an axis, linear or logarithmic. */
 #include "cli/report/html/scale.h"
 
 #include <math.h>
@@ -81,7 +82,7 @@ static double linear_step(const struct scale *scale)
     if (unit == UNIT_BYTES_PER_S)
         return rate_step(fmax(least, 1), fmax(scale->high, -scale->low));
     if (unit == UNIT_NS)
-        return time_step(fmax(least, 1));
+        return time_step(fmax(least, scale->clock_ns ? 1e9 : 1));
     return rung_value(rung_at_least(unit == UNIT_COUNT ? fmax(least, 1) : least));
 }
 
@@ -153,9 +154,20 @@ double scale_percent(const struct scale *scale, double value)
     return share > 0 ? 100 * fmin(share, 1) : 0;
 }
 
+static struct shown time_of_day(double ns)
+{
+    struct shown label;
+    const unsigned seconds = (unsigned)fmod(fmax(0, ns) / 1e9, 24 * 3600);
+    text_format(label.text, sizeof label.text, "%02u:%02u:%02u", seconds / 3600, seconds / 60 % 60,
+                seconds % 60);
+    return label;
+}
+
 /* A tick is exact, so the zeros of "2.00 ms" say nothing. */
 struct shown scale_label(const struct scale *scale, size_t tick)
 {
+    if (json_is_number(scale->clock_ns))
+        return time_of_day(json_as_number(scale->clock_ns) + scale->ticks[tick]);
     if (scale->ticks[tick] == 0)
         return (struct shown){"0"};
     struct shown label = show(scale->axis.unit, scale->ticks[tick]);

@@ -9,6 +9,7 @@
 /* Start with `axis` alone, include every value, then settle it. */
 struct scale {
     struct axis axis;
+    const json_t *clock_ns; /* the time of day at 0, if ticks are to be labelled by that */
     bool has_values;
     double low, high;
     size_t tick_count;

@@ -6,7 +6,7 @@
 #include "cli/report/html/scale.h"
 #include "cli/report/html/sections.h"
 
-struct table {
+struct html_table {
     const json_t *columns, *rows;
     size_t width;
     struct scale *bars; /* one for each column; without values where it has no bars */
@@ -22,19 +22,17 @@ static const char *alignment(const json_t *column)
     return unit_of(column) == UNIT_TEXT ? "" : " class=\"number\"";
 }
 
-static void scale_bars(const struct table *table)
+static void scale_bars(const struct html_table *table)
 {
-    for (size_t r = 0; r < json_array_size(table->rows); r++) {
-        const json_t *const row = json_array_get(table->rows, r);
+    EACH_JSON (row, table->rows)
         for (size_t c = 0; c < table->width && c < json_array_size(row); c++)
             if (json_is_true(json_object_get(json_array_get(table->columns, c), "bar")))
                 scale_include(&table->bars[c], fmax(cell_value(json_array_get(row, c)), 0));
-    }
     for (size_t c = 0; c < table->width; c++)
         scale_settle(&table->bars[c], false);
 }
 
-static void add_headings(const struct table *table, struct text *out)
+static void add_headings(const struct html_table *table, struct text *out)
 {
     struct text headings = {0};
     bool titled = false;
@@ -50,17 +48,34 @@ static void add_headings(const struct table *table, struct text *out)
     text_free(&headings);
 }
 
+/* NULL unless it is a judgement, which should catch the eye. */
+static const char *tag_of(const json_t *column, const char *word)
+{
+    static const char *const tags[][2] = {
+        {"not-run", ""},   {"pass", " pass"},   {"suspect", " warning"},      {"fail", " error"},
+        {"undecided", ""}, {"accept", " pass"}, {"look at this", " warning"}, {"reject", " error"}};
+    if (!json_text_is(column, "title", "outcome") && !json_text_is(column, "title", "decision"))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(tags); i++)
+        if (strcmp(word, tags[i][0]) == 0)
+            return tags[i][1];
+    return NULL;
+}
+
 static void add_cell(const json_t *column, const json_t *cell, struct text *out)
 {
     text_add(out, "<td%s>", alignment(column));
-    if (json_is_string(cell))
+    if (json_is_string(cell) && tag_of(column, json_string_value(cell))) {
+        text_add(out, "<span class=\"tag%s\">", tag_of(column, json_string_value(cell)));
+        html_wrap(out, "", json_string_value(cell), "</span>");
+    } else if (json_is_string(cell))
         html_text(out, json_string_value(cell));
     else if (json_is_object(cell) || unit_of(column) != UNIT_TEXT || json_is_number(cell))
         html_text(out, show(unit_of(json_is_object(cell) ? cell : column), cell_value(cell)).text);
     text_add(out, "</td>");
 }
 
-static void add_row(const struct table *table, const json_t *row, struct text *out)
+static void add_row(const struct html_table *table, const json_t *row, struct text *out)
 {
     text_add(out, "<tr>");
     for (size_t c = 0; c < table->width && c < json_array_size(row); c++) {
@@ -77,8 +92,8 @@ static void add_row(const struct table *table, const json_t *row, struct text *o
 
 static void add_table(const char *title, const json_t *view, struct text *out)
 {
-    struct table table = {.columns = json_object_get(view, "columns"),
-                          .rows = json_object_get(view, "rows")};
+    struct html_table table = {.columns = json_object_get(view, "columns"),
+                               .rows = json_object_get(view, "rows")};
     table.width = json_array_size(table.columns);
     table.bars = must_allocate(table.width + 1, sizeof *table.bars);
     scale_bars(&table);
@@ -86,8 +101,8 @@ static void add_table(const char *title, const json_t *view, struct text *out)
     text_add(out, "<div class=\"scroll\"><table>");
     add_headings(&table, out);
     text_add(out, "<tbody>");
-    for (size_t r = 0; r < json_array_size(table.rows); r++)
-        add_row(&table, json_array_get(table.rows, r), out);
+    EACH_JSON (row, table.rows)
+        add_row(&table, row, out);
     text_add(out, "</tbody></table></div>\n");
     free(table.bars);
 }
@@ -98,11 +113,32 @@ static void add_verbatim(const char *title, const json_t *lines, struct text *ou
         return;
     html_wrap(out, "<h3>", title, "</h3>\n");
     text_add(out, "<pre>\n");
-    for (size_t i = 0; i < json_array_size(lines); i++) {
-        html_wrap(out, "", json_string_value(json_array_get(lines, i)), "");
+    EACH_JSON (line, lines) {
+        html_wrap(out, "", json_string_value(line), "");
         text_add(out, "\n");
     }
     text_add(out, "</pre>\n");
+}
+
+static void add_view(const char *title, const json_t *view, struct text *out)
+{
+    if (json_text_is(view, "kind", "table"))
+        add_table(title, view, out);
+    if (json_text_is(view, "kind", "verbatim"))
+        add_verbatim(title, json_object_get(view, "lines"), out);
+}
+
+void html_lead_views(const struct html_page *page, size_t result)
+{
+    for (int head = 1; head >= 0; head--) {
+        EACH_JSON (view, html_part(page, result, "views")) {
+            if (!view_is_placed(view, PLACE_LEAD) || view_is_placed(view, PLACE_HEAD) != head)
+                continue;
+            text_add(page->out, "<div class=\"lead\">");
+            add_view(json_get_text(view, "title"), view, page->out);
+            text_add(page->out, "</div>\n");
+        }
+    }
 }
 
 /* Figures are drawn elsewhere with their notes, so an untitled view after one repeats its title. */
@@ -110,16 +146,14 @@ void html_tables(const struct html_page *page, size_t result)
 {
     const json_t *const views = html_part(page, result, "views");
     const json_t *figure = NULL; /* the view before, notes apart, if it is one */
-    for (size_t i = 0; i < json_array_size(views); i++) {
-        const json_t *const view = json_array_get(views, i);
+    EACH_JSON (view, views) {
         const char *const kind = json_get_text(view, "kind");
         const char *const title =
             json_get_text(*json_get_text(view, "title") ? view : figure, "title");
-        if (strcmp(kind, "table") == 0)
-            add_table(title, view, page->out);
-        if (strcmp(kind, "verbatim") == 0)
-            add_verbatim(title, json_object_get(view, "lines"), page->out);
-        if (strcmp(kind, "note") != 0)
+        if (!view_is_placed(view, PLACE_LEAD))
+            add_view(title, view, page->out);
+        html_wrap(page->out, "<h3>", html_heading_of(view), "</h3>\n");
+        if (strcmp(kind, "note") != 0 || html_heading_of(view))
             figure = html_is_figure(view) ? view : NULL;
         else if (figure == NULL)
             html_wrap(page->out, "<p class=\"note\">", json_get_text(view, "text"), "</p>\n");

@@ -18,11 +18,9 @@ static bool has_timeline(const json_t *measurement)
 /* A slice's rate is its average, so it is drawn at the slice's middle. */
 static json_t *points_of(const json_t *measurement, const char *rate)
 {
-    const json_t *const slices = json_object_get(measurement, "timeline");
     json_t *const points = json_array();
     double start_ns = 0;
-    for (size_t i = 0; i < json_array_size(slices); i++) {
-        const json_t *const slice = json_array_get(slices, i);
+    EACH_JSON (slice, json_object_get(measurement, "timeline")) {
         const double elapsed_ns = json_get_number(slice, "elapsed_ns");
         json_t *const point = json_push(points, json_array());
         json_push(point, json_decimal(start_ns + elapsed_ns / 2));
@@ -40,12 +38,12 @@ static void draw_panel(const json_t *workload, uint32_t differences, struct text
     struct chart chart = {.x = {"time", UNIT_NS, false}, .compact = true};
     chart.y = transfer ? (struct axis){"transfer rate", UNIT_BYTES_PER_S, false}
                        : (struct axis){"requests a second", UNIT_PER_S, false};
-    for (size_t i = 0; i < json_array_size(workload); i++) {
-        const json_t *const sample = json_array_get(workload, i);
+    EACH_JSON (sample, workload) {
         struct text name = {0};
         sample_describe(sample, differences & TRAITS_SUBJECT, &name);
         chart_add_line(&chart, text_string(&name), sample_style(sample),
                        points_of(sample_measurement(sample), transfer ? "bytes_per_s" : "iops"));
+        html_mark_events(sample_events(sample), sample_measurement(sample), &chart);
         text_free(&name);
     }
     text_add(out, "<div>");

@@ -7,6 +7,8 @@ void print_fleet_heading(void);
 void print_manual_questions(void);
 void print_manual_commands(void);
 void print_manual_options(void);
+void print_reference_commands(void);
+void print_reference_limits(void);
 void print_bash_tables(void);
 void print_zsh_tables(void);
 

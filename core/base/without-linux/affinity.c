@@ -9,8 +9,8 @@ uint32_t affinity_count(void)
 
 bool affinity_check(uint32_t cpu, struct error *error)
 {
-    return fail(error, STATUS_UNAVAILABLE, "system",
-                "strata can pin a thread to processor %u only on Linux: leave out --cpus", cpu);
+    return fail_advising(error, ": leave out {cpus}", STATUS_UNAVAILABLE, "system",
+                         "strata can pin a thread to processor %u only on Linux", cpu);
 }
 
 bool affinity_pin(uint32_t cpu, struct error *error)

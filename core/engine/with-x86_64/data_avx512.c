@@ -65,7 +65,8 @@ AVX512 static size_t match_avx512(const uint8_t *buffer, uint64_t key, uint64_t 
 /* Those before Ice Lake, which brought VBMI2, lower their clock for such wide multiplications. */
 const struct data_kernel *data_kernel_at(size_t index)
 {
-    static const struct data_kernel avx512 = {"avx512", fill_avx512, match_avx512};
+    static const struct data_kernel avx512 = {"avx512", fill_avx512, match_avx512, fill_light_avx2,
+                                              match_light_avx2};
     const struct data_kernel *const fastest_first[] = {&avx512, &avx2_data_kernel,
                                                        &portable_data_kernel};
     index += __builtin_cpu_supports("avx512vbmi2") ? 0 : __builtin_cpu_supports("avx2") ? 1 : 2;

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/base/units.h"
 #include "drivers/commands/bytes.h"
 #include "drivers/health/health.h"
 
@@ -65,19 +64,12 @@ static void drop_guess(struct attribute *attribute)
     }
 }
 
-/* Reallocations, pending and uncorrectable sectors, timeouts, and errors on the cable. */
-static bool counts_faults(uint8_t id)
-{
-    static const uint8_t ids[] = {5, 184, 187, 188, 196, 197, 198, 199};
-    return memchr(ids, id, sizeof ids) != NULL;
-}
-
 static void take_attribute(SkDisk *disk, const SkSmartAttributeParsedData *parsed, void *context)
 {
     (void)disk;
     struct health *health = context;
     struct attribute *attribute =
-        health_add(health, parsed->name, NAN, ATTRIBUTE_COUNT, counts_faults(parsed->id));
+        health_add(health, parsed->name, NAN, ATTRIBUTE_COUNT, ata_counts_faults(parsed->id));
     if (!attribute)
         return;
     convert(parsed, attribute);
@@ -122,19 +114,7 @@ static void judge(SkDisk *disk, struct health *health)
         health_pass(health);
     else
         health_note(health, HEALTH_FAILING, "The drive predicts its own failure");
-
-    if (health->bad_sectors > 0)
-        health_note(health, HEALTH_WARNING, "It has %s bad sector%s, reallocated or pending",
-                    show(UNIT_COUNT, health->bad_sectors).text, health->bad_sectors > 1 ? "s" : "");
-    for (size_t i = 0; i < health->attribute_count; i++) {
-        const struct attribute *attribute = &health->attributes[i];
-        if (attribute->prefailure && attribute->failing_now)
-            health_note(health, HEALTH_FAILING, "Its %s has reached the threshold of failure",
-                        attribute->name);
-        else if (attribute->prefailure && attribute->failed_before)
-            health_note(health, HEALTH_WARNING, "Its %s once reached the threshold of failure",
-                        attribute->name);
-    }
+    ata_judge_attributes(health);
 }
 
 /* The bytes of the data sector add up to 0. The library has checked the records' lengths. */

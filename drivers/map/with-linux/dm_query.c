@@ -10,7 +10,7 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
 #define REPLY_LIMIT_BYTES (16 * MIB)
 

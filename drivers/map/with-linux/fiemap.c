@@ -44,8 +44,8 @@ static uint64_t add_chunks(const struct btrfs_ioctl_search_args *search, struct 
         if (header.len < sizeof chunk)
             continue;
         memcpy(&chunk, item + sizeof header, sizeof chunk);
-        extents_add(chunks, (struct extent){header.offset, le64toh(chunk.stripe.offset),
-                                            le64toh(chunk.length)});
+        extents_add(chunks, (struct file_extent){header.offset, le64toh(chunk.stripe.offset),
+                                                 le64toh(chunk.length)});
     }
     return header.offset + 1;
 }
@@ -73,18 +73,19 @@ static bool read_chunks(int descriptor, struct extents *chunks, struct error *er
     }
 }
 
-static void add_through_chunks(struct extents *extents, struct extent extent,
+static void add_through_chunks(struct extents *extents, struct file_extent extent,
                                const struct extents *chunks)
 {
     const uint64_t address = extent.device_offset;
     for (size_t i = 0; i < chunks->count; i++) {
-        const struct extent *chunk = &chunks->items[i];
+        const struct file_extent *chunk = &chunks->items[i];
         const uint64_t from = max_u64(address, chunk->file_offset);
         const uint64_t to = min_u64(address + extent.length, chunk->file_offset + chunk->length);
         if (from < to)
-            extents_add(extents, (struct extent){extent.file_offset + (from - address),
-                                                 chunk->device_offset + (from - chunk->file_offset),
-                                                 to - from});
+            extents_add(extents,
+                        (struct file_extent){extent.file_offset + (from - address),
+                                             chunk->device_offset + (from - chunk->file_offset),
+                                             to - from});
     }
 }
 
@@ -95,7 +96,8 @@ static void add_found(struct extents *extents, const struct fiemap_extent *found
     const uint64_t to = min_u64(end, found->fe_logical + found->fe_length);
     if (from >= to || (found->fe_flags & ~(uint32_t)PLAIN_FLAGS))
         return;
-    const struct extent extent = {from, found->fe_physical + (from - found->fe_logical), to - from};
+    const struct file_extent extent = {from, found->fe_physical + (from - found->fe_logical),
+                                       to - from};
     if (chunks->count > 0)
         add_through_chunks(extents, extent, chunks);
     else

@@ -58,8 +58,10 @@ static bool measure_disk(struct target *target, struct volume *volume, struct er
 
 bool os_measure_geometry(struct target *target, struct error *error)
 {
-    if (target->kind != TARGET_DISK)
+    if (target->kind != TARGET_DISK) {
+        system_describe_file(target);
         return true;
+    }
     struct volumes volumes = {0};
     const bool measured =
         system_list_volumes(&volumes, error) &&

@@ -77,21 +77,33 @@ struct memory_room os_memory_room(void)
 }
 
 /* Ticks of the statistics clock in each state, of which the last is idle. macOS lacks them. */
-bool os_machine_cpu_ns(uint64_t *busy_ns)
+static bool read_machine(const struct interrupt_lines *lines, struct machine_reading *reading,
+                         struct machine_detail *detail)
 {
-    enum { STATES = 5 };
+    (void)lines, (void)detail;
+    enum { USER, NICE, SYSTEM, INTERRUPT, IDLE, STATES };
     char states[STATES * sizeof(uint64_t)];
     struct clockinfo rates = {0};
     size_t length = sizeof states, rates_length = sizeof rates;
     if (sysctlbyname("kern.cp_time", states, &length, NULL, 0) != 0 ||
         sysctlbyname("kern.clockrate", &rates, &rates_length, NULL, 0) != 0 || rates.hz <= 0)
         return false;
-    uint64_t ticks = 0;
-    for (size_t state = 0; state < STATES - 1; state++)
-        ticks += unsigned_at(states + state * (length / STATES), length / STATES);
-    *busy_ns = ticks * (NS_PER_S / (uint64_t)(rates.stathz ? rates.stathz : rates.hz));
+    const double tick_ns = 1e9 / (rates.stathz ? rates.stathz : rates.hz);
+    double ns[STATES];
+    for (size_t state = 0; state < STATES; state++)
+        ns[state] =
+            tick_ns * (double)unsigned_at(states + state * (length / STATES), length / STATES);
+    const double busy_ns = ns[USER] + ns[NICE] + ns[SYSTEM] + ns[INTERRUPT];
+    *reading = (struct machine_reading){.processors = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
+                                        .at_ns = (double)clock_now(clock_real()),
+                                        .busy_ns = busy_ns,
+                                        .ticked_ns = busy_ns,
+                                        .user_ns = ns[USER] + ns[NICE],
+                                        .interrupt_ns = ns[INTERRUPT]};
     return true;
 }
+
+const struct machine_readers os_machine = {read_machine};
 
 /* So only the accesses that the main thread announces are timed. */
 struct process_wait os_process_wait(pid_t process)
@@ -101,11 +113,23 @@ struct process_wait os_process_wait(pid_t process)
 }
 
 /* There is no timer slack to lower. */
-void os_prepare_worker(void)
+int64_t os_prepare_worker(void)
 {
+    return 0;
+}
+
+bool os_worker_is_runnable(int64_t id)
+{
+    (void)id;
+    return false;
 }
 
 /* Nor can a thread be given a descriptor table of its own. */
 void os_isolate_worker(void)
 {
+}
+
+void os_adapt_clock(void)
+{
+    clock_adapt(system_clock, system_oversleep_ns);
 }

@@ -1,5 +1,5 @@
 /* The disks of a BSD. */
-#include "drivers/inventory.h"
+#include "drivers/target/inventory.h"
 
 #include <stdlib.h>
 
@@ -25,9 +25,10 @@ static void visit_disk(const struct volumes *volumes, const struct volume *disk,
     struct target target = {.path = device->node, .kind = TARGET_DISK, .device = device};
     text_format(device->node, sizeof device->node, "/dev/%s%s", system_raw_prefix, disk->name);
     bsd_place_target(&target, volumes, disk);
-    json_t *users = users_of(volumes, disk);
-    visit(context, &target, users);
-    json_decref(users);
+    const struct inventory_entry entry = {&target, NULL, users_of(volumes, disk), json_array()};
+    visit(context, &entry);
+    json_decref(entry.users);
+    json_decref(entry.holds);
     json_decref(device->facts);
     free(device);
 }

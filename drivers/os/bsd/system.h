@@ -2,6 +2,7 @@
 #ifndef STRATA_DRIVERS_OS_BSD_SYSTEM_H
 #define STRATA_DRIVERS_OS_BSD_SYSTEM_H
 
+#include "core/base/clock.h"
 #include "drivers/os/os.h"
 #include "drivers/os/portable/volumes.h"
 
@@ -30,6 +31,10 @@ extern const char system_raw_prefix[];
 extern const char system_vnode_driver[];
 extern const char system_cpu_sysctl[], system_memory_sysctl[];
 
+/* The finest monotonic clock, and by how much a sleep may overshoot. */
+extern const clockid_t system_clock;
+extern const uint64_t system_oversleep_ns;
+
 /* Every disk, with what is known of it without opening it. Mounts are left to the caller. */
 bool system_list_volumes(struct volumes *volumes, struct error *error);
 
@@ -46,6 +51,7 @@ bool system_check_file_unused(const char *path, const struct stat *identity, str
 int system_measure_disk(int descriptor, struct volume *volume);
 
 int system_open_uncached_file(const char *path, int access);
+void system_describe_file(struct target *target); /* an open one: how it caches and flushes */
 int system_flush_disk(int descriptor);
 int system_flush_file(int descriptor);
 int system_advise_file(int descriptor, enum advice advice);

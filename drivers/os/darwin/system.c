@@ -19,10 +19,14 @@
 #define DKIOCGETBLOCKCOUNT _IOR('d', 25, uint64_t)
 #define DKIOCGETPHYSICALBLOCKSIZE _IOR('d', 77, uint32_t)
 
+#define LEAST_DIRECT_WRITE_BYTES 16384
+
 const char system_raw_prefix[] = "r";
 const char system_vnode_driver[] = ""; /* an image is named like any disk */
 const char system_cpu_sysctl[] = "machdep.cpu.brand_string";
 const char system_memory_sysctl[] = "hw.memsize";
+const clockid_t system_clock = CLOCK_UPTIME_RAW; /* CLOCK_MONOTONIC counts microseconds */
+const uint64_t system_oversleep_ns = USUAL_OVERSLEEP_NS;
 
 bool system_list_volumes(struct volumes *volumes, struct error *error)
 {
@@ -81,6 +85,11 @@ int system_open_uncached_file(const char *path, int access)
     close(descriptor);
     errno = EINVAL;
     return -1;
+}
+
+void system_describe_file(struct target *target)
+{
+    target->cached_below_bytes = LEAST_DIRECT_WRITE_BYTES;
 }
 
 /* No sector of a disk that may be written is protected. */

@@ -24,6 +24,8 @@ const char system_raw_prefix[] = "";
 const char system_vnode_driver[] = "md";
 const char system_cpu_sysctl[] = "hw.model";
 const char system_memory_sysctl[] = "hw.physmem";
+const clockid_t system_clock = CLOCK_MONOTONIC;
+const uint64_t system_oversleep_ns = USUAL_OVERSLEEP_NS;
 
 bool system_list_volumes(struct volumes *volumes, struct error *error)
 {
@@ -90,6 +92,13 @@ int system_measure_disk(int descriptor, struct volume *volume)
 int system_open_uncached_file(const char *path, int access)
 {
     return os_open_cached(path, access | O_DIRECT);
+}
+
+/* UFS only starts an O_DIRECT write, and its fsync waits for writes but sends no flush. */
+void system_describe_file(struct target *target)
+{
+    target->flush_stops_short = strcmp(target->device->filesystem, "ufs") == 0;
+    target->cached_below_bytes = target->flush_stops_short ? UINT32_MAX : 0;
 }
 
 /* No sector of a disk that may be written is protected. */

@@ -3,14 +3,13 @@
  * and volumes, and keeps them out afterwards. It is blind to loop devices, exports and processes
  * that merely open a disk, which are looked for one by one.
  */
-#include "drivers/os/os.h"
+#include "drivers/os/linux/claim.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -29,22 +28,24 @@ struct claim {
     const char *path; /* of the target, as typed */
     struct medium medium;
     int udev_lock;
+    bool bystander;
     struct claim *next;
 };
 
 static struct claim *held_claims;
 
 /* The better the evidence, the later. */
-enum evidence { NO_USE, UNNAMED_USER, LIKELY_PROCESS, PROCESS, KERNEL };
+enum sign_of_use { NO_USE, UNNAMED_USER, LIKELY_PROCESS, PROCESS, KERNEL };
 
 struct inquiry {
     const char *path;
     struct medium *medium;
-    enum evidence evidence;
+    bool bystander; /* of a reset: a reader is a user too, and the caller words the refusal */
+    enum sign_of_use evidence;
     char use[900];
 };
 
-static void note_use(struct inquiry *inquiry, enum evidence evidence,
+static void note_use(struct inquiry *inquiry, enum sign_of_use evidence,
                      const struct medium_node *node, const char *phrase)
 {
     if (evidence <= inquiry->evidence)
@@ -93,7 +94,7 @@ static void consider_process_use(const struct use *use, void *context)
     struct inquiry *inquiry = context;
     const struct medium_node *node = medium_node_of(inquiry->medium, &use->identity);
     char phrase[300];
-    if (use->kind != USE_READER) {
+    if (use->kind != USE_READER || inquiry->bystander) {
         note_use(inquiry, PROCESS, node, use->phrase);
     } else if (inquiry->evidence == UNNAMED_USER && !node->below) {
         text_format(phrase, sizeof phrase, "claimed or locked, and %s", use->phrase);
@@ -101,15 +102,17 @@ static void consider_process_use(const struct use *use, void *context)
     }
 }
 
-static bool cannot_tell(const char *path, const char *what, struct error *error)
+static bool cannot_tell(const struct inquiry *inquiry, const char *what, struct error *error)
 {
     return fail(error, STATUS_REFUSED, "in-use",
-                "cannot tell whether %s is in use: %s cannot be read. Nothing was written", path,
-                what);
+                "cannot tell whether %s is in use: %s cannot be read%s", inquiry->path, what,
+                inquiry->bystander ? "" : ". Nothing was written");
 }
 
 static bool refuse_if_used(const struct inquiry *inquiry, struct error *error)
 {
+    if (inquiry->evidence != NO_USE && inquiry->bystander)
+        return fail(error, STATUS_REFUSED, "in-use", "%s", inquiry->use);
     return inquiry->evidence == NO_USE ||
            fail(error, STATUS_REFUSED, "in-use",
                 "%s is in use: %s. Nothing was written, and no option overrides this: end that "
@@ -124,7 +127,7 @@ static bool ask_kernel(struct inquiry *inquiry, struct error *error)
                                       .visit = consider_kernel_use,
                                       .context = inquiry};
     const char *unreadable = each_kernel_use(&search);
-    return !unreadable || cannot_tell(inquiry->path, unreadable, error);
+    return !unreadable || cannot_tell(inquiry, unreadable, error);
 }
 
 bool os_check_file_unused(const char *path, const struct stat *identity, struct error *error)
@@ -221,7 +224,7 @@ static bool inquire(struct inquiry *inquiry, struct error *error)
     struct medium *medium = inquiry->medium;
     const struct medium_node *closed = NULL;
     if (*medium->unreadable)
-        return cannot_tell(inquiry->path, medium->unreadable, error);
+        return cannot_tell(inquiry, medium->unreadable, error);
     for (size_t i = 0; i < medium->count; i++)
         if (!open_node(inquiry, &medium->nodes[i]) && !closed)
             closed = &medium->nodes[i];
@@ -236,7 +239,7 @@ static bool inquire(struct inquiry *inquiry, struct error *error)
     char what[PATH_MAX];
     text_format(what, sizeof what, "%s%s", closed->path,
                 *closed->other_path ? ", on another path to the same disk," : "");
-    return cannot_tell(inquiry->path, what, error);
+    return cannot_tell(inquiry, what, error);
 }
 
 static bool check_other_targets(const struct claim *claim, struct error *error)
@@ -257,11 +260,12 @@ static bool check_other_targets(const struct claim *claim, struct error *error)
     return true;
 }
 
-static bool claim_medium(struct claim *claim, const struct device *device, struct error *error)
+static bool claim_medium(struct claim *claim, const char *node, const struct stat *identity,
+                         struct error *error)
 {
     for (int attempt = 1;; attempt++) {
-        struct inquiry inquiry = {.path = claim->path, .medium = &claim->medium};
-        medium_find(&claim->medium, device->node, &device->identity);
+        struct inquiry inquiry = {claim->path, &claim->medium, claim->bystander};
+        medium_find(&claim->medium, node, identity);
         if (check_other_targets(claim, error) && inquire(&inquiry, error))
             return true;
         if (inquiry.evidence == NO_USE || inquiry.evidence == KERNEL || attempt == ATTEMPTS ||
@@ -300,7 +304,8 @@ struct claim *os_claim(const struct target *target, struct error *error)
     struct claim *claim = must_allocate(1, sizeof *claim);
     claim->path = target->path;
     claim->udev_lock = -1;
-    if (!claim_medium(claim, target->device, error) || (disk && !check_writable(claim, error))) {
+    if (!claim_medium(claim, target->device->node, &target->device->identity, error) ||
+        (disk && !check_writable(claim, error))) {
         os_release_claim(claim);
         return NULL;
     }
@@ -309,6 +314,26 @@ struct claim *os_claim(const struct target *target, struct error *error)
     claim->next = held_claims;
     held_claims = claim;
     return claim;
+}
+
+bool claim_bystander(const char *node, const struct stat *identity, struct claim **claimed,
+                     struct error *error)
+{
+    *claimed = NULL;
+    for (const struct claim *held = held_claims; held; held = held->next)
+        if (medium_node_of(&held->medium, identity) &&
+            medium_node_of(&held->medium, identity)->claimable)
+            return true;
+    struct claim *claim = must_allocate(1, sizeof *claim);
+    *claim = (struct claim){node, .udev_lock = -1, .bystander = true};
+    if (!claim_medium(claim, node, identity, error)) {
+        os_release_claim(claim);
+        return false;
+    }
+    claim->path = claim->medium.nodes->path;
+    claim->next = held_claims;
+    *claimed = held_claims = claim;
+    return true;
 }
 
 void os_release_claim(struct claim *claim)

@@ -2,5 +2,5 @@
 
 void os_read_counters(const struct target *target, struct device_counters *counters)
 {
-    lower_devices_read_counters(&target->device->lower, counters);
+    graph_read_counters(target_graph(target), counters);
 }

@@ -1,4 +1,4 @@
-/* Opening, sizing, reading and flushing. */
+/* Opening, sizing and flushing. */
 #include "drivers/os/os.h"
 
 #include <errno.h>
@@ -92,7 +92,7 @@ static void measure_file(struct target *target)
     const bool told = ask_direct_alignment(target->read_only.cached, &alignment_bytes);
     if (told && alignment_bytes > 0)
         target->logical_block_bytes = alignment_bytes;
-    else if (told && !*target->cache_reason)
+    else if ((told || mounted_with(target->device, "data=journal")) && !*target->cache_reason)
         text_format(target->cache_reason, sizeof target->cache_reason,
                     "%s sends even O_DIRECT through the page cache here (as with data=journal)",
                     target->device->filesystem);
@@ -114,23 +114,6 @@ bool os_measure_geometry(struct target *target, struct error *error)
     target->logical_block_bytes = (uint32_t)logical_bytes;
     ioctl(descriptor, BLKPBSZGET, &target->physical_block_bytes);
     return true;
-}
-
-/* libc's own wrappers add two atomic operations to each call, to allow for thread cancellation. */
-int64_t os_read_at(int descriptor, void *buffer, size_t length, uint64_t offset)
-{
-    const int64_t moved = sizeof(long) == sizeof offset
-                              ? syscall(SYS_pread64, descriptor, buffer, length, offset)
-                              : pread(descriptor, buffer, length, (off_t)offset);
-    return moved < 0 ? -errno : moved;
-}
-
-int64_t os_write_at(int descriptor, const void *buffer, size_t length, uint64_t offset)
-{
-    const int64_t moved = sizeof(long) == sizeof offset
-                              ? syscall(SYS_pwrite64, descriptor, buffer, length, offset)
-                              : pwrite(descriptor, buffer, length, (off_t)offset);
-    return moved < 0 ? -errno : moved;
 }
 
 int os_flush(int descriptor)

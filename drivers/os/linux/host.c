@@ -6,12 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/linux/kernel_settings.h"
+#include "drivers/os/sysfs.h"
 
 static json_t *cpu_model(void)
 {
@@ -24,6 +26,10 @@ static json_t *cpu_model(void)
     }
     if (table)
         fclose(table);
+    /* arm64 has no name for itself, only the numbers of its maker, part and revision. */
+    if (!model && sysfs_text("/sys/devices/system/cpu/cpu0", "regs/identification/midr_el1", line,
+                             sizeof line))
+        return json_textf("MIDR %#jx", strtoumax(line, NULL, 16));
     return json_text(model);
 }
 
@@ -40,23 +46,8 @@ json_t *os_describe_host(void)
     json_put(host, "cpus", json_integer(sysconf(_SC_NPROCESSORS_ONLN)));
     json_put(host, "memory_bytes",
              json_count((uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE)));
+    json_put(host, "settings", kernel_settings());
     return host;
-}
-
-bool os_machine_cpu_ns(uint64_t *busy_ns)
-{
-    enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, FIELDS };
-    char line[256];
-    if (!sysfs_text("/proc", "stat", line, sizeof line) || !text_starts_with(line, "cpu "))
-        return false;
-    char *rest = line + strlen("cpu ");
-    uint64_t ticks = 0;
-    for (int field = USER; field < FIELDS; field++) {
-        const uint64_t value = strtoumax(rest, &rest, 10);
-        ticks += field == IDLE || field == IOWAIT ? 0 : value;
-    }
-    *busy_ns = ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-    return true;
 }
 
 struct process_wait os_process_wait(pid_t process)
@@ -82,9 +73,15 @@ struct process_wait os_process_wait(pid_t process)
 }
 
 /* The default slack of 50 us would make every paced request late. */
-void os_prepare_worker(void)
+int64_t os_prepare_worker(void)
 {
     prctl(PR_SET_TIMERSLACK, 1000UL);
+    return syscall(SYS_gettid);
+}
+
+bool os_worker_is_runnable(int64_t id)
+{
+    return os_process_wait((pid_t)id).state == PROCESS_RUNNABLE;
 }
 
 /*
@@ -98,4 +95,9 @@ void os_isolate_worker(void)
         return;
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
+}
+
+/* The defaults are Linux's. */
+void os_adapt_clock(void)
+{
 }

@@ -12,7 +12,7 @@
 #include "core/base/units.h"
 #include "drivers/os/linux/mounts.h"
 #include "drivers/os/linux/overlay.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
 void os_name_number(dev_t number, char *name, size_t size)
 {
@@ -113,26 +113,11 @@ static void find_mount(struct device *device, const char *path, struct mount_sea
         search->number = identity.st_dev;
 }
 
-static void add_top(struct device *device, dev_t number)
-{
-    char sysfs[PATH_MAX];
-    struct sysfs_list members = {0};
-    if (number == 0 || !sysfs_of_number("block", number, sysfs))
-        return;
-    lower_devices_add(&device->lower, sysfs);
-    if (strcmp(device->filesystem, "btrfs") == 0)
-        btrfs_members(sysfs, &members);
-    for (size_t i = 0; i < members.count; i++)
-        lower_devices_add(&device->lower, members.paths[i]);
-    sysfs_list_free(&members);
-}
-
 static dev_t move_to(struct device *device, const char *path)
 {
     struct mount_search search;
     find_mount(device, path, &search);
     free(search.super_options);
-    add_top(device, search.number);
     return search.number;
 }
 
@@ -151,7 +136,7 @@ static dev_t follow_overlay(struct device *device, const struct mount_search *ov
     text_format(device->overlay, sizeof device->overlay, "%s", point);
     text_format(real, PATH_MAX, "%s", has_file ? file : upper);
     if (has_upper && has_file)
-        move_to(device, upper);
+        sysfs_of_number("block", move_to(device, upper), device->upper_sysfs);
     return move_to(device, real);
 }
 
@@ -174,23 +159,6 @@ static bool lives_in_memory(const char *path)
                                               (uint32_t)filesystem.f_type == RAMFS_MAGIC);
 }
 
-/* O_DIRECT skips only the topmost cache: a loop device further down may have another. */
-static void find_cache_in(struct target *target, const struct lower_device *level)
-{
-    const char *disk = level->disk_sysfs;
-    char backing[PATH_MAX];
-    struct stat file;
-    if (level->metadata || !sysfs_text(disk, "loop/backing_file", backing, sizeof backing))
-        return;
-    if (stat(backing, &file) == 0 && S_ISREG(file.st_mode) && lives_in_memory(backing))
-        text_format(target->cache_reason, sizeof target->cache_reason,
-                    "the file behind %s lives in memory", sysfs_name(disk));
-    else if (sysfs_number(disk, "loop/dio", 0) == 0)
-        text_format(target->cache_reason, sizeof target->cache_reason,
-                    "%s goes through the page cache of its backing file (see losetup --direct-io)",
-                    sysfs_name(disk));
-}
-
 void os_locate(struct target *target)
 {
     struct device *device = target->device;
@@ -211,7 +179,4 @@ void os_locate(struct target *target)
     target->physical_block_bytes = (uint32_t)sysfs_number(whole, "queue/physical_block_size", 512);
     const uint64_t max_kib = sysfs_number(whole, "queue/max_hw_sectors_kb", 0);
     target->max_transfer_bytes = (uint32_t)(max_kib < GIB / KIB ? max_kib * KIB : GIB);
-    add_top(device, number);
-    for (size_t i = 0; i < device->lower.count; i++)
-        find_cache_in(target, &device->lower.at[i]);
 }

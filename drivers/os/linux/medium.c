@@ -1,3 +1,4 @@
+/* The guard's own walk of sysfs. It fails closed, and so does not use the graph. */
 #include "drivers/os/linux/medium.h"
 
 #include <stdlib.h>

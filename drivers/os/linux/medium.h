@@ -2,7 +2,7 @@
 #ifndef STRATA_DRIVERS_OS_LINUX_MEDIUM_H
 #define STRATA_DRIVERS_OS_LINUX_MEDIUM_H
 
-#include "drivers/paths.h"
+#include "drivers/graph/paths.h"
 
 #include <sys/stat.h>
 

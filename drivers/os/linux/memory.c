@@ -10,7 +10,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "drivers/os/linux/mounts.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
 #define UNKNOWN UINT64_MAX
 

@@ -8,7 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "core/base/text.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
 /* The next word, with the kernel's octal escapes (\040 for a space) undone. */
 static const char *next_word(char **line)

@@ -12,7 +12,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
 struct opening {
     bool writes, locks;

@@ -6,13 +6,13 @@
 
 #include "core/base/text.h"
 #include "drivers/os/portable/signature.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
 enum { FOUND = 0, NOTHING = 1, CONFLICTING = -2 };
 
 static void name_finding(blkid_probe probe, char *found, size_t size)
 {
-    const char *type = NULL, *usage = "", *label = NULL;
+    const char *type = NULL, *usage = "", *label = NULL, *uuid = NULL;
     blkid_probe_lookup_value(probe, "USAGE", &usage, NULL);
     blkid_probe_lookup_value(probe, "LABEL", &label, NULL);
     if (blkid_probe_lookup_value(probe, "TYPE", &type, NULL) == 0)
@@ -23,6 +23,9 @@ static void name_finding(blkid_probe probe, char *found, size_t size)
         text_format(found, size, "a partition table of type %s", type);
     else
         text_format(found, size, "a signature");
+    if (blkid_probe_lookup_value(probe, "UUID", &uuid, NULL) == 0 ||
+        blkid_probe_lookup_value(probe, "PTUUID", &uuid, NULL) == 0)
+        text_format(found + strlen(found), size - strlen(found), " (UUID %s)", uuid);
 }
 
 /*
@@ -53,8 +56,8 @@ bool os_find_signature(const struct target *target, char *found, size_t size, st
         blkid_probe_set_device(probe, descriptor, 0, 0) == 0 &&
         blkid_probe_enable_partitions(probe, 1) == 0 &&
         blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_USAGE |
-                                                     BLKID_SUBLKS_LABEL | BLKID_SUBLKS_BADCSUM) ==
-            0)
+                                                     BLKID_SUBLKS_LABEL | BLKID_SUBLKS_UUID |
+                                                     BLKID_SUBLKS_BADCSUM) == 0)
         answer = blkid_do_safeprobe(probe);
     text_format(found, size, "%s", answer == CONFLICTING ? "several conflicting signatures" : "");
     if (answer == FOUND)
@@ -64,7 +67,8 @@ bool os_find_signature(const struct target *target, char *found, size_t size, st
         return true;
     return *found ||
            fail(error, STATUS_REFUSED, "signature",
-                "cannot tell whether %s holds a filesystem: it could not be read. Nothing was "
-                "written; add --force to write regardless",
+                "cannot tell whether %s holds a filesystem: it could not be read, so it may be "
+                "faulty or locked (strata scan shows where). Nothing was written; add --force to "
+                "write regardless, to every target named, whatever it holds",
                 target->path);
 }

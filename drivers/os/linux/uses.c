@@ -1,4 +1,4 @@
-/* The ways in which the kernel uses a disk or file. docs/safety.md goes through them. */
+/* The ways in which the kernel uses a disk or file. docs/reference.md goes through them. */
 #include "drivers/os/linux/uses.h"
 
 #include <fcntl.h>
@@ -13,8 +13,9 @@
 
 #include "core/base/memory.h"
 #include "core/base/text.h"
+#include "drivers/graph/names.h"
 #include "drivers/os/linux/mounts.h"
-#include "drivers/sysfs.h"
+#include "drivers/os/sysfs.h"
 
 #define PHRASE_BYTES 600
 #define OUT_OF_SIGHT "mounted out of sight: in a container, or after umount --lazy"
@@ -154,10 +155,10 @@ static void report_loop(const struct use_search *search, const char *loop)
 
 static void report_members(const struct use_search *search, const char *volume)
 {
-    char name[128], label[PHRASE_BYTES];
+    char name[LABEL_BYTES], label[PHRASE_BYTES];
     struct sysfs_list members;
     struct use use = {USE_MEMBER, .by = volume, .label = label};
-    const bool named = sysfs_text(volume, "dm/name", name, sizeof name);
+    const bool named = mapped_name(volume, name);
     text_format(label, sizeof label, "member of %s%s%s%s", sysfs_name(volume), named ? " (" : "",
                 name, named ? ")" : "");
     sysfs_list(volume, "slaves", &members);
@@ -211,6 +212,28 @@ static void report_lio_export(const struct use_search *search, const char *info)
         report(search, use, "exported by the SCSI target LIO, as the backstore %s", backstore);
 }
 
+/* Xen's blkback takes no claim. It gives the disk's number in hexadecimal. */
+static void report_xen_export(const struct use_search *search, const char *backend)
+{
+    char number[32], *rest;
+    sysfs_text(backend, "physical_device", number, sizeof number);
+    const uint32_t major_number = (uint32_t)strtoul(number, &rest, 16);
+    if (*rest != ':')
+        return;
+    const dev_t device = makedev(major_number, (uint32_t)strtoul(rest + 1, NULL, 16));
+    report(search, (struct use){USE_PLAIN, {.st_mode = S_IFBLK, .st_rdev = device}},
+           "exported to a Xen guest, as %s", sysfs_name(backend));
+}
+
+static void report_gadget_export(const struct use_search *search, const char *unit)
+{
+    char path[PATH_MAX], owner[PATH_MAX];
+    struct use use = {USE_PLAIN};
+    name_above(unit, 1, owner);
+    if (sysfs_text(unit, "file", path, sizeof path) && identify_path(search, path, &use.identity))
+        report(search, use, "exported by a USB gadget, as %s of %s", sysfs_name(unit), owner);
+}
+
 /* Uses that show as a directory named after the device, so many `levels` above the match. */
 static const struct named_use {
     const char *pattern;
@@ -221,6 +244,7 @@ static const struct named_use {
     /* The names of internal journals end in the number of an inode, and so match no device. */
     {"proc/fs/jbd2/*", 0, USE_GENERAL, "the external journal of a mounted ext4"},
     {"sys/class/block/*/bcache", 1, USE_MEMBER, "registered with bcache"},
+    {"sys/class/rnbd-server/ctl/devices/*", 0, USE_PLAIN, "exported over RDMA by rnbd"},
     {"sys/fs/ext4/*", 0, USE_GENERAL, OUT_OF_SIGHT},
     {"sys/fs/xfs/*", 0, USE_GENERAL, OUT_OF_SIGHT},
     {"sys/fs/f2fs/*", 0, USE_GENERAL, OUT_OF_SIGHT},
@@ -279,6 +303,10 @@ const char *each_kernel_use(const struct use_search *search)
     sysfs_list_free(&volumes);
     report_each(search, "sys/kernel/config/nvmet/subsystems/*/namespaces/*", report_nvme_export);
     report_each(search, "sys/kernel/config/target/core/*/*/info", report_lio_export);
+    report_each(search, "sys/bus/xen-backend/devices/vbd-*", report_xen_export);
+    report_each(search, "sys/kernel/config/usb_gadget/*/functions/mass_storage.*/lun.*",
+                report_gadget_export);
+    report_each(search, "sys/class/udc/*/device/gadget*/lun*", report_gadget_export);
     for (size_t i = 0; i < COUNT_OF(named_uses) && search->disks; i++)
         report_named(search, &named_uses[i]);
     return NULL;

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "core/base/memory.h"
+#include "drivers/os/sysfs.h"
 
 #define ZONES_AT_ONCE 4096
 

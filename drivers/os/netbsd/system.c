@@ -23,6 +23,8 @@ const char system_raw_prefix[] = "r";
 const char system_vnode_driver[] = "vnd";
 const char system_cpu_sysctl[] = "machdep.cpu_brand";
 const char system_memory_sysctl[] = "hw.physmem64";
+const clockid_t system_clock = CLOCK_MONOTONIC;
+const uint64_t system_oversleep_ns = 20 * NS_PER_MS; /* rounded up to a tick, and one more */
 
 /* DIOCGMEDIASIZE gives the whole disk's size even through a partition, whose own is in the label.
  */
@@ -53,11 +55,18 @@ int system_open_uncached_file(const char *path, int access)
     return os_open_cached(path, access | O_DIRECT);
 }
 
-/* A driver with no cache to flush does not know the request. */
+void system_describe_file(struct target *target)
+{
+    (void)target;
+}
+
+/* A driver with no cache to flush does not know the request, or like Xen's declines it. */
 int system_flush_disk(int descriptor)
 {
     int force = 1;
-    return ioctl(descriptor, DIOCCACHESYNC, &force) == 0 || errno == ENOTTY ? 0 : -1;
+    return ioctl(descriptor, DIOCCACHESYNC, &force) == 0 || errno == ENOTTY || errno == EOPNOTSUPP
+               ? 0
+               : -1;
 }
 
 /* Otherwise a write that covers the label gives EROFS. A wedge has none, and declines. */
@@ -72,7 +81,7 @@ int system_flush_file(int descriptor)
 {
     if (fsync_range(descriptor, FFILESYNC | FDISKSYNC, 0, 0) == 0)
         return 0;
-    return errno == EBADF ? fsync(descriptor) : -1;
+    return errno == EBADF || errno == EOPNOTSUPP ? fsync(descriptor) : -1;
 }
 
 int system_advise_file(int descriptor, enum advice advice)

@@ -14,11 +14,11 @@
 
 #define TAG_BYTES 64
 
-struct span {
+struct xml_span {
     const char *start, *end;
 };
 
-static const char *search(struct span span, const char *text)
+static const char *search(struct xml_span span, const char *text)
 {
     const size_t length = strlen(text);
     for (const char *at = span.start; (size_t)(span.end - at) >= length; at++)
@@ -28,18 +28,20 @@ static const char *search(struct span span, const char *text)
 }
 
 /* What lies between the next `open` and its `close`. `rest` moves on past it. */
-static bool next_between(struct span *rest, const char *open, const char *close, struct span *found)
+static bool next_between(struct xml_span *rest, const char *open, const char *close,
+                         struct xml_span *found)
 {
     const char *start = search(*rest, open);
-    const char *end = start ? search((struct span){start + strlen(open), rest->end}, close) : NULL;
+    const char *end =
+        start ? search((struct xml_span){start + strlen(open), rest->end}, close) : NULL;
     if (!end)
         return false;
-    *found = (struct span){start + strlen(open), end};
+    *found = (struct xml_span){start + strlen(open), end};
     rest->start = end;
     return true;
 }
 
-static bool next_element(struct span *rest, const char *tag, struct span *element)
+static bool next_element(struct xml_span *rest, const char *tag, struct xml_span *element)
 {
     char open[TAG_BYTES], close[TAG_BYTES];
     text_format(open, sizeof open, "<%s id=\"", tag);
@@ -48,11 +50,11 @@ static bool next_element(struct span *rest, const char *tag, struct span *elemen
 }
 
 /* The first <tag> in `span`, with its &#xNN; undone; "" if there is none. */
-static void copy_field(struct span span, const char *tag, char *text, size_t size)
+static void copy_field(struct xml_span span, const char *tag, char *text, size_t size)
 {
     char open[TAG_BYTES];
     text_format(open, sizeof open, "<%s>", tag);
-    struct span field = {0};
+    struct xml_span field = {0};
     size_t length = 0;
     next_between(&span, open, "<", &field);
     for (const char *at = field.start; at != field.end && length + 1 < size; at++) {
@@ -68,7 +70,7 @@ static void copy_field(struct span span, const char *tag, char *text, size_t siz
     text[length] = '\0';
 }
 
-static uint64_t number_field(struct span span, const char *tag)
+static uint64_t number_field(struct xml_span span, const char *tag)
 {
     char text[TAG_BYTES];
     copy_field(span, tag, text, sizeof text);
@@ -76,9 +78,10 @@ static uint64_t number_field(struct span span, const char *tag)
 }
 
 /* The name of the provider that a consumer is attached to. False if the reference dangles. */
-static bool consumed_name(struct span mesh, struct span consumer, char name[VOLUME_NAME_BYTES])
+static bool consumed_name(struct xml_span mesh, struct xml_span consumer,
+                          char name[VOLUME_NAME_BYTES])
 {
-    struct span id, provider;
+    struct xml_span id, provider;
     char open[2 * TAG_BYTES];
     name[0] = '\0';
     if (!next_between(&consumer, "<provider ref=\"", "\"", &id))
@@ -90,7 +93,7 @@ static bool consumed_name(struct span mesh, struct span consumer, char name[VOLU
     return true;
 }
 
-static void add_provider(struct volumes *volumes, struct span provider, const char *parent)
+static void add_provider(struct volumes *volumes, struct xml_span provider, const char *parent)
 {
     char name[VOLUME_NAME_BYTES];
     copy_field(provider, "name", name, sizeof name);
@@ -118,30 +121,30 @@ static void note_user(struct volume *volume, const char *class_name, const char 
 }
 
 /* Partitions and labels are other names for a provider's bytes. Every other class uses them. */
-static bool add_geom(struct volumes *volumes, struct span mesh, struct span geom,
+static bool add_geom(struct volumes *volumes, struct xml_span mesh, struct xml_span geom,
                      const char *class_name)
 {
     const bool renames = strcmp(class_name, "PART") == 0 || strcmp(class_name, "LABEL") == 0;
     char below[VOLUME_NAME_BYTES] = "", mode[TAG_BYTES];
-    struct span part;
-    for (struct span rest = geom; next_element(&rest, "consumer", &part);) {
+    struct xml_span part;
+    for (struct xml_span rest = geom; next_element(&rest, "consumer", &part);) {
         if (!consumed_name(mesh, part, below))
             return false;
         copy_field(part, "mode", mode, sizeof mode);
         if (*below && !renames)
             note_user(volumes_add(volumes, below), class_name, mode);
     }
-    for (struct span rest = geom; next_element(&rest, "provider", &part);)
+    for (struct xml_span rest = geom; next_element(&rest, "provider", &part);)
         add_provider(volumes, part, renames ? below : "");
     return true;
 }
 
 bool geom_read(const char *xml, struct volumes *volumes)
 {
-    struct span document = {xml, xml + strlen(xml)}, mesh, class, geom;
+    struct xml_span document = {xml, xml + strlen(xml)}, mesh, class, geom;
     if (!next_between(&document, "<mesh>", "</mesh>", &mesh))
         return false;
-    for (struct span classes = mesh; next_element(&classes, "class", &class);) {
+    for (struct xml_span classes = mesh; next_element(&classes, "class", &class);) {
         char class_name[TAG_BYTES];
         copy_field(class, "name", class_name, sizeof class_name);
         while (next_element(&class, "geom", &geom))

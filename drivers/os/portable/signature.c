@@ -14,7 +14,7 @@
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
 /* The more telling come first: many filesystems also end their first sector as an MBR does. */
-static const struct mark {
+static const struct magic {
     const char *holds;
     int32_t offset; /* from the end, if negative */
     const char *magic;
@@ -58,7 +58,7 @@ struct ends {
     size_t length; /* of each */
 };
 
-static bool bears(const struct ends *ends, const struct mark *mark)
+static bool bears(const struct ends *ends, const struct magic *mark)
 {
     const size_t distance = (size_t)abs(mark->offset);
     if (mark->offset < 0)

@@ -37,39 +37,40 @@ void volumes_free(struct volumes *volumes)
 }
 
 /* The bytes of its disk that a volume may cover. */
-struct extent {
+struct volume_span {
     const struct volume *disk;
     uint64_t start, length;
 };
 
-static struct extent extent_of(const struct volumes *volumes, const struct volume *volume)
+static struct volume_span extent_of(const struct volumes *volumes, const struct volume *volume)
 {
-    struct extent extent = {0};
+    struct volume_span extent = {0};
     for (size_t steps = 0; volume && steps < volumes->count; steps++) {
         if (!volume->size_bytes && *volume->parent)
-            extent = (struct extent){0};
+            extent = (struct volume_span){0};
         else
             extent.start += volume->start_bytes;
         if (!extent.length)
             extent.length = volume->size_bytes;
         if (!*volume->parent)
-            return (struct extent){volume, extent.start, extent.length ? extent.length : INT64_MAX};
+            return (struct volume_span){volume, extent.start,
+                                        extent.length ? extent.length : INT64_MAX};
         volume = volumes_find(volumes, volume->parent);
     }
-    return (struct extent){0};
+    return (struct volume_span){0};
 }
 
 const struct volume *volumes_disk_of(const struct volumes *volumes, const struct volume *volume,
                                      uint64_t *start_bytes)
 {
-    const struct extent extent = extent_of(volumes, volume);
+    const struct volume_span extent = extent_of(volumes, volume);
     *start_bytes = extent.start;
     return extent.disk;
 }
 
 bool volumes_overlap(const struct volumes *volumes, const struct volume *a, const struct volume *b)
 {
-    const struct extent first = extent_of(volumes, a), second = extent_of(volumes, b);
+    const struct volume_span first = extent_of(volumes, a), second = extent_of(volumes, b);
     if (!first.disk || !second.disk)
         return true;
     return first.disk == second.disk && first.start < second.start + second.length &&

@@ -9,7 +9,7 @@
 #include "core/base/memory.h"
 #include "probes/fio/language/script.h"
 
-struct line {
+struct line_origin {
     const char *path;
     const char *place;
     uint32_t depth; /* of includes */
@@ -26,8 +26,8 @@ static void complain(struct job_script *script, const char *place, const char *c
     job_script_complain(script, place, &error);
 }
 
-/* Beside the file that includes it, or else from the working directory. */
-static void include(struct job_script *script, const struct line *line, const char *name)
+/* As in fio: from the working directory, or else beside the file that includes it. */
+static void include(struct job_script *script, const struct line_origin *line, const char *name)
 {
     const char *slash = *name == '/' ? NULL : strrchr(line->path, '/');
     char beside[PATH_MAX];
@@ -39,27 +39,27 @@ static void include(struct job_script *script, const struct line *line, const ch
                  "itself?");
         script->halted = true;
     } else if (!script->closed) {
-        read_file(script, access(beside, F_OK) == 0 ? beside : name, line->place, line->depth + 1);
+        read_file(script, access(name, F_OK) == 0 ? name : beside, line->place, line->depth + 1);
     }
 }
 
-static void read_heading(struct job_script *script, const struct line *line, char *text)
+static void read_heading(struct job_script *script, const struct line_origin *line, char *text)
 {
     const size_t length = strlen(text);
     const bool closed = text[length - 1] == ']';
     text[length - closed] = '\0';
-    const char *title = text_trim(text + 1);
+    const char *title = text + 1;
     if (line->depth > 0) {
         complain(script, line->place, "usage", "an included file can have no [section]");
         return;
     }
-    if (!closed || !*title)
+    if (!closed || !title[strspn(title, " \t")])
         complain(script, line->place, "usage", "a section begins with its name: [like this]");
     job_script_open_section(script, title, line->place);
 }
 
 /* As in fio, ; and # begin a comment wherever they stand. */
-static void read_line(struct job_script *script, const struct line *line, char *text)
+static void read_line(struct job_script *script, const struct line_origin *line, char *text)
 {
     if (*text == '[') {
         read_heading(script, line, text);
@@ -71,7 +71,7 @@ static void read_line(struct job_script *script, const struct line *line, char *
         include(script, line, text_trim(text + 7));
     } else {
         const char *name = text_trim(strsep(&text, "="));
-        job_script_set(script, name, text ? text_trim(text) : NULL, line->place);
+        job_script_set(script, name, text, line->place);
     }
 }
 
@@ -92,7 +92,7 @@ static void read_lines(struct job_script *script, const char *path, char *text, 
             continue;
         char place[256];
         text_format(place, sizeof place, "%.200s:%zu", path, number);
-        const struct line line = {path, pool_keep(&script->pool, must_copy(place)), depth};
+        const struct line_origin line = {path, arena_copy(&script->arena, place), depth};
         if (strlen(start) > LINE_LIMIT_BYTES)
             complain(script, place, "limit", "the line is longer than the limit of 8,192 bytes");
         else
@@ -105,7 +105,7 @@ static void read_file(struct job_script *script, const char *path, const char *p
 {
     struct text content = {0};
     struct error error;
-    char *kept = pool_keep(&script->pool, must_copy(path));
+    char *kept = arena_copy(&script->arena, path);
     script->inputs = must_resize(script->inputs, script->input_count + 1, sizeof kept);
     script->inputs[script->input_count++] = kept;
     if (!file_read(path, SCRIPT_LIMIT_BYTES, &content, &error)) {
@@ -119,13 +119,15 @@ static void read_file(struct job_script *script, const char *path, const char *p
     text_free(&content);
 }
 
-/* Each file has globals of its own, and waits for the one before. */
+/* Each file waits for the one before. As in fio, only the first has the command line's globals. */
 static void begin_file(struct job_script *script)
 {
     job_script_close_section(script);
-    script->barrier_due = script->in_file;
-    script->in_file = true;
-    script->globals = script->line_globals;
+    script->barrier_due = script->file_count++ > 0;
+    if (script->barrier_due) {
+        script->globals = default_spec;
+        script->misspelt_global = NULL;
+    }
 }
 
 void job_script_add_file(struct job_script *script, const char *path)

@@ -1,3 +1,4 @@
+/* Numbers as fio writes them: with units, in hexadecimal, or as arithmetic. */
 #include "probes/fio/language/number.h"
 
 #include <ctype.h>
@@ -65,6 +66,8 @@ static const char *read_term(const char *text, struct notation notation, uint64_
     errno = 0;
     *value = strtoull(text, &unit, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
     const size_t letters = count_letters(unit);
+    if (letters > 0 && strncasecmp(text, "0x", 2) == 0) /* fio would pass over the unit */
+        return NULL;
     const uint64_t factor = letters == 0       ? max_u64(1, notation.unit_ns)
                             : notation.unit_ns ? time_factor(unit, letters)
                                                : size_factor(unit, letters, notation.kb_base);
@@ -118,8 +121,10 @@ static double apply(char sign, double left, double right)
         return left - right;
     case '*':
         return left * right;
-    case '/':
-        return right == 0 ? NAN : left / right;
+    case '/': /* as in fio, whole numbers give a whole number */
+        if (right == 0)
+            return NAN;
+        return left == trunc(left) && right == trunc(right) ? trunc(left / right) : left / right;
     case '%':
         return fmod(left, right);
     default:

@@ -1,7 +1,6 @@
 /* Readers of plain values. */
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -11,21 +10,6 @@
 #include "probes/fio/language/option.h"
 
 #define OFFSET_LIMIT_BYTES (UINT64_C(1) << 60)
-
-void *pool_keep(struct pool *pool, void *block)
-{
-    if ((pool->count & (pool->count - 1)) == 0)
-        pool->blocks = must_resize(pool->blocks, max_u64(1, 2 * pool->count), sizeof(void *));
-    return pool->blocks[pool->count++] = block;
-}
-
-void pool_free(struct pool *pool)
-{
-    for (size_t i = 0; i < pool->count; i++)
-        free(pool->blocks[i]);
-    free(pool->blocks);
-    *pool = (struct pool){0};
-}
 
 bool refuse_value(const struct assignment *to, const char *expected)
 {
@@ -48,21 +32,6 @@ bool take_whole(const struct assignment *to, const char *text, uint64_t *value)
            fail_limit(to->error, "that is past the limit of %s", show(unit, (double)most).text);
 }
 
-bool take_amount(const struct assignment *to, char *text, struct amount *amount)
-{
-    char *last = text + strlen(text) - (*text != '\0');
-    amount->unit = *last == '%'                     ? AMOUNT_PERCENT
-                   : tolower((uint8_t)*last) == 'z' ? AMOUNT_ZONES
-                                                    : AMOUNT_BYTES;
-    if (amount->unit != AMOUNT_BYTES)
-        *last = '\0';
-    if (!take_whole(to, text, &amount->value))
-        return false;
-    const uint64_t most = amount->unit == AMOUNT_PERCENT ? 100 : 1 << 24;
-    return amount->unit == AMOUNT_BYTES || amount->value <= most ||
-           fail_limit(to->error, "that is past the limit of %" PRIu64, most);
-}
-
 bool take_choice(const struct assignment *to, const char *word, const struct choice *choices,
                  uint64_t *value)
 {
@@ -83,16 +52,18 @@ bool take_directions(const struct assignment *to, char *text, char *parts[DIRECT
     for (size_t i = 0; i < DIRECTIONS; i++) {
         if (text)
             part = text_trim(strsep(&text, ","));
-        parts[i] = part && *part ? pool_keep(to->pool, must_copy(part)) : NULL;
+        parts[i] = part && *part ? arena_copy(to->arena, part) : NULL;
     }
     return !text || !*text || refuse_value(to, "three values at most: read, write and trim");
 }
 
 bool read_flag(const struct assignment *to)
 {
-    const bool on = !to->text || strcmp(to->text, "1") == 0;
-    *(bool *)to->field = on;
-    return on || strcmp(to->text, "0") == 0 || refuse_value(to, "0 or 1");
+    uint64_t value = 1;
+    const bool ok = !to->text || (read_number(to->text, (struct notation){0}, &value) &&
+                                  value <= max_u64(1, to->option->most));
+    *(bool *)to->field = value > 0;
+    return ok || refuse_value(to, "0 or 1");
 }
 
 bool read_opposite_flag(const struct assignment *to)
@@ -116,9 +87,19 @@ bool read_optional(const struct assignment *to)
     return take_whole(to, to->text, &number->value);
 }
 
+bool read_niceness(const struct assignment *to)
+{
+    uint64_t size = 0;
+    const bool negative = *to->text == '-', ok = take_whole(to, to->text + negative, &size);
+    *(int64_t *)to->field = negative ? -(int64_t)size : (int64_t)size;
+    return ok;
+}
+
 bool read_text(const struct assignment *to)
 {
-    *(const char **)to->field = to->text ? to->text : "";
+    const char **text = to->field;
+    if (to->text || !*text) /* write_bw_log alone keeps a global's name */
+        *text = to->text ? to->text : "";
     return true;
 }
 
@@ -127,9 +108,19 @@ bool read_choice(const struct assignment *to)
     return take_choice(to, to->text ? to->text : "1", to->option->choices, to->field);
 }
 
-bool read_amount(const struct assignment *to)
+bool read_quantity(const struct assignment *to)
 {
-    return take_amount(to, to->text, to->field);
+    struct quantity *quantity = to->field;
+    char *last = to->text + strlen(to->text) - 1;
+    const bool percent = *last == '%';
+    if (!percent && tolower((uint8_t)*last) != 'z')
+        return take_whole(to, to->text, &quantity->bytes);
+    *last = '\0';
+    *quantity = (struct quantity){0};
+    uint64_t *value = percent ? &quantity->percent : &quantity->zones;
+    const uint64_t most = percent ? 100 : 1 << 24;
+    return take_whole(to, to->text, value) &&
+           (*value <= most || fail_limit(to->error, "that is past the limit of %" PRIu64, most));
 }
 
 static bool take_bounds(const struct assignment *to, char *text, struct bounds *bounds)

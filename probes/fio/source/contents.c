@@ -1,3 +1,4 @@
+/* Fills a job's buffers, and checks what it reads against its stamp or pattern. */
 #include "probes/fio/source/contents.h"
 
 #include <string.h>
@@ -5,6 +6,8 @@
 #include "core/base/memory.h"
 
 #define SECTOR DATA_SECTOR_BYTES
+
+const char misplaced_data[] = "it holds the data of another place";
 
 void contents_init(struct contents *contents, const struct job_spec *spec, uint64_t seed,
                    uint64_t run_key)
@@ -14,9 +17,32 @@ void contents_init(struct contents *contents, const struct job_spec *spec, uint6
         .random = {derive_key(seed, 2)},
         .key = derive_key(seed, 3),
         .stamp = {run_key, 1},
-        .unit_bytes = spec->verify_interval ? spec->verify_interval : spec_all_sizes(spec).low,
+        .unit_bytes =
+            spec->verify_interval ? spec->verify_interval : spec_all_sizes(spec_pattern(spec)).low,
         .stamped = spec->verify == VERIFY_STAMP || spec->verify == VERIFY_PATTERN,
     };
+}
+
+void contents_next_pass(struct contents *contents)
+{
+    uint64_t *generation = &contents->stamp.generation;
+    *generation = (*generation & PASS_MASK) < PASS_MASK ? *generation + 1
+                                                        : (*generation & ~PASS_MASK) + UINT8_MAX;
+}
+
+static uint64_t grain_bytes(struct stamp stamp)
+{
+    const uint64_t sectors = stamp.generation >> GRAIN_SHIFT & (2 * GRAIN_LIMIT_SECTORS - 1);
+    return stamp.generation >> JOB_SHIFT ? sectors * SECTOR : 0;
+}
+
+uint64_t contents_written_unit(const uint8_t *buffer, struct span span)
+{
+    struct stamp found;
+    uint64_t belongs;
+    const bool stamped = span.offset % SECTOR == 0 && span.length >= VOUCHED_BYTES &&
+                         stamp_read(buffer, VOUCHED_BYTES, &found, &belongs);
+    return stamped && found.generation & WHOLE_GRAINS ? grain_bytes(found) : 0;
 }
 
 /* The pattern once, with %o filled in, low byte first. */
@@ -48,7 +74,7 @@ static void repeat_pattern(const struct byte_pattern *pattern, uint64_t offset, 
 static size_t header_bytes(const struct contents *contents, uint64_t offset, size_t length)
 {
     const bool headed = contents->spec->verify == VERIFY_STAMP && offset % SECTOR == 0;
-    return headed && length >= STAMP_HEADER_BYTES ? STAMP_HEADER_BYTES : 0;
+    return headed && length >= VOUCHED_BYTES ? VOUCHED_BYTES : 0;
 }
 
 static size_t unit_at(const struct contents *contents, struct span span, size_t done)
@@ -59,6 +85,13 @@ static size_t unit_at(const struct contents *contents, struct span span, size_t 
                : (size_t)min_u64(contents->unit_bytes, rest);
 }
 
+/* Within a unit, the pattern also starts afresh at each verify_pattern_interval. */
+static size_t stretch_at(const struct contents *contents, size_t unit, size_t done)
+{
+    const uint64_t interval = contents->spec->verify_pattern_interval;
+    return (size_t)min_u64(unit - done, interval ? interval : unit);
+}
+
 static void fill_verifiable(const struct contents *contents, uint8_t *buffer, struct span span)
 {
     const struct byte_pattern *pattern = contents->spec->verify_pattern;
@@ -67,7 +100,9 @@ static void fill_verifiable(const struct contents *contents, uint8_t *buffer, st
     for (size_t done = 0, unit; pattern && done < span.length; done += unit) {
         const uint64_t offset = span.offset + done;
         unit = unit_at(contents, span, done);
-        repeat_pattern(pattern, offset, buffer + done, unit);
+        for (size_t at = 0; at < unit; at += stretch_at(contents, unit, at))
+            repeat_pattern(pattern, offset + at, buffer + done + at,
+                           stretch_at(contents, unit, at));
         stamp_fill(buffer + done, contents->stamp, offset, header_bytes(contents, offset, unit));
     }
 }
@@ -112,46 +147,72 @@ void contents_fill(struct contents *contents, uint8_t *buffer, struct span span,
     *ready_bytes = (uint32_t)max_u64(*ready_bytes, span.length);
 }
 
-/* Of the start of a sector, or all of it. */
-static const char *check_stamp(const struct contents *contents, const uint8_t *sector,
-                               uint64_t offset, size_t length, enum expectation expectation)
+static const char *why_unstamped(const uint8_t *sector, size_t length, enum expectation expectation)
 {
-    struct stamp found;
+    if (sector[0] == 0 && memcmp(sector, sector + 1, length - 1) == 0)
+        return "it is all zeros: the data is lost, or was never written";
+    if (stamp_version(sector))
+        return "it is corrupt";
+    if (expectation != EXPECT_ANY_RUN)
+        return "it is not what was written";
+    return sector[0] == 0xca && sector[1] == 0xac /* how fio's own header begins */
+               ? "it holds fio's checksums. strata checks only what it wrote itself"
+               : "it holds other data: it was overwritten, or not written with verify";
+}
+
+static void note_sighting(const struct contents *contents, struct stamp found)
+{
+    struct sightings *seen = contents->sightings;
+    seen->several_runs = seen->several_runs || (seen->any && seen->run != found.run);
+    seen->any = true;
+    seen->run = found.run;
+}
+
+/* Of the start of a sector, or all of it. `*found` is the likely stamp, and then the true one. */
+static const char *check_stamp(const struct contents *contents, const uint8_t *sector,
+                               uint64_t offset, size_t length, enum expectation expectation,
+                               struct stamp *found)
+{
     uint64_t belongs;
-    if (stamp_matching_bytes(sector, contents->stamp, offset, length) == length)
+    if (stamp_matching_bytes(sector, *found, offset, length) == length)
         return NULL;
-    if (offset % SECTOR || length < STAMP_HEADER_BYTES)
+    if (offset % SECTOR || length < VOUCHED_BYTES)
         return expectation == EXPECT_LAST_WRITE ? "it is not what was written" : NULL;
-    if (!stamp_read(sector, length, &found, &belongs))
-        return stamp_version(sector)           ? "it is corrupt"
-               : expectation != EXPECT_ANY_RUN ? "it is not what was written"
-                                               : "it holds no stamp. strata checks only what it "
-                                                 "wrote itself, not what fio wrote";
-    if (belongs != offset)
-        return "it holds the data of another place";
+    if (!stamp_read(sector, length, found, &belongs))
+        return why_unstamped(sector, length, expectation);
+    if (belongs != offset) {
+        contents->sightings->stray_offset = belongs;
+        return misplaced_data;
+    }
     if (expectation == EXPECT_LAST_WRITE ||
-        (expectation == EXPECT_THIS_RUN && found.run != contents->stamp.run))
-        return "it holds older data: the write was lost";
+        (expectation == EXPECT_THIS_RUN && found->run != contents->stamp.run))
+        return LOST_WRITE;
+    note_sighting(contents, *found);
     return NULL;
+}
+
+/* Where two writes meet, the later of them begins or ends. */
+static bool is_torn(struct stamp before, struct stamp after, uint64_t offset)
+{
+    const uint64_t a = grain_bytes(before), b = grain_bytes(after);
+    return !stamp_equal(before, after) && a && b && offset % a && offset % b;
 }
 
 static const char *check_stamps(const struct contents *contents, const uint8_t *buffer,
                                 struct span span, enum expectation expectation, uint64_t *at)
 {
-    struct contents guess = *contents;
-    uint64_t ignored;
-    struct stamp first;
-    if (expectation != EXPECT_LAST_WRITE && span.offset % SECTOR == 0 && span.length >= SECTOR &&
-        stamp_read(buffer, SECTOR, &first, &ignored) &&
-        (expectation == EXPECT_ANY_RUN || first.run == guess.stamp.run))
-        guess.stamp = first;
-    size_t done = stamp_matching_bytes(buffer, guess.stamp, span.offset, span.length);
-    for (size_t piece; done < span.length; done += piece) {
+    struct stamp stamp = contents->stamp;
+    for (size_t done = 0; done < span.length;) {
+        const struct stamp before = stamp;
         *at = span.offset + done;
-        piece = stamp_piece_bytes(*at, span.length - done);
-        const char *wrong = check_stamp(&guess, buffer + done, *at, piece, expectation);
+        const size_t piece = stamp_piece_bytes(*at, span.length - done);
+        const char *wrong = check_stamp(contents, buffer + done, *at, piece, expectation, &stamp);
         if (wrong)
             return wrong;
+        if (done >= SECTOR && !contents->contended && is_torn(before, stamp, *at))
+            return "a write was torn there: one block holds parts of two";
+        done += piece;
+        done += stamp_matching_bytes(buffer + done, stamp, span.offset + done, span.length - done);
     }
     return NULL;
 }
@@ -184,13 +245,20 @@ const char *contents_check(const struct contents *contents, const uint8_t *buffe
         *at = span.offset + done;
         unit = unit_at(contents, span, done);
         const size_t header = header_bytes(contents, *at, unit);
-        const char *wrong = check_stamp(contents, buffer + done, *at, header, expectation);
+        const char *wrong =
+            check_stamp(contents, buffer + done, *at, header, expectation,
+                        &(struct stamp){contents->stamp.run, contents->stamp.generation});
         if (wrong)
             return wrong;
-        const size_t matching = matching_pattern(pattern, buffer + done, *at, header, unit);
-        *at += matching;
-        if (matching < unit)
-            return "it is not the verify_pattern";
+        for (size_t start = 0, stretch; start < unit; start += stretch) {
+            stretch = stretch_at(contents, unit, start);
+            const size_t matching =
+                matching_pattern(pattern, buffer + done + start, *at,
+                                 header - (size_t)min_u64(header, start), stretch);
+            *at += matching;
+            if (matching < stretch)
+                return "it is not the verify_pattern";
+        }
     }
     return NULL;
 }

@@ -1,3 +1,4 @@
+/* Offsets and sizes of requests, by fio's rules for sequence, chance and strided zones. */
 #include "probes/fio/source/cursor.h"
 
 #include "core/base/memory.h"
@@ -104,6 +105,9 @@ static uint64_t draw_size(struct walk *walk, enum direction direction)
                                  walk->sizes[direction].high};
     const struct split *split = walk->spec->bssplit[direction];
     const bool multiples = (sizes.low & (sizes.low - 1)) == 0;
+    const bool unaligned = walk->spec->bs_unaligned;
+    if (!split && unaligned)
+        return sizes.low + random_below(&walk->random, sizes.high - sizes.low + 1);
     if (!split && multiples)
         return min_u64(sizes.high,
                        sizes.low *
@@ -113,7 +117,7 @@ static uint64_t draw_size(struct walk *walk, enum direction direction)
     size_t part = 0;
     for (uint64_t dice = random_below(&walk->random, 100); dice >= split->parts[part].percent;)
         dice -= split->parts[part++].percent;
-    return round_down(split->parts[part].amount.value, multiples ? sizes.low : 1);
+    return round_down(split->parts[part].amount.value, multiples && !unaligned ? sizes.low : 1);
 }
 
 /* 0 if not even the smallest fits. */
@@ -130,17 +134,22 @@ static uint64_t size_within(struct walk *walk, enum direction direction, uint64_
     return sizes.low;
 }
 
-/* With holes (rw=write:4k) fio starts over at the end of the file, and only there. */
+/*
+ * With holes (rw=write:4k) fio starts over at the end of the file, and only there. In that, and in
+ * where it begins to go backwards, it counts the job's offset twice.
+ */
 static uint64_t sequential_position(const struct cursor *cursor, const struct walk *walk,
                                     enum direction direction)
 {
     const int64_t skip = walk->spec->rw.skip_bytes;
-    const uint64_t ended = cursor->ended[direction], position = ended + (uint64_t)skip;
+    uint64_t ended = cursor->ended[direction];
+    if (skip < 0 && ended == 0 && cursor->start > 0)
+        ended = cursor->length - cursor->start;
     if (skip == 0 || ended == 0 || (skip > 0 && ended >= cursor->length))
         return ended;
-    if (skip > 0)
-        return position >= file_end(cursor) ? 0 : position;
-    return (int64_t)position >= 0 ? position : cursor->length + (uint64_t)skip;
+    if (ended + (uint64_t)skip < file_end(cursor))
+        return ended + (uint64_t)skip;
+    return skip > 0 ? cursor->start : cursor->length + (uint64_t)skip;
 }
 
 static bool wants_new_offset(struct walk *walk, enum direction direction)

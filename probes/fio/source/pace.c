@@ -53,6 +53,17 @@ bool pace_check_cycle(struct pace *pace, const struct job_stats *stats, uint64_t
     return true;
 }
 
+/* latency_run: a step down after a window that missed, and one up after three that did not. */
+static enum search_step follow_target(struct depth_search *search, bool kept, uint32_t deepest)
+{
+    if (!kept && search->depth == 1)
+        return SEARCH_FAILS;
+    search->good = search->depth -= !kept;
+    search->kept_windows = kept ? (search->kept_windows + 1) % 3 : 0;
+    search->depth += kept && search->kept_windows == 0 && search->depth < deepest;
+    return SEARCH_GOES_ON;
+}
+
 enum search_step depth_search_see(struct depth_search *search, const struct job_spec *spec,
                                   uint32_t deepest, uint64_t start_ns, uint64_t now_ns)
 {
@@ -63,17 +74,19 @@ enum search_step depth_search_see(struct depth_search *search, const struct job_
     const bool hopeless = search->slow_ios > 0 && spec->latency_percentile == 100;
     if (now_ns - search->window_start_ns < spec->latency_window && (search->settled || !hopeless))
         return SEARCH_GOES_ON;
-    if (search->settled)
+    if (search->settled && !spec->latency_run)
         return SEARCH_ENDS;
     const bool kept = 100 * (double)(search->ios - search->slow_ios) >=
                       spec->latency_percentile * (double)search->ios;
+    search->window_start_ns = now_ns;
+    search->ios = search->slow_ios = 0;
+    if (search->settled)
+        return follow_target(search, kept, deepest);
     *(kept ? &search->good : &search->bad) = search->depth;
     if (search->bad == 1)
         return SEARCH_FAILS;
     search->depth = search->bad ? (search->good + search->bad) / 2
                                 : (uint32_t)min_u64(deepest, 2 * search->depth);
     search->settled = search->depth == search->good;
-    search->window_start_ns = now_ns;
-    search->ios = search->slow_ios = 0;
     return search->settled ? SEARCH_SETTLES : SEARCH_GOES_ON;
 }

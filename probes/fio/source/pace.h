@@ -34,6 +34,7 @@ struct depth_search {
     uint32_t depth;
     uint32_t good, bad; /* the deepest that passed, and the shallowest that failed; 0 for none */
     uint64_t window_start_ns, ios, slow_ios;
+    uint32_t kept_windows;
     bool settled;
 };
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/base/memory.h"
+#include "probes/fio/routes.h"
 
 static uint64_t times_loops(const struct job_spec *spec, uint64_t each)
 {
@@ -26,15 +27,22 @@ static uint32_t working_directions(const struct job_spec *spec)
  */
 static uint64_t pass_limit(const struct job_run *run)
 {
-    const struct job_spec *spec = run->spec;
-    const bool queued = spec->ioengine == ENGINE_NULL || spec->ioengine == ENGINE_SG
-                            ? run->depth > 1
-                            : spec->ioengine >= ENGINE_LIBAIO;
-    if (!queued || (spec->time_based && !spec->verify))
+    const struct job_spec *spec = spec_pattern(run->spec);
+    if (!job_is_queued(run->job) || (spec->time_based && !spec->verify))
         return UINT64_MAX;
     const bool rewrites =
         spec->rw.random && spec->rw.does[DIRECTION_WRITE] && !spec_covers_blocks(spec);
     return max_u64(run->job->size_bytes, rewrites ? run->job->amount_bytes : 0);
+}
+
+static bool rewrites(const struct fio_job *job)
+{
+    const struct job_spec *spec = spec_pattern(job->spec);
+    const bool *does = spec->rw.does;
+    return spec->verify && spec->do_verify && job->amount_bytes > job->size_bytes &&
+           does[DIRECTION_WRITE] && !does[DIRECTION_READ] && !does[DIRECTION_TRIM] &&
+           !spec->rw.random && !spec->rw.skip_bytes && !spec->zonemode && !spec->verify_backlog &&
+           !spec->time_based && !spec->number_ios && spec->loops <= 1;
 }
 
 static bool open_source(void *state, const struct source_setup *setup, struct error *error)
@@ -48,8 +56,9 @@ static bool open_source(void *state, const struct source_setup *setup, struct er
     run->open_files = must_allocate(job->extent_count, sizeof *run->open_files);
     for (uint32_t i = 0; i < job->extent_count; i++)
         run->cursors[i].extent = &job->extents[i];
-    walk_init(&run->walk, spec, job->seed);
-    contents_init(&run->contents, spec, job->seed, run->run_key);
+    walk_init(&run->walk, spec_pattern(spec), job->seed);
+    contents_init(&run->contents, spec, job->seed, run->first_stamp.run);
+    run->contents.stamp = run->first_stamp;
     run->shift_bytes = (uint32_t)(spec->iomem_align % (uint64_t)sysconf(_SC_PAGESIZE));
     run->loops_left = max_u64(1, spec->loops);
     run->bytes_limit = times_loops(spec, job->amount_bytes);
@@ -60,10 +69,13 @@ static bool open_source(void *state, const struct source_setup *setup, struct er
     run->unverified = verifies && spec->time_based && !spec->verify_backlog &&
                       run->pass_limit_bytes == UINT64_MAX;
     run->remembers = verifies && !run->unverified;
+    run->rewrites = rewrites(job);
     run->may_overlap = run->walk.order >= ORDER_MAPPED || spec->rw.skip_bytes ||
-                       spec->zonemode == ZONES_STRIDED || spec->time_based;
-    run->plain = !spec_modifies(spec) && !spec->verify && !spec->latency_target;
-    if (!thread_take_settings(spec, job->copy, error))
+                       spec->zonemode == ZONES_STRIDED || spec->time_based || spec->trace;
+    run->plain = !spec_modifies(spec) && !spec->verify && !spec->latency_target && !spec->trace &&
+                 !spec->max_latency[DIRECTION_READ];
+    if (!thread_take_settings(spec, job->copy, error) ||
+        (spec->trace && !(run->iolog = trace_open(spec->trace, error))))
         return blame_job(job, error);
     job_begin_pass(run);
     return true;
@@ -71,14 +83,22 @@ static bool open_source(void *state, const struct source_setup *setup, struct er
 
 static void end_job(struct job_run *run)
 {
+    const bool flowed = run->flow && (!run->awaited || run->phase != PHASE_DELAYED);
     run->phase = PHASE_ENDED;
     run->ended_in_ramp = run->ramping;
-    run->unverified = run->unverified || (run->written.count > 0 && !run->error_number);
+    const bool owing = run->written.count > 0 ||
+                       (run->rewrites && run->remembers && run->bytes < run->bytes_limit);
+    run->unverified = run->unverified || (owing && !run->error_number);
     record_finish(&run->record);
-    const bool on_error = run->error_number && run->spec->exitall_on_error;
+    const bool exits = run->exits_all || (run->error_number && run->spec->exitall_on_error);
+    run->ends_run = exits && run->spec->exit_what == EXIT_ALL;
     for (struct job_run *peer = run->peers; peer < run->peers + run->peer_count; peer++)
-        if ((run->exits_all || on_error) && peer->job->group == run->job->group)
+        if (exits && (peer->job->group == run->job->group || run->spec->exit_what != EXIT_GROUP))
             atomic_store(&peer->stop, true);
+    if (flowed) { /* only now, or a job that it stops would first run free */
+        run->flow->ios -= run->flow_ios;
+        run->flow->weight -= run->spec->flow;
+    }
     atomic_store(&run->ended, true);
 }
 
@@ -92,10 +112,31 @@ static void close_source(void *state)
     for (uint32_t i = 0; i < run->job->extent_count; i++)
         cursor_free(&run->cursors[i]);
     weighted_free(&run->file_skew.ranks);
+    trace_close(run->iolog);
     free(run->written.runs);
     free(run->open_files);
     free(run->cursors);
     free(run->slots);
+}
+
+static bool is_awaiting(const struct job_run *run)
+{
+    for (uint32_t i = 0; run->awaited && i < run->awaited->spec->numjobs; i++)
+        if (!atomic_load(&run->awaited[i].ended))
+            return true;
+    return false;
+}
+
+/* startdelay runs while the job waits for another. Its copies together look once a millisecond. */
+static uint64_t gate(void *state, uint64_t now_ns)
+{
+    struct job_run *run = *(struct job_run **)state;
+    if (!run->not_before_ns)
+        run->not_before_ns = now_ns + run->delay_ns;
+    if (atomic_load(&run->stop))
+        return run->not_before_ns = 0;
+    return max_u64(run->not_before_ns,
+                   is_awaiting(run) ? now_ns + run->spec->numjobs * NS_PER_MS : 0);
 }
 
 static void begin(void *state, bool timed)
@@ -117,8 +158,13 @@ static void start_counting(struct job_run *run, uint64_t now_ns)
     run->search.window_start_ns = now_ns;
     run->bytes = run->ios = run->pass_start_ios = run->pass_start_bytes = 0;
     run->restart = false;
+    run->reads_alike = run->plain && run->walk.shuffled_only && run->job->extent_count == 1 &&
+                       !run->pace.limited && !spec->thinktime && !run->flow && !spec->write_iolog;
     if (run->phase == PHASE_DELAYED) {
         run->phase = PHASE_WORKING;
+        run->began_ns = now_ns;
+        if (run->flow && run->awaited)
+            run->flow->weight += spec->flow;
         run->record.active = working_directions(spec);
     }
 }
@@ -132,9 +178,11 @@ static bool is_cut_short(const struct job_run *run, uint64_t now_ns)
 /* After its loops, fio goes round again while io_size is a request or more away. */
 static bool wants_another_pass(struct job_run *run)
 {
-    const struct job_spec *spec = run->spec;
+    const struct job_spec *spec = spec_pattern(run->spec);
     if (run->filled || run->ios + run->verified_ios >= run->ios_limit)
         return false;
+    if (run->rewrites)
+        return run->remembers && run->bytes < run->bytes_limit && run->ios > run->pass_start_ios;
     if (spec->time_based)
         return run->ios > run->pass_start_ios;
     if (run->loops_left > 1) {
@@ -143,22 +191,22 @@ static bool wants_another_pass(struct job_run *run)
     }
     const bool trims_too = spec->rw.does[DIRECTION_TRIM] && spec->rw.does[DIRECTION_WRITE];
     const uint64_t moved = run->bytes * (1 + trims_too) + run->verified_bytes;
-    return spec->io_size.value && run->ios > run->pass_start_ios &&
-           moved + spec_all_sizes(spec).high <= run->job->amount_bytes &&
-           (!spec->verify || !spec_modifies(spec) || spec->do_verify);
+    return (spec->io_size.bytes || spec->io_size.zones) && run->ios > run->pass_start_ios &&
+           moved + spec_all_sizes(spec).high <= run->job->amount_bytes;
 }
 
 static void next_pass(struct job_run *run, uint64_t now_ns)
 {
     const struct job_spec *spec = run->spec;
     const uint32_t left_open = run->open_count;
-    if (is_cut_short(run, now_ns) || !wants_another_pass(run) || !job_begin_pass(run)) {
+    if (is_cut_short(run, now_ns) || !wants_another_pass(run) || !job_renew_files(run) ||
+        !job_begin_pass(run)) {
         end_job(run);
         return;
     }
     run->phase = PHASE_WORKING;
     run->record.active = working_directions(spec);
-    run->contents.stamp.generation++;
+    contents_next_pass(&run->contents);
     run->just_flushed = false;
     run->closing = spec->fsync_on_close && spec->rw.does[DIRECTION_WRITE] ? left_open : 0;
     /* fio forgets here that it has just flushed. */
@@ -174,6 +222,31 @@ static void begin_verifying(struct job_run *run, enum job_phase phase)
     run->since_verified = 0;
     if (run->may_overlap)
         written_drop_overlaps(&run->written);
+}
+
+/* As in fio, a job that is slow to start holds the others back. One that awaits them must not. */
+void job_join_flow(struct job_run *run)
+{
+    for (struct job_run *peer = run->peers; run->spec->flow && !run->flow; peer++)
+        if (peer->spec->flow && peer->spec->flow_id == run->spec->flow_id)
+            run->flow = &peer->own_flow;
+    if (run->flow && !run->awaited)
+        run->flow->weight += run->spec->flow;
+}
+
+/* A job that is ahead of its share waits for the others. */
+static enum step work_in_flow(struct job_run *run, struct request *request, uint64_t now_ns,
+                              uint64_t *wake_ns)
+{
+    struct flow *flow = run->flow;
+    if (run->flow_ios * flow->weight > flow->ios * run->spec->flow) {
+        *wake_ns = run->not_before_ns = now_ns + max_u64(1, run->spec->flow_sleep);
+        return STEP_WAIT;
+    }
+    const enum step made = job_make_request(run, request, now_ns, wake_ns);
+    run->flow_ios += made == STEP_MADE;
+    flow->ios += made == STEP_MADE;
+    return made;
 }
 
 static enum step work(struct job_run *run, struct request *request, uint64_t now_ns,
@@ -197,7 +270,21 @@ static enum step work(struct job_run *run, struct request *request, uint64_t now
             begin_verifying(run, PHASE_CATCHING_UP);
         return STEP_DRAIN;
     }
-    return job_make_request(run, request, now_ns, wake_ns);
+    return (run->flow ? work_in_flow : job_make_request)(run, request, now_ns, wake_ns);
+}
+
+/* Whether a whole pass is yet to come, which fio makes with no flush or check in between. */
+static bool is_all_rewritten(const struct job_run *run)
+{
+    return run->rewrites && run->remembers &&
+           run->bytes + (run->bytes - run->pass_start_bytes) <= run->bytes_limit;
+}
+
+/* Likewise of one write, which a last, shorter pass may reach. */
+static bool is_rewritten(const struct job_run *run, struct span span)
+{
+    return run->rewrites && run->job->extent_count == 1 &&
+           run->bytes + (span.offset + span.length - run->job->extents->offset) <= run->bytes_limit;
 }
 
 static enum step flush_files(struct job_run *run, struct request *request, uint64_t now_ns)
@@ -205,6 +292,11 @@ static enum step flush_files(struct job_run *run, struct request *request, uint6
     const struct job_spec *spec = run->spec;
     if (run->in_flight > 0)
         return STEP_DRAIN;
+    if (is_all_rewritten(run) && !is_cut_short(run, now_ns)) {
+        run->written.count = 0;
+        next_pass(run, now_ns);
+        return STEP_DRAIN;
+    }
     if ((spec->end_fsync || spec->fsync_on_close) && spec->rw.does[DIRECTION_WRITE] &&
         run->turn < run->job->extent_count && !run->error_number &&
         (!run->just_flushed || run->job->extent_count > 1)) {
@@ -226,7 +318,9 @@ static enum step verify(struct job_run *run, struct request *request, uint64_t n
 {
     uint32_t file;
     struct span span;
-    if (!is_cut_short(run, now_ns) && written_take(&run->written, &file, &span)) {
+    while (!is_cut_short(run, now_ns) && written_take(&run->written, &file, &span)) {
+        if (is_rewritten(run, span))
+            continue;
         job_aim(run, request, OP_READ, file, span);
         run->slots[request->slot].verifying = true;
         run->verified_ios++;
@@ -238,7 +332,7 @@ static enum step verify(struct job_run *run, struct request *request, uint64_t n
         next_pass(run, now_ns);
     } else {
         run->phase = PHASE_WORKING;
-        run->contents.stamp.generation++;
+        contents_next_pass(&run->contents);
     }
     return STEP_DRAIN;
 }
@@ -268,6 +362,20 @@ static uint32_t room(struct job_run *run, uint64_t now_ns)
     return run->draining || run->flush_blocks ? 0 : run->search.depth - run->in_flight;
 }
 
+/* As in fio, that has neither the reads of verify nor closing flushes. */
+static void note_in_iolog(struct job_run *run, const struct request *request, uint64_t now_ns)
+{
+    const struct job_slot *slot = &run->slots[request->slot];
+    const struct iolog_row row = {(now_ns - run->began_ns) / NS_PER_US,
+                                  request->offset,
+                                  request->length,
+                                  slot->file,
+                                  request->op,
+                                  request->with_metadata};
+    if (!slot->verifying && !slot->uncounted)
+        log_page_put(&run->record.log->iolog_page, &row, sizeof row);
+}
+
 static struct offer offer_requests(struct job_run *run, struct request *const *requests,
                                    uint32_t count, uint64_t now_ns)
 {
@@ -280,9 +388,16 @@ static struct offer offer_requests(struct job_run *run, struct request *const *r
             offer.wake_ns = offer.wake_ns ? min_u64(offer.wake_ns, run->deadline_ns) : 0;
             break;
         }
+        if (run->spec->write_iolog && run->record.log)
+            note_in_iolog(run, requests[offer.count], now_ns);
+        const uint32_t left =
+            (uint32_t)min_u64(count - offer.count, run->search.depth - run->in_flight) - 1;
+        const uint32_t more = run->reads_alike && left > 0
+                                  ? job_make_like_reads(run, requests + offer.count + 1, left)
+                                  : 0;
         offer.wake_ns = 0;
-        run->in_flight++;
-        offer.count++;
+        run->in_flight += 1 + more;
+        offer.count += 1 + more;
     }
     run->draining = run->draining || run->in_flight >= run->search.depth;
     if (offer.count > 0) {
@@ -297,14 +412,8 @@ static struct offer offer_requests(struct job_run *run, struct request *const *r
 static struct offer advance(struct job_run *run, struct request *const *requests, uint32_t count,
                             uint64_t now_ns)
 {
-    if (run->phase == PHASE_DELAYED) {
-        if (!run->not_before_ns)
-            run->not_before_ns = now_ns + run->delay_ns;
-        if (atomic_load(&run->stop))
-            end_job(run);
-        else if (now_ns < run->not_before_ns)
-            return (struct offer){.supply = SUPPLY_LATER, .wake_ns = run->not_before_ns};
-    }
+    if (run->phase == PHASE_DELAYED && atomic_load(&run->stop))
+        end_job(run);
     if (run->phase == PHASE_ENDED)
         return (struct offer){.supply = SUPPLY_END};
     if (run->restart)
@@ -336,13 +445,23 @@ static void done(void *state, struct request *const *requests, uint32_t count, u
         pthread_mutex_unlock(&run->lock);
 }
 
-struct source job_source(struct job_run *runs)
+/* With `restart` still set, its figures are those of the ramp. */
+static void add_counts(void *state, struct measurement *measurement)
+{
+    const struct job_run *run = *(struct job_run **)state;
+    if (!run->restart)
+        record_add_counts(&run->record, measurement);
+}
+
+struct source job_source(struct job_run *runs, bool gated)
 {
     return (struct source){.context = runs,
                            .state_bytes = sizeof runs,
                            .open = open_source,
                            .close = close_source,
+                           .gate = gated ? gate : NULL,
                            .begin = begin,
                            .next = next,
-                           .done = done};
+                           .done = done,
+                           .add_counts = add_counts};
 }

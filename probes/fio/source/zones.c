@@ -1,3 +1,4 @@
+/* Moves a job's requests to where its zones allow them, and resets zones as fio does. */
 #include "probes/fio/source/zones.h"
 
 #include <stdlib.h>
@@ -119,7 +120,7 @@ bool zones_open(struct fio_job *jobs, uint32_t count, struct error *error)
             const bool found = find_range(jobs, count, extent, &apart, error);
             if (extent->zones)
                 extent->zones->users++;
-            if (found && extent->contended)
+            if (found && extent->contended && job->spec->verify)
                 return fail_usage(error,
                                   "%s: verify under zonemode=zbd needs the zones to itself: give "
                                   "the jobs ranges of their own, with offset_increment",

@@ -1,5 +1,7 @@
 #include "probes/fio/system.h"
 
+#include <errno.h>
+
 #include "drivers/os/os.h"
 
 struct thread_usage thread_usage_now(void)
@@ -10,9 +12,23 @@ struct thread_usage thread_usage_now(void)
 bool thread_take_settings(const struct job_spec *spec, uint32_t copy, struct error *error)
 {
     (void)copy;
-    return (!spec->prio.given && !spec->prioclass.value && !spec->cpus_allowed) ||
+    return (!spec->prio.given && !spec->prioclass.value && !spec->nice && !spec->cpus_allowed &&
+            !spec->unlink_each_loop) ||
            fail(error, STATUS_UNAVAILABLE, "system",
-                "prio, prioclass and cpus_allowed work only on Linux: remove them");
+                "nice, prio, prioclass, cpus_allowed and unlink_each_loop work only on Linux: "
+                "remove them");
+}
+
+bool cgroup_enter(const struct job_spec *spec, struct arena *arena, struct error *error)
+{
+    (void)spec, (void)arena;
+    return fail(error, STATUS_UNAVAILABLE, "system", "cgroup works only on Linux: remove it");
+}
+
+int file_renew(const char *path, int descriptor)
+{
+    (void)path, (void)descriptor;
+    return EOPNOTSUPP;
 }
 
 int file_allocate(int descriptor, uint64_t length, bool keep_size)
@@ -21,6 +37,18 @@ int file_allocate(int descriptor, uint64_t length, bool keep_size)
     (void)length;
     (void)keep_size;
     return 0;
+}
+
+void file_mark(int descriptor)
+{
+    (void)descriptor;
+}
+
+bool file_is_marked(const char *path, const struct stat *status)
+{
+    (void)path;
+    (void)status;
+    return false;
 }
 
 void file_forget_range(int descriptor, uint64_t offset, uint64_t length)

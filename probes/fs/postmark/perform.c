@@ -1,3 +1,4 @@
+/* Carrying out PostMark's steps on real files, in three timed phases. */
 #include "probes/fs/postmark/perform.h"
 
 #include <errno.h>
@@ -53,7 +54,7 @@ static bool move_block(const struct postmark_run *current, struct handle handle,
 }
 
 static bool move_blocks(const struct postmark_run *current, struct fs_worker *worker,
-                        struct handle handle, const struct step *step)
+                        struct handle handle, const struct postmark_step *step)
 {
     const bool reading = step->kind == STEP_READ;
     const uint32_t block_bytes =
@@ -73,7 +74,7 @@ static bool move_blocks(const struct postmark_run *current, struct fs_worker *wo
 
 /* As a mail server does before it accepts a message. */
 static bool sync_if_asked(const struct postmark_run *current, struct fs_worker *worker,
-                          struct handle handle, const struct step *step)
+                          struct handle handle, const struct postmark_step *step)
 {
     if (!current->sync_each.value || step->kind == STEP_READ)
         return true;
@@ -90,7 +91,7 @@ static bool sync_if_asked(const struct postmark_run *current, struct fs_worker *
 
 /* The lock is taken once, since the original had one thread and paid for none. */
 static bool move_buffered(const struct postmark_run *current, struct fs_worker *worker,
-                          int descriptor, const struct step *step)
+                          int descriptor, const struct postmark_step *step)
 {
     FILE *file = fdopen(descriptor, step->kind == STEP_READ ? "r" : "w");
     if (!file)
@@ -109,7 +110,7 @@ static bool move_buffered(const struct postmark_run *current, struct fs_worker *
 }
 
 static bool touch_file(const struct postmark_run *current, struct fs_worker *worker,
-                       const struct step *step)
+                       const struct postmark_step *step)
 {
     static const int flags[STEP_KINDS] = {
         [STEP_CREATE] = O_WRONLY | O_CREAT | O_EXCL,
@@ -120,6 +121,8 @@ static bool touch_file(const struct postmark_run *current, struct fs_worker *wor
     const int directory = current->suite.dirs[step->file.location].directory;
     const struct file_name name = name_of_file(
         settings->subdirectories > 1 ? step->file.subdirectory : NO_SUBDIRECTORY, step->file.name);
+    atomic_store_explicit(&worker->thread->call_target,
+                          current->suite.dirs[step->file.location].target, memory_order_relaxed);
     if (step->kind == STEP_DELETE)
         return unlinkat(directory, name.text, 0) == 0;
     const int descriptor = openat(directory, name.text, flags[step->kind] | O_CLOEXEC, 0600);
@@ -133,8 +136,9 @@ static bool touch_file(const struct postmark_run *current, struct fs_worker *wor
 }
 
 /* One timed operation: a single step, or the two of a transaction. */
-static bool operate(struct postmark_run *current, struct fs_worker *worker, enum stage stage,
-                    const struct step *steps, size_t count, struct error *error)
+static bool operate(struct postmark_run *current, struct fs_worker *worker,
+                    enum postmark_stage stage, const struct postmark_step *steps, size_t count,
+                    struct error *error)
 {
     static const char *const calls[STAGES] = {"create", "transaction", "unlink"};
     static const char *const actions[STEP_KINDS] = {"", "write a file", "read a file",
@@ -142,7 +146,7 @@ static bool operate(struct postmark_run *current, struct fs_worker *worker, enum
     struct postmark_counts *counts = &current->counts;
     const uint64_t read_before = counts->bytes_read, written_before = counts->bytes_written;
     worker_begin(worker, calls[stage]);
-    for (const struct step *step = steps; step < steps + count; step++)
+    for (const struct postmark_step *step = steps; step < steps + count; step++)
         if (step->kind != STEP_NONE && !touch_file(current, worker, step))
             return work_dir_fail(&current->suite.dirs[step->file.location], actions[step->kind],
                                  error);
@@ -165,7 +169,7 @@ static bool create_files(struct fs_worker *worker, void *state, struct error *er
 {
     struct postmark_run *current = state;
     for (uint32_t i = 0; i < current->settings->number && !worker_stopping(worker); i++) {
-        const struct step step = sequence_create(&current->sequence);
+        const struct postmark_step step = sequence_create(&current->sequence);
         if (!operate(current, worker, STAGE_CREATE, &step, 1, error))
             return false;
     }
@@ -176,7 +180,7 @@ static bool transact(struct fs_worker *worker, void *state, struct error *error)
 {
     struct postmark_run *current = state;
     for (uint32_t i = 0; i < current->settings->transactions && !worker_stopping(worker); i++) {
-        struct step halves[2];
+        struct postmark_step halves[2];
         if (!sequence_transaction(&current->sequence, halves))
             return fail(error, STATUS_INVALID, "out-of-files",
                         "out of files after %s transactions; raise the number of files or the "
@@ -192,7 +196,7 @@ static bool delete_files(struct fs_worker *worker, void *state, struct error *er
 {
     struct postmark_run *current = state;
     while (current->sequence.files > 0 && !worker_stopping(worker)) {
-        const struct step step = sequence_leftover(&current->sequence);
+        const struct postmark_step step = sequence_leftover(&current->sequence);
         if (!operate(current, worker, STAGE_DELETE, &step, 1, error))
             return false;
     }
@@ -247,6 +251,11 @@ static bool run_trial(void *state, struct error *error)
     return done;
 }
 
+static void release_sequence(void *sequence)
+{
+    sequence_free(sequence);
+}
+
 bool postmark_perform(struct postmark_run *current, struct error *error)
 {
     const struct postmark_settings *settings = current->settings;
@@ -255,12 +264,11 @@ bool postmark_perform(struct postmark_run *current, struct error *error)
     if (!current->read_buffer)
         return fail_errno(error, ENOMEM, "cannot hold a read of %s",
                           show_bytes(settings->read_bytes).text);
-    current->stdio_buffer = must_allocate(1, STDIO_LIMIT_BYTES);
+    struct arena arena = {0};
+    arena_keep(&arena, current->read_buffer);
+    current->stdio_buffer = arena_allocate(&arena, 1, STDIO_LIMIT_BYTES);
+    arena_defer(&arena, release_sequence, &current->sequence);
     const bool done = suite_repeat(&current->suite, run_trial, error);
-    if (!any_thread_abandoned()) { /* or a stuck call may yet use them */
-        sequence_free(&current->sequence);
-        free(current->read_buffer);
-        free(current->stdio_buffer);
-    }
+    arena_free(&arena);
     return done;
 }

@@ -2,12 +2,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/file.h"
 #include "core/base/interrupt.h"
-#include "drivers/guard.h"
+#include "drivers/guard/guard.h"
 #include "probes/fs/postmark/layout.h"
 #include "probes/fs/postmark/perform.h"
 #include "probes/fs/postmark/script.h"
@@ -32,7 +31,7 @@ struct postmark {
         .field = offsetof(struct postmark, values) + (index) * sizeof(const char *)                \
     }
 
-static const char *sync_choice(size_t index)
+static const char *flush_choice(size_t index)
 {
     static const char *const words[] = {"end", "each", NULL};
     return words[index];
@@ -56,7 +55,7 @@ static const struct option_spec options[] = {
      .type = OPTION_CHOICE,
      .field = offsetof(struct postmark, current.sync_each),
      .value_name = "WHEN",
-     .choice = sync_choice,
+     .choice = flush_choice,
      .help = "Flush at the end of each phase (the default), or also each file that is written, as "
              "a mail server does"},
     {.name = "location",
@@ -144,11 +143,10 @@ static bool plan_run(struct postmark *postmark, const struct postmark_settings *
     return true;
 }
 
-static bool plan_output(struct run *run, const struct script *script, const char *path,
-                        struct error *error)
+static bool plan_output(struct run *run, const char *path, struct error *error)
 {
     run_declare(run, "Appends text to %s.", path);
-    return guard_check_output(path, script->paths, script->file_count, error);
+    return guard_check_output(path, "postmark's report", error);
 }
 
 static bool plan_postmark(struct run *run, struct error *error)
@@ -168,7 +166,7 @@ static bool plan_postmark(struct run *run, struct error *error)
         apply_directory(run, directory, &action->settings);
         if (!apply_options(postmark, &action->settings, error) ||
             (action->kind == ACTION_RUN && !plan_run(postmark, &action->settings, error)) ||
-            (action->output_path && !plan_output(run, script, action->output_path, error)))
+            (action->output_path && !plan_output(run, action->output_path, error)))
             return false;
     }
     if (script->settings_unused)
@@ -222,7 +220,9 @@ static void add_findings(const struct postmark_run *current, json_t *runs, struc
         field_count("bytes_written", NULL, UNIT_BYTES, counts->bytes_written),
         field_count("transactions", NULL, UNIT_COUNT, counts->transactions),
         field_number("transactions_per_s", NULL, UNIT_PER_S,
-                     current->suite.compared_count ? NAN : measurement_iops(transactions)));
+                     current->suite.compared_count || current->suite.contradicted
+                         ? NAN
+                         : measurement_iops(transactions)));
     json_object_update(result_part(result, "findings"), found);
 }
 
@@ -241,6 +241,18 @@ static void name_phases(struct postmark *postmark, size_t run_number)
         if (postmark->run_count > 1)
             text_format(phase->name, sizeof phase->name, "%s %zu", names[stage], run_number);
     }
+}
+
+static json_t *settings_to_json(const struct postmark_settings *settings)
+{
+    return json_pack("{so so so so so so si si sb s{so}}", "files", json_count(settings->number),
+                     "least_file_bytes", json_count(settings->low_bytes), "most_file_bytes",
+                     json_count(settings->high_bytes), "subdirectories",
+                     json_count(settings->subdirectories), "read_bytes",
+                     json_count(settings->read_bytes), "write_bytes",
+                     json_count(settings->write_bytes), "bias_read", settings->read_bias,
+                     "bias_create", settings->create_bias, "buffering", settings->buffering, "stop",
+                     "transactions", json_count(settings->transactions));
 }
 
 static bool report_run(const struct postmark_run *current, const struct action *action,
@@ -266,6 +278,8 @@ static bool do_run(struct postmark *postmark, const struct action *action, size_
     const struct postmark_settings *settings = &action->settings;
     current->settings = settings;
     suite->run->seed = settings->seed;
+    json_decref(suite->options);
+    suite->options = settings_to_json(settings);
     if (!use_locations(suite, settings, error))
         return false;
     name_phases(postmark, run_number);

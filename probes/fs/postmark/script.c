@@ -1,6 +1,6 @@
+/* Reading PostMark's command language. */
 #include "probes/fs/postmark/script.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,7 +9,7 @@
 #define LOAD_DEPTH_LIMIT 8
 #define PROMPT "pm>"
 
-struct reader {
+struct script_reader {
     struct script *script;
     struct postmark_settings settings;
     size_t depth;
@@ -18,9 +18,9 @@ struct reader {
     bool located; /* the error already names its line */
 };
 
-static bool read_file(struct reader *reader, const char *path, struct error *error);
+static bool read_file(struct script_reader *reader, const char *path, struct error *error);
 
-static bool add_action(struct reader *reader, enum action_kind kind, const char *output_path,
+static bool add_action(struct script_reader *reader, enum action_kind kind, const char *output_path,
                        struct error *error)
 {
     struct script *script = reader->script;
@@ -32,20 +32,20 @@ static bool add_action(struct reader *reader, enum action_kind kind, const char 
     return true;
 }
 
-static bool do_set(struct reader *reader, char *rest, struct error *error)
+static bool do_set(struct script_reader *reader, char *rest, struct error *error)
 {
     reader->changed = reader->has_set = true;
     return postmark_set(&reader->settings, rest, error);
 }
 
-static bool do_run(struct reader *reader, char *rest, struct error *error)
+static bool do_run(struct script_reader *reader, char *rest, struct error *error)
 {
     reader->has_run = true;
     reader->changed = false;
     return add_action(reader, ACTION_RUN, unquote(rest), error);
 }
 
-static bool do_show(struct reader *reader, char *rest, struct error *error)
+static bool do_show(struct script_reader *reader, char *rest, struct error *error)
 {
     return add_action(reader, ACTION_SHOW, unquote(rest), error);
 }
@@ -56,19 +56,19 @@ static bool takes_nothing(char *rest, struct error *error)
     return !rest[0] || fail_usage(error, "nothing may follow this command, but '%.60s' does", rest);
 }
 
-static bool do_help(struct reader *reader, char *rest, struct error *error)
+static bool do_help(struct script_reader *reader, char *rest, struct error *error)
 {
     return takes_nothing(rest, error) && add_action(reader, ACTION_HELP, "", error);
 }
 
-static bool do_quit(struct reader *reader, char *rest, struct error *error)
+static bool do_quit(struct script_reader *reader, char *rest, struct error *error)
 {
     reader->quit = true;
     return takes_nothing(rest, error);
 }
 
 /* As in the original, `quit` in a loaded file ends that file only. */
-static bool do_load(struct reader *reader, char *rest, struct error *error)
+static bool do_load(struct script_reader *reader, char *rest, struct error *error)
 {
     const char *path = unquote(rest);
     if (!path[0] || strcmp(path, "-") == 0)
@@ -118,11 +118,11 @@ static char *command_of(char *line)
     return text_trim(line);
 }
 
-static bool read_line(struct reader *reader, char *line, struct error *error)
+static bool read_line(struct script_reader *reader, char *line, struct error *error)
 {
     static const struct {
         const char *name;
-        bool (*obey)(struct reader *reader, char *rest, struct error *error);
+        bool (*obey)(struct script_reader *reader, char *rest, struct error *error);
     } commands[] = {
         {"set", do_set},   {"run", do_run},   {"show", do_show}, {"load", do_load},
         {"help", do_help}, {"quit", do_quit}, {"exit", do_quit},
@@ -148,7 +148,8 @@ static const char *title_of(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static bool locate(struct reader *reader, const char *path, size_t number, struct error *error)
+static bool locate(struct script_reader *reader, const char *path, size_t number,
+                   struct error *error)
 {
     if (!reader->located)
         error_set(error, error->status, error->code, "%.300s, line %zu: %s", title_of(path), number,
@@ -157,7 +158,7 @@ static bool locate(struct reader *reader, const char *path, size_t number, struc
     return false;
 }
 
-static bool read_lines(struct reader *reader, const char *path, struct text *content,
+static bool read_lines(struct script_reader *reader, const char *path, struct text *content,
                        struct error *error)
 {
     size_t number = 1;
@@ -177,20 +178,19 @@ static bool read_lines(struct reader *reader, const char *path, struct text *con
     return true;
 }
 
-static bool read_file(struct reader *reader, const char *path, struct error *error)
+static bool read_file(struct script_reader *reader, const char *path, struct error *error)
 {
     struct script *script = reader->script;
     if (script->file_count == SCRIPT_FILES_LIMIT)
         return fail_limit(error, "a script can load %d files at most", SCRIPT_FILES_LIMIT - 1);
-    struct text *content = &script->contents[script->file_count];
-    script->paths[script->file_count++] = must_copy(path);
+    struct text *content = &script->contents[script->file_count++];
     return script->read(path, SCRIPT_LIMIT_BYTES, content, error) &&
            read_lines(reader, path, content, error);
 }
 
 bool script_load(struct script *script, const char *path, struct error *error)
 {
-    struct reader reader = {.script = script, .settings = postmark_defaults};
+    struct script_reader reader = {.script = script, .settings = postmark_defaults};
     if (path && !read_file(&reader, path, error))
         return false;
     if (path && !reader.has_set && script->action_count == 0)
@@ -205,9 +205,7 @@ bool script_load(struct script *script, const char *path, struct error *error)
 
 void script_free(struct script *script)
 {
-    for (size_t i = 0; i < script->file_count; i++) {
-        free(script->paths[i]);
+    for (size_t i = 0; i < script->file_count; i++)
         text_free(&script->contents[i]);
-    }
     script->file_count = script->action_count = 0;
 }

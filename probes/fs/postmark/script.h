@@ -26,7 +26,6 @@ struct script {
     bool run_implied;     /* the last run is not in the script */
     bool settings_unused; /* some were changed between the last run and `quit` */
 
-    char *paths[SCRIPT_FILES_LIMIT];
     struct text contents[SCRIPT_FILES_LIMIT]; /* which the actions point into */
     size_t file_count;
 };

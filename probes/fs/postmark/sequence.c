@@ -1,10 +1,10 @@
+/* Which step comes next, exactly as PostMark 1.5 draws it. */
 #include "probes/fs/postmark/sequence.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 #include "core/base/interrupt.h"
-#include "core/base/memory.h"
 #include "core/base/units.h"
 
 #define WORD_BITS 64
@@ -92,11 +92,11 @@ static uint32_t draw_location(struct sequence *sequence)
     return location;
 }
 
-struct step sequence_create(struct sequence *sequence)
+struct postmark_step sequence_create(struct sequence *sequence)
 {
     const struct postmark_settings *settings = sequence->settings;
     if (sequence->files == sequence->slot_count)
-        return (struct step){STEP_NONE};
+        return (struct postmark_step){STEP_NONE};
     uint32_t slot = sequence->after_last_filled;
     if (slot == sequence->slot_count || is_used(sequence, slot))
         slot = lowest_free(sequence);
@@ -104,14 +104,14 @@ struct step sequence_create(struct sequence *sequence)
     sequence->after_last_filled = slot + 1;
     sequence->files++;
 
-    struct slot *file = &sequence->slots[slot];
+    struct pool_file *file = &sequence->slots[slot];
     file->name = ++sequence->names;
     file->location = draw_location(sequence);
     if (settings->subdirectories > 1)
         file->subdirectory = twister_draw(&sequence->twister, settings->subdirectories);
     file->size_bytes = settings->low_bytes +
                        twister_draw(&sequence->twister, settings->high_bytes - settings->low_bytes);
-    return (struct step){STEP_CREATE, file->size_bytes, *file};
+    return (struct postmark_step){STEP_CREATE, file->size_bytes, *file};
 }
 
 static uint32_t pick(struct sequence *sequence)
@@ -123,11 +123,11 @@ static uint32_t pick(struct sequence *sequence)
     return slot;
 }
 
-static struct step delete_slot(struct sequence *sequence, uint32_t slot)
+static struct postmark_step delete_slot(struct sequence *sequence, uint32_t slot)
 {
     toggle(sequence, slot);
     sequence->files--;
-    return (struct step){STEP_DELETE, 0, sequence->slots[slot]};
+    return (struct postmark_step){STEP_DELETE, 0, sequence->slots[slot]};
 }
 
 static bool draw_below(struct sequence *sequence, int32_t bias)
@@ -135,33 +135,33 @@ static bool draw_below(struct sequence *sequence, int32_t bias)
     return (int32_t)twister_draw(&sequence->twister, 10) < bias;
 }
 
-static struct step read_or_append(struct sequence *sequence)
+static struct postmark_step read_or_append(struct sequence *sequence)
 {
     const struct postmark_settings *settings = sequence->settings;
     if (settings->read_bias == BIAS_OFF)
-        return (struct step){STEP_NONE};
+        return (struct postmark_step){STEP_NONE};
     const bool reading = draw_below(sequence, settings->read_bias);
-    struct slot *file = &sequence->slots[pick(sequence)];
+    struct pool_file *file = &sequence->slots[pick(sequence)];
     if (reading)
-        return (struct step){STEP_READ, file->size_bytes, *file};
+        return (struct postmark_step){STEP_READ, file->size_bytes, *file};
     if (file->size_bytes >= settings->high_bytes)
-        return (struct step){STEP_NONE};
+        return (struct postmark_step){STEP_NONE};
     const uint32_t bytes =
         1 + twister_draw(&sequence->twister, settings->high_bytes - file->size_bytes);
     file->size_bytes += bytes;
-    return (struct step){STEP_APPEND, bytes, *file};
+    return (struct postmark_step){STEP_APPEND, bytes, *file};
 }
 
-static struct step create_or_delete(struct sequence *sequence)
+static struct postmark_step create_or_delete(struct sequence *sequence)
 {
     if (sequence->settings->create_bias == BIAS_OFF)
-        return (struct step){STEP_NONE};
+        return (struct postmark_step){STEP_NONE};
     return draw_below(sequence, sequence->settings->create_bias)
                ? sequence_create(sequence)
                : delete_slot(sequence, pick(sequence));
 }
 
-bool sequence_transaction(struct sequence *sequence, struct step halves[2])
+bool sequence_transaction(struct sequence *sequence, struct postmark_step halves[2])
 {
     if (sequence->files == 0)
         return false;
@@ -170,16 +170,17 @@ bool sequence_transaction(struct sequence *sequence, struct step halves[2])
     return true;
 }
 
-struct step sequence_leftover(struct sequence *sequence)
+struct postmark_step sequence_leftover(struct sequence *sequence)
 {
     if (sequence->files == 0)
-        return (struct step){STEP_NONE};
+        return (struct postmark_step){STEP_NONE};
     while (!is_used(sequence, sequence->next_leftover))
         sequence->next_leftover++;
     return delete_slot(sequence, sequence->next_leftover);
 }
 
-void counts_add(struct postmark_counts *counts, enum stage stage, const struct step *step)
+void counts_add(struct postmark_counts *counts, enum postmark_stage stage,
+                const struct postmark_step *step)
 {
     counts->steps[stage][step->kind]++;
     *(step->kind == STEP_READ ? &counts->bytes_read : &counts->bytes_written) += step->bytes;

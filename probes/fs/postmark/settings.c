@@ -1,3 +1,4 @@
+/* PostMark's `set` command. */
 #include "probes/fs/postmark/settings.h"
 
 #include <ctype.h>

@@ -6,13 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "core/base/memory.h"
 #include "drivers/os/os.h"
-#include "drivers/sysfs.h"
 
 #define WINDOW_PAGES 4096
+
+void system_name_process(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+}
 
 int system_sync(int descriptor)
 {
@@ -63,11 +68,15 @@ bool system_cached_bytes(int descriptor, const struct stat *status, uint64_t *ca
 bool system_starved_ns(uint64_t *starved_ns)
 {
     char line[80];
-    if (!sysfs_text("/proc/thread-self", "schedstat", line, sizeof line))
+    const int descriptor = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
         return false;
+    const ssize_t length = read(descriptor, line, sizeof line - 1);
+    close(descriptor);
+    line[length > 0 ? length : 0] = '\0';
     const char *second = strchr(line, ' ');
     *starved_ns = second ? strtoull(second, NULL, 10) : 0;
-    return strcmp(line, "0 0 0") != 0; /* as it reads where nothing is counted */
+    return *line && strcmp(line, "0 0 0\n") != 0; /* as it reads where nothing is counted */
 }
 
 void system_unshare_descriptors(void)

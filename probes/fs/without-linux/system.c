@@ -35,6 +35,11 @@ void system_unshare_descriptors(void)
 {
 }
 
+void system_name_process(const char *name)
+{
+    (void)name;
+}
+
 int system_open_unnoticed(int directory, const char *name, const struct stat *status, int flags)
 {
     (void)status;

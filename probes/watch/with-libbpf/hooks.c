@@ -2,17 +2,17 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/base/memory.h"
 
-#define HOOKS_LIMIT 48
+#define HOOKS_LIMIT 96
 
 struct hooks {
     struct btf *kernel;
-    int handlers[2];
     size_t count;
     struct hook {
         const struct bpf_program *program;
@@ -21,10 +21,16 @@ struct hooks {
     } at[HOOKS_LIMIT];
 };
 
+/*
+ * The handlers stay registered for good, and so serve whichever hooks are open: libbpf 1.1 frees
+ * its table of them twice if one is registered after the last was unregistered.
+ */
+static const struct hooks *open_hooks;
+
 static int prepare(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
 {
-    const struct hooks *hooks =
-        (const struct hooks *)cookie; /* NOLINT(performance-no-int-to-ptr) */
+    (void)cookie;
+    const struct hooks *hooks = open_hooks;
     for (const struct hook *hook = hooks->at; hook < hooks->at + hooks->count; hook++)
         if (hook->program == program) {
             options->attach_btf_id = hook->function;
@@ -33,19 +39,23 @@ static int prepare(struct bpf_program *program, struct bpf_prog_load_opts *optio
     return 0;
 }
 
+static void register_handlers(void)
+{
+    LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = prepare);
+    libbpf_register_prog_handler("hook_in", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &options);
+    libbpf_register_prog_handler("hook_out", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &options);
+}
+
 struct hooks *hooks_open(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_handlers);
     struct btf *kernel = btf__load_vmlinux_btf();
     if (!kernel)
         return NULL;
     struct hooks *hooks = must_allocate(1, sizeof *hooks);
-    LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)hooks,
-                .prog_prepare_load_fn = prepare);
     hooks->kernel = kernel;
-    hooks->handlers[0] =
-        libbpf_register_prog_handler("hook_in", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &options);
-    hooks->handlers[1] =
-        libbpf_register_prog_handler("hook_out", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &options);
+    open_hooks = hooks;
     return hooks;
 }
 
@@ -84,13 +94,26 @@ bool hooks_aim(struct hooks *hooks, struct bpf_program *program, const char *mod
     return bpf_program__set_autoload(program, true) == 0;
 }
 
+bool hooks_kernel_has(const struct hooks *hooks, const char *function)
+{
+    return btf__find_by_name_kind(hooks->kernel, function, BTF_KIND_FUNC) > 0;
+}
+
+bool hooks_aim_alike(struct hooks *hooks, struct bpf_program *program)
+{
+    struct hook hook = hooks->at[hooks->count - 1];
+    hook.program = program;
+    hook.module = hook.module ? dup(hook.module) : 0;
+    hooks->at[hooks->count++] = hook;
+    return bpf_program__set_autoload(program, true) == 0;
+}
+
 void hooks_close(struct hooks *hooks)
 {
     for (size_t i = 0; i < hooks->count; i++)
         if (hooks->at[i].module)
             close(hooks->at[i].module);
-    for (size_t i = 0; i < COUNT_OF(hooks->handlers); i++)
-        libbpf_unregister_prog_handler(hooks->handlers[i]);
+    open_hooks = NULL;
     btf__free(hooks->kernel);
     free(hooks);
 }

@@ -16,6 +16,10 @@ struct hooks *hooks_open(void);
 bool hooks_aim(struct hooks *hooks, struct bpf_program *program, const char *module,
                const char *function);
 
+bool hooks_aim_alike(struct hooks *hooks, struct bpf_program *program); /* as the last one */
+
+bool hooks_kernel_has(const struct hooks *hooks, const char *function);
+
 void hooks_close(struct hooks *hooks);
 
 #endif

@@ -7,21 +7,23 @@
 #include "probes/watch/tracer.h"
 #include "probes/watch/with-libbpf/maps.h"
 
-#define LINKS_LIMIT 48
+#define LINKS_LIMIT 96
 
 struct programs {
     struct bpf_object *object;
     struct hooks *hooks; /* while it is loaded */
     size_t link_count;
     struct bpf_link *links[LINKS_LIMIT];
-    uint32_t shards; /* copies of the tallies */
+    uint32_t shards; /* copies of the iostats */
+    bool preempts;   /* the kernel may preempt a program */
+    bool calls;      /* any are traced */
 };
 
 /* Start from {0}. What cannot be had of the calls is left out, and told in `missing`. */
 bool programs_start(struct programs *programs, const struct trace_plan *plan, struct text *missing,
                     struct error *error);
 
-/* Events that the kernel dropped because one interrupted the program's run for another. */
+/* Events that the kernel dropped, as their program was running already and has no twin. */
 uint64_t programs_missed(const struct programs *programs);
 
 void programs_stop(struct programs *programs);

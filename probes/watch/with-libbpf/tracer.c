@@ -2,20 +2,19 @@
 #include "probes/watch/tracer.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "core/base/clock.h"
 #include "core/base/memory.h"
-#include "drivers/sysfs.h"
+#include "probes/watch/with-libbpf/owners.h"
 #include "probes/watch/with-libbpf/programs.h"
 
-#define PROCESS_SLOTS (PROCESS_SETS * WAYS)
+#define KERNEL_SECTOR_BYTES 512
 #define SLOW_SCAN_NS NS_PER_S
 
-enum { MAP_KEYS, MAP_BIOS, MAP_PROCESSES, MAP_TALLIES, MAP_LOSSES, MAPS };
+enum { MAP_KEYS, MAP_BIOS, MAP_REQUESTS, MAP_PROCESSES, MAP_FILES, MAP_IOSTATS, MAP_LOSSES, MAPS };
 
 struct tracer {
     struct programs programs;
@@ -29,8 +28,8 @@ struct tracer {
     uint64_t clock_offset_ns; /* from that to ours */
 
     /* As they stood at the last reading. */
-    struct kernel_tally *tallies;
-    struct kernel_process processes[PROCESS_SLOTS];
+    struct kernel_iostat *iostats;
+    struct owners *owners;
     struct kernel_losses losses;
     uint64_t scanned_ns;
     struct stall stalls[NOWHERE];
@@ -45,7 +44,8 @@ static uint64_t kernel_now_ns(void)
 
 static bool map_all(struct tracer *tracer, struct error *error)
 {
-    static const char *const names[MAPS] = {"keys", "bios", "processes", "tallies", "losses"};
+    static const char *const names[MAPS] = {"keys",  "bios",    "requests", "processes",
+                                            "files", "iostats", "losses"};
     for (size_t i = 0; i < MAPS; i++) {
         const struct bpf_map *map = bpf_object__find_map_by_name(tracer->programs.object, names[i]);
         const size_t bytes = (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
@@ -58,11 +58,11 @@ static bool map_all(struct tracer *tracer, struct error *error)
 }
 
 /* The block layer's own codes, in its order; the rest are EIO to a reader. */
-static int32_t errno_of(uint8_t status)
+static int32_t errno_of(int8_t status)
 {
     static const int32_t numbers[] = {0,         EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK,
                                       EREMOTEIO, EBADE,      ENODATA,   EILSEQ};
-    return status < COUNT_OF(numbers) ? numbers[status] : EIO;
+    return status < 0 ? -status : (size_t)status < COUNT_OF(numbers) ? numbers[status] : EIO;
 }
 
 static int log_record(void *context, void *data, size_t size)
@@ -81,7 +81,7 @@ static int log_record(void *context, void *data, size_t size)
                  &(struct log_entry){
                      .start_ns = record->start_ns + tracer->clock_offset_ns,
                      .latency_ns = record->latency_ns,
-                     .offset = record->op == REQ_FLUSH ? 0 : record->sector * SYSFS_SECTOR_BYTES,
+                     .offset = record->op == REQ_FLUSH ? 0 : record->sector * KERNEL_SECTOR_BYTES,
                      .op = ops[record->op],
                      .length = record->bytes,
                      .error_number = errno_of(record->status),
@@ -98,23 +98,25 @@ static bool open_records(struct tracer *tracer, struct error *error)
 }
 
 /* The kernel's maximum is of all time: it is this span's only if it lies in its top bucket. */
-static uint64_t longest_ns(const struct tally *tally, uint64_t ever_ns)
+static uint64_t longest_ns(const struct iostat *iostat, uint64_t ever_ns)
 {
     size_t top = BUCKETS;
-    while (top > 0 && tally->buckets[top - 1] == 0)
+    while (top > 0 && iostat->buckets[top - 1] == 0)
         top--;
     return top == BUCKETS ? ever_ns : top ? min_u64(ever_ns, bucket_floor_ns(top)) : 0;
 }
 
 #define TAKE(field) (to->field += now.field - last->field)
 
-static void take_tally(const struct kernel_tally *live, struct kernel_tally *last, struct tally *to)
+static void take_iostat(const struct kernel_iostat *live, struct kernel_iostat *last,
+                        struct iostat *to)
 {
-    if (memcmp(live, last, offsetof(struct kernel_tally, buckets)) == 0)
+    if (memcmp(live, last, offsetof(struct kernel_iostat, buckets)) == 0)
         return;
-    const struct kernel_tally now = *live;
+    const struct kernel_iostat now = *live;
     TAKE(bytes), TAKE(ns), TAKE(errors), TAKE(requeues), TAKE(timeouts), TAKE(empty_flushes);
     TAKE(below_ns), TAKE(behind_ns), TAKE(throttled_ns), TAKE(flush_ns);
+    TAKE(alone_ios), TAKE(alone_ns), TAKE(sequential_ios);
     for (size_t i = 0; i < BUCKETS; i++) {
         to->ios += now.buckets[i] - last->buckets[i];
         TAKE(buckets[i]);
@@ -123,65 +125,52 @@ static void take_tally(const struct kernel_tally *live, struct kernel_tally *las
     *last = now;
 }
 
-static void take_process(const struct kernel_process *live, struct kernel_process *last,
-                         struct processes *processes)
+static void note_old(struct stall *stall, uint64_t start_ns, uint64_t now_ns)
 {
-    const struct kernel_process now = *live;
-    struct process change = {.pid = now.pid,
-                             .kernel_thread = now.kernel_thread,
-                             .chosen = now.chosen,
-                             .level = now.level,
-                             .first_ns = now.first_ns,
-                             .last_ns = now.last_ns},
-                   *to = &change;
-    memcpy(change.name, now.name, sizeof now.name);
-    TAKE(ios), TAKE(read_bytes), TAKE(write_bytes), TAKE(ns), TAKE(behind_ns), TAKE(throttled_ns);
-    *last = now;
-    if (processes)
-        processes_add(processes, &change);
+    stall->count++;
+    stall->oldest_ns = max_u64(stall->oldest_ns, now_ns - start_ns);
 }
 
-/*
- * A process that has ended keeps its place for its writeback, until its set is getting full. One
- * that takes the place finds the figures as they were, and adds to them.
+static bool is_old(uint64_t start_ns, uint64_t now_ns)
+{
+    return start_ns > 0 && start_ns + STALL_NS <= now_ns;
+}
+
+/* The first slot from `slot` on that has a key, or `end`. Nearly all sets are empty. */
+static size_t next_taken(const struct key_set *sets, size_t slot, size_t end)
+{
+    for (; slot < end; slot++) {
+        const uint64_t *keys = sets[slot / WAYS].keys;
+        if (!(keys[0] | keys[1] | keys[2] | keys[3] | keys[4] | keys[5] | keys[6] | keys[7]))
+            slot |= WAYS - 1;
+        else if (keys[slot % WAYS])
+            break;
+    }
+    return slot;
+}
+
+/* A disk's requests count from their issue, since the queue before it may be long for good reason.
  */
-static void make_room_in(struct key_set *set, const struct kernel_process *first)
+static void find_stalls(struct tracer *tracer, const struct topology *topology, uint64_t now_ns)
 {
-    size_t used = 0;
-    for (size_t way = 0; way < WAYS; way++)
-        used += set->keys[way] != 0;
-    for (size_t way = 0; way < WAYS && used > WAYS / 2; way++)
-        if (set->keys[way] && first[way].pid && kill((pid_t)first[way].pid, 0) != 0 &&
-            errno == ESRCH) {
-            set->keys[way] = 0;
-            used--;
-        }
-}
-
-static void take_processes(struct tracer *tracer, struct processes *processes)
-{
-    struct key_set *sets = (struct key_set *)tracer->maps[MAP_KEYS].at + FIRST_PROCESS_SET;
-    const struct kernel_process *live = tracer->maps[MAP_PROCESSES].at;
-    for (size_t slot = 0; slot < PROCESS_SLOTS; slot++)
-        if (live[slot].ios != tracer->processes[slot].ios)
-            take_process(&live[slot], &tracer->processes[slot], processes);
-    for (size_t i = 0; i < PROCESS_SETS; i++)
-        make_room_in(&sets[i], &live[i * WAYS]);
-}
-
-static void find_stalls(struct tracer *tracer, uint64_t now_ns)
-{
-    const struct key_set *sets = (struct key_set *)tracer->maps[MAP_KEYS].at + FIRST_BIO_SET;
+    const struct key_set *sets = tracer->maps[MAP_KEYS].at;
     const struct open_bio *bios = tracer->maps[MAP_BIOS].at;
+    const struct open_request *requests = tracer->maps[MAP_REQUESTS].at;
     memset(tracer->stalls, 0, sizeof tracer->stalls);
     tracer->scanned_ns = now_ns;
-    for (size_t slot = 0; slot < BIO_SETS * WAYS; slot++) {
-        const uint64_t key = sets[slot / WAYS].keys[slot % WAYS];
-        const uint64_t start_ns = key ? bios[slot].start_ns : 0;
-        if (!start_ns || start_ns + STALL_NS > now_ns || bios[slot].level == NOWHERE)
-            continue;
-        struct stall *stall = &tracer->stalls[bios[slot].level];
-        *stall = (struct stall){stall->count + 1, max_u64(stall->oldest_ns, now_ns - start_ns)};
+    for (size_t slot = 0, end = BIO_SETS * WAYS;
+         (slot = next_taken(sets + FIRST_BIO_SET, slot, end)) < end; slot++) {
+        const struct open_bio bio = bios[slot];
+        if (bio.held)
+            tracer->stalls[bio.level].throttled = true;
+        else if (is_old(bio.start_ns, now_ns) && !topology->levels[bio.level].queued)
+            note_old(&tracer->stalls[bio.level], bio.start_ns, now_ns);
+    }
+    for (size_t slot = 0, end = REQUEST_SETS * WAYS;
+         (slot = next_taken(sets + FIRST_REQUEST_SET, slot, end)) < end; slot++) {
+        const struct open_request request = requests[slot];
+        if (is_old(request.start_ns, now_ns))
+            note_old(&tracer->stalls[request.level], request.start_ns, now_ns);
     }
 }
 
@@ -194,19 +183,20 @@ static void take_losses(struct tracer *tracer, struct sample *to)
     *last = now;
 }
 
-void tracer_read(struct tracer *tracer, struct sample *sample, struct processes *processes)
+void tracer_read(struct tracer *tracer, struct sample *sample, struct users *users)
 {
-    const struct kernel_tally *live = tracer->maps[MAP_TALLIES].at;
+    const struct kernel_iostat *live = tracer->maps[MAP_IOSTATS].at;
     for (size_t i = 0; i < tracer->programs.shards * sample->count; i++)
-        take_tally(&live[i], &tracer->tallies[i], &sample->tallies[i % sample->count]);
-    take_processes(tracer, processes);
+        take_iostat(&live[i], &tracer->iostats[i], &sample->iostats[i % sample->count]);
+    sample->calls_traced = tracer->programs.calls;
+    owners_read(tracer->owners, users);
     take_losses(tracer, sample);
     const uint64_t now_ns = kernel_now_ns();
     bool stalled = false;
     for (size_t i = 0; i < NOWHERE; i++)
         stalled = stalled || tracer->stalls[i].count > 0;
     if (stalled || now_ns - tracer->scanned_ns >= SLOW_SCAN_NS)
-        find_stalls(tracer, now_ns);
+        find_stalls(tracer, sample->topology, now_ns);
     memcpy(sample->stalls, tracer->stalls, sizeof sample->stalls);
     tracer_drain(tracer);
 }
@@ -226,7 +216,11 @@ struct tracer *tracer_open(const struct trace_plan *plan, struct text *missing, 
         tracer_close(tracer);
         return NULL;
     }
-    tracer->tallies = must_allocate(1, tracer->maps[MAP_TALLIES].bytes);
+    tracer->iostats = must_allocate(1, tracer->maps[MAP_IOSTATS].bytes);
+    tracer->owners =
+        owners_open(plan->topology,
+                    (struct owner_tables){tracer->maps[MAP_KEYS].at, tracer->maps[MAP_PROCESSES].at,
+                                          tracer->maps[MAP_FILES].at});
 
     /* What came while the programs were attached, one by one, is left out. */
     struct sample ignored;
@@ -247,6 +241,7 @@ void tracer_close(struct tracer *tracer)
         if (tracer->maps[i].at)
             munmap(tracer->maps[i].at, tracer->maps[i].bytes);
     programs_stop(&tracer->programs);
-    free(tracer->tallies);
+    free(tracer->iostats);
+    free(tracer->owners);
     free(tracer);
 }

@@ -9,11 +9,11 @@ struct tracer *tracer_open(const struct trace_plan *plan, struct text *missing, 
     return NULL;
 }
 
-void tracer_read(struct tracer *tracer, struct sample *sample, struct processes *processes)
+void tracer_read(struct tracer *tracer, struct sample *sample, struct users *users)
 {
     (void)tracer;
     (void)sample;
-    (void)processes;
+    (void)users;
 }
 
 void tracer_drain(struct tracer *tracer)

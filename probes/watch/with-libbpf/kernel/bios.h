@@ -4,37 +4,53 @@
 
 #include "probes/watch/with-libbpf/kernel/calls.h"
 
-/* A volume announces a bio just before it sends it down, on the same processor. */
+#define REMAP_BITS 13
+
+/* Most volumes announce a bio before they send it down, which may be later and elsewhere. */
 struct remap {
     uint64_t bio;
     uint32_t from;
 };
-ARRAY(remaps, MAP_PERCPU_ARRAY, remap, 1, 0)
+ARRAY(remaps, MAP_ARRAY, remap, 1 << REMAP_BITS, 0)
+
+INLINE struct remap *remap_of(uint64_t bio)
+{
+    return remaps_at((uint32_t)(bio * GOLDEN >> (64 - REMAP_BITS)));
+}
 
 struct {
     __uint(type, MAP_RINGBUF);
     __uint(max_entries, 4096); /* sized by the user side */
 } records SEC(".maps");
 
+INLINE uint8_t op_of(uint32_t flags)
+{
+    const uint64_t append =
+        bpf_core_enum_value_exists(enum req_op, REQ_OP_ZONE_APPEND)
+            ? bpf_core_enum_value(enum req_op, REQ_OP_ZONE_APPEND)
+            : bpf_core_enum_value(enum req_opf, REQ_OP_ZONE_APPEND___before_6_0);
+    return (flags & REQ_OP_MASK) == append ? REQ_WRITE : (uint8_t)flags;
+}
+
 INLINE uint32_t class_of(uint32_t flags)
 {
-    const uint32_t op = flags & REQ_OP_MASK;
+    const uint32_t op = op_of(flags);
     if (op == REQ_WRITE)
         return flags & (REQ_BIT(__REQ_PREFLUSH) | REQ_BIT(__REQ_FUA)) ? CLASS_SYNC : CLASS_WRITE;
     return op == REQ_READ ? CLASS_READ : op == REQ_FLUSH ? CLASS_SYNC : CLASS_OTHER;
 }
 
-INLINE uint32_t port_of_disk(const struct gendisk *disk)
+INLINE uint32_t bdev_of_disk(const struct gendisk *disk)
 {
-    return port_of((uint32_t)disk->major << MINOR_BITS | (uint32_t)disk->first_minor);
+    return bdev_of((uint32_t)disk->major << MINOR_BITS | (uint32_t)disk->first_minor);
 }
 
 /* A partition that nobody named counts as its disk. */
-INLINE uint32_t port_of_bio(const struct bio *bio)
+INLINE uint32_t bdev_of_bio(const struct bio *bio)
 {
     const struct block_device *device = bio->bi_bdev;
-    const uint32_t port = port_of(device->bd_dev);
-    return port != NOWHERE ? port : port_of_disk(device->bd_disk);
+    const uint32_t bdev = bdev_of(device->bd_dev);
+    return bdev != NOWHERE ? bdev : bdev_of_disk(device->bd_disk);
 }
 
 INLINE void record(struct kernel_record entry)
@@ -43,57 +59,90 @@ INLINE void record(struct kernel_record entry)
         COUNT_LOSS(unrecorded);
 }
 
-/* What a volume sends of its own, such as flushes and metadata, comes unannounced. */
-VERIFIED_ONCE uint32_t holder_of(uint32_t port_index, uint64_t bio, uint32_t may_be_its_own)
+/* Flushes and metadata come unannounced, and so does all from dm-raid, dm-verity and bcache. */
+VERIFIED_ONCE uint32_t holder_of(uint32_t bdev_index, uint64_t bio, uint32_t class,
+                                 uint32_t may_be_its_own)
 {
-    const volatile struct kernel_port *port = &settings.ports[port_index & NOWHERE];
-    struct remap *remap = remaps_at(0);
+    const volatile struct kernel_bdev *bdev = &settings.bdevs[bdev_index & NOWHERE];
+    struct remap *remap = remap_of(bio);
     if (!remap || remap->bio != bio)
-        return may_be_its_own && port->holder_count == 1 && port->source == NOWHERE ? 0 : NOWHERE;
+        return may_be_its_own ? bdev->quiet_holders[class != CLASS_READ] : NOWHERE;
     remap->bio = 0;
 #pragma clang loop unroll(disable)
-    for (uint32_t i = 0; i < port->holder_count && i < HOLDERS_LIMIT; i++)
-        if (settings.levels[port->holders[i]].number == remap->from)
+    for (uint32_t i = 0; i < bdev->holder_count && i < HOLDERS_LIMIT; i++)
+        if (settings.levels[bdev->holders[i]].number == remap->from)
             return i;
     return NOWHERE;
 }
 
-INLINE uint32_t process_behind(const struct bio *bio, struct task_struct *task, uint32_t class)
+/* A program that uses a member directly sends no clones, and is in no volume's code. */
+INLINE uint32_t may_be_from_volume(const struct bio *bio, const struct task_struct *task,
+                                   uint32_t class)
 {
-    if (settings.calls && class == CLASS_WRITE && (task->flags & PF_KTHREAD)) {
-        const uint64_t mapping = key_of(bio->bi_io_vec->bv_page->mapping);
-        const struct writer *writer = writer_of(mapping);
-        if (writer && mapping && writer->mapping == mapping &&
-            process_key_at(writer->process) == writer->process_key)
-            return writer->process;
-    }
-    return process_of(task);
+    return (task->flags & PF_KTHREAD) || class == CLASS_SYNC || !bio->bi_vcnt ||
+           key_of(task->bio_list);
 }
 
-/* A bio that comes from no watched volume: whose is it, and does a call wait for it? */
-INLINE void bio_enters(struct open_bio *entry, const struct bio *bio, struct task_struct *task,
-                       uint32_t source)
+struct owner {
+    uint32_t process;
+    bool foreign;
+};
+
+/* Writeback is of whoever wrote to the file, or failing that of the cgroup that it is charged to.
+ */
+INLINE struct owner owner_outside_call(const struct bio *bio, const struct task_struct *task,
+                                       uint32_t class)
+{
+    const bool kernel_thread = task->flags & PF_KTHREAD;
+    struct owner owner = {NO_SLOT, false};
+    if (settings.calls && class == CLASS_WRITE) {
+        const uint64_t mapping = key_of(bio->bi_io_vec->bv_page->mapping);
+        const struct writer *writer = writer_of(mapping);
+        if (writer && mapping && writer->mapping == mapping) {
+            owner.foreign = writer->foreign;
+            if (kernel_thread && process_key_at(writer->process) == writer->process_key)
+                owner.process = writer->process;
+        }
+    }
+    if (owner.process == NO_SLOT)
+        owner.process = process_of(
+            task, kernel_thread && bpf_core_field_exists(bio->bi_blkg) ? key_of(bio->bi_blkg) : 0);
+    if (settings.pid || settings.cgroup) {
+        const struct kernel_process *process = processes_at(owner.process);
+        owner.foreign |= process && !process->chosen && !process->kernel_thread;
+    }
+    return owner;
+}
+
+/* For a bio that comes from no watched volume. */
+VERIFIED_ONCE int bio_enters(uint32_t bio_slot, uint32_t source, uint32_t process, uint32_t foreign)
+{
+    struct open_bio *entry = bios_at(bio_slot);
+    if (!entry)
+        return 0;
+    const bool is_foreign = foreign || source == NOWHERE;
+    entry->above = (uint16_t)(FIRST_SOURCE_TIMES + source);
+    entry->process = process_entering(process, entry->level, is_foreign);
+    entry->flow += is_foreign ? FLOW_FOREIGN : FLOW_ENTERING;
+    return 0;
+}
+
+/* Also notes the call that waits for it, if one does. */
+INLINE struct owner find_owner(struct open_bio *entry, const struct bio *bio,
+                               const struct task_struct *task, uint32_t source)
 {
     const uint32_t slot = settings.calls ? call_of(key_of(task)) : NO_SLOT;
     const struct open_call *call = calls_at(slot);
-    entry->above = (uint16_t)(FIRST_SOURCE_TIMES + source);
     entry->tells_above = settings.calls && source != NOWHERE;
-    if (call && call->source == source) {
-        entry->process = call->process;
-        entry->tells_above = !call->direct;
-        if (!call->mounted_sync || entry->class != CLASS_SYNC) {
-            entry->call = slot;
-            entry->call_start_ns = call->start_ns;
-            entry->call_then = call->own.ns;
-        }
-        return;
+    if (!call || call->source != source)
+        return owner_outside_call(bio, task, entry->class);
+    entry->tells_above = !call->direct;
+    if (!call->mounted_sync || entry->class != CLASS_SYNC) {
+        entry->call = slot;
+        entry->call_start_ns = call->start_ns;
+        entry->call_then = call->own.ns;
     }
-    entry->process = process_behind(bio, task, entry->class);
-    const struct kernel_process *process = processes_at(entry->process);
-    if (!process)
-        COUNT_LOSS(unattributed);
-    if (source == NOWHERE || (process && !process->chosen && !process->kernel_thread))
-        entry->flow += FLOW_FOREIGN;
+    return (struct owner){call->process, call->foreign};
 }
 
 INLINE struct busy_time *kind_above(struct busy_times *above, uint32_t class)
@@ -121,24 +170,25 @@ INLINE void note_above(struct open_bio *entry)
 }
 
 /* A cgroup's throttle comes before the queue, and lets a bio go from another thread. */
-INLINE int bio_begins(const struct bio *bio, bool throttle)
+INLINE int bio_begins(const struct bio *bio, bool throttle, bool twin)
 {
-    const uint32_t port_index = port_of_bio(bio);
-    if (port_index == NOWHERE)
+    const uint32_t bdev_index = bdev_of_bio(bio);
+    if (bdev_index == NOWHERE)
         return 0;
-    const volatile struct kernel_port *port = &settings.ports[port_index & NOWHERE];
+    const volatile struct kernel_bdev *bdev = &settings.bdevs[bdev_index & NOWHERE];
     const uint64_t key = key_of(bio), now_ns = bpf_ktime_get_ns();
     const uint32_t found = slot_find_or_take(BIO_TABLE, key);
     struct open_bio *entry = bios_at(found & ~SLOT_KNOWN);
-    if (entry && (found & SLOT_KNOWN) && entry->level == port->level && (throttle || entry->held)) {
-        if (!throttle) {
+    if (entry && (found & SLOT_KNOWN) && entry->level == bdev->level &&
+        (throttle || twin || entry->held)) {
+        if (!throttle && entry->held) {
             entry->throttled_ns = since(entry->start_ns, now_ns);
             entry->held = false;
             note_below(entry);
         }
         return 0;
     }
-    slot_renew(found);
+    slot_renew(found, twin);
     if (!entry)
         return 0;
     const uint32_t class = class_of(bio->bi_opf);
@@ -148,21 +198,22 @@ INLINE int bio_begins(const struct bio *bio, bool throttle)
                                .flags = bio->bi_opf,
                                .call = NO_SLOT,
                                .process = NO_SLOT,
-                               .flow = port->first_flow,
-                               .level = port->level,
+                               .flow = bdev->first_flow,
+                               .level = bdev->level,
                                .class = (uint8_t) class,
                                .held = throttle};
     struct task_struct *task = bpf_get_current_task_btf();
     const uint32_t holder =
-        settings.volumes && port->holder_count
-            ? holder_of(port_index, key, (task->flags & PF_KTHREAD) | (class == CLASS_SYNC))
+        settings.volumes && bdev->holder_count
+            ? holder_of(bdev_index, key, class, may_be_from_volume(bio, task, class))
             : NOWHERE;
     if (holder < HOLDERS_LIMIT) {
         entry->flow += FLOW_FIRST_HOLDER + holder;
-        entry->above = port->holders[holder % HOLDERS_LIMIT];
+        entry->above = bdev->holders[holder % HOLDERS_LIMIT];
         entry->tells_above = true;
     } else {
-        bio_enters(entry, bio, task, port->source);
+        const struct owner owner = find_owner(entry, bio, task, bdev->source);
+        bio_enters(found & ~SLOT_KNOWN, bdev->source, owner.process, owner.foreign);
     }
     note_below(entry);
     note_above(entry);
@@ -195,7 +246,6 @@ INLINE void tell_process(const struct open_bio *entry, uint64_t ns, uint64_t beh
         ADD(process->behind_ns, behind_ns);
     if (entry->throttled_ns)
         ADD(process->throttled_ns, entry->throttled_ns);
-    process->level = entry->level;
     process->last_ns = entry->start_ns + ns;
 }
 
@@ -204,18 +254,18 @@ INLINE void record_bio(const struct open_bio *entry, uint64_t ns, uint32_t statu
     const bool flushes = entry->flags & REQ_BIT(__REQ_PREFLUSH);
     if (flushes)
         record((struct kernel_record){entry->start_ns, entry->bytes ? 0 : ns, 0, 0, REQ_FLUSH,
-                                      (uint8_t)status});
+                                      (int8_t)status});
     if (!flushes || entry->bytes)
         record((struct kernel_record){entry->start_ns + flushes, ns, entry->sector, entry->bytes,
-                                      (uint8_t)entry->flags, (uint8_t)status});
+                                      op_of(entry->flags), (int8_t)status});
 }
 
 VERIFIED_ONCE int bio_count(uint32_t slot, uint64_t now_ns, uint32_t status)
 {
     const struct open_bio *entry = bios_at(slot);
     const struct busy_times *below = entry ? times_at(entry->level) : NULL;
-    struct kernel_tally *tally = below ? tally_at(entry->flow * CLASSES + entry->class) : NULL;
-    if (!tally)
+    struct kernel_iostat *iostat = below ? iostat_at(entry->flow * CLASSES + entry->class) : NULL;
+    if (!iostat)
         return 0;
     const uint64_t ns = since(entry->start_ns, now_ns), inside_ns = since(entry->throttled_ns, ns);
     uint64_t below_ns, behind_ns = 0;
@@ -227,16 +277,16 @@ VERIFIED_ONCE int bio_count(uint32_t slot, uint64_t now_ns, uint32_t status)
     } else {
         below_ns = least(inside_ns, since(entry->below_then, awaited_by(below, entry->class)->ns));
     }
-    tally_count(tally, ns, entry->bytes);
-    ADD(tally->below_ns, below_ns);
+    iostat_count(iostat, ns, entry->bytes);
+    ADD(iostat->below_ns, below_ns);
     if (behind_ns)
-        ADD(tally->behind_ns, behind_ns);
+        ADD(iostat->behind_ns, behind_ns);
     if (entry->throttled_ns)
-        ADD(tally->throttled_ns, entry->throttled_ns);
+        ADD(iostat->throttled_ns, entry->throttled_ns);
     if (status)
-        ADD(*(status == BLK_STS_AGAIN ? &tally->requeues : &tally->errors), 1);
+        ADD(*(status == BLK_STS_AGAIN ? &iostat->requeues : &iostat->errors), 1);
     if (!entry->bytes)
-        ADD(tally->empty_flushes, 1);
+        ADD(iostat->empty_flushes, 1);
     tell_process(entry, ns, behind_ns);
     return 0;
 }
@@ -256,42 +306,47 @@ VERIFIED_ONCE int bio_ends(uint32_t slot, uint64_t now_ns, uint32_t status)
     return 0;
 }
 
-SEC("?hook_in") int throttle(const uint64_t *arguments)
-{
-    return bio_begins((const struct bio *)arguments[0], true);
-}
-
-SEC("tp_btf/block_bio_queue") int bio_queue(const uint64_t *arguments)
-{
-    return bio_begins((const struct bio *)arguments[0], false);
-}
+HOOK("hook_in", throttle, bio_begins((const struct bio *)arguments[0], true, twin))
+HOOK("tp_btf/block_bio_queue", bio_queue, bio_begins((const struct bio *)arguments[0], false, twin))
 
 /* A partition announces its remapping too, after the volume above it. */
-SEC("?tp_btf/block_bio_remap") int bio_remap(const uint64_t *arguments)
+INLINE void bio_remapped(const struct bio *bio, uint32_t from)
 {
-    const struct bio *bio = (const struct bio *)arguments[0];
-    const uint32_t from = (uint32_t)arguments[1];
-    struct remap *remap =
-        from != bio->bi_bdev->bd_dev && port_of_bio(bio) != NOWHERE ? remaps_at(0) : NULL;
+    if (from == bio->bi_bdev->bd_dev || bdev_of_bio(bio) == NOWHERE)
+        return;
+    const uint64_t key = key_of(bio);
+    struct remap *remap = remap_of(key);
     if (remap)
-        *remap = (struct remap){key_of(bio), from};
-    return 0;
+        *remap = (struct remap){key, from};
 }
 
+HOOK("tp_btf/block_bio_remap", bio_remap,
+     bio_remapped((const struct bio *)arguments[0], (uint32_t)arguments[1]))
+
 /* The pieces that a bio was split into complete too. Their bi_private is the bio. */
-SEC("tp_btf/block_bio_complete") int bio_complete(const uint64_t *arguments)
+INLINE bool is_piece(const struct bio *bio)
 {
-    const struct bio *bio = (const struct bio *)arguments[1];
-    if (port_of_bio(bio) == NOWHERE && !settings.hidden_paths)
-        return 0;
+    const uint64_t parent = key_of(bio->bi_private);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may point to anything */
+    const struct bio *whole = (const struct bio *)parent;
+    return parent && (slot_find(BIO_TABLE, parent) != NO_SLOT ||
+                      key_of(BPF_CORE_READ(whole, bi_bdev)) == key_of(bio->bi_bdev));
+}
+
+INLINE void bio_completes(const struct bio *bio, bool twin)
+{
+    if (bdev_of_bio(bio) == NOWHERE && !settings.hidden_paths)
+        return;
     const uint32_t slot = slot_find(BIO_TABLE, key_of(bio));
     const struct open_bio *entry = bios_at(slot);
     if (entry && (bio->bi_status || !settings.levels[entry->level].hidden_paths))
         bio_ends(slot, bpf_ktime_get_ns(), bio->bi_status);
-    else if (!entry && port_of_bio(bio) != NOWHERE && bio->bi_iter.bi_size &&
-             slot_find(BIO_TABLE, key_of(bio->bi_private) ?: 1) == NO_SLOT)
+    else if (!entry && !twin && bdev_of_bio(bio) != NOWHERE && bio->bi_iter.bi_size &&
+             !is_piece(bio))
         COUNT_LOSS(unmatched);
-    return 0;
 }
+
+TWINS("tp_btf/block_bio_complete", bio_complete, true, arguments[1],
+      bio_completes((const struct bio *)arguments[1], twin))
 
 #endif

@@ -5,21 +5,22 @@
 #ifndef STRATA_PROBES_WATCH_KERNEL_CALLS_H
 #define STRATA_PROBES_WATCH_KERNEL_CALLS_H
 
-#include "probes/watch/with-libbpf/kernel/tables.h"
+#include "probes/watch/with-libbpf/kernel/owners.h"
 
 INLINE uint32_t source_of_file(const struct file *file)
 {
     const struct inode *inode = file->f_inode;
     if (inode->i_rdev) {
-        uint32_t port = port_of(inode->i_rdev);
-        const uint8_t source = settings.ports[port & NOWHERE].source;
-        return port != NOWHERE && source < SOURCES_LIMIT && !settings.filesystems[source] ? source
-                                                                                          : NOWHERE;
+        uint32_t bdev = bdev_of(inode->i_rdev);
+        const uint8_t source = settings.bdevs[bdev & NOWHERE].source;
+        return bdev != NOWHERE && source < SOURCES_LIMIT && !settings.sources[source].filesystem
+                   ? source
+                   : NOWHERE;
     }
     const uint32_t number = inode->i_sb->s_dev;
 #pragma clang loop unroll(disable)
     for (uint32_t i = 0; i < settings.source_count && i < SOURCES_LIMIT; i++)
-        if (settings.filesystems[i] == number)
+        if (settings.sources[i].filesystem == number)
             return i;
     return NOWHERE;
 }
@@ -37,7 +38,7 @@ INLINE const struct busy_time *awaited_by(const struct busy_times *below, uint32
 }
 
 INLINE struct open_call *call_open(uint32_t slot, uint32_t source, uint32_t class, uint32_t process,
-                                   const struct task_struct *task)
+                                   struct file_seen file, const struct task_struct *task)
 {
     struct open_call *call = calls_at(slot);
     const struct busy_times *below = times_at(FIRST_SOURCE_TIMES + source);
@@ -47,7 +48,10 @@ INLINE struct open_call *call_open(uint32_t slot, uint32_t source, uint32_t clas
                                .sleeps = task->nvcsw,
                                .below_then = awaited_by(below, class)->ns,
                                .syncs_then = below->syncs.ns,
+                               .file_key = file.key,
                                .process = process,
+                               .file = file.slot,
+                               .foreign = file.foreign,
                                .current = slot,
                                .source = (uint8_t)source,
                                .class = (uint8_t) class};
@@ -67,53 +71,55 @@ VERIFIED_ONCE int call_close(uint32_t slot, int64_t outcome, uint64_t sleeps)
         return 0;
     const uint64_t ns = since(call->start_ns, bpf_ktime_get_ns());
     const bool waited = (call->own.ns | call->queued | (sleeps ^ call->sleeps)) != 0;
-    struct kernel_tally *tally = tally_at(settings.first_call_tally + call->source * CALL_TALLIES +
-                                          (waited ? 0 : WORKLOADS) + call->class);
-    if (tally) {
-        tally_count(tally, ns, outcome > 0 ? (uint64_t)outcome : 0);
+    struct kernel_iostat *iostat =
+        iostat_at(settings.first_call_iostat + call->source * CALL_IOSTATS +
+                  (waited ? 0 : WORKLOADS) + call->class);
+    if (iostat && !call->foreign) {
+        const uint64_t bytes = outcome > 0 ? (uint64_t)outcome : 0;
+        iostat_count(iostat, ns, bytes);
+        if (call->file_key)
+            file_count(call, ns, bytes);
         if (outcome < 0)
-            ADD(tally->errors, 1);
+            ADD(iostat->errors, 1);
         if (call->own.ns && (call->direct | call->mounted_sync)) {
-            ADD(tally->below_ns, least(ns, call->own.ns));
+            ADD(iostat->below_ns, least(ns, call->own.ns));
         } else if (waited) {
             const uint64_t below_ns =
                 least(ns, most(call->own.ns,
                                since(call->below_then, awaited_by(below, call->class)->ns)));
-            ADD(tally->below_ns, below_ns);
+            ADD(iostat->below_ns, below_ns);
             if (call->class != CLASS_READ)
-                ADD(tally->flush_ns, least(below_ns, since(call->syncs_then, below->syncs.ns)));
+                ADD(iostat->flush_ns, least(below_ns, since(call->syncs_then, below->syncs.ns)));
         }
     }
     slot_free(FIRST_CALL_SET, slot);
     return 0;
 }
 
-INLINE void note_writer(const struct file *file, uint32_t process)
-{
-    const uint64_t mapping = key_of(file->f_mapping);
-    struct writer *writer = writer_of(mapping);
-    if (writer && (writer->mapping != mapping || writer->process != process))
-        *writer = (struct writer){mapping, process_key_at(process), process};
-}
-
 INLINE bool is_chosen(uint32_t process)
 {
-    const struct kernel_process *entry = settings.pid ? processes_at(process) : NULL;
-    return !settings.pid || (entry && entry->chosen);
+    if (!settings.pid && !settings.cgroup)
+        return true;
+    const struct kernel_process *entry = processes_at(process);
+    return entry && entry->chosen;
 }
 
 /* An asynchronous call outlives its thread's part, so it is kept under its kiocb. */
-INLINE int transfer_enters(const struct kiocb *kiocb, uint32_t class)
+INLINE int transfer_enters(const struct kiocb *kiocb, uint32_t class, bool twin)
 {
     const struct file *file = kiocb->ki_filp;
-    const uint32_t source = source_of_file(file);
-    if (source == NOWHERE)
+    const uint32_t source = source_of_file(file), flags = (uint32_t)kiocb->ki_flags;
+    const bool dirties = class == CLASS_WRITE && !(flags & IOCB_DIRECT);
+    if (source == NOWHERE && !(dirties && settings.neighbours))
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
-    const uint32_t process = process_of(task), flags = (uint32_t)kiocb->ki_flags;
-    if (class == CLASS_WRITE && !(flags & IOCB_DIRECT))
-        note_writer(file, process);
-    uint32_t slot = is_chosen(process) ? slot_take(CALL_TABLE, key_of(task)) : NO_SLOT;
+    const uint32_t process = process_of(task, 0);
+    const struct file_seen seen = file_of(file, source);
+    if (dirties)
+        note_writer(file, process, seen.foreign);
+    if (source == NOWHERE || !is_chosen(process))
+        return 0;
+    uint32_t slot = slot_take(CALL_TABLE, key_of(task), twin);
     struct open_call *thread = calls_at(slot);
     if (!thread)
         return 0;
@@ -125,9 +131,9 @@ INLINE int transfer_enters(const struct kiocb *kiocb, uint32_t class)
             return 0;
         }
         if (!earlier || !earlier->again)
-            slot = thread->current = slot_take(CALL_TABLE, key_of(kiocb));
+            slot = thread->current = slot_take(CALL_TABLE, key_of(kiocb), twin);
     }
-    struct open_call *call = call_open(slot, source, class, process, task);
+    struct open_call *call = call_open(slot, source, class, process, seen, task);
     if (!call)
         return 0;
     call->position = (uint64_t)kiocb->ki_pos;
@@ -162,16 +168,17 @@ INLINE int transfer_returns(int64_t outcome)
 }
 
 /* A sync within a write (O_SYNC, or mounted so) is part of that write. */
-INLINE int sync_enters(const struct file *file)
+INLINE int sync_enters(const struct file *file, bool twin)
 {
     const uint32_t source = source_of_file(file);
     if (source == NOWHERE)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     const struct open_call *outer = calls_at(call_of(key_of(task)));
-    const uint32_t process = process_of(task);
+    const uint32_t process = process_of(task, 0);
     if ((!outer || outer->class != CLASS_WRITE) && is_chosen(process))
-        call_open(slot_take(CALL_TABLE, key_of(task)), source, CLASS_SYNC, process, task);
+        call_open(slot_take(CALL_TABLE, key_of(task), twin), source, CLASS_SYNC, process,
+                  file_of(file, source), task);
     return 0;
 }
 
@@ -184,23 +191,20 @@ INLINE int sync_returns(int outcome)
 }
 
 /* A program attaches to one function, so each kind of filesystem in a watch needs its own six. */
-#define PROGRAM(section, name, body)                                                               \
-    SEC(section) int name(const uint64_t *arguments)                                               \
-    {                                                                                              \
-        return body;                                                                               \
-    }
+#define HOOK(section, name, body) TWINS(section, name, settings.preempts, arguments[0], body)
 #define FILESYSTEM(n)                                                                              \
-    PROGRAM("?hook_in", read_in##n, transfer_enters((void *)arguments[0], CLASS_READ))             \
-    PROGRAM("?hook_out", read_out##n, transfer_returns((int64_t)arguments[2]))                     \
-    PROGRAM("?hook_in", write_in##n, transfer_enters((void *)arguments[0], CLASS_WRITE))           \
-    PROGRAM("?hook_out", write_out##n, transfer_returns((int64_t)arguments[2]))                    \
-    PROGRAM("?hook_in", sync_in##n, sync_enters((void *)arguments[0]))                             \
-    PROGRAM("?hook_out", sync_out##n, sync_returns((int)arguments[4]))
+    HOOK("hook_in", read_in##n, transfer_enters((void *)arguments[0], CLASS_READ, twin))           \
+    HOOK("hook_out", read_out##n, transfer_returns((int64_t)arguments[2]))                         \
+    HOOK("hook_in", write_in##n, transfer_enters((void *)arguments[0], CLASS_WRITE, twin))         \
+    HOOK("hook_out", write_out##n, transfer_returns((int64_t)arguments[2]))                        \
+    HOOK("hook_in", sync_in##n, sync_enters((void *)arguments[0], twin))                           \
+    HOOK("hook_out", sync_out##n, sync_returns((int)arguments[4]))
 
 FILESYSTEM(0)
 FILESYSTEM(1)
 FILESYSTEM(2)
 FILESYSTEM(3)
+FILESYSTEM(4)
 
 INLINE int transfer_completes(const uint64_t *arguments)
 {
@@ -213,10 +217,15 @@ INLINE int transfer_completes(const uint64_t *arguments)
     return call->again ? 0 : call_close(slot, (int64_t)arguments[1], 0);
 }
 
-PROGRAM("?hook_in", completes0, transfer_completes(arguments))
-PROGRAM("?hook_in", completes1, transfer_completes(arguments))
-PROGRAM("?hook_in", completes2, transfer_completes(arguments))
-PROGRAM("?hook_in", completes3, transfer_completes(arguments))
-PROGRAM("?hook_in", completes4, transfer_completes(arguments))
+#define COMPLETION(n)                                                                              \
+    TWINS("hook_in", completes##n, true, arguments[0], transfer_completes(arguments))
+
+COMPLETION(0)
+COMPLETION(1)
+COMPLETION(2)
+COMPLETION(3)
+COMPLETION(4)
+COMPLETION(5)
+COMPLETION(6)
 
 #endif

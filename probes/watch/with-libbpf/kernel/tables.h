@@ -12,37 +12,31 @@
 #define NO_SLOT UINT32_MAX
 #define SLOT_KNOWN (1U << 31)
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
-#define ANCESTORS_LIMIT 16
-#define WRITER_BITS 14
 
 const volatile struct kernel_settings settings = {0};
 
 /* A volume's members, a disk, or a source's devices. */
 struct busy_times {
     struct busy_time all, reads, syncs;
-    uint64_t rest_of_line[2];
+    uint64_t next_sector; /* of a disk: where its last request ended */
+    uint64_t rest_of_line;
 };
 #define FIRST_SOURCE_TIMES (NOWHERE + 1)
-
-struct open_request {
-    uint64_t start_ns, disk_then;
-    uint32_t level;
-};
 
 struct open_call {
     uint64_t start_ns, position, sleeps;
     uint64_t below_then, syncs_then;
     struct busy_time own; /* the bios that its thread sent during the call */
-    uint32_t process;
+    uint64_t file_key;
+    uint32_t process, file;
     uint32_t current; /* of a thread's entry: the call that it is in */
     uint8_t source, class;
     uint8_t direct, mounted_sync, queued, again;
+    uint8_t foreign; /* its file lies under none of the paths */
 };
 
-/* Who last wrote to a file, and so is behind its writeback. */
-struct writer {
-    uint64_t mapping, process_key;
-    uint32_t process;
+struct mark {
+    uint64_t event;
 };
 
 #define ARRAY(name, kind, entry, count, flags)                                                     \
@@ -60,12 +54,11 @@ struct writer {
 
 ARRAY(keys, MAP_ARRAY, key_set, ALL_SETS, MAP_MMAPABLE)
 ARRAY(bios, MAP_ARRAY, open_bio, WAYS *BIO_SETS, MAP_MMAPABLE)
-ARRAY(requests, MAP_ARRAY, open_request, WAYS *REQUEST_SETS, 0)
+ARRAY(requests, MAP_ARRAY, open_request, WAYS *REQUEST_SETS, MAP_MMAPABLE)
 ARRAY(calls, MAP_ARRAY, open_call, WAYS *CALL_SETS, 0)
-ARRAY(processes, MAP_ARRAY, kernel_process, WAYS *PROCESS_SETS, MAP_MMAPABLE)
-ARRAY(writers, MAP_ARRAY, writer, 1 << WRITER_BITS, 0)
+ARRAY(marks, MAP_PERCPU_ARRAY, mark, 1, 0)
 ARRAY(times, MAP_ARRAY, busy_times, FIRST_SOURCE_TIMES + SOURCES_LIMIT, 0)
-ARRAY(tallies, MAP_ARRAY, kernel_tally, 1, MAP_MMAPABLE) /* sized by the user side */
+ARRAY(iostats, MAP_ARRAY, kernel_iostat, 1, MAP_MMAPABLE) /* sized by the user side */
 ARRAY(losses, MAP_ARRAY, kernel_losses, 1, MAP_MMAPABLE)
 
 #define ADD(field, amount) ((void)__sync_fetch_and_add(&(field), amount))
@@ -92,13 +85,40 @@ INLINE uint64_t since(uint64_t earlier, uint64_t later)
     return later > earlier ? later - earlier : 0;
 }
 
-/* The verifier forbids hashing a pointer, but takes its negative for a number. */
+/* The verifier forbids hashing a pointer. It lets root add one to memory, which gives a number. */
 INLINE uint64_t key_of(const void *pointer)
 {
-    uint64_t key = (uint64_t)pointer;
-    __asm__ volatile("%0 = -%0" : "+r"(key));
+    volatile uint64_t key = 0;
+    ADD(key, (uint64_t)pointer);
     return key;
 }
+
+/*
+ * The kernel skips a program that is already running on that processor: one that an interrupt came
+ * upon, or that was preempted. So a program has a twin, which runs next, and takes the event unless
+ * it finds it marked. Another event in between takes the mark away, so `twin` says that this one
+ * may have been seen.
+ */
+#define TWINS(section, name, wanted, subject, body)                                                \
+    SEC("?" section) int name(const uint64_t *arguments)                                           \
+    {                                                                                              \
+        __attribute__((unused)) const bool twin = false;                                           \
+        (body);                                                                                    \
+        struct mark *mark = (wanted) ? marks_at(0) : NULL;                                         \
+        if (mark)                                                                                  \
+            mark->event = (uint64_t)(subject);                                                     \
+        return 0;                                                                                  \
+    }                                                                                              \
+    SEC("?" section) int name##_twin(const uint64_t *arguments)                                    \
+    {                                                                                              \
+        __attribute__((unused)) const bool twin = true;                                            \
+        struct mark *mark = marks_at(0);                                                           \
+        if (mark && mark->event == (uint64_t)(subject))                                            \
+            mark->event = 0;                                                                       \
+        else                                                                                       \
+            (body);                                                                                \
+        return 0;                                                                                  \
+    }
 
 /* Tables. A slot is the index of an entry in its table's own array. */
 
@@ -106,6 +126,7 @@ INLINE uint64_t key_of(const void *pointer)
 #define REQUEST_TABLE FIRST_REQUEST_SET, REQUEST_SETS
 #define CALL_TABLE FIRST_CALL_SET, CALL_SETS
 #define PROCESS_TABLE FIRST_PROCESS_SET, PROCESS_SETS
+#define FILE_TABLE FIRST_FILE_SET, FILE_SETS
 
 INLINE uint32_t set_of(uint64_t key, uint32_t sets)
 {
@@ -158,16 +179,25 @@ INLINE uint32_t slot_find_or_take(uint32_t first_set, uint32_t sets, uint64_t ke
 }
 
 /* A key that is still there never saw its end, which is counted as lost. So is a full set. */
-INLINE uint32_t slot_renew(uint32_t found)
+INLINE uint32_t slot_renew(uint32_t found, bool twin)
 {
-    if (found & SLOT_KNOWN)
+    if (twin ? found == NO_SLOT : found & SLOT_KNOWN)
         COUNT_LOSS(lost);
     return found == NO_SLOT ? NO_SLOT : found & ~SLOT_KNOWN;
 }
 
-INLINE uint32_t slot_take(uint32_t first_set, uint32_t sets, uint64_t key)
+INLINE uint32_t slot_take(uint32_t first_set, uint32_t sets, uint64_t key, bool twin)
 {
-    return slot_renew(slot_find_or_take(first_set, sets, key));
+    return slot_renew(slot_find_or_take(first_set, sets, key), twin);
+}
+
+/* The same as slot_find_or_take, for keys that are usually there. */
+INLINE uint32_t slot_recall(uint32_t first_set, uint32_t sets, uint64_t key)
+{
+    const uint32_t index = set_of(key, sets);
+    const struct key_set *set = keys_at(first_set + index);
+    return set && set->keys[0] == key ? index * WAYS | SLOT_KNOWN
+                                      : set_search_or_take(first_set, sets, key);
 }
 
 /* By exchange, so that on any processor the entry has been read before another may take it. */
@@ -204,73 +234,30 @@ INLINE uint32_t bucket_of(uint64_t ns)
 }
 
 /* Processors keep to shards of their own, so that they do not fight over cache lines. */
-INLINE struct kernel_tally *tally_at(uint32_t index)
+INLINE struct kernel_iostat *iostat_at(uint32_t index)
 {
     const uint32_t mask = settings.shard_mask;
-    return tallies_at(mask ? (bpf_get_smp_processor_id() & mask) * settings.tally_count + index
+    return iostats_at(mask ? (bpf_get_smp_processor_id() & mask) * settings.iostat_count + index
                            : index);
 }
 
-INLINE void tally_count(struct kernel_tally *tally, uint64_t ns, uint64_t bytes)
+INLINE void iostat_count(struct kernel_iostat *iostat, uint64_t ns, uint64_t bytes)
 {
     uint64_t bucket = bucket_of(ns);
     barrier_var(bucket);
     if (bucket >= BUCKETS)
         bucket = BUCKETS - 1;
-    ADD(tally->buckets[bucket], 1);
-    ADD(tally->ns, ns);
-    ADD(tally->bytes, bytes);
-    if (ns > tally->max_ns)
-        tally->max_ns = ns;
+    ADD(iostat->buckets[bucket], 1);
+    ADD(iostat->ns, ns);
+    ADD(iostat->bytes, bytes);
+    if (ns > iostat->max_ns)
+        iostat->max_ns = ns;
 }
 
-INLINE uint32_t port_of(uint32_t number)
+INLINE uint32_t bdev_of(uint32_t number)
 {
-    const uint8_t port = settings.port_by_hash[port_hash(number, settings.port_multiplier)];
-    return settings.ports[port].number == number ? port : NOWHERE;
-}
-
-INLINE bool descends_from_chosen(struct task_struct *task)
-{
-#pragma clang loop unroll(disable)
-    for (uint32_t i = 0; i < ANCESTORS_LIMIT; i++, task = task->real_parent)
-        if ((uint32_t)task->tgid == settings.pid)
-            return true;
-    return false;
-}
-
-/* The name is part of the key, so that a process counts under its new name after exec. */
-INLINE uint32_t process_of(struct task_struct *task)
-{
-    const uint64_t *name = (const uint64_t *)task->group_leader->comm;
-    const uint64_t key = (uint64_t)task->tgid << 32 | name[0] * GOLDEN >> 32 | 1;
-    const struct key_set *set = keys_at(FIRST_PROCESS_SET + set_of(key, PROCESS_SETS));
-    if (set && set->keys[0] == key)
-        return set_of(key, PROCESS_SETS) * WAYS;
-    const uint32_t slot = set_search_or_take(PROCESS_TABLE, key);
-    if (slot & SLOT_KNOWN)
-        return slot == NO_SLOT ? NO_SLOT : slot & ~SLOT_KNOWN;
-    struct kernel_process *process = processes_at(slot);
-    if (!process)
-        return NO_SLOT;
-    process->name[0] = name[0];
-    process->name[1] = name[1];
-    process->first_ns = bpf_ktime_get_ns();
-    process->pid = (uint32_t)task->tgid;
-    process->kernel_thread = (task->flags & PF_KTHREAD) != 0;
-    process->chosen = !settings.pid || descends_from_chosen(task);
-    return slot;
-}
-
-INLINE uint64_t process_key_at(uint32_t slot)
-{
-    const struct key_set *set = keys_at(FIRST_PROCESS_SET + slot / WAYS);
-    return set ? set->keys[slot % WAYS] : 0;
-}
-
-INLINE struct writer *writer_of(uint64_t mapping)
-{
-    return writers_at((uint32_t)(mapping * GOLDEN >> (64 - WRITER_BITS)));
+    const uint8_t bdev = settings.bdev_by_hash[bdev_hash(number, settings.bdev_multiplier)];
+    return settings.bdevs[bdev].number == number ? bdev : NOWHERE;
 }
 
 #endif

@@ -39,9 +39,41 @@ enum {
 enum req_flag_bits { __REQ_FUA, __REQ_PREFLUSH };
 #define REQ_BIT(name) (1U << bpf_core_enum_value(enum req_flag_bits, name))
 
+/* Its number changed in Linux 6.8, and the name of its type in 6.0. */
+enum req_op { REQ_OP_ZONE_APPEND };
+enum req_opf { REQ_OP_ZONE_APPEND___before_6_0 };
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+struct kernfs_node {
+    uint64_t id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
+struct blkcg {
+    struct cgroup_subsys_state css;
+};
+
+struct blkcg_gq {
+    struct blkcg *blkcg;
+};
+
 struct task_struct {
+    struct bio_list *bio_list;
+    struct css_set *cgroups;
     unsigned int flags;
     int tgid;
     struct task_struct *real_parent, *group_leader;
@@ -89,6 +121,8 @@ struct bio {
     atomic_t __bi_remaining;
     struct bvec_iter bi_iter;
     void *bi_private;
+    struct blkcg_gq *bi_blkg;
+    unsigned short bi_vcnt;
     struct bio_vec *bi_io_vec;
 };
 
@@ -112,10 +146,27 @@ struct super_block {
 struct inode {
     unsigned int i_flags;
     uint32_t i_rdev;
+    uint64_t i_ino;
     struct super_block *i_sb;
 };
 
+struct qstr {
+    uint32_t hash;
+    const unsigned char *name;
+};
+
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+    struct inode *d_inode;
+};
+
+struct path {
+    struct dentry *dentry;
+};
+
 struct file {
+    struct path f_path;
     struct inode *f_inode;
     struct address_space *f_mapping;
 };

@@ -1,0 +1,26 @@
+#ifndef STRATA_DRIVERS_OS_BLOCK_STAT_H
+#define STRATA_DRIVERS_OS_BLOCK_STAT_H
+
+/* The fields of a block device's stat file, in their order. */
+enum {
+    STAT_READS,
+    STAT_READ_MERGES,
+    STAT_READ_SECTORS,
+    STAT_READ_MS,
+    STAT_WRITES,
+    STAT_WRITE_MERGES,
+    STAT_WRITE_SECTORS,
+    STAT_WRITE_MS,
+    STAT_IN_FLIGHT,
+    STAT_BUSY_MS,
+    STAT_QUEUE_MS,
+    STAT_DISCARDS,
+    STAT_DISCARD_MERGES,
+    STAT_DISCARD_SECTORS,
+    STAT_DISCARD_MS,
+    STAT_FLUSHES,
+    STAT_FLUSH_MS,
+    STAT_FIELDS,
+};
+
+#endif

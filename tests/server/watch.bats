@@ -1,0 +1,59 @@
+#!/usr/bin/env bats
+# watch as a database's administrator would use it. ROUNDS=10 asks for nine in ten.
+# shellcheck source=helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+setup_file() {
+    only_when_full
+    echo "${ROUNDS:-2}" >"$BATS_FILE_TMPDIR/rounds"
+    boot_server --file "$BATS_FILE_TMPDIR/rounds" --timeout $((600 + 300 * ${ROUNDS:-2}))
+}
+
+# found CASE JQ_EXPRESSION: it holds in nine runs of ten.
+found() {
+    jq -se "map(.findings | $2) | length > 0 and (map(select(.)) | length) >= 0.9 * length" "$RECORDS/$1".*.out
+}
+# always CASE JQ_EXPRESSION
+always() { jq -se "length > 0 and all(.findings | $2)" "$RECORDS/$1".*.out; }
+
+# names CASE KIND PATTERN: that cause is named, and never another.
+names() {
+    local right=".kind == \"$2\" and (.name | test(\"$3\"))"
+    found "$1" "any(.causes[]; $right)"
+    always "$1" ".lost_events == 0 and all(.causes[]; $right)"
+}
+
+@test "with nothing planted nobody is accused, and --fail-if warning passes" {
+    for name in healthy lvm-healthy; do
+        always $name '.causes == [] and .lost_events == 0'
+        [ "$(sort -u "$RECORDS/$name".*.status)" = 0 ]
+    done
+    always healthy '.services[0].name == "postgresql@15-main.service" and (.files[0].path | test("/pg_wal/"))'
+    always healthy 'any(.processes[]; .title // "" | startswith("postgres: "))'
+}
+
+@test "a slow leg is named by its serial number, under md and under LVM" {
+    for pair in leg:leg2 lvm-leg:spare2; do
+        always "${pair%:*}" "(.disks[] | select(.serial == \"LAB-${pair#*:}\") | .device) as \$slow |
+                             all(.causes[]; .kind == \"member\" and .device == \$slow)"
+        found "${pair%:*}" '.causes != []'
+    done
+}
+
+@test "slow disks are the verdict, and neither is singled out" {
+    found disks '.workloads[2].verdict == "device"'
+    always disks '.causes == []'
+}
+
+@test "systemd's limit is named with its value" {
+    names limit throttle '^postgresql@'
+    found limit 'any(.services[]; .limit == "wiops=5")'
+}
+
+@test "three kinds of backup are each named by their unit" {
+    for unit in tar script basebackup; do names $unit neighbour "^$unit.service"; done
+}
+
+@test "a scrub is named" { names scrub array check; }
+
+@test "a snapshot is named" { names snapshot snapshot vg/old; }
