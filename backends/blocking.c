@@ -1,15 +1,14 @@
 /* readwrite and direct: one pread or pwrite at a time, through the page cache or past it. */
-#include "backends/route.h"
+#include "backends/blocking.h"
 
 #include <stdlib.h>
 
 #include "backends/descriptor.h"
+#include "backends/route.h"
 #include "core/base/memory.h"
 
 struct queue {
-    const struct route *route;
-    int descriptor;
-    struct request *waiting;
+    struct blocking_queue common;
 };
 
 static bool blocking_check(const struct route *route, bool cached, struct backend_traits *traits,
@@ -38,27 +37,25 @@ static struct queue *blocking_open(const struct queue_setup *setup, struct error
 {
     (void)error;
     struct queue *queue = must_allocate(1, sizeof *queue);
-    queue->route = setup->route;
-    queue->descriptor = descriptor_for(setup);
+    queue->common = (struct blocking_queue){setup->route, descriptor_for(setup)};
     return queue;
 }
 
-static void blocking_submit(struct queue *queue, struct request *const *requests, uint32_t count)
+void blocking_submit(struct queue *queue, struct request *const *requests, uint32_t count)
 {
     if (count > 0)
-        queue->waiting = requests[0];
+        queue->common.waiting = requests[0];
+}
+
+static int64_t perform(struct queue *queue, const struct request *request)
+{
+    return descriptor_perform(queue->common.descriptor, queue->common.route, request);
 }
 
 static int32_t blocking_reap(struct queue *queue, uint64_t wait_ns, struct request **done)
 {
     (void)wait_ns;
-    struct request *request = queue->waiting;
-    if (!request)
-        return 0;
-    queue->waiting = NULL;
-    done[0] = request;
-    request->outcome = descriptor_perform(queue->descriptor, queue->route, request);
-    return 1;
+    return blocking_reap_by(perform, queue, done);
 }
 
 static void blocking_close(struct queue *queue)

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "backends/blocking.h"
 #include "backends/descriptor.h"
 #include "core/base/memory.h"
 
@@ -19,10 +20,8 @@ struct mapping {
 };
 
 struct queue {
-    const struct route *route;
-    int descriptor;
+    struct blocking_queue common;
     bool random;
-    struct request *waiting;
     struct mapping *mappings; /* by descriptor */
     size_t mapping_count;
 };
@@ -58,14 +57,8 @@ static struct queue *mapped_open(const struct queue_setup *setup, struct error *
     sigaddset(&bus, SIGBUS);
     pthread_sigmask(SIG_UNBLOCK, &bus, NULL);
     struct queue *queue = must_allocate(1, sizeof *queue);
-    *queue = (struct queue){setup->route, descriptor_for(setup), setup->random_access};
+    *queue = (struct queue){{setup->route, descriptor_for(setup)}, setup->random_access};
     return queue;
-}
-
-static void mapped_submit(struct queue *queue, struct request *const *requests, uint32_t count)
-{
-    if (count > 0)
-        queue->waiting = requests[0];
 }
 
 /* NULL, with errno set, if it cannot be mapped. */
@@ -106,15 +99,15 @@ static bool copy(void *to, const void *from, size_t length)
 /* Without `buffered`, as in fio, each request's pages are written out and let go. */
 static int64_t perform(struct queue *queue, const struct request *request)
 {
-    const struct route *route = request->via ? request->via : queue->route;
+    const struct route *route = request->via ? request->via : queue->common.route;
     const struct mapping *mapping =
-        mapping_of(queue, route, request->via ? route->descriptor : queue->descriptor);
+        mapping_of(queue, route, request->via ? route->descriptor : queue->common.descriptor);
     if (!mapping)
         return -errno;
     if (request->op == OP_FLUSH)
         return msync(mapping->start, mapping->bytes, MS_SYNC) == 0 ? 0 : -errno;
     if (request->op > OP_WRITE)
-        return descriptor_perform(queue->descriptor, queue->route, request);
+        return descriptor_perform(queue->common.descriptor, queue->common.route, request);
     if (request->offset + request->length > mapping->bytes)
         return 0;
     uint8_t *const place = mapping->start + request->offset;
@@ -131,11 +124,7 @@ static int64_t perform(struct queue *queue, const struct request *request)
 static int32_t mapped_reap(struct queue *queue, uint64_t wait_ns, struct request **done)
 {
     (void)wait_ns;
-    if (!(done[0] = queue->waiting))
-        return 0;
-    queue->waiting = NULL;
-    done[0]->outcome = perform(queue, done[0]);
-    return 1;
+    return blocking_reap_by(perform, queue, done);
 }
 
 static void mapped_close(struct queue *queue)
@@ -148,5 +137,5 @@ static void mapped_close(struct queue *queue)
 }
 
 const struct backend mapped_backend = {
-    "mmap", mapped_check, mapped_open, mapped_submit, mapped_reap, mapped_close, NULL,
+    "mmap", mapped_check, mapped_open, blocking_submit, mapped_reap, mapped_close, NULL,
 };

@@ -7,14 +7,13 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "backends/blocking.h"
 #include "backends/descriptor.h"
 #include "core/base/memory.h"
 
 struct queue {
-    const struct route *route;
-    int descriptor;
+    struct blocking_queue common;
     int pipe[2]; /* of splice; empty between calls */
-    struct request *waiting;
 };
 
 static bool calls_check(const struct route *route, struct backend_traits *traits,
@@ -28,18 +27,12 @@ static bool calls_check(const struct route *route, struct backend_traits *traits
 static struct queue *calls_open(const struct queue_setup *setup, struct error *error)
 {
     struct queue *queue = must_allocate(1, sizeof *queue);
-    *queue = (struct queue){setup->route, descriptor_for(setup), {-1, -1}};
+    *queue = (struct queue){{setup->route, descriptor_for(setup)}, {-1, -1}};
     if (setup->route->backend != &splice_backend || pipe2(queue->pipe, O_CLOEXEC) == 0)
         return queue;
     error_set_errno(error, errno, "cannot make a pipe for splice");
     free(queue);
     return NULL;
-}
-
-static void calls_submit(struct queue *queue, struct request *const *requests, uint32_t count)
-{
-    if (count > 0)
-        queue->waiting = requests[0];
 }
 
 /* A pipeful at most. The channel sends the rest, as after any short transfer. */
@@ -60,13 +53,13 @@ static int64_t splice_piece(const int pipe[2], int descriptor, const struct requ
     return piece.iov_len == 0 || vmsplice(pipe[0], &piece, 1, 0) >= 0 ? outcome : -errno;
 }
 
-static int64_t perform(const struct queue *queue, const struct request *request)
+static int64_t perform(struct queue *queue, const struct request *request)
 {
-    const int descriptor = request->via ? request->via->descriptor : queue->descriptor;
-    if (queue->route->backend == &splice_backend && request->op <= OP_WRITE)
+    const int descriptor = request->via ? request->via->descriptor : queue->common.descriptor;
+    if (queue->common.route->backend == &splice_backend && request->op <= OP_WRITE)
         return splice_piece(queue->pipe, descriptor, request);
     if (request->op != OP_WRITE)
-        return descriptor_perform(queue->descriptor, queue->route, request);
+        return descriptor_perform(queue->common.descriptor, queue->common.route, request);
     return fallocate(descriptor, 0, (off_t)request->offset, (off_t)request->length) == 0
                ? (int64_t)request->length
                : -errno;
@@ -75,11 +68,7 @@ static int64_t perform(const struct queue *queue, const struct request *request)
 static int32_t calls_reap(struct queue *queue, uint64_t wait_ns, struct request **done)
 {
     (void)wait_ns;
-    if (!(done[0] = queue->waiting))
-        return 0;
-    queue->waiting = NULL;
-    done[0]->outcome = perform(queue, done[0]);
-    return 1;
+    return blocking_reap_by(perform, queue, done);
 }
 
 static void calls_close(struct queue *queue)
@@ -90,10 +79,10 @@ static void calls_close(struct queue *queue)
 }
 
 const struct backend splice_backend = {
-    "splice", calls_check, calls_open, calls_submit, calls_reap, calls_close, NULL,
+    "splice", calls_check, calls_open, blocking_submit, calls_reap, calls_close, NULL,
 };
 
 /* A write allocates its range, and a discard punches a hole there. */
 const struct backend falloc_backend = {
-    "falloc", calls_check, calls_open, calls_submit, calls_reap, calls_close, NULL,
+    "falloc", calls_check, calls_open, blocking_submit, calls_reap, calls_close, NULL,
 };

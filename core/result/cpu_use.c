@@ -53,6 +53,13 @@ static double lost_ns_of(const struct cpu_use *cpu)
     return cpu->unticked_ns > chance_ns ? cpu->unticked_ns : 0;
 }
 
+/* Steal is counted over all processors, and other work bore its part of it. */
+static double stolen_ns_of(const struct cpu_use *cpu)
+{
+    const double own_ns = fmax(cpu->net_ns, exact_ns_of(cpu));
+    return cpu->stolen_ns * fmin(1, own_ns / fmax(1, (double)cpu->machine_ns));
+}
+
 struct cpu_cost cpu_cost_of(const struct cpu_use *cpu, uint64_t ios)
 {
     const double each = ios ? 1 / (double)ios : NAN;
@@ -95,7 +102,7 @@ const char *cpu_cost_legend(struct cpu_cost cost)
                              "processors.",
         [DOUBT_SHARED] = "CPU: > is strata's own, as the machine's cannot be split by target.",
         [DOUBT_UNCOUNTED] = "CPU: > is strata's own, as this system does not count the machine's.",
-        [DOUBT_STARVED] = "CPU: ~ is too high, as the hypervisor held the processors back."};
+        [DOUBT_STARVED] = "CPU: ~ may be too high: ticks were lost, as when a hypervisor is busy."};
     return legends[cost.doubt];
 }
 
@@ -114,5 +121,5 @@ json_t *cpu_use_to_json(const struct cpu_use *cpu, uint64_t ios)
         "machine_per_request_ns", json_decimal(cost.grade == CPU_COST_LEAST ? NAN : cost.ns),
         "machine_margin", json_decimal(cost.margin), "least_per_request_ns",
         json_decimal(cost.least_ns), "unsure", json_text(doubts[cost.doubt]), "starved_ns",
-        json_count((uint64_t)fmax(lost_ns_of(cpu), cpu->stolen_ns)));
+        json_count((uint64_t)fmax(lost_ns_of(cpu), stolen_ns_of(cpu))));
 }

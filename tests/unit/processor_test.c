@@ -137,6 +137,22 @@ TEST(a_starved_guest_is_told_by_the_ticks_that_it_lost)
     assert_int_not_equal(cost.doubt, DOUBT_STARVED);
 }
 
+static double starved_ns_of(const struct cpu_use *cpu)
+{
+    json_t *json = cpu_use_to_json(cpu, IOS);
+    const double ns = json_get_number(json, "starved_ns");
+    json_decref(json);
+    return ns;
+}
+
+TEST(what_was_stolen_from_other_work_did_not_starve_the_run)
+{
+    struct cpu_use cpu = {.user_ns = NS_PER_S, .machine_ns = NS_PER_S, .stolen_ns = 4e8};
+    assert_near(starved_ns_of(&cpu), 4e8, 0.01);
+    cpu.machine_ns = 40 * NS_PER_S;
+    assert_near(starved_ns_of(&cpu), 1e7, 0.01);
+}
+
 TEST(a_short_run_gives_only_what_has_an_exact_clock)
 {
     const struct cpu_cost cost =
@@ -190,6 +206,7 @@ int main(void)
         cmocka_unit_test(a_request_costs_what_the_machine_spends_beyond_its_rest),
         cmocka_unit_test(other_work_makes_the_cost_unsure_whenever_it_starts),
         cmocka_unit_test(a_starved_guest_is_told_by_the_ticks_that_it_lost),
+        cmocka_unit_test(what_was_stolen_from_other_work_did_not_starve_the_run),
         cmocka_unit_test(a_short_run_gives_only_what_has_an_exact_clock),
         cmocka_unit_test(a_kernel_thread_or_an_interrupt_at_its_limit_is_named),
         cmocka_unit_test_setup_teardown(a_controller_has_vectors_or_a_pin_or_the_ide_lines,
