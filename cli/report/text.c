@@ -112,10 +112,13 @@ static void draw_remarks(const struct page *page, enum ink ink, const char *kind
 
 static void draw_errors(const struct page *err, const struct result *result, bool answer_follows)
 {
-    EACH_JSON (error, result_part(result, "errors"))
+    bool died = false;
+    EACH_JSON (error, result_part(result, "errors")) {
+        died = died || json_text_is(error, "code", "died");
         if (!answer_follows || !error_repeats_verdict(result, error))
             draw_remark(err, INK_RED, json_textf("strata: %s", json_get_text(error, "message")));
-    if (json_text_is(result->document, "status", "interrupted"))
+    }
+    if (!died && json_text_is(result->document, "status", "interrupted"))
         text_add(err->out, "strata: interrupted; the result holds what was measured until then\n");
 }
 

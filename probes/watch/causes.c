@@ -8,6 +8,7 @@
 #include "probes/watch/own_work.h"
 
 #define THROTTLE_TOLD_SHARE 0.2
+#define FREEZE_TOLD_NS 200000000
 
 static void add_cause(struct result *result, const char *kind, const char *name,
                       const struct node *device)
@@ -221,6 +222,23 @@ static void conclude_stall(const struct sample *sample, size_t level, struct res
         show_count(stall->count).text);
 }
 
+static void conclude_freeze(const struct sample *sample, size_t source, struct result *result)
+{
+    const struct freeze freeze = sample->freezes[source];
+    const struct topology *topology = sample->topology;
+    const char *path = topology->sources[source].target->path;
+    const struct bdev *bdev = topology->bdevs, *const end = bdev + topology->bdev_count;
+    while (bdev < end && bdev->source != source)
+        bdev++;
+    if (freeze.ns < FREEZE_TOLD_NS || bdev == end)
+        return;
+    add_cause(result, "freeze", path, bdev->node);
+    result_conclude(result,
+                    "The filesystem of %s was frozen for %s%s, as by fsfreeze or for a snapshot. "
+                    "Writes wait for the thaw, and that wait is in none of the figures.",
+                    path, show_ns(freeze.ns).text, freeze.lasts ? " and still is" : "");
+}
+
 void conclude_causes(const struct analysis *analysis, struct result *result)
 {
     const struct sample *sample = analysis->sample;
@@ -238,4 +256,6 @@ void conclude_causes(const struct analysis *analysis, struct result *result)
     for (size_t i = 0; i < topology->level_count; i++)
         if (sample->stalls[i].count > 0)
             conclude_stall(sample, i, result);
+    for (size_t i = 0; i < topology->source_count; i++)
+        conclude_freeze(sample, i, result);
 }

@@ -158,6 +158,9 @@ void sample_add(struct sample *sum, const struct sample *later)
         use_add(&sum->uses[i], &later->uses[i]);
         work_add(&sum->works[i], &later->works[i]);
     }
+    for (size_t i = 0; i < sum->topology->source_count; i++)
+        sum->freezes[i] =
+            (struct freeze){sum->freezes[i].ns + later->freezes[i].ns, later->freezes[i].lasts};
     for (size_t i = 0; i < sum->count; i++)
         iostat_add(&sum->iostats[i], &later->iostats[i]);
 }

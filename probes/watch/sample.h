@@ -57,6 +57,11 @@ struct own_work {
     uint64_t ios, read_bytes, write_bytes, ns;
 };
 
+struct freeze {
+    uint64_t ns;
+    bool lasts; /* at the end */
+};
+
 struct sample {
     const struct topology *topology;
     bool traced, calls_traced;
@@ -65,6 +70,7 @@ struct sample {
     struct stall stalls[NOWHERE]; /* at its end */
     struct level_use uses[NOWHERE];
     struct own_work works[NOWHERE];
+    struct freeze freezes[SOURCES_LIMIT];
     size_t count;
     struct iostat *iostats;
 };

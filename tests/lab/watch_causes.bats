@@ -62,6 +62,16 @@ setup_file() { boot_watch_lab script; }
     says 'io.max of /system.slice sets riops=10 on vg-db'
 }
 
+@test "a freeze is named with its length, also one that began before the watch" {
+    needs_tracing
+    recorded frozen
+    only_cause freeze /mnt/dm-0/data
+    says 'frozen for 3[.0-9]* s and still is,'
+    recorded thawed
+    only_cause freeze /mnt/dm-0/data
+    says 'frozen for 1[.0-9]* s,'
+}
+
 @test "a leg at half speed is found" {
     recorded leg
     only_cause member "$(name_of slow)"

@@ -138,6 +138,11 @@ struct kernel_losses {
     uint64_t lost, unmatched, unrecorded, unattributed;
 };
 
+/* The user side sets since_ns at the start, for a thaw whose freeze came before that. */
+struct kernel_freeze {
+    uint64_t ns, since_ns, frozen;
+};
+
 struct kernel_record {
     uint64_t start_ns, latency_ns, sector;
     uint32_t bytes;

@@ -170,6 +170,8 @@ static bool aim_at_calls(const struct programs *programs, const struct topology 
     for (size_t i = 0; any && i < COUNT_OF(completions); i++)
         aim(programs, program_named(programs, "completes", i), completions[i].module,
             completions[i].function);
+    if (any && aim(programs, program_named(programs, "thaw_in", SIZE_MAX), NULL, "thaw_super"))
+        aim(programs, program_named(programs, "freeze_out", SIZE_MAX), NULL, "freeze_super");
     return any;
 }
 

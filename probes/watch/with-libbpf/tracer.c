@@ -14,7 +14,17 @@
 #define KERNEL_SECTOR_BYTES 512
 #define SLOW_SCAN_NS NS_PER_S
 
-enum { MAP_KEYS, MAP_BIOS, MAP_REQUESTS, MAP_PROCESSES, MAP_FILES, MAP_IOSTATS, MAP_LOSSES, MAPS };
+enum {
+    MAP_KEYS,
+    MAP_BIOS,
+    MAP_REQUESTS,
+    MAP_PROCESSES,
+    MAP_FILES,
+    MAP_IOSTATS,
+    MAP_LOSSES,
+    MAP_FREEZES,
+    MAPS
+};
 
 struct tracer {
     struct programs programs;
@@ -31,6 +41,7 @@ struct tracer {
     struct kernel_iostat *iostats;
     struct owners *owners;
     struct kernel_losses losses;
+    uint64_t frozen_ns[SOURCES_LIMIT];
     uint64_t scanned_ns;
     struct stall stalls[NOWHERE];
 };
@@ -45,7 +56,7 @@ static uint64_t kernel_now_ns(void)
 static bool map_all(struct tracer *tracer, struct error *error)
 {
     static const char *const names[MAPS] = {"keys",  "bios",    "requests", "processes",
-                                            "files", "iostats", "losses"};
+                                            "files", "iostats", "losses",   "freezes"};
     for (size_t i = 0; i < MAPS; i++) {
         const struct bpf_map *map = bpf_object__find_map_by_name(tracer->programs.object, names[i]);
         const size_t bytes = (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
@@ -183,6 +194,19 @@ static void take_losses(struct tracer *tracer, struct sample *to)
     *last = now;
 }
 
+static void take_freezes(struct tracer *tracer, uint64_t now_ns, struct sample *to)
+{
+    const struct kernel_freeze *live = tracer->maps[MAP_FREEZES].at;
+    for (size_t i = 0; i < to->topology->source_count; i++) {
+        const struct kernel_freeze freeze = live[i];
+        const uint64_t going_ns = freeze.frozen ? now_ns - min_u64(now_ns, freeze.since_ns) : 0;
+        const uint64_t ns = max_u64(tracer->frozen_ns[i], freeze.ns + going_ns);
+        to->freezes[i].ns += ns - tracer->frozen_ns[i];
+        to->freezes[i].lasts = freeze.frozen;
+        tracer->frozen_ns[i] = ns;
+    }
+}
+
 void tracer_read(struct tracer *tracer, struct sample *sample, struct users *users)
 {
     const struct kernel_iostat *live = tracer->maps[MAP_IOSTATS].at;
@@ -192,6 +216,7 @@ void tracer_read(struct tracer *tracer, struct sample *sample, struct users *use
     owners_read(tracer->owners, users);
     take_losses(tracer, sample);
     const uint64_t now_ns = kernel_now_ns();
+    take_freezes(tracer, now_ns, sample);
     bool stalled = false;
     for (size_t i = 0; i < NOWHERE; i++)
         stalled = stalled || tracer->stalls[i].count > 0;
@@ -227,6 +252,9 @@ struct tracer *tracer_open(const struct trace_plan *plan, struct text *missing, 
     sample_open(&ignored, plan->topology, true);
     tracer->opened_ns = tracer->scanned_ns = kernel_now_ns();
     tracer->clock_offset_ns = clock_now(clock_real()) - tracer->opened_ns;
+    struct kernel_freeze *freezes = tracer->maps[MAP_FREEZES].at;
+    for (size_t i = 0; i < plan->topology->source_count; i++)
+        freezes[i].since_ns = tracer->opened_ns;
     tracer_read(tracer, &ignored, NULL);
     sample_free(&ignored);
     return tracer;

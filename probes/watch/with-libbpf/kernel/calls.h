@@ -7,6 +7,16 @@
 
 #include "probes/watch/with-libbpf/kernel/owners.h"
 
+INLINE uint32_t source_of_filesystem(const struct super_block *filesystem)
+{
+    const uint32_t number = filesystem->s_dev;
+#pragma clang loop unroll(disable)
+    for (uint32_t i = 0; i < settings.source_count && i < SOURCES_LIMIT; i++)
+        if (settings.sources[i].filesystem == number)
+            return i;
+    return NOWHERE;
+}
+
 INLINE uint32_t source_of_file(const struct file *file)
 {
     const struct inode *inode = file->f_inode;
@@ -17,12 +27,7 @@ INLINE uint32_t source_of_file(const struct file *file)
                    ? source
                    : NOWHERE;
     }
-    const uint32_t number = inode->i_sb->s_dev;
-#pragma clang loop unroll(disable)
-    for (uint32_t i = 0; i < settings.source_count && i < SOURCES_LIMIT; i++)
-        if (settings.sources[i].filesystem == number)
-            return i;
-    return NOWHERE;
+    return source_of_filesystem(inode->i_sb);
 }
 
 /* The call that a thread is in, if any. */

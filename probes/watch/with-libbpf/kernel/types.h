@@ -138,9 +138,14 @@ struct request___before_5_17 {
     struct gendisk *rq_disk;
 };
 
+struct sb_writers {
+    unsigned short frozen;
+};
+
 struct super_block {
     uint32_t s_dev;
     unsigned long s_flags;
+    struct sb_writers s_writers;
 };
 
 struct inode {
