@@ -158,6 +158,17 @@ static bool check_passthrough(const struct fio_job *job, const struct data_file 
                       file->path);
 }
 
+/* A job is one thread, as in fio. Only passthrough may lack the queue that its engine implies. */
+static bool check_depth(const struct fio_job *job, const struct route *route, struct error *error)
+{
+    return job_depth(job) <= route->traits.max_depth ||
+           fail(error, STATUS_UNAVAILABLE, "unsupported",
+                "ioengine=%s cannot queue commands to %s, which needs %s: set iodepth=1",
+                engine_name(job->spec), route->target->path,
+                job->spec->ioengine == ENGINE_SG ? "its sg node (modprobe sg)"
+                                                 : "Linux 5.19 and a strata with io_uring");
+}
+
 /* Uncached writes in sequence keep to the write pointers by themselves, if they begin at one. */
 static bool follows_pointers(const struct job_spec *spec, const struct extent *extent,
                              struct zone_table *table)
@@ -224,8 +235,8 @@ bool job_check_routes(const struct fio_job *job, struct error *error)
         struct route route;
         if (extent->file->target &&
             ((is_passthrough(spec) && !check_passthrough(job, extent->file, error)) ||
-             !find_route(job, extent->file, &route, error) || !check_unzoned(spec, extent, error) ||
-             !check_scheduler(spec, extent->file, error) ||
+             !find_route(job, extent->file, &route, error) || !check_depth(job, &route, error) ||
+             !check_unzoned(spec, extent, error) || !check_scheduler(spec, extent->file, error) ||
              !check_alignment(spec, extent, &route, error)))
             return blame_job(job, error);
     }

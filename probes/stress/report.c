@@ -7,6 +7,7 @@
 #include "core/result/events.h"
 #include "core/result/field.h"
 #include "core/result/verdict.h"
+#include "drivers/graph/graph.h"
 #include "probes/shared/checked/evidence.h"
 #include "probes/shared/exercise/findings.h"
 #include "probes/shared/exercise/resume.h"
@@ -62,6 +63,19 @@ static void report_load(struct exercise *exercise, struct stress_state *state,
         note_load(state, result);
 }
 
+/* Older kernels count no timeouts, so there only the time shows that a command was lost. */
+static bool waited_for_timeout(const struct stress_state *state)
+{
+    const struct cycle *cycle = &state->stress.cycle;
+    const struct target *target = state->stress.load.exercise->setup.job.route.target;
+    const struct node *disk = cycle->count > 0 ? target_graph(target)->block : NULL;
+    const uint64_t timeout_ns = disk ? disk->whole->queue.timeout_ns : 0;
+    for (const struct reset_record *at = cycle->records; at < cycle->records + cycle->count; at++)
+        if (at->took_ns < timeout_ns && at->recovered_ns >= timeout_ns)
+            return true;
+    return false;
+}
+
 static void settle_recovery(const struct stress_state *state, struct result *result)
 {
     const struct cycle *cycle = &state->stress.cycle;
@@ -82,6 +96,11 @@ static void settle_recovery(const struct stress_state *state, struct result *res
                    show(UNIT_PER_S, cycle->records[cycle->count - 1].iops_before).text);
     else if (load->reset.failed && cycle->count > 0)
         check_fail(result, "recovery", target, "%s reset %zu failed", kind, cycle->count);
+    else if (waited_for_timeout(state))
+        check_suspect(result, "recovery", target,
+                      "it took %s to recover from a %s reset, so long that a command may have "
+                      "waited for its timeout",
+                      show_ns(longest_ns).text, kind);
     else if (recovered > 0 && recovered == cycle->count)
         check_pass(result, "recovery", target, "it recovered from %zu %s reset%s, in %s%s",
                    recovered, kind, plural(recovered), show_ns(longest_ns).text,
@@ -219,7 +238,7 @@ static bool is_worth_reporting(const struct stress_state *state, const struct re
     const struct checked_load *load = &state->stress.load;
     const struct event_totals events = events_total(result, exercise_target(load->exercise));
     return load->history.incident_count > 0 || !exercise_is_clean(load->exercise) ||
-           cycle_gave_up(&state->stress.cycle) ||
+           cycle_gave_up(&state->stress.cycle) || waited_for_timeout(state) ||
            events.counts[EVENT_TIMEOUT] + events.counts[EVENT_RESET] > 0;
 }
 

@@ -194,27 +194,40 @@ void conclude_workload(const struct analysis *analysis, enum io_class class, str
     result_conclude(result, "%s", text_string(line));
 }
 
+/* A watched device of which the counters tell nothing; else NULL. */
+static const struct node *find_uncounted(const struct sample *sample)
+{
+    const struct topology *topology = sample->topology;
+    for (const struct bdev *bdev = topology->bdevs;
+         !sample->traced && bdev < topology->bdevs + topology->bdev_count; bdev++)
+        if (bdev->source != NOWHERE && !sample->uses[bdev->level].known)
+            return bdev->node->whole;
+    return NULL;
+}
+
 void report_conclusions(const struct analysis *analysis, struct result *result)
 {
     const struct sample *sample = analysis->sample;
     uint64_t ios = 0;
     for (enum io_class class = 0; class < WORKLOADS; class ++)
         ios += analysis->splits[class].ios + analysis->splits[class].timed.ios;
-    const struct node *top = sample->topology->levels[0].node;
-    if (ios == 0 && !sample->traced && top && top->kind == NODE_MD && array_has_parity(&top->array))
-        result_conclude(result,
-                        "The kernel counted no request on %s in %s. Older ones, such as Linux "
-                        "5.10, count only those of its members.",
-                        node_title(top).text, show_ns(sample->elapsed_ns).text);
-    else if (ios == 0)
+    const struct node *uncounted = find_uncounted(sample);
+    if (ios == 0 && !uncounted)
         result_conclude(result, "No read, write or sync %sfinished in %s.",
                         analysis->services.count > 0 ? "of those watched " : "",
                         show_ns(sample->elapsed_ns).text);
-    else if (analysis->focus != NOWHERE && sample->topology->source_count > 1)
+    else if (ios > 0 && analysis->focus != NOWHERE && sample->topology->source_count > 1)
         result_conclude(result, "Of %zu filesystems and disks, %s suffers the most.",
                         sample->topology->source_count,
                         sample->topology->sources[analysis->focus].target->path);
     for (enum io_class class = 0; class < WORKLOADS; class ++)
         conclude_workload(analysis, class, result);
+    if (uncounted)
+        result_conclude(
+            result, "The kernel counts no request on %s, so where its time goes is not known.%s",
+            node_title(uncounted).text,
+            uncounted->kind == NODE_MD
+                ? " Older ones, such as Linux 5.10, count only those of its members."
+                : "");
     conclude_causes(analysis, result);
 }

@@ -23,9 +23,13 @@ outcome_is() { file_holds "$1" '.checks[] | select(.name == $name) | .outcome ==
     recorded shelf
     exits 1
     holds '[.findings.targets[].decision] == ["accept", "accept", "look at this", "reject", "reject", "reject"]'
-    holds '[.targets[].path] == [range(5; -1; -1) | "/dev/dm-\(.)"]'
-    holds '.summary[-1] | test("^FAIL: reject lossy .2 MiB blank., shifted .*misplaced.*, scratched .4 KiB unreadable" +
-        ".*; look at slow .*as long as.*; accept the other 2, with these not checked: .*power-cut")'
+    if on_kernel 5.10; then # which does not number its disks, so one that kept no stamp is not known again
+        holds 'any(.errors[]; .target == 5 and (.message | startswith("of a disk that was not found again")))'
+    else
+        holds '[.targets[].path] == [range(5; -1; -1) | "/dev/dm-\(.)"]'
+    fi
+    holds '.summary[-1] | test("^FAIL: reject .*lossy .2 MiB blank") and test("shifted .*misplaced.*, scratched .4 KiB " +
+        "unreadable.*; look at slow .*as long as.*; accept the other 2, with these not checked: .*power-cut")'
     holds '[.checks[] | select(.target == 0 and .outcome == "pass").name] |
         contains(["verify/data", "stress/data", "sustain/rate", "load/latency"])'
     grep -q 'class="answer">FAIL: reject lossy' "$RECORDS/shelf.html"
@@ -59,6 +63,7 @@ outcome_is() { file_holds "$1" '.checks[] | select(.name == $name) | .outcome ==
     holds 'any(.checks[]; .target == 2 and .name == "verify/data" and .outcome == "fail")'
     holds '[.views[].text | strings | select(startswith("== "))] == ["== the former /dev/dm-2"]'
     holds '.targets[1].label | not'
+    holds 'any(.warnings[]; .target == 2 and .code == "renamed")'
     cmp "$RECORDS/in-service.out" "$RECORDS/still-in-service.out"
 }
 

@@ -99,7 +99,12 @@ shrinks_to() { # BUG CAUSE
 @test "resets reach the driver, each recovery is timed, and their traces in the log are no trouble" {
     for name in device device-raw; do
         recorded $name
-        exits 0
+        if on_kernel 5.10 6.1; then
+            exits 0
+        else # since Linux 6.4 scsi_debug forgets its commands at a device reset too
+            fails_with 1 suspect
+            holds '[.events[] | select(.harmless | not).kind] | unique == ["timeout"]'
+        fi
         holds '.findings | .zeroes > 0 and (.resets | length == 2 and all(.recovered_ns > 0))'
     done
 }

@@ -54,8 +54,9 @@ counts_timeouts() { ! on_kernel 5.10; }
         holds '.events | any(.kind == "sense" and .predicts_failure)'
     done
     recorded predicted-raw
-    # Every fifth of 50 requests, and of the few before them.
-    holds "($(total sense) | IN(10, 11, 12)) and $(total retry) == 0"
+    # Every fifth of 50 requests, and of the few before them. One of those may be the kernel's own.
+    holds "($(total sense) | IN(10, 11, 12)) and $(total retry) <= 1"
+    holds 'all(.events[] | select(.kind == "retry"); .harmless)'
 }
 
 @test "commands that the kernel sent again are counted as it counts them" {

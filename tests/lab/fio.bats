@@ -97,6 +97,11 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
 @test "sg and io_uring_cmd write and check" {
     for name in sg nvme; do
         recorded $name
+        if [ $name = nvme ] && on_kernel 5.10; then
+            exits 4
+            grep -q 'cannot queue commands' err
+            continue
+        fi
         exits 0
         holds '.jobs[0] | .write.total_ios == 64 and .read.total_ios == 64'
     done
@@ -109,8 +114,10 @@ counted() { awk -v field="$2" 'NR == 1 {before = $field} END {print $field - bef
 }
 
 @test "polling, an array, and a disk that hangs" {
-    recorded polled
-    holds '.jobs[0] | .error == 0 and .read.total_ios == 256'
+    if ! on_kernel 5.10; then # whose null_blk has no queues to poll
+        recorded polled
+        holds '.jobs[0] | .error == 0 and .read.total_ios == 256'
+    fi
     recorded array
     holds '.jobs[0].read.io_bytes == 4194304 and (.disk_util | length) == 5'
     holds '.disk_util | .[0].aggr_write_ios == ([.[1:][].write_ios] | add / 4 | floor)'

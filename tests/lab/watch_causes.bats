@@ -74,6 +74,11 @@ setup_file() { boot_watch_lab script; }
 
 @test "a leg at half speed is found" {
     recorded leg
+    if ! can_trace; then # counters cannot tell its own time from the wait in its queue
+        holds '.findings.causes == []'
+        says 'count only those of its members'
+        return
+    fi
     only_cause member "$(name_of slow)"
 }
 

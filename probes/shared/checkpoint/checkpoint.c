@@ -320,20 +320,34 @@ void checkpoint_begin(struct run *run)
         checkpoint_save(run);
 }
 
-/* What was found earlier has the name of that time, which may now be a sound disk's. */
-static void tell_of_renaming(struct run *run, size_t index)
+static void introduce_errors(struct run *run, size_t index, const char *subject)
 {
-    const char *former = json_get_text(entry_of(run, index), "former_path");
-    if (!*former || verdict_of(&run->result, index, NULL) < VERDICT_SUSPECT)
-        return;
-    result_warn_about(&run->result, index, "renamed",
-                      "it was %s earlier in the run, and findings from then use the names of then",
-                      former);
     EACH_JSON (error, result_part(&run->result, "errors"))
         if (json_get_target(error) == index)
             json_put(error, "message",
-                     json_textf("of what is now %s: %s", run->subjects[index].target->path,
-                                json_get_text(error, "message")));
+                     json_textf("of %s: %s", subject, json_get_text(error, "message")));
+}
+
+/* What was found earlier has the name of that time, which may now be a sound disk's. */
+static void tell_of_renaming(struct run *run, size_t index)
+{
+    const json_t *entry = entry_of(run, index);
+    const char *former = json_get_text(entry, "former_path");
+    if (verdict_of(&run->result, index, NULL) < VERDICT_SUSPECT)
+        return;
+    if (index >= run->subject_count) {
+        result_warn_about(&run->result, index, "renamed",
+                          "it was not found again, and %s may be another disk by now",
+                          json_get_text(entry, "path"));
+        introduce_errors(run, index, "a disk that was not found again");
+    } else if (*former) {
+        result_warn_about(
+            &run->result, index, "renamed",
+            "it was %s earlier in the run, and findings from then use the names of then", former);
+        introduce_errors(
+            run, index,
+            arena_format(&run->arena, "what is now %s", run->subjects[index].target->path));
+    }
 }
 
 void checkpoint_end(struct run *run)
@@ -344,7 +358,7 @@ void checkpoint_end(struct run *run)
     if (checkpoint->failed)
         result_warn(&run->result, "checkpoint", "the run could not always be saved as it went: %s",
                     checkpoint->failure.message);
-    for (size_t i = 0; i < run->subject_count; i++)
+    for (size_t i = 0; i < json_array_size(json_object_get(checkpoint->own, "targets")); i++)
         tell_of_renaming(run, i);
     bool finished = true;
     EACH_JSON (entry, json_object_get(checkpoint->own, "targets"))
