@@ -378,7 +378,7 @@ static const struct {
     {"rate", "The rate asked for was not reached", is_behind, explain_rate},
     {"stopped", "strata was stopped for some of the time", was_stopped, explain_stop},
     {"shifted", "The rate changed level", is_shifted, explain_shift},
-    {"sparse", "Reads of unwritten blocks reached no disk", is_sparse, explain_sparse},
+    {"sparse", "Reads of unwritten blocks may have reached no disk", is_sparse, explain_sparse},
     {"unflushed", "Flushes did not reach the disk", is_unflushed, explain_unflushed},
     {"contended", "Other programs took the processors"},
     {"unfinished", "Stopped part of the way through"},

@@ -211,6 +211,19 @@ static void list_steps(const struct run *run, size_t index, json_t *steps)
             json_object_set(steps, json_get_text(part, "step"), json_object_get(part, "findings"));
 }
 
+/* The verdict only names the check, which is too little for so large a gap. */
+static void tell_of_rest(struct result *result)
+{
+    EACH_JSON (target, result_part(result, "targets"))
+        if (is_open(result, target_index, "verify/rest") &&
+            verdict_of(result, target_index, NULL) == VERDICT_PASS) {
+            result_conclude(
+                result, "Only a part was tested: of %s, %s.", target_name(target),
+                json_get_text(check_named(result, "verify/rest", target_index), "reason"));
+            return;
+        }
+}
+
 void accept_report(struct run *run)
 {
     struct result *result = &run->result;
@@ -230,5 +243,6 @@ void accept_report(struct run *run)
             !json_is_object(json_object_get(result_part(result, "findings"), "card")))
             result_find(result, "card", json_incref(card));
     }
+    tell_of_rest(result);
     accept_tabulate(result);
 }

@@ -122,6 +122,14 @@ static bool plan_compare(struct run *run, struct error *error)
                              &state->plan, error);
 }
 
+static void tell_other_traffic(struct result *result)
+{
+    EACH_JSON (warning, result_part(result, "warnings"))
+        if (json_text_is(warning, "code", "busy"))
+            result_conclude(result, "%s Measure that again before you act on a difference.",
+                            json_get_text(warning, "text"));
+}
+
 static bool compare_saved(struct run *run, struct error *error)
 {
     struct compare_state *state = run->state;
@@ -131,8 +139,10 @@ static bool compare_saved(struct run *run, struct error *error)
     if (interrupt_signal())
         return true;
     const bool ok = comparison_judge(comparison, state->allowed_loss, &run->result, error);
-    if (ok || strcmp(error->code, "slower") == 0)
+    if (ok || strcmp(error->code, "slower") == 0) {
         levels_report(comparison, &run->result);
+        tell_other_traffic(&run->result);
+    }
     return ok;
 }
 

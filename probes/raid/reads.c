@@ -235,7 +235,7 @@ bool raid_reads(struct raid_state *raid, struct error *error)
         return false;
     if (raid->scaling_flags[0] & QUALITY_CACHED) {
         raid->why_no_chunk =
-            "Reads are served from memory, so their timing says nothing of an array.";
+            "A cache answers some reads or all, so their timing says nothing of an array.";
         return true;
     }
     if (raid->parallelism < LEAST_PARALLELISM) {

@@ -138,11 +138,17 @@ static void save_badblocks(const struct run *run, const struct ledger *ledger, b
     }
 }
 
+/* A burn-in may also be stopped between two passes. */
+static bool is_complete(const struct exercise *exercise, const struct scan_state *state)
+{
+    return state->reached == exercise_end(exercise) && exercise_time_left_ns(exercise) == 0;
+}
+
 static void judge(const struct exercise *exercise, const struct scan_state *state, size_t slow,
                   struct result *result)
 {
     const size_t target = exercise_target(exercise);
-    if (state->reached < exercise_end(exercise)) {
+    if (!is_complete(exercise, state)) {
         exercise_conclude(exercise, result, "Stopped at offset %s.",
                           show_count(state->reached).text);
         note_early_end(exercise, state->passes, result);
@@ -162,7 +168,7 @@ static void report(const struct run *run, struct exercise *exercise, void *conte
     const struct scan *scan = run->state;
     struct scan_state *state = context;
     struct measurement *reading = &state->reading;
-    const bool complete = state->reached == exercise_end(exercise);
+    const bool complete = is_complete(exercise, state);
     const uint64_t usual_ns = histogram_quantile(&reading->latency, 0.5);
     const uint64_t slow_ns = number_or(scan->slow, max_u64(SLOW_FLOOR_NS, SLOW_FACTOR * usual_ns));
     /* The reads made in narrowing an error, or of other parts of a disk, look like others' traffic.
@@ -204,7 +210,7 @@ static bool work(const struct run *run, struct exercise *exercise, void *context
     if (!exercise->resumed)
         state->reached = start;
     while (ok && !interrupt_signal() && !exercise_is_full(exercise) &&
-           (state->reached < end || exercise_time_left_ns(exercise) > 0)) {
+           !is_complete(exercise, state)) {
         char activity[64];
         text_format(activity, sizeof activity,
                     run->planned_ns ? "scanning, pass %" PRIu64 : "scanning", state->passes + 1);

@@ -96,11 +96,11 @@ static void settle_recovery(const struct stress_state *state, struct result *res
                    show(UNIT_PER_S, cycle->records[cycle->count - 1].iops_before).text);
     else if (load->reset.failed && cycle->count > 0)
         check_fail(result, "recovery", target, "%s reset %zu failed", kind, cycle->count);
-    else if (waited_for_timeout(state))
-        check_suspect(result, "recovery", target,
-                      "it took %s to recover from a %s reset, so long that a command may have "
-                      "waited for its timeout",
-                      show_ns(longest_ns).text, kind);
+    else if (waited_for_timeout(state) && events_total(result, target).counts[EVENT_TIMEOUT] == 0)
+        check_suspect(
+            result, "recovery", target,
+            "a command may have met its timeout, as it took %s to recover from a %s reset",
+            show_ns(longest_ns).text, kind);
     else if (recovered > 0 && recovered == cycle->count)
         check_pass(result, "recovery", target, "it recovered from %zu %s reset%s, in %s%s",
                    recovered, kind, plural(recovered), show_ns(longest_ns).text,

@@ -338,17 +338,32 @@ static void conclude_gain(struct run *run, const struct tune *tune)
                     costs->length ? ". It is a trade: " : "", text_string(costs));
 }
 
+/* The settings that the stack's own rules hold to be bad, as --only takes them. */
+static const char *flagged_settings(struct run *run)
+{
+    struct text *names = arena_text(&run->arena);
+    for (size_t i = 0; tunable_name(i); i++)
+        EACH_JSON (sentence, target_graph(run->subjects[0].target)->slowdowns)
+            if (strstr(json_as_text(sentence), arena_format(&run->arena, "(%s", tunable_name(i)))) {
+                text_add(names, "%s%s", names->length ? "," : "", tunable_name(i));
+                break;
+            }
+    return text_string(names);
+}
+
 static void conclude_no_gain(struct run *run, const struct tune *tune)
 {
     struct result *result = &run->result;
     const struct proposal *proposal = &tune->proposal;
+    const char *flagged = flagged_settings(run);
     if (isnan(proposal->hope))
         result_conclude(
-            result, "%s: give --time %" PRIu64 "s, or name fewer with --only.",
+            result, "%s: give --time %" PRIu64 "s, or name fewer with --only%s%s.",
             proposal->hurried
                 ? "The time was too short to try every value on this disk, so there is no answer"
                 : "No change was shown to help, but the time was too short to judge them all",
-            10 * divide_up(proposal->ample_ns, 10 * NS_PER_S));
+            10 * divide_up(proposal->ample_ns, 10 * NS_PER_S), *flagged ? ", such as " : "",
+            flagged);
     else if (proposal->tried == 0)
         result_conclude(result, "No other value could be set, so none was measured.");
     else if (proposal->hope <= WORTHWHILE)

@@ -67,8 +67,11 @@ static void judge(const struct exercise *exercise, const struct passes *passes,
                           show_count(passes->offset).text);
         note_early_end(exercise, passes->checked_whole ? passes->done : 0, result);
     } else if (passes->checks) {
-        check_pass(result, check, target, "%s read back as written (run %" PRIu64 ")%s",
+        const bool again = length < exercise->checked_bytes &&
+                           length < exercise->setup.job.route.target->size_bytes;
+        check_pass(result, check, target, "%s read back as written (run %" PRIu64 ")%s%s%s",
                    show_bytes(exercise->checked_bytes).text, passes->run,
+                   again ? ", in passes over the same " : "", again ? show_bytes(length).text : "",
                    note_coverage(exercise, min_u64(length, exercise->checked_bytes), result));
     } else {
         check_pass(result, check, target,

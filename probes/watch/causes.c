@@ -233,10 +233,11 @@ static void conclude_freeze(const struct sample *sample, size_t source, struct r
     if (freeze.ns < FREEZE_TOLD_NS || bdev == end)
         return;
     add_cause(result, "freeze", path, bdev->node);
-    result_conclude(result,
-                    "The filesystem of %s was frozen for %s%s, as by fsfreeze or for a snapshot. "
-                    "Writes wait for the thaw, and that wait is in none of the figures.",
-                    path, show_ns(freeze.ns).text, freeze.lasts ? " and still is" : "");
+    result_conclude(
+        result,
+        "The filesystem of %s was frozen for %s of the watch%s, as by fsfreeze or for a snapshot. "
+        "Writes wait for the thaw, and that wait is in none of the figures.",
+        path, show_ns(freeze.ns).text, freeze.lasts ? " and still is" : "");
 }
 
 void conclude_causes(const struct analysis *analysis, struct result *result)

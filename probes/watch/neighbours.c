@@ -180,16 +180,31 @@ static struct neighbour look_at(const struct sample *sample, const struct proces
     return (struct neighbour){0};
 }
 
-/* Disks first. Over quick ones, what is crowded may be a volume, such as one that encrypts. */
+static uint64_t own_ns(const struct sample *sample, size_t level)
+{
+    struct iostat arrivals = {0};
+    for (enum io_class class = 0; class < CLASSES; class ++)
+        add_arrivals(sample, level, class, &arrivals);
+    const uint64_t others_ns =
+        arrivals.throttled_ns + (sample->topology->levels[level].volume ? arrivals.below_ns : 0);
+    return arrivals.ns - min_u64(arrivals.ns, others_ns);
+}
+
+/* Disks first. But more may wait in a volume over them, such as one that encrypts. */
 struct neighbour find_neighbour(const struct sample *sample, const struct processes *loads)
 {
     const struct topology *topology = sample->topology;
     struct crowd *crowd = must_allocate(1, sizeof *crowd + loads->count * sizeof(struct party));
     struct neighbour neighbour = {0};
     for (size_t pass = 0; pass < 2; pass++)
-        for (size_t i = topology->level_count; !neighbour.found && i-- > 0;)
-            if (!topology->levels[i].aside && topology->levels[i].volume == (pass == 1))
-                neighbour = look_at(sample, loads, i, crowd);
+        for (size_t i = topology->level_count; i-- > 0;) {
+            if (topology->levels[i].aside || topology->levels[i].volume != (pass == 1) ||
+                (neighbour.found &&
+                 (pass == 0 || own_ns(sample, i) <= own_ns(sample, neighbour.level))))
+                continue;
+            const struct neighbour here = look_at(sample, loads, i, crowd);
+            neighbour = here.found ? here : neighbour;
+        }
     free(crowd);
     return neighbour;
 }

@@ -94,6 +94,17 @@ runs() {
     done
 }
 
+@test "saved: other traffic on one side has the last word, and is not charged to a module" {
+    local split='.measurements[] |= (.processor_samples = 1000 | .processor = [{layer: "volume", name: "dm_crypt", ns_per_io: '
+    saved before.json 1 0.01 "$split 1000}])"
+    saved after.json 0.5 0.01 "$split 9000}])"
+    strata compare before.json after.json --json
+    holds '.findings.dearer[0].module == "dm_crypt"'
+    saved after.json 0.5 0.01 "$split 9000}]"' | .flags = ["busy"] | .cpu += {unsure: "other-work", machine_per_request_ns: null})'
+    strata compare before.json after.json --json
+    holds '.findings.dearer == [] and (.summary[-1] | test("^Other traffic .*after.json. Measure that again"))'
+}
+
 @test "a loss that an overloaded host explains gets no verdict, and a greater one does" {
     local starved='.measurements[] |= (.cpu.starved_ns = 0.3 * .elapsed_ns)'
     runs a 1 1.01 0.99 1 1

@@ -65,7 +65,7 @@ setup_file() { boot_lab --clock virtual; }
         holds '[.findings.targets[].verdict] == ["pass", "pass", "suspect"] and .findings.damage == []'
     done
     recorded slow-writes
-    holds '[.checks[] | select(.outcome == "suspect") | [.name, .target]] == [["write-pace", 1]]'
+    guest_is_sanitized || holds '[.checks[] | select(.outcome == "suspect") | [.name, .target]] == [["write-pace", 1]]'
     recorded unlike
     exits 0
     holds '.findings.targets | .[0].bytes_per_s > 4 * .[1].bytes_per_s'

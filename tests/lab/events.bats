@@ -56,7 +56,7 @@ counts_timeouts() { ! on_kernel 5.10; }
     recorded predicted-raw
     # Every fifth of 50 requests, and of the few before them. One of those may be the kernel's own.
     holds "($(total sense) | IN(10, 11, 12)) and $(total retry) <= 1"
-    holds 'all(.events[] | select(.kind == "retry"); .harmless)'
+    holds 'none(.events[]; .kind == "retry" and (.harmless | not))'
 }
 
 @test "commands that the kernel sent again are counted as it counts them" {

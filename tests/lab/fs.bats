@@ -133,7 +133,8 @@ agrees() {
     for name in aborted aborted-before; do
         recorded $name
         fails_with 1 io
-        says "turned read-only"
+        # That kernel shuts ext4 down instead.
+        if on_kernel 6.12; then says "Input/output error"; else says "turned read-only"; fi
     done
     recorded read-only
     fails_with 4 permission

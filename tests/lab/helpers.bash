@@ -9,6 +9,8 @@ cc() { if [ "${LAB_ARCH:-}" = arm64 ]; then aarch64-linux-gnu-gcc "$@"; else com
 
 # on_kernel RELEASE...: the guest ran one of these.
 on_kernel() { [[ " $* " == *" ${LAB_KERNEL:-6.1} "* ]]; }
+# Then the processor is the limit in what is otherwise timed by a disk.
+guest_is_sanitized() { [[ ${LAB_STRATA:-} == */asan/strata ]]; }
 raid5_slows_io_uring() { on_kernel 6.1 6.12; }
 
 # The driver of $IDE.

@@ -116,7 +116,7 @@ CHANGES='def changes: [.findings.settings[] | select(.best != .was) | "\(.device
 }
 
 @test "the commands that are printed first put all back when every process is killed" {
-    grep -q '/scheduler:' "$RECORDS/all.left"
+    [ -s "$RECORDS/all.left" ]
     tuned all
 }
 

@@ -66,10 +66,10 @@ setup_file() { boot_watch_lab script; }
     needs_tracing
     recorded frozen
     only_cause freeze /mnt/dm-0/data
-    says 'frozen for 3[.0-9]* s and still is,'
+    says 'frozen for 3[.0-9]* s of the watch and still is,'
     recorded thawed
     only_cause freeze /mnt/dm-0/data
-    says 'frozen for 1[.0-9]* s,'
+    says 'frozen for 1[.0-9]* s of the watch,'
 }
 
 @test "a leg at half speed is found" {

@@ -62,6 +62,23 @@ static void add_split(struct costs *costs, const json_t *measurement)
         split->parts[i].share /= split->ns_per_io;
 }
 
+/* Samples are of the whole machine, so other work would be charged to the slowest target. */
+static void add_layers(struct arena *arena, struct costs *costs, const json_t *measurement)
+{
+    const json_t *cpu = json_object_get(measurement, "cpu");
+    const bool sampled = json_array_size(json_object_get(measurement, "processor")) > 0;
+    const bool swamped = sampled && json_text_is(cpu, "unsure", "other-work") &&
+                         !(json_get_number(cpu, "machine_per_request_ns") > 0);
+    const bool split = sampled && !swamped;
+    if (split || !costs->split)
+        costs->remark = arena_copy(arena, swamped ? "other work used the processors"
+                                                  : json_get_text(measurement, "processor_remark"));
+    if (split && !costs->split)
+        costs->split = arena_allocate(arena, 1, sizeof *costs->split);
+    if (split)
+        add_split(costs, measurement);
+}
+
 void costs_add(struct comparison *comparison, struct score *score, const json_t *measurement)
 {
     struct arena *arena = &comparison->arena;
@@ -82,13 +99,7 @@ void costs_add(struct comparison *comparison, struct score *score, const json_t 
     costs->shared_line |=
         isfinite(interrupts) && json_is_true(json_object_get(measurement, "interrupts_shared"));
     costs->p99_ns = mean_with(costs->p99_ns, json_get_number(waits, "p99"), costs->runs);
-    const bool split = json_array_size(json_object_get(measurement, "processor")) > 0;
-    if (split || !costs->split)
-        costs->remark = arena_copy(arena, json_get_text(measurement, "processor_remark"));
-    if (split && !costs->split)
-        costs->split = arena_allocate(arena, 1, sizeof *costs->split);
-    if (split)
-        add_split(costs, measurement);
+    add_layers(arena, costs, measurement);
 }
 
 static const struct costs *costs_of(const struct row *row, size_t candidate)

@@ -17,15 +17,35 @@ struct difference_table {
     size_t count;
 };
 
+/* What a list with commas has and the other lacks. */
+static const char *own_options(struct arena *arena, const char *list, const char *other)
+{
+    struct text *own = arena_text(arena);
+    const char *others = arena_format(arena, ",%s,", other);
+    for (char *rest = arena_copy(arena, list); rest;) {
+        const char *option = strsep(&rest, ",");
+        if (!strstr(others, arena_format(arena, ",%s,", option)))
+            text_add(own, "%s%s", own->length ? "," : "", option);
+    }
+    return own->length ? own->bytes : NULL;
+}
+
+/* Whole lists of mount options are too wide to stand side by side. */
 static void list_difference(void *context, const char *what, const char *first, const char *second)
 {
     struct difference_table *listing = context;
+    struct arena arena = {0};
+    const bool lists = first && second && text_ends_with(what, "mount_options");
     listing->count++;
-    TABLE_ROW(&listing->table, field_text("what", "", what),
-              field_count("baseline", NULL, UNIT_COUNT, listing->sides[0]->input),
-              field_count("other", NULL, UNIT_COUNT, listing->sides[1]->input),
-              field_text("baseline_value", listing->headings[0], first),
-              field_text("other_value", listing->headings[1], second));
+    TABLE_ROW(
+        &listing->table, field_text("what", "", what),
+        field_count("baseline", NULL, UNIT_COUNT, listing->sides[0]->input),
+        field_count("other", NULL, UNIT_COUNT, listing->sides[1]->input),
+        field_text("baseline_value", NULL, first), field_text("other_value", NULL, second),
+        field_text(NULL, listing->headings[0], lists ? own_options(&arena, first, second) : first),
+        field_text(NULL, listing->headings[1],
+                   lists ? own_options(&arena, second, first) : second));
+    arena_free(&arena);
 }
 
 /* Sizes and times that round alike are shown whole. */
@@ -234,7 +254,7 @@ static void find_moved_settings(const struct candidate *const sides[2],
 }
 
 void add_kernel_difference(struct text *out, const struct candidate *baseline,
-                           const struct candidate *other)
+                           const struct candidate *other, bool lost)
 {
     const char *first = json_get_text(json_object_get(baseline->about, "host"), "kernel");
     const char *second = json_get_text(json_object_get(other->about, "host"), "kernel");
@@ -243,7 +263,8 @@ void add_kernel_difference(struct text *out, const struct candidate *baseline,
         strcmp(candidate_fact(baseline, "model"), candidate_fact(other, "model")) != 0)
         return;
     struct moved_settings moved = {0};
-    find_moved_settings((const struct candidate *const[]){baseline, other}, &moved);
+    if (lost)
+        find_moved_settings((const struct candidate *const[]){baseline, other}, &moved);
     text_add(out, " The kernel differs (%s against %s)", first, second);
     if (moved.count > OPTIONS_NAMED)
         text_add(&moved.named, " and %zu more", moved.count - OPTIONS_NAMED);

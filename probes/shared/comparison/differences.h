@@ -16,8 +16,9 @@ void report_differences_of_outlier(struct result *result, const struct candidate
 /* " (sync: none against each)", for such a list; nothing if it is empty. */
 void add_option_differences(struct text *out, json_t *options);
 
-/* " The kernel differs (...), and so does ..."; nothing if both ran on one kernel. */
+/* " The kernel differs (...)", and if speed was `lost` ", and so does ..."; nothing under one
+ * kernel. */
 void add_kernel_difference(struct text *out, const struct candidate *baseline,
-                           const struct candidate *other);
+                           const struct candidate *other, bool lost);
 
 #endif

@@ -249,8 +249,8 @@ static void conclude(struct result *result, const struct standings *rates,
         add_verdicts(out, tails, baseline);
     }
     text_add(out, ".");
-    if (rates->worst || tails->worst)
-        add_kernel_difference(out, first, second);
+    if (rates->best || rates->worst || tails->worst)
+        add_kernel_difference(out, first, second, rates->worst || tails->worst);
     result_conclude(result, "%s", text_string(out));
 }
 
