@@ -9,7 +9,8 @@
 #include "core/stats/rules.h"
 #include "probes/layers/layers.h"
 
-#define LEAST_SHARE 0.02 /* of a level's reads; a device with fewer is left out */
+#define HANDING_OFF_BUSY 0.5 /* of strata's thread */
+#define LEAST_SHARE 0.02     /* of a level's reads; a device with fewer is left out */
 #define LEAST_TURNS 8 /* of the slowest device in each run, lest the wait for its last one tell */
 
 struct queued {
@@ -81,10 +82,19 @@ static void plan_devices(struct queued *queued, enum level level, const struct w
     }
 }
 
+/* Submitting on one processor and completing on another, each waits for the other part of the time.
+ */
+static bool fills_one_in_turns(const struct measurement *m)
+{
+    const struct cpu_use *cpu = &m->cpu;
+    return cpu->spans > 0 && !cpu->shared && m->busiest_thread >= HANDING_OFF_BUSY &&
+           is_cpu_bound(cpu->net_ns / cpu->span_ns / m->threads, BUSY_MACHINE);
+}
+
 bool lacks_processor(const struct measurement *m)
 {
     const double processors = (double)sysconf(_SC_NPROCESSORS_ONLN);
-    return is_cpu_bound(m->busiest_thread, BUSY_THREAD) ||
+    return is_cpu_bound(m->busiest_thread, BUSY_THREAD) || fills_one_in_turns(m) ||
            (m->cpu.machine_known &&
             is_cpu_bound(ratio_or_zero(m->cpu.machine_ns, m->elapsed_ns) / processors,
                          BUSY_MACHINE));

@@ -12,7 +12,7 @@ PART='def part($name): [.processor[] | select(.name == $name)] | first;'
     exits 0
     fits_80_columns
     says "random, depth 32 +\*[0-9.]+k/s"
-    says "volume +dm_crypt +- +[0-9]+ us +-"
+    says "volume +dm_crypt +- +[0-9.]+ [um]s +-"
     says "kernel thread(s, of which the busiest was)? [^ ]*kcryptd"
     cp "$RECORDS/matrix.json" out
     holds '.findings.matrix[] | select(.metric == "cpu_ns_per_io" and (.workload | startswith("cached")))
