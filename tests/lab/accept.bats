@@ -32,7 +32,7 @@ outcome_is() { file_holds "$1" '.checks[] | select(.name == $name) | .outcome ==
         "unreadable.*; look at slow .*as long as.*; accept the other 2, with these not checked: .*power-cut")'
     holds '[.checks[] | select(.target == 0 and .outcome == "pass").name] |
         contains(["verify/data", "stress/data", "sustain/rate", "load/latency"])'
-    grep -q 'class="answer">FAIL: reject lossy' "$RECORDS/shelf.html"
+    grep -q 'class="answer">FAIL: reject .*lossy' "$RECORDS/shelf.html"
 }
 
 @test "a slow disk is not accepted, however short the run" {

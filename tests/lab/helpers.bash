@@ -25,7 +25,7 @@ boot_lab() { boot_guest "$ROOT/tests/lab/lab" --with "${LAB_STRATA:-$STRATA}" "$
 name_null_disks() {
     local pairs
     pairs=$(cd "$RECORDS" && grep -sH '^/dev/nullb' -- *.disk) || return 0
-    find "$RECORDS" -regex '.*\.\(out\|err\|json\)' -exec \
+    find "$RECORDS" -regex '.*\.\(out\|err\|json\|name\)' -exec \
         sed -i "$(sed -E 's|(.*).disk:/dev/(.*)|s/\\b\2\\b/\1/g|' <<<"$pairs")" {} +
 }
 

@@ -2,7 +2,8 @@
 # shellcheck source=helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-setup_file() { boot_lab --clock virtual ${FULL:+--with perf}; }
+# Under the virtual clock, QEMU before 8.1 never lets a second processor run beside so many timers.
+setup_file() { boot_lab --clock virtual --cpus 1 ${FULL:+--with perf}; }
 
 # shellcheck disable=SC2016 # jq's own
 PART='def part($name): [.processor[] | select(.name == $name)] | first;'

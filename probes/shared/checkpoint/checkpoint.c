@@ -337,8 +337,7 @@ static void tell_of_renaming(struct run *run, size_t index)
         return;
     if (index >= run->subject_count) {
         result_warn_about(&run->result, index, "renamed",
-                          "it was not found again, and %s may be another disk by now",
-                          json_get_text(entry, "path"));
+                          "it was not found again, and another disk may have that name by now");
         introduce_errors(run, index, "a disk that was not found again");
     } else if (*former) {
         result_warn_about(
