@@ -146,7 +146,7 @@ static bool say_split(const struct stack_levels *levels, const struct profile *p
                                          : sampled_request_bytes(&profile->by_level[LEVEL_FILE]));
     if (limit_kib == 0 || !(ways > 1.5))
         return false;
-    text_add(clue, " %s requests are split %.0f ways (max_sectors_kb=%llu).",
+    text_add(clue, " %s requests are split %.0f ways (max_sectors_kb=%llu); " TUNE_HINT,
              show_bytes(profile->record_bytes).text, ways, (unsigned long long)limit_kib);
     return true;
 }

@@ -7,6 +7,7 @@
 #include "probes/shared/processor/split.h"
 
 #define DEFAULT_DEPTH 32
+#define TUNE_HINT "strata tune tries higher limits."
 
 enum workload_kind {
     RANDOM_READ,

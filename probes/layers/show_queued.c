@@ -17,8 +17,8 @@ static void say_limit(const struct profile *profile, enum level level, struct te
     if (limit->of_driver)
         text_add(clue, " The driver of %s takes only %u at a time.", device, limit->requests);
     else
-        text_add(clue, " %s is set to take only %u at a time (%s=%u).", device, limit->requests,
-                 limit->name, limit->requests);
+        text_add(clue, " %s is set to take only %u at a time (%s=%u); " TUNE_HINT, device,
+                 limit->requests, limit->name, limit->requests);
 }
 
 static void say_scaling(const struct layers_state *state, const struct profile *profile,
