@@ -43,7 +43,7 @@ int descriptor_for(const struct queue_setup *setup)
         route->consent ? consent_descriptors(route->consent) : &route->target->read_only;
     if (route->traits.cached) {
         if (!route->leave_cache)
-            os_advise(descriptors->cached, setup->random_access);
+            os_advise(descriptors->cached, setup->random_access ? ADVISE_RANDOM : ADVISE_NORMAL);
         return descriptors->cached;
     }
     /* While any page is cached, as the guard leaves some, uncached writes take a slower path. */

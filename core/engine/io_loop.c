@@ -184,16 +184,21 @@ SPECIALISED uint32_t take_plain_reads(struct io_loop *loop, uint64_t *now_ns, bo
     return taken;
 }
 
-static void time_submission(struct channel *channel, struct request *const *requests,
-                            uint32_t count)
+/* Each system call is timed alone: the device is at work on one call's requests during the next. */
+static void send_timed(struct channel *channel, struct request *const *requests, uint32_t count,
+                       uint64_t now_ns)
 {
-    if (channel->route.backend->start && !channel->broken)
-        channel->route.backend->start(channel->queue);
-    if (unlikely(thread_stopping(channel->thread)))
-        thread_check_in(channel->thread, false);
-    const uint64_t now_ns = clock_now(channel->clock);
-    for (uint32_t i = 0; i < count; i++)
-        requests[i]->submitted_ns = now_ns;
+    for (uint32_t batch; count > 0; requests += batch, count -= batch) {
+        batch = (uint32_t)min_u64(count, submit_limit(&channel->route, channel->in_flight));
+        channel_send(channel, requests, batch, now_ns, false);
+        if (channel->route.backend->start && !channel->broken)
+            channel->route.backend->start(channel->queue);
+        if (unlikely(thread_stopping(channel->thread)))
+            thread_check_in(channel->thread, false);
+        now_ns = clock_now(channel->clock);
+        for (uint32_t i = 0; i < batch; i++)
+            requests[i]->submitted_ns = now_ns;
+    }
 }
 
 SPECIALISED uint32_t issue(struct io_loop *loop, uint64_t *now_ns, bool plain, bool single)
@@ -201,9 +206,10 @@ SPECIALISED uint32_t issue(struct io_loop *loop, uint64_t *now_ns, bool plain, b
     struct request **const idle = loop->idle;
     const uint32_t taken =
         plain ? take_plain_reads(loop, now_ns, single) : take_offers(loop, now_ns);
-    channel_send(loop->channel, idle, taken, *now_ns, plain);
-    if (!plain && loop->channel->route.times_submission && taken > 0)
-        time_submission(loop->channel, idle, taken);
+    if (!plain && loop->channel->route.times_submission)
+        send_timed(loop->channel, idle, taken, *now_ns);
+    else
+        channel_send(loop->channel, idle, taken, *now_ns, plain);
     loop->idle_count -= taken;
     for (uint32_t i = 0; !plain && i < taken && i < loop->idle_count; i++)
         idle[i] = idle[loop->idle_count + taken - 1 - i];

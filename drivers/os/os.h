@@ -42,7 +42,9 @@ int64_t os_write_at(int descriptor, const void *buffer, size_t length, uint64_t 
 int os_flush(int descriptor);  /* through the drive's cache */
 int os_evict(int descriptor);  /* flushes, then drops the file's pages from the page cache */
 int os_forget(int descriptor); /* drops those that are clean, and waits for nothing */
-void os_advise(int descriptor, bool random_access);
+
+enum advice { ADVISE_NORMAL, ADVISE_RANDOM, ADVISE_SEQUENTIAL, ADVISE_EVICT };
+void os_advise(int descriptor, enum advice advice);
 
 /* Bytes of a file's range that are holes or were never written, and so read without I/O. */
 uint64_t os_unwritten_bytes(int descriptor, uint64_t offset, uint64_t length);

@@ -59,8 +59,7 @@ static bool check_sole_name(const struct job_spec *spec, const struct extent *ex
 static bool check_not_missing(const struct job_spec *spec, const struct data_file *file,
                               uint64_t end, struct error *error)
 {
-    if (spec->verify != VERIFY_STAMP || !spec->do_verify || spec_modifies(spec) ||
-        spec->create_only)
+    if (spec->verify != VERIFY_STAMP || spec_modifies(spec) || spec->create_only)
         return true;
     if (!file->existed && file->size_bytes == 0)
         return fail(error, STATUS_INVALID, "path",
@@ -141,7 +140,8 @@ static bool use_files(struct fio_job *job, struct error *error)
             return false;
         const struct bounds reach = extent_reach(job, extent);
         if (spec->rw.does[DIRECTION_READ] && !spec->create_only) {
-            file->read_as_it_is = file->read_as_it_is || !file->written.high;
+            /* Holes that a check meets fail it, and it skips those that it never wrote. */
+            file->read_as_it_is = file->read_as_it_is || (!file->written.high && !spec->verify);
             widen(&file->read, reach);
         }
 

@@ -274,10 +274,10 @@ static bool open_descriptor(const struct job_spec *spec, struct route *route, st
     if (route->descriptor < 0)
         return fail(error, STATUS_UNAVAILABLE, "limit", "cannot open %s once more: raise ulimit -n",
                     route->target->path);
+    const bool random =
+        spec->fadvise_hint == HINT_BY_PATTERN ? spec->rw.random : spec->fadvise_hint == HINT_RANDOM;
     if (spec->fadvise_hint != HINT_NONE)
-        os_advise(route->descriptor, spec->fadvise_hint == HINT_BY_PATTERN
-                                         ? spec->rw.random
-                                         : spec->fadvise_hint == HINT_RANDOM);
+        os_advise(route->descriptor, random ? ADVISE_RANDOM : ADVISE_SEQUENTIAL);
     return true;
 }
 

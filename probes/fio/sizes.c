@@ -76,7 +76,8 @@ static uint64_t length_of(const struct fio_job *job, uint32_t index)
         length =
             round_down(min_u64(length, percent_of(end, spec->size.percent)), spec_least_size(spec));
     const uint64_t rest = file->size_bytes - min_u64(file->size_bytes, offset);
-    return file->regular || file->size_bytes == 0 ? length : min_u64(length, rest);
+    const bool bounded = !file->regular && file->size_bytes > 0 && spec->ioengine != ENGINE_NULL;
+    return bounded ? min_u64(length, rest) : length;
 }
 
 static bool keep_to_zones(const struct job_spec *spec, struct extent *extent, struct error *error)

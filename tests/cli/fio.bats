@@ -233,6 +233,54 @@ only_files() { [ "$(find . -type f ! -name out ! -name err -printf '%P\n' | sort
     done
 }
 
+@test "a request's slat is its own system call, and later calls count in its clat" {
+    for engine in libaio io_uring; do
+        has_backend $engine || continue
+        job --size=16k --ioengine=$engine --iodepth=4 --iodepth_batch_submit=1 --output-format=json
+        holds '.jobs[0].read | .slat_ns.N == 4 and .clat_ns.max >= 4 * .slat_ns.mean - .slat_ns.max - 1'
+    done
+}
+
+@test "a job that only reads checks in spite of do_verify=0, and holes that it skips are no warning" {
+    same=(--filename=data --size=256k --verify=crc32c)
+    job "${same[@]}" --rw=randwrite --io_size=64k
+    job "${same[@]}" --rw=randwrite --io_size=64k --verify_only
+    exits 0
+    never_says 'sparse|--destroy'
+    job "${same[@]}" --rw=write --do_verify=0
+    job "${same[@]}" --rw=read --do_verify=0
+    says 'all of it intact'
+    printf spoilt | dd of=data bs=1 seek=9000 conv=notrunc status=none
+    job "${same[@]}" --rw=read --do_verify=0 --json
+    fails_with 1 damage
+}
+
+@test "verify_pattern is written even where nothing checks it, and fio's header is no corruption" {
+    for verify in 0 null; do
+        job --filename="data$verify" --size=16k --rw=write --verify=$verify --verify_pattern='"a"'
+        head -c 16K /dev/zero | tr '\0' a | cmp - "data$verify"
+    done
+    printf '\xca\xac' | dd of=data0 conv=notrunc status=none
+    job --filename=data0 --rw=read --verify_pattern='"a"'
+    says "holds fio's checksums"
+}
+
+@test "the kernel gets fio's hints for read-ahead" {
+    command -v strace >/dev/null || skip "strace is not installed"
+    make_file data 1
+    for pair in rw=read:SEQUENTIAL rw=randread:RANDOM fadvise_hint=random:RANDOM fadvise_hint=0:; do
+        ASAN_OPTIONS=detect_leaks=0 strace -f -o trace -P "$PWD/data" -e trace=/fadvise \
+            "$STRATA" fio --name=j --filename=data --invalidate=0 "--${pair%:*}" >out 2>err
+        [ "$(sed -n 's/.*FADV_\([A-Z]*\).*/\1/p' trace | tail -n 1)" = "${pair#*:}" ]
+    done
+}
+
+@test "the null engine does all of its size, whatever file it names" {
+    make_file data 1
+    job --filename=data --ioengine=null --rw=write --size=4m --output-format=json
+    holds '.jobs[0].write.io_kbytes == 4096'
+}
+
 @test "what blktests and xfstests ask before they trust it" {
     as_fio --parse-only --terse-version=4
     exits 0

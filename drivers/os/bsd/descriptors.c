@@ -101,10 +101,10 @@ int os_forget(int descriptor)
     return is_node(descriptor) ? 0 : system_advise_file(descriptor, ADVISE_EVICT);
 }
 
-void os_advise(int descriptor, bool random_access)
+void os_advise(int descriptor, enum advice advice)
 {
     if (!is_node(descriptor))
-        system_advise_file(descriptor, random_access ? ADVISE_RANDOM : ADVISE_NORMAL);
+        system_advise_file(descriptor, advice);
 }
 
 /* A filesystem that cannot find holes is taken to have none. */

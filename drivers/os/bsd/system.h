@@ -22,8 +22,6 @@ struct mount_entry {
 struct mount_entry mount_entry_of(const char *type, const char *source, const char *point,
                                   bool read_only, bool synchronous);
 
-enum advice { ADVISE_NORMAL, ADVISE_RANDOM, ADVISE_EVICT };
-
 /* "r" where a disk has both a block node and a raw one. */
 extern const char system_raw_prefix[];
 

@@ -116,7 +116,7 @@ int system_advise_file(int descriptor, enum advice advice)
 {
     struct stat file;
     if (advice != ADVISE_EVICT)
-        return fcntl(descriptor, F_RDAHEAD, advice == ADVISE_NORMAL);
+        return fcntl(descriptor, F_RDAHEAD, advice != ADVISE_RANDOM);
     if (fstat(descriptor, &file) != 0 || file.st_size == 0)
         return 0;
     void *pages = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_SHARED, descriptor, 0);

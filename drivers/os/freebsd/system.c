@@ -120,7 +120,8 @@ int system_flush_file(int descriptor)
 
 int system_advise_file(int descriptor, enum advice advice)
 {
-    static const int codes[] = {POSIX_FADV_NORMAL, POSIX_FADV_RANDOM, POSIX_FADV_DONTNEED};
+    static const int codes[] = {POSIX_FADV_NORMAL, POSIX_FADV_RANDOM, POSIX_FADV_SEQUENTIAL,
+                                POSIX_FADV_DONTNEED};
     errno = posix_fadvise(descriptor, 0, 0, codes[advice]);
     return errno ? -1 : 0;
 }

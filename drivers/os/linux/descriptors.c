@@ -135,9 +135,11 @@ int os_forget(int descriptor)
     return errno ? -1 : 0;
 }
 
-void os_advise(int descriptor, bool random_access)
+void os_advise(int descriptor, enum advice advice)
 {
-    posix_fadvise(descriptor, 0, 0, random_access ? POSIX_FADV_RANDOM : POSIX_FADV_NORMAL);
+    static const int codes[] = {POSIX_FADV_NORMAL, POSIX_FADV_RANDOM, POSIX_FADV_SEQUENTIAL,
+                                POSIX_FADV_DONTNEED};
+    posix_fadvise(descriptor, 0, 0, codes[advice]);
 }
 
 static uint64_t hole_bytes(int descriptor, uint64_t offset, uint64_t end)

@@ -155,6 +155,10 @@ static bool settle_verify(struct job_spec *spec, struct error *error)
         spec->verify = VERIFY_PATTERN;
     if (spec->verify == VERIFY_DECLINED)
         spec->verify = VERIFY_NONE;
+    if (spec->verify_pattern && (!spec->verify || spec->verify == VERIFY_PRETEND))
+        spec->buffer_pattern = spec->verify_pattern;
+    /* It turns off only the reading back of writes. */
+    spec->do_verify = spec->do_verify || !spec_modifies(spec);
     if (spec->verify == VERIFY_PATTERN && !spec->verify_pattern)
         return fail_usage(error, "verify=pattern needs verify_pattern");
     if (spec->verify_only && spec_modifies(spec) &&

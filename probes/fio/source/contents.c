@@ -147,6 +147,13 @@ void contents_fill(struct contents *contents, uint8_t *buffer, struct span span,
     *ready_bytes = (uint32_t)max_u64(*ready_bytes, span.length);
 }
 
+static const char *if_not_fios(const uint8_t *bytes, size_t length, const char *otherwise)
+{
+    return length >= 2 && bytes[0] == 0xca && bytes[1] == 0xac /* how fio's own header begins */
+               ? "it holds fio's checksums. strata checks only what it wrote itself"
+               : otherwise;
+}
+
 static const char *why_unstamped(const uint8_t *sector, size_t length, enum expectation expectation)
 {
     if (sector[0] == 0 && memcmp(sector, sector + 1, length - 1) == 0)
@@ -155,9 +162,8 @@ static const char *why_unstamped(const uint8_t *sector, size_t length, enum expe
         return "it is corrupt";
     if (expectation != EXPECT_ANY_RUN)
         return "it is not what was written";
-    return sector[0] == 0xca && sector[1] == 0xac /* how fio's own header begins */
-               ? "it holds fio's checksums. strata checks only what it wrote itself"
-               : "it holds other data: it was overwritten, or not written with verify";
+    return if_not_fios(sector, length,
+                       "it holds other data: it was overwritten, or not written with verify");
 }
 
 static void note_sighting(const struct contents *contents, struct stamp found)
@@ -257,7 +263,9 @@ const char *contents_check(const struct contents *contents, const uint8_t *buffe
                                  header - (size_t)min_u64(header, start), stretch);
             *at += matching;
             if (matching < stretch)
-                return "it is not the verify_pattern";
+                return if_not_fios(buffer + done,
+                                   matching < 2 && expectation == EXPECT_ANY_RUN ? unit : 0,
+                                   "it is not the verify_pattern");
         }
     }
     return NULL;

@@ -72,7 +72,7 @@ static void check_read(struct job_run *run, const struct request *request,
     const struct job_spec *spec = run->spec;
     struct extent *extent = &run->job->extents[slot->file];
     const struct span span = {request->offset, request->length};
-    if (!slot->verifying && (spec->rw.does[DIRECTION_WRITE] || !spec->do_verify))
+    if (!slot->verifying && spec->rw.does[DIRECTION_WRITE])
         return;
     if (spec->verify == VERIFY_PRETEND || run->routes[slot->file].traits.no_io)
         return;

@@ -23,7 +23,7 @@ static bool stamps(const struct fio_job *job)
 
 static bool checks_others(const struct job_spec *spec)
 {
-    return spec->verify == VERIFY_STAMP && spec->do_verify && !spec_modifies(spec);
+    return spec->verify == VERIFY_STAMP && !spec_modifies(spec);
 }
 
 static uint64_t gcd(uint64_t a, uint64_t b)
