@@ -286,7 +286,7 @@ static int load(struct programs *programs, const struct trace_plan *plan, bool h
     settings->cgroup = plan->cgroup;
     settings->neighbours = may_have_neighbours(plan->topology);
     settings->preempts = programs->preempts =
-        kernel_preempts(hooks_kernel_has(programs->hooks, "dynamic_preempt_lazy"));
+        kernel_preempts(hooks_kernel_has(programs->hooks, "preempt_model_lazy"));
     settings->recorded_level = plan->log ? (uint32_t)plan->recorded_level : NOWHERE;
     settings->calls = hooks && plan->calls && aim_at_calls(programs, plan->topology, missing);
     programs->calls = settings->calls;
