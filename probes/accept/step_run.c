@@ -27,9 +27,10 @@ static void observe(void *context, const struct progress *progress)
     const bool timed = stepper->whole->planned_ns > 0;
     struct progress shown = *progress;
     char activity[128];
-    text_format(activity, sizeof activity, "%s: %s", stepper->step->name,
-                progress->activity ? progress->activity : "");
-    shown.activity = progress->activity ? activity : NULL;
+    if (progress->activity && !text_starts_with(progress->activity, stepper->step->name)) {
+        text_format(activity, sizeof activity, "%s: %s", stepper->step->name, progress->activity);
+        shown.activity = activity;
+    }
     shown.fraction = timed ? NAN : progress->fraction;
     if (shown.activity || !timed)
         report_progress(&stepper->whole->context, &shown);
