@@ -34,6 +34,16 @@ static size_t find_focus(const struct sample *sample, const struct neighbour *ne
     return focus;
 }
 
+/* A copy is a read and a write. So this says that there was one for every other write, or more. */
+static bool copies_for_most(const struct sample *sample, size_t snapshot)
+{
+    struct iostat writes = {0};
+    for (size_t i = 0; i < sample->topology->level_count; i++)
+        if (is_snapshot_of(sample->topology, snapshot, i))
+            add_arrivals(sample, i, CLASS_WRITE, &writes);
+    return writes.ios > 0 && sample->works[snapshot].ios >= writes.ios;
+}
+
 static bool holds_up_origin(const struct analysis *analysis, size_t snapshot)
 {
     for (enum io_class class = CLASS_WRITE; class < WORKLOADS; class ++) {
@@ -42,7 +52,7 @@ static bool holds_up_origin(const struct analysis *analysis, size_t snapshot)
             is_snapshot_of(analysis->sample->topology, snapshot, first->level))
             return true;
     }
-    return false;
+    return copies_for_most(analysis->sample, snapshot);
 }
 
 static size_t find_worker(const struct analysis *analysis)

@@ -8,6 +8,7 @@
 #include "probes/watch/own_work.h"
 
 #define THROTTLE_TOLD_SHARE 0.2
+#define BACKLOG_LEAST_IOS 3
 #define FREEZE_TOLD_NS 200000000
 
 static void add_cause(struct result *result, const char *kind, const char *name,
@@ -115,6 +116,40 @@ static const struct process *find_unthrottled(const struct processes *loads,
     return NULL;
 }
 
+static const char *limit_in_words(struct result *result, const struct topology *topology,
+                                  const struct service *service)
+{
+    return arena_format(&result->arena, "the io.max of %s sets %s on %s", service->limit.cgroup,
+                        service->limit.value, topology->levels[service->limited_level].node->label);
+}
+
+/* Every bio under a limit is seen to meet it. Those that a kernel thread sends unseen met it
+ * earlier. */
+static bool is_backlog(const struct process *load)
+{
+    const char *limit = load->service.limit.value;
+    const bool reads_held = strstr(limit, "riops") || strstr(limit, "rbps"),
+               writes_held = strstr(limit, "wiops") || strstr(limit, "wbps");
+    return load->kernel_thread && load->throttled_ns == 0 && load->ios >= BACKLOG_LEAST_IOS &&
+           load->level == load->service.limited_level &&
+           (load->write_bytes > load->read_bytes ? writes_held : reads_held);
+}
+
+static void conclude_backlog(const struct analysis *analysis, struct result *result)
+{
+    const struct sample *sample = analysis->sample;
+    const struct process *load = analysis->loads->at, *const end = load + analysis->loads->count;
+    while (load < end && (!is_backlog(load) || find_unthrottled(analysis->loads, load)))
+        load++;
+    if (load == end || !sample->throttles_traced)
+        return;
+    add_cause(result, "throttle", load->service.name, sample->topology->levels[load->level].node);
+    result_conclude(result,
+                    "%s is held back by its cgroup, which is still letting go of requests from "
+                    "before the watch: %s.",
+                    load->service.name, limit_in_words(result, sample->topology, &load->service));
+}
+
 static void conclude_throttle(const struct analysis *analysis, struct result *result)
 {
     const struct topology *topology = analysis->sample->topology;
@@ -129,8 +164,10 @@ static void conclude_throttle(const struct analysis *analysis, struct result *re
                 most = share, level = i, worst = class;
         }
     const struct process *held = level == NOWHERE ? NULL : find_throttled(analysis->loads, level);
-    if (!held)
+    if (!held) {
+        conclude_backlog(analysis, result);
         return;
+    }
     const struct service *service = &held->service;
     const struct process *spared = find_unthrottled(analysis->loads, held);
     const bool own = spared && held->throttled_ns > 0; /* the split's mean is over both */
@@ -141,9 +178,7 @@ static void conclude_throttle(const struct analysis *analysis, struct result *re
                           : analysis->splits[worst].levels[level].throttled)
             .text,
         own ? "request" : class_name(worst),
-        *service->limit.value ? arena_format(&result->arena, "the io.max of %s sets %s on %s",
-                                             service->limit.cgroup, service->limit.value,
-                                             topology->levels[service->limited_level].node->label)
+        *service->limit.value ? limit_in_words(result, topology, service)
                               : arena_format(&result->arena,
                                              "see io.max (in version 1, blkio.throttle) in the "
                                              "group that /proc/%u/cgroup names",

@@ -309,6 +309,16 @@ static bool is_busier(const struct record *record)
                           record->usual[BUSY_NS], TIMED_ABREAST);
 }
 
+/* In a short watch one or two reads that met a burst of writes can make the mean. */
+static bool is_due_to_few(const struct member *member, struct slow_member found,
+                          const struct sample *total)
+{
+    struct iostat reads = {0};
+    add_served(total, member->level, CLASS_READ, &reads);
+    return found.ns > 0 && member->records[CLASS_READ].alike.windows < CONVINCING_WINDOWS &&
+           iostat_quantile_ns(&reads, 0.5) < found.usual_ns * cbrt(found.ns / found.usual_ns);
+}
+
 /* A disk that is held to a rate, as in a cloud, is slow at every request once it has too many. */
 static struct slow_member judge(const struct member *member, enum io_class class,
                                 const struct sample *total)
@@ -325,7 +335,9 @@ static struct slow_member judge(const struct member *member, enum io_class class
     else if (!has_more_load(record->own, record->usual, LIKE_LOAD))
         found = weigh(&record->alike, TIMED_IN_TRAFFIC, in_ticks ? TICK_NS : 0);
     found.class = class;
-    return found;
+    return class == CLASS_READ && !found.alone && is_due_to_few(member, found, total)
+               ? (struct slow_member){0}
+               : found;
 }
 
 struct leg_total {

@@ -149,6 +149,7 @@ void sample_add(struct sample *sum, const struct sample *later)
 {
     sum->elapsed_ns += later->elapsed_ns;
     sum->calls_traced |= later->calls_traced;
+    sum->throttles_traced |= later->throttles_traced;
     sum->lost += later->lost;
     sum->unmatched += later->unmatched;
     sum->unrecorded += later->unrecorded;

@@ -64,7 +64,7 @@ struct freeze {
 
 struct sample {
     const struct topology *topology;
-    bool traced, calls_traced;
+    bool traced, calls_traced, throttles_traced;
     uint64_t elapsed_ns;
     uint64_t lost, unmatched, unrecorded, unattributed;
     struct stall stalls[NOWHERE]; /* at its end */

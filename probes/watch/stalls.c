@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 
 #define OVERTAKEN_NS (5 * STALL_NS) /* a slow disk with a deep queue may keep one for seconds */
+#define BACKLOG_TURNS 8
 
 /*
  * A level that goes on answering has stalled only if its driver keeps one request very long: a
@@ -26,13 +27,23 @@ static struct stall confirm(struct level_stall *state, const struct sample *step
     return (struct stall){.throttled = traced.throttled};
 }
 
-/* A stall shows at every level above its cause, and so does a tight throttle. */
-static bool is_explained_below(const struct topology *topology, const struct stall *stalls,
-                               size_t level)
+/* A volume's request may take several turns at a disk, as for a bitmap and then for the data. */
+static bool is_behind_backlog(const struct sample *step, size_t disk, struct stall stall)
 {
+    const struct level_use *use = &step->uses[disk];
+    const uint64_t ios = use->read_ios + use->write_ios + use->other_ios;
+    return step->topology->levels[disk].queued && use->in_flight > 0 && ios > 0 &&
+           use->ns / ios * BACKLOG_TURNS >= stall.oldest_ns;
+}
+
+/* A stall shows at every level above its cause, and so do a tight throttle and a long queue. */
+static bool is_explained_below(const struct sample *step, const struct stall *stalls, size_t level)
+{
+    const struct topology *topology = step->topology;
     for (size_t i = 0; i < topology->level_count; i++)
         if (i != level && level_rests_on(topology, level, i) &&
-            (stalls[i].count > 0 || stalls[i].throttled))
+            (stalls[i].count > 0 || stalls[i].throttled ||
+             (!step->uses[level].suspended && is_behind_backlog(step, i, stalls[level]))))
             return true;
     return false;
 }
@@ -46,7 +57,7 @@ void stalls_judge(struct stall_watch *watch, struct sample *step)
     for (size_t i = 0; i < topology->level_count; i++) {
         struct level_stall *state = &watch->levels[i];
         const bool own = stalls[i].count > 0 && !topology->levels[i].aside &&
-                         !is_explained_below(topology, stalls, i);
+                         !is_explained_below(step, stalls, i);
         step->stalls[i] = own ? stalls[i] : (struct stall){0};
         if (state->open_ns > 0 && stalls[i].count == 0)
             watch->ended(watch->listener, i, state->open_ns, step->elapsed_ns);

@@ -62,6 +62,13 @@ setup_file() { boot_watch_lab script; }
     says 'io.max of /system.slice sets riops=10 on vg-db'
 }
 
+@test "and so is one whose queue is older than the watch" {
+    needs_tracing
+    recorded backlog
+    only_cause throttle db.service
+    says 'sets wiops=10'
+}
+
 @test "a freeze is named with its length, also one that began before the watch" {
     needs_tracing
     recorded frozen

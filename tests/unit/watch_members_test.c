@@ -198,6 +198,36 @@ TEST(a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads)
     }
 }
 
+static void book_reads(size_t level, uint64_t count, uint64_t ms)
+{
+    struct iostat *reads = request_iostat(&steps[0], level, CLASS_READ);
+    size_t bucket = 0;
+    while (bucket_floor_ns(bucket + 1) <= ms * NS_PER_MS)
+        bucket++;
+    reads->buckets[bucket] += count;
+    reads->ios += count;
+    reads->bytes += count * REQUEST_BYTES;
+    reads->below_ns = reads->ns += count * ms * NS_PER_MS;
+    reads->max_ns = ms * NS_PER_MS;
+}
+
+TEST(a_few_reads_that_waited_do_not_make_a_leg_slow_but_most_do)
+{
+    for (uint64_t late = 2; late <= 38; late += 36) {
+        static struct slow_members slow;
+        struct members *members = members_open(&topology);
+        sample_clear(&steps[0]);
+        steps[0].elapsed_ns = 10 * NS_PER_S;
+        book_reads(SDA, 40 - late, 2);
+        book_reads(SDA, late, 200);
+        book_reads(SDB, 40, 2);
+        members_add(members, &steps[0]);
+        find_slow_members(members, &steps[0], &slow);
+        free(members);
+        assert_int_equal(slow.at[SDA].ns > 0, late > 2);
+    }
+}
+
 TEST(a_leg_at_half_speed_is_found_and_the_other_is_not)
 {
     for (enum disk_kind kind = 0; kind < DISK_KINDS; kind++) {
@@ -218,6 +248,7 @@ int main(void)
         cmocka_unit_test(no_sound_leg_is_accused_though_their_means_differ),
         cmocka_unit_test(the_leg_that_a_busy_processor_gets_to_last_is_not_slow),
         cmocka_unit_test(a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads),
+        cmocka_unit_test(a_few_reads_that_waited_do_not_make_a_leg_slow_but_most_do),
         cmocka_unit_test(a_leg_at_half_speed_is_found_and_the_other_is_not),
     };
     return cmocka_run_group_tests(tests, make_mirror, remove_mirror);

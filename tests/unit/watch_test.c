@@ -387,6 +387,17 @@ TEST(a_stall_needs_the_kernels_count_and_nothing_else)
     assert_non_null(strstr(conclusions(), "sdb has held a request for 4 s or more."));
 }
 
+TEST(a_volume_that_waits_for_slow_disks_has_not_stalled_but_over_quick_ones_it_has)
+{
+    const struct level_use idle = {true}, silent = {true, .in_flight = 1},
+                           slow = {true, .in_flight = 20, .write_ios = 8, .ns = 24 * NS_PER_S},
+                           quick = {true, .in_flight = 20, .write_ios = 800, .ns = 20 * NS_PER_S};
+    watch_for_stalls((struct level_use[]){silent, silent, slow, slow, idle}, MD);
+    assert_int_equal(told_ns[MD] + told_ns[DM], 0);
+    watch_for_stalls((struct level_use[]){silent, silent, quick, quick, idle}, MD);
+    assert_int_equal(told_ns[MD], 9 * NS_PER_S);
+}
+
 TEST(a_suspended_volume_stalls_with_nothing_in_flight)
 {
     const struct level_use idle = {true}, suspended = {true, true};
@@ -468,6 +479,7 @@ int main(void)
         ON_STACK(an_arrays_check_is_what_it_reads_beyond_what_it_was_asked),
         ON_STACK(a_volume_that_passes_bios_on_unseen_is_not_blamed),
         ON_STACK(a_stall_needs_the_kernels_count_and_nothing_else),
+        ON_STACK(a_volume_that_waits_for_slow_disks_has_not_stalled_but_over_quick_ones_it_has),
         ON_STACK(a_suspended_volume_stalls_with_nothing_in_flight),
         ON_STACK(counters_split_a_volume_from_its_disks_and_find_the_slow_one),
         ON_STACK(a_long_watch_with_many_processes_loses_no_count),

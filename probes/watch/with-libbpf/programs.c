@@ -293,6 +293,7 @@ static int load(struct programs *programs, const struct trace_plan *plan, bool h
     struct bpf_program *throttle = program_named(programs, "throttle", SIZE_MAX);
     if (hooks && !aim(programs, throttle, NULL, "__blk_throtl_bio"))
         aim(programs, throttle, NULL, "blk_throtl_bio");
+    programs->throttles = bpf_program__autoload(throttle);
     choose_tracepoints(programs, settings->volumes);
     bpf_map__set_max_entries(map_named(programs, "iostats"),
                              programs->shards * settings->iostat_count);

@@ -17,6 +17,7 @@ struct programs {
     uint32_t shards; /* copies of the iostats */
     bool preempts;   /* the kernel may preempt a program */
     bool calls;      /* any are traced */
+    bool throttles;  /* likewise */
 };
 
 /* Start from {0}. What cannot be had of the calls is left out, and told in `missing`. */

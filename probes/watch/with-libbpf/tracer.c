@@ -213,6 +213,7 @@ void tracer_read(struct tracer *tracer, struct sample *sample, struct users *use
     for (size_t i = 0; i < tracer->programs.shards * sample->count; i++)
         take_iostat(&live[i], &tracer->iostats[i], &sample->iostats[i % sample->count]);
     sample->calls_traced = tracer->programs.calls;
+    sample->throttles_traced = tracer->programs.throttles;
     owners_read(tracer->owners, users);
     take_losses(tracer, sample);
     const uint64_t now_ns = kernel_now_ns();
