@@ -221,6 +221,17 @@ static struct longest longest_at(const struct sample *sample, size_t level)
                             arrivals.throttled_ns >= arrivals.max_ns / 2};
 }
 
+/* What began before the watch is timed by the kernel alone. */
+static void conclude_long_mean(const struct sample *sample, size_t level, struct result *result)
+{
+    const struct level_use *use = &sample->uses[level];
+    const uint64_t ios = use->read_ios + use->write_ios;
+    if (sample->topology->levels[level].queued && ios > 0 && use->ns / ios >= STALL_NS / 2)
+        result_conclude(result, "Requests to %s took %s on average.",
+                        node_title(sample->topology->levels[level].node).text,
+                        show_ns(use->ns / ios).text);
+}
+
 /*
  * Those that ended are in the means, which do not show that a few requests made them. Where a cause
  * is `known`, it explains them.
@@ -231,6 +242,8 @@ static void conclude_long_wait(const struct sample *sample, size_t level, bool k
     const struct topology *topology = sample->topology;
     const struct longest longest = longest_at(sample, level);
     const bool in_disk = topology->levels[level].queued && longest.served_ns >= STALL_NS;
+    if (longest.wait_ns < STALL_NS && !known)
+        conclude_long_mean(sample, level, result);
     if (longest.wait_ns < STALL_NS || known || (!in_disk && longest.throttled))
         return;
     for (size_t i = 0; i < topology->level_count; i++)

@@ -122,6 +122,7 @@ static struct level_use use_of(const struct device_counters *change, struct node
                               .read_bytes = change->read_bytes,
                               .write_bytes = change->write_bytes,
                               .ns = change->read_ns + change->write_ns,
+                              .write_ns = change->write_ns,
                               .busy_ns = change->busy_ns};
 }
 

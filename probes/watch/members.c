@@ -340,20 +340,6 @@ static struct slow_member judge(const struct member *member, enum io_class class
                : found;
 }
 
-struct leg_total {
-    struct iostat writes, all;
-    uint64_t read_ios;
-};
-
-static void total_of_leg(const struct member *leg, const struct sample *total,
-                         struct leg_total *sum)
-{
-    *sum = (struct leg_total){.read_ios = request_iostat(total, leg->disk, CLASS_READ)->ios};
-    add_served(total, leg->disk, CLASS_WRITE, &sum->writes);
-    for (enum io_class class = 0; class < CLASSES; class ++)
-        add_served(total, leg->disk, class, &sum->all);
-}
-
 /* Then the other legs were given the same, if not within the watch. */
 static bool writes_only_for_mirror(const struct member *leg, const struct sample *total)
 {
@@ -369,34 +355,40 @@ static bool writes_only_for_mirror(const struct member *leg, const struct sample
     return (double)at_disk.bytes <= LIKE_MIRROR_LOAD * (double)from_mirror;
 }
 
+static bool has_more_writes(const struct level_use *own, const struct level_use *other)
+{
+    return (double)own->write_ios > LIKE_LOAD * (double)other->write_ios ||
+           (double)own->write_bytes > LIKE_LOAD * (double)other->write_bytes;
+}
+
 /*
  * A leg that is seconds behind ends a burst of writes long after the others, so that few windows
- * hold both. Over the whole watch it works many times as long as any of them, for no more.
+ * hold both. Over the whole watch it works many times as long as any of them, for no more. The
+ * kernel's counters show that best: they also time what began before the watch.
  */
 static struct slow_member judge_swamped(const struct member *legs, size_t count, size_t index,
                                         const struct sample *total)
 {
-    struct leg_total own, other;
+    const struct level_use *own = &total->uses[legs[index].disk];
+    const bool catching_up = total->traced && writes_only_for_mirror(&legs[index], total);
     double usual_ns = 0;
-    if (!legs[index].mirrored || !total->traced ||
-        !total->topology->levels[legs[index].disk].queued ||
-        !writes_only_for_mirror(&legs[index], total))
+    if (!legs[index].mirrored || !total->topology->levels[legs[index].disk].queued)
         return (struct slow_member){0};
-    total_of_leg(&legs[index], total, &own);
     for (size_t i = 0; i < count; i++) {
+        const struct level_use *other = &total->uses[legs[i].disk];
         if (i == index)
             continue;
-        total_of_leg(&legs[i], total, &other);
-        if (min_u64(own.writes.ios, other.writes.ios) < LEAST_IOS ||
-            own.read_ios > other.read_ios ||
-            (double)own.all.below_ns < fmax(GROSS_RATIO * (double)other.all.below_ns,
-                                            SWAMPED_BUSY * (double)total->elapsed_ns))
+        if (min_u64(own->write_ios, other->write_ios) < LEAST_IOS ||
+            own->read_ios > other->read_ios || (!catching_up && has_more_writes(own, other)) ||
+            (double)own->busy_ns < fmax(GROSS_RATIO * (double)other->busy_ns,
+                                        SWAMPED_BUSY * (double)total->elapsed_ns))
             return (struct slow_member){0};
-        usual_ns = fmax(usual_ns, iostat_mean_ns(&other.writes));
+        usual_ns = fmax(usual_ns, (double)other->write_ns / (double)other->write_ios);
     }
-    const double ns = iostat_mean_ns(&own.writes);
-    return ns >= GROSS_RATIO * usual_ns ? (struct slow_member){ns, usual_ns, .class = CLASS_WRITE}
-                                        : (struct slow_member){0};
+    const double ns = (double)own->write_ns / (double)max_u64(1, own->write_ios);
+    return usual_ns > 0 && ns >= GROSS_RATIO * usual_ns
+               ? (struct slow_member){ns, usual_ns, .class = CLASS_WRITE}
+               : (struct slow_member){0};
 }
 
 static size_t slow_level(const struct member *member, struct slow_member found,

@@ -101,6 +101,12 @@ static uint64_t rebuilt(const struct sample *sample, size_t level)
                : 0;
 }
 
+/* Then what went in and what came out within the watch are largely not the same writes. */
+static bool has_backlog(const struct level_use *use)
+{
+    return 4 * use->in_flight > use->read_ios + use->write_ios;
+}
+
 static void add_amplification(struct table *table, const char *name, const char *device,
                               const char *title, uint64_t in_bytes, uint64_t out_bytes)
 {
@@ -125,7 +131,7 @@ static void report_amplification(const struct analysis *analysis, struct result 
     add_amplification(&table, "filesystem", NULL, top_level_name(topology, analysis->focus),
                       writes->cached.bytes + writes->waited.bytes, entering_bytes);
     for (size_t i = 0; i < topology->level_count; i++)
-        if (source_rests_on(topology, analysis->focus, i))
+        if (source_rests_on(topology, analysis->focus, i) && !has_backlog(&sample->uses[i]))
             add_amplification(
                 &table, "volume", topology->levels[i].node->name,
                 level_caption(&topology->levels[i]).text, written(sample, i, add_arrivals),

@@ -132,6 +132,7 @@ static void use_add(struct level_use *sum, const struct level_use *later)
     sum->read_bytes += later->read_bytes;
     sum->write_bytes += later->write_bytes;
     sum->ns += later->ns;
+    sum->write_ns += later->write_ns;
     sum->busy_ns += later->busy_ns;
 }
 

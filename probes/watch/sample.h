@@ -48,7 +48,7 @@ struct level_use {
     bool known, suspended;
     uint64_t in_flight; /* at the end, like `suspended` */
     uint64_t read_ios, write_ios, other_ios, read_bytes, write_bytes;
-    uint64_t ns, busy_ns;
+    uint64_t ns, write_ns, busy_ns;
 };
 
 /* What a volume sends down for itself: an array's check or rebuild, or a snapshot's copies. */

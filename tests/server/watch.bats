@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # watch as a database's administrator would use it. ROUNDS=10 asks for nine in ten.
+# shellcheck disable=SC2016 # the dollars are jq's
 # shellcheck source=helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
@@ -41,9 +42,11 @@ names() {
     done
 }
 
-@test "slow disks are the verdict, and neither is singled out" {
-    found disks '.workloads[2].verdict == "device"'
-    always disks '.causes == []'
+@test "slow disks are named, and neither is singled out" {
+    # Behind a checkpoint no sync may end within a watch. Then only the disks' own times are told.
+    jq -se 'map(select(.summary | join(" ") | test("LAB-leg1") and test("LAB-leg2"))) as $named |
+        length > 0 and ($named | length) >= 0.9 * length' "$RECORDS"/disks.*.out
+    always disks '.causes == [] and (.workloads[2].verdict | . == "device" or . == "inconclusive")'
 }
 
 @test "systemd's limit is named with its value" {

@@ -173,7 +173,8 @@ TEST(the_leg_that_a_busy_processor_gets_to_last_is_not_slow)
     assert_true(misleading >= RUNS / 4);
 }
 
-/* Its backlog of writes ends two at a step, while the other leg had them all in one. */
+/* Its backlog of writes ends two at a step, while the other leg had them all in one. They are older
+ * than the watch. */
 TEST(a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads)
 {
     for (uint64_t reads = 0; reads <= 1; reads++) {
@@ -184,11 +185,15 @@ TEST(a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads)
             const uint64_t burst = i == 0 ? 2 * STEPS : 0, ms = NS_PER_MS;
             sample_clear(&steps[i]);
             steps[i].elapsed_ns = 250 * ms;
-            *request_iostat(&steps[i], SDA, CLASS_WRITE) = (struct iostat){
-                burst, burst * REQUEST_BYTES, burst * 40 * ms, .below_ns = burst * ms};
-            *request_iostat(&steps[i], SDB, CLASS_WRITE) =
-                (struct iostat){2, 2 * REQUEST_BYTES, 2 * (i + 1) * 250 * ms, .below_ns = 250 * ms};
-            request_iostat(&steps[i], SDB, CLASS_READ)->ios = reads * (i % 4 == 0);
+            steps[i].uses[SDA] =
+                (struct level_use){true, .write_ios = burst, .write_bytes = burst * REQUEST_BYTES,
+                                   .write_ns = burst * 40 * ms, .busy_ns = burst * ms};
+            steps[i].uses[SDB] = (struct level_use){true,
+                                                    .read_ios = reads * (i % 4 == 0),
+                                                    .write_ios = 2,
+                                                    .write_bytes = 2 * REQUEST_BYTES,
+                                                    .write_ns = 2 * (i + 1) * 250 * ms,
+                                                    .busy_ns = 250 * ms};
             members_add(members, &steps[i]);
             sample_add(&total, &steps[i]);
         }
