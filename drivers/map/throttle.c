@@ -2,6 +2,8 @@
 #include "drivers/map/throttle.h"
 
 #include <glob.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/clock.h"
@@ -193,4 +195,17 @@ bool throttle_of_cgroup(const char *mount_point, const char *cgroup, const struc
     text_format(limit->cgroup, sizeof limit->cgroup, "%s", *owner ? owner : "/");
     text_free(&value);
     return *limit->value;
+}
+
+static double share_of(const char *value, const char *key, double rate)
+{
+    const char *setting = strstr(value, key);
+    return setting ? rate / strtod(setting + strlen(key), NULL) : 0;
+}
+
+double cgroup_limit_share(const struct cgroup_limit *limit, bool writing, double iops,
+                          double bytes_per_s)
+{
+    return fmax(share_of(limit->value, writing ? "wiops=" : "riops=", iops),
+                share_of(limit->value, writing ? "wbps=" : "rbps=", bytes_per_s));
 }

@@ -22,4 +22,8 @@ struct cgroup_limit {
 bool throttle_of_cgroup(const char *mount_point, const char *cgroup, const struct node *device,
                         struct cgroup_limit *limit);
 
+/* How much of the limit such reads, or such writes, use: 0 if it does not hold them. */
+double cgroup_limit_share(const struct cgroup_limit *limit, bool writing, double iops,
+                          double bytes_per_s);
+
 #endif

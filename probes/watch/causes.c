@@ -4,11 +4,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/base/memory.h"
 #include "core/result/field.h"
 #include "probes/watch/own_work.h"
 
 #define THROTTLE_TOLD_SHARE 0.2
-#define BACKLOG_LEAST_IOS 3
+#define BACKLOG_LEAST_SHARE 0.5 /* of a limit: the kernel rounds low ones down */
+#define BACKLOG_MOST_SHARE 1.25
 #define FREEZE_TOLD_NS 200000000
 
 static void add_cause(struct result *result, const char *kind, const char *name,
@@ -123,23 +125,31 @@ static const char *limit_in_words(struct result *result, const struct topology *
                         service->limit.value, topology->levels[service->limited_level].node->label);
 }
 
-/* Every bio under a limit is seen to meet it. Those that a kernel thread sends unseen met it
- * earlier. */
-static bool is_backlog(const struct process *load)
+/*
+ * Bios are seen to meet a limit. Those that enter its level unseen, and at its rate, have waited
+ * there since before the watch. Writeback that no limit applies to is unseen too, but has any rate.
+ */
+static bool is_backlog(const struct analysis *analysis, const struct process *load)
 {
-    const char *limit = load->service.limit.value;
-    const bool reads_held = strstr(limit, "riops") || strstr(limit, "rbps"),
-               writes_held = strstr(limit, "wiops") || strstr(limit, "wbps");
-    return load->kernel_thread && load->throttled_ns == 0 && load->ios >= BACKLOG_LEAST_IOS &&
-           load->level == load->service.limited_level &&
-           (load->write_bytes > load->read_bytes ? writes_held : reads_held);
+    const struct processes *loads = analysis->loads;
+    const double seconds = (double)analysis->sample->elapsed_ns / 1e9;
+    struct process sum = {0};
+    if (!*load->service.limit.value || load->level != load->service.limited_level)
+        return false;
+    for (const struct process *part = loads->at; part < loads->at + loads->count; part++)
+        if (part->level == load->level && strcmp(part->service.name, load->service.name) == 0)
+            process_add(&sum, part);
+    const double share = cgroup_limit_share(
+        &load->service.limit, sum.write_bytes > sum.read_bytes, (double)sum.ios / seconds,
+        (double)max_u64(sum.write_bytes, sum.read_bytes) / seconds);
+    return sum.throttled_ns == 0 && share >= BACKLOG_LEAST_SHARE && share <= BACKLOG_MOST_SHARE;
 }
 
 static void conclude_backlog(const struct analysis *analysis, struct result *result)
 {
     const struct sample *sample = analysis->sample;
     const struct process *load = analysis->loads->at, *const end = load + analysis->loads->count;
-    while (load < end && (!is_backlog(load) || find_unthrottled(analysis->loads, load)))
+    while (load < end && (!is_backlog(analysis, load) || find_unthrottled(analysis->loads, load)))
         load++;
     if (load == end || !sample->throttles_traced)
         return;
