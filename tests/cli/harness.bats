@@ -78,3 +78,12 @@ unit() {
     run -1 unit 'printf "1..2\nok 1 - a\nnot ok 2 # SKIP b\n"; exit 1'
     run -1 unit 'printf "1..2\nok 1 - a\n"'
 }
+
+@test "with KEEP a file that passed is counted and not run again, and one that failed is run again" {
+    local counted="echo >>'$PWD/runs'"
+    KEEP=$PWD/kept run -1 suite "$counted" false
+    KEEP=$PWD/kept run -0 suite "$counted"
+    KEEP=$PWD/kept run -0 suite "$counted"
+    [[ $output == *"passed before"*"1 passed, 0 failed" ]]
+    [ "$(wc -l <runs)" = 2 ]
+}

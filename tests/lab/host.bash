@@ -3,6 +3,13 @@
 PATH=$PATH:/usr/sbin:/sbin
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/strata-lab
 
+# Each of these is cheap in silicon and dear under QEMU, which copies strings a byte at a time and
+# translates a program afresh for each address that it is loaded at.
+# shellcheck disable=SC2034 # for the scripts
+cheap_x86=max,-erms,-fsrm,-la57,-smap
+# shellcheck disable=SC2034
+cheap_linux="no_timer_check mitigations=off cryptomgr.notests tsc=reliable norandmaps init_on_alloc=0"
+
 die() { echo "lab: $*" >&2; exit 125; }
 lacks() { echo "lab: $*" >&2; exit 77; }
 unavailable() { lacks "${wanted:-A package of Debian} cannot be had: $*"; }
