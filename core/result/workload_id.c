@@ -175,8 +175,8 @@ static uint32_t going_without_saying(const struct workload_id *id, enum wording 
     const char *op = id->op ? id->op : "";
     if (wording == WORDING_EXACT || wording == WORDING_ROW)
         return 0;
-    return ((id->name && strstr(id->name, op)) || (brief && strcmp(op, "read") == 0) ? TRAIT_OP
-                                                                                     : 0) |
+    const bool plain_read = strcmp(op, "read") == 0 && !(id->variant && *id->variant);
+    return ((id->name && strstr(id->name, op)) || (brief && plain_read) ? TRAIT_OP : 0) |
            (brief && id->depth == 1 ? TRAIT_DEPTH : 0) | (id->threads == 1 ? TRAIT_THREADS : 0U);
 }
 

@@ -14,6 +14,7 @@ static const struct watched {
     {"state", "state", "running"},
     {"sync_action", "background work", NULL},
     {"suspended", "being suspended", "no"},
+    {"condition", "condition", "sound"},
     {"read_only", "being read-only", "no"},
     {"size_bytes", "size in bytes", NULL},
     {"write_cache", "write cache", NULL},

@@ -10,6 +10,8 @@
 
 #define SHOWN_SHARE 0.02 /* of the larger mean */
 #define NAMED_SHARE 0.5  /* of the largest change */
+#define CACHED_LEAST_CHANGE 0.02
+#define ALSO_RATIO 2 /* of the calls that waited, for a level to be named beside the page cache */
 #define LEVELS_LIMIT 1024
 
 /* A watch has one set of levels: of its focus if it has one, and else of all its paths. */
@@ -23,8 +25,9 @@ void levels_keep(struct candidate *candidate, const struct result *loaded, size_
              : target > 0))
         return;
     json_t *runs = json_object_get(candidate->about, "watches");
-    json_array_append(runs ? runs : json_put(candidate->about, "watches", json_array()),
-                      json_object_get(findings, "workloads"));
+    json_push(runs ? runs : json_put(candidate->about, "watches", json_array()),
+              json_pack("{sO* sO*}", "workloads", json_object_get(findings, "workloads"), "causes",
+                        json_object_get(findings, "causes")));
 }
 
 struct level_change {
@@ -70,18 +73,23 @@ static void add_level(struct level_changes *changes, const json_t *level, size_t
     changes->at[i].ns[side] += ns;
 }
 
+static const json_t *workload_in(const json_t *run, const char *op)
+{
+    EACH_JSON (workload, json_object_get(run, "workloads"))
+        if (json_text_is(workload, "name", op))
+            return workload;
+    return NULL;
+}
+
 /* Returns the sum. Several runs count equally. */
 static double add_side(struct level_changes *changes, const struct candidate *candidate,
                        size_t side, const char *op)
 {
     const json_t *runs = json_object_get(candidate->about, "watches");
-    EACH_JSON (workloads, runs)
-        EACH_JSON (workload, workloads)
-            EACH_JSON (level, json_text_is(workload, "name", op)
-                                  ? json_object_get(workload, "levels")
-                                  : NULL)
-                add_level(changes, level, side,
-                          json_get_number(level, "added_ns") / (double)json_array_size(runs));
+    EACH_JSON (run, runs)
+        EACH_JSON (level, json_object_get(workload_in(run, op), "levels"))
+            add_level(changes, level, side,
+                      json_get_number(level, "added_ns") / (double)json_array_size(runs));
     double sum = 0;
     for (size_t i = 0; i < changes->count; i++)
         sum += changes->at[i].ns[side];
@@ -112,6 +120,35 @@ static void conclude(const struct level_changes *changes, const char *op, double
     text_free(&names.text);
 }
 
+/* NAN where calls were not traced. */
+static double cached_share(const struct candidate *candidate, const char *op)
+{
+    const json_t *runs = json_object_get(candidate->about, "watches");
+    double sum = 0;
+    EACH_JSON (run, runs)
+        sum += json_get_number(workload_in(run, op), "cached_fraction");
+    return sum / (double)json_array_size(runs);
+}
+
+/* The levels are of calls that waited, but the verdict is of all. Returns whether it said so. */
+static bool blame_page_cache(const struct comparison *comparison, const struct pair *pair,
+                             struct result *result)
+{
+    const char *op = pair->row->id.op;
+    const double a = cached_share(&comparison->candidates[pair->baseline->candidate], op),
+                 b = cached_share(&comparison->candidates[pair->other->candidate], op),
+                 ratio = pair->other->estimate.value / pair->baseline->estimate.value;
+    if ((pair->verdict != STANDING_SLOWER && pair->verdict != STANDING_FASTER) ||
+        !(fabs(a - b) >= CACHED_LEAST_CHANGE) ||
+        !(log((1 - b) / (1 - a)) / log(ratio) >= NAMED_SHARE))
+        return false;
+    result_conclude(result,
+                    "What changed for %ss is the page cache, which served %s of them in A and %s "
+                    "in B. That is no change in the storage.",
+                    op, show(UNIT_FRACTION, a).text, show(UNIT_FRACTION, b).text);
+    return true;
+}
+
 static void report_pair(const struct comparison *comparison, const struct pair *pair,
                         struct result *result)
 {
@@ -139,10 +176,46 @@ static void report_pair(const struct comparison *comparison, const struct pair *
                   field_number("other_ns", "B", UNIT_NS, round(change->ns[1])),
                   field_number(NULL, "B-A", UNIT_NS, change_ns(change)));
     }
+    const bool cache = blame_page_cache(comparison, pair, result);
     if (table.list && pair->verdict == (b_ns > a_ns ? STANDING_SLOWER : STANDING_FASTER) &&
-        a_ns != b_ns)
+        a_ns != b_ns && (!cache || fmax(a_ns, b_ns) >= ALSO_RATIO * fmin(a_ns, b_ns)))
         conclude(changes, op, b_ns - a_ns, result);
     free(changes);
+}
+
+/* A set of phrases, such as "a slow member (sdb)". */
+static json_t *causes_of(const struct candidate *candidate, struct arena *arena)
+{
+    static const char *const kinds[][2] = {{"member", "a slow member"},
+                                           {"neighbour", "a neighbour"},
+                                           {"throttle", "an I/O limit"},
+                                           {"stall", "a stall"},
+                                           {"freeze", "a freeze"}};
+    json_t *phrases = arena_json(arena, json_object());
+    EACH_JSON (run, json_object_get(candidate->about, "watches"))
+        EACH_JSON (cause, json_object_get(run, "causes")) {
+            const char *phrase = json_get_text(cause, "name");
+            for (size_t i = 0; i < COUNT_OF(kinds); i++)
+                if (json_text_is(cause, "kind", kinds[i][0]))
+                    phrase = arena_format(arena, "%s (%s)", kinds[i][1], phrase);
+            json_put(phrases, phrase, json_null());
+        }
+    return phrases;
+}
+
+/* A fault need not show in the means: writes that wait for a thaw are in none. */
+static void tell_own_causes(const struct candidate *own, const struct candidate *other,
+                            struct result *result)
+{
+    json_t *phrases = causes_of(own, &result->arena);
+    const json_t *shared = causes_of(other, &result->arena);
+    struct name_list list = {0};
+    for (void *at = json_object_iter(phrases); at; at = json_object_iter_next(phrases, at))
+        if (!json_object_get(shared, json_object_iter_key(at)))
+            name_list_add(&list, json_object_iter_key(at));
+    if (list.count > 0)
+        result_conclude(result, "Only in %s did watch find %s.", own->source, name_list_end(&list));
+    text_free(&list.text);
 }
 
 void levels_report(const struct comparison *comparison, struct result *result)
@@ -154,4 +227,10 @@ void levels_report(const struct comparison *comparison, struct result *result)
         if (pair->row->metric == METRIC_LATENCY && pair->row->id.op)
             report_pair(comparison, pair, result);
     free(pairs.each);
+    const struct candidate *watches[2] = {NULL};
+    for (size_t i = 0; i < comparison->candidate_count; i++)
+        if (json_object_get(comparison->candidates[i].about, "watches"))
+            watches[watches[0] != NULL] = &comparison->candidates[i];
+    for (size_t side = 0; watches[1] && side < 2; side++)
+        tell_own_causes(watches[side], watches[1 - side], result);
 }

@@ -8,6 +8,7 @@
 #include "core/result/events.h"
 #include "core/result/verdict.h"
 #include "drivers/graph/changes.h"
+#include "drivers/graph/fault.h"
 #include "probes/shared/array_fault.h"
 
 #define LOSSES_NAMED 4
@@ -114,6 +115,16 @@ static void tell_array_faults(struct result *result, size_t target, const struct
     }
 }
 
+/* Writes that wait for room in a pool never end, and so are in no figure. */
+static void tell_lack_of_space(struct result *result, const struct graph *now)
+{
+    EACH_NODE (device, now->devices) {
+        const struct node_fault fault = node_fault(device->whole);
+        if (fault.found && fault.kind == COST_SPACE && result->judging == JUDGING_NONE)
+            json_push_once(result_part(result, "summary"), json_textf("%s.", fault.text));
+    }
+}
+
 /* The kernel may have named a partition of it, or a volume on it. */
 static bool had_events(const struct result *result, const struct target *target,
                        const struct node *disk)
@@ -139,7 +150,7 @@ static void name_troubled_disks(struct run *run, const struct subject *subject)
             text_add(names, "%s%s", names->length ? ", " : "", node_title(node).text);
     }
     if (disks > 1 && names->length > 0)
-        result_conclude(result, "Of the disks under %s, the kernel reported trouble with %s.",
+        result_conclude(result, "Of the disks under %s, the trouble was with %s.",
                         subject_name(subject), text_string(names));
 }
 
@@ -161,6 +172,7 @@ bool stack_check_end(struct run *run, bool ok, struct error *error)
         } else {
             name_troubled_disks(run, subject);
             tell_array_faults(&run->result, i, now);
+            tell_lack_of_space(&run->result, now);
         }
         free(changes.at);
         graph_free(now);

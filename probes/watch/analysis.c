@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 #include "probes/watch/own_work.h"
 
+#define LEAST_IOS 5
 #define WORK_TOLD_SHARE 0.2
 #define WORK_BLAMED_SHARE 0.5
 
@@ -76,6 +77,8 @@ struct analysis *analyse(const struct sample *sample, struct processes *loads,
                          const struct members *members, const struct sample *total)
 {
     struct analysis *analysis = must_allocate(1, sizeof *analysis);
+    /* The worst seconds are those in which the fewest requests end. */
+    const uint64_t least_ios = sample != total && sample->traced ? 1 : LEAST_IOS;
     processes_sort(loads);
     analysis->sample = sample;
     analysis->loads = loads;
@@ -88,8 +91,9 @@ struct analysis *analyse(const struct sample *sample, struct processes *loads,
         sample->topology->whole_machine ? find_focus(sample, &analysis->neighbour) : NOWHERE;
     for (enum io_class class = 0; class < WORKLOADS; class ++) {
         split_workload(sample, analysis->focus, class, &analysis->splits[class]);
-        judge_split(sample, &analysis->splits[class], analysis->neighbour.found,
-                    analysis->attributions[class]);
+        if (!only_disks_count(sample, class))
+            judge_split(sample, &analysis->splits[class], analysis->neighbour.found, least_ios,
+                        analysis->attributions[class]);
     }
     analysis->worker = find_worker(analysis);
     return analysis;

@@ -4,7 +4,6 @@
 
 #include "core/base/memory.h"
 
-#define LEAST_IOS 5
 #define NEGLIGIBLE_SHARE 0.15 /* of the level with the most */
 
 static void offer(struct attribution best[2], struct attribution candidate)
@@ -33,12 +32,12 @@ static double time_for(enum blame blame, const struct watched_level *level,
 }
 
 void judge_split(const struct sample *sample, const struct latency_split *split, bool crowded,
-                 struct attribution attributions[2])
+                 uint64_t least_ios, struct attribution attributions[2])
 {
     const struct topology *topology = sample->topology;
     const double mean_ns = iostat_mean_ns(&split->timed);
     attributions[0] = attributions[1] = (struct attribution){BLAME_NOTHING};
-    if (split->timed.ios < LEAST_IOS || !(mean_ns > 0))
+    if (split->timed.ios < least_ios || !(mean_ns > 0))
         return;
     offer(attributions,
           (struct attribution){BLAME_FILESYSTEM, NOWHERE, 0, split->filesystem / mean_ns});

@@ -26,6 +26,6 @@ struct attribution {
 
 /* The two parts with the most time. A disk is to blame for a queue of the workload's own making. */
 void judge_split(const struct sample *sample, const struct latency_split *split, bool crowded,
-                 struct attribution attributions[2]);
+                 uint64_t least_ios, struct attribution attributions[2]);
 
 #endif

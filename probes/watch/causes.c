@@ -294,8 +294,12 @@ static void conclude_freeze(const struct sample *sample, size_t source, struct r
     result_conclude(
         result,
         "The filesystem of %s was frozen for %s of the watch%s, as by fsfreeze or for a snapshot. "
-        "Writes wait for the thaw, and that wait is in none of the figures.",
+        "Writes wait for the thaw.",
         path, show_ns(freeze.ns).text, freeze.lasts ? " and still is" : "");
+    result_add_warning(
+        result,
+        (struct notice){"stalled", topology->sources[source].target_index, bdev->node->name},
+        "writes that waited for a thaw are in none of the figures");
 }
 
 void conclude_causes(const struct analysis *analysis, struct result *result)

@@ -177,6 +177,9 @@ void conclude_workload(const struct analysis *analysis, enum io_class class, str
     text_add(line, "%s: ", class_title(class));
     if (split->cached.ios > 0)
         add_cached(line, split, class, attributions->blame != BLAME_NOTHING);
+    else if (only_disks_count(analysis->sample, class))
+        text_add(line, "counters show only the disks' flushes, which take %s each.",
+                 show(UNIT_NS, iostat_mean_ns(&split->timed)).text);
     else if (attributions->blame == BLAME_NOTHING)
         text_add(line, "only %s, too few to tell where the time goes.",
                  show_count(split->timed.ios).text);

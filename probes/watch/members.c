@@ -25,7 +25,7 @@
 #define LIKE_MIRROR_LOAD 1.02 /* a slow leg gets the same writes, and fewer of the reads */
 #define LIKE_SEQUENCE 0.3
 #define SWAMPED_BUSY 0.3
-#define SATURATED 0.85
+#define LIMITED_BUSY 0.3
 
 /* What a member did within a window: of one class, and from LOAD_IOS on of all its disk's traffic.
  */
@@ -59,6 +59,7 @@ struct member {
     size_t group; /* a volume, or past the levels a filesystem on several devices */
     size_t level, disk;
     bool mirrored;
+    bool stood_still; /* at some time in the watch */
     struct record records[COMPARED_CLASSES];
 };
 
@@ -128,6 +129,7 @@ static void add_step(struct member *member, const struct sample *step)
 {
     const bool weighed = step->traced && step->topology->levels[member->disk].queued;
     struct iostat all = {0}, load = {0}; /* the load before merging, which goes by timing */
+    member->stood_still |= step->stalls[member->disk].silent;
     for (enum io_class class = 0; class < CLASSES; class ++) {
         add_served(step, member->disk, class, &all);
         add_arrivals(step, member->disk, class, &load);
@@ -200,6 +202,12 @@ static bool has_more_load(const double *own, const double *others, double slack)
            own[LOAD_BYTES] * (1 - 2 / fmax(2, own[LOAD_IOS])) > LIKE_LOAD * others[LOAD_BYTES];
 }
 
+/* A disk that is held to a rate, as in a cloud, is slow at every request while it has too many. */
+static bool may_be_at_its_limit(const double *own, const double *others)
+{
+    return own[BUSY_NS] >= LIMITED_BUSY * own[ELAPSED_NS] && has_more_load(own, others, LIKE_LOAD);
+}
+
 /*
  * Larger requests may take longer in proportion, and scattered reads longer than a stream. Equal
  * numbers of reads may have come in a burst or spread out: a queue makes each wait longer, but
@@ -218,8 +226,9 @@ static void compare(struct group group, size_t index)
         record->usual[i] += others[i] = usual(group, index, i, ELAPSED_NS) * own[ELAPSED_NS];
         record->own[i] += own[i];
     }
-    testify(&record->alone, own[ALONE_IOS], own[ALONE_NS] / own[ALONE_IOS],
-            allowance * usual(group, index, ALONE_NS, ALONE_IOS), true);
+    if (!may_be_at_its_limit(own, others))
+        testify(&record->alone, own[ALONE_IOS], own[ALONE_NS] / own[ALONE_IOS],
+                allowance * usual(group, index, ALONE_NS, ALONE_IOS), true);
     const bool busier =
         own[SERVICE_NS] / own[IOS] >= SLOWER_RATIO * usual(group, index, SERVICE_NS, IOS);
     if (!has_more_load(own, others, LIKE_LOAD))
@@ -319,7 +328,7 @@ static bool is_due_to_few(const struct member *member, struct slow_member found,
            iostat_quantile_ns(&reads, 0.5) < found.usual_ns * cbrt(found.ns / found.usual_ns);
 }
 
-/* A disk that is held to a rate, as in a cloud, is slow at every request once it has too many. */
+/* One that is never idle may be over its limit by very little. */
 static struct slow_member judge(const struct member *member, enum io_class class,
                                 const struct sample *total)
 {
@@ -364,7 +373,8 @@ static bool has_more_writes(const struct level_use *own, const struct level_use 
 /*
  * A leg that is seconds behind ends a burst of writes long after the others, so that few windows
  * hold both. Over the whole watch it works many times as long as any of them, for no more. The
- * kernel's counters show that best: they also time what began before the watch.
+ * kernel's counters show that best: they also time what began before the watch. But one stall
+ * gives the same sums, and is told as such.
  */
 static struct slow_member judge_swamped(const struct member *legs, size_t count, size_t index,
                                         const struct sample *total)
@@ -372,7 +382,8 @@ static struct slow_member judge_swamped(const struct member *legs, size_t count,
     const struct level_use *own = &total->uses[legs[index].disk];
     const bool catching_up = total->traced && writes_only_for_mirror(&legs[index], total);
     double usual_ns = 0;
-    if (!legs[index].mirrored || !total->topology->levels[legs[index].disk].queued)
+    if (!legs[index].mirrored || legs[index].stood_still ||
+        !total->topology->levels[legs[index].disk].queued)
         return (struct slow_member){0};
     for (size_t i = 0; i < count; i++) {
         const struct level_use *other = &total->uses[legs[i].disk];

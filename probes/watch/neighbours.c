@@ -190,7 +190,8 @@ static uint64_t own_ns(const struct sample *sample, size_t level)
     return arrivals.ns - min_u64(arrivals.ns, others_ns);
 }
 
-/* Disks first. But more may wait in a volume over them, such as one that encrypts. */
+/* The disk where most time goes. But more may wait in a volume over them, such as one that
+ * encrypts. */
 struct neighbour find_neighbour(const struct sample *sample, const struct processes *loads)
 {
     const struct topology *topology = sample->topology;
@@ -199,8 +200,7 @@ struct neighbour find_neighbour(const struct sample *sample, const struct proces
     for (size_t pass = 0; pass < 2; pass++)
         for (size_t i = topology->level_count; i-- > 0;) {
             if (topology->levels[i].aside || topology->levels[i].volume != (pass == 1) ||
-                (neighbour.found &&
-                 (pass == 0 || own_ns(sample, i) <= own_ns(sample, neighbour.level))))
+                (neighbour.found && own_ns(sample, i) <= own_ns(sample, neighbour.level)))
                 continue;
             const struct neighbour here = look_at(sample, loads, i, crowd);
             neighbour = here.found ? here : neighbour;

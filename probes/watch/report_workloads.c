@@ -76,6 +76,7 @@ struct level_rows {
     bool traced;
     double mean_ns;  /* of the whole */
     double least_ns; /* that a row must add; NAN lets all through */
+    bool listed[NOWHERE];
 };
 
 /* `added_ns` is NAN for a row that is no part of the timed mean. */
@@ -126,6 +127,20 @@ static void add_level_rows(struct level_rows *rows, const struct sample *sample,
             &served, time->own);
 }
 
+/* Of several filesystems, an earlier one may have brought in what a later one rests on. */
+static void add_from_top(struct level_rows *rows, const struct analysis *analysis, size_t level,
+                         enum io_class class)
+{
+    const struct topology *topology = analysis->sample->topology;
+    if (rows->listed[level] || !source_rests_on(topology, analysis->focus, level))
+        return;
+    rows->listed[level] = true;
+    for (size_t i = 0; i < topology->level_count; i++)
+        if (level_rests_on(topology, i, level))
+            add_from_top(rows, analysis, i, class);
+    add_level_rows(rows, analysis->sample, level, class, &analysis->splits[class].levels[level]);
+}
+
 static json_t *levels_of(const struct analysis *analysis, enum io_class class, struct table table,
                          double least_ns)
 {
@@ -142,9 +157,8 @@ static json_t *levels_of(const struct analysis *analysis, enum io_class class, s
             split->by_calls ? split->filesystem : NAN);
     for (size_t pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < topology->level_count; i++)
-            if (topology->levels[i].volume == (pass == 0) &&
-                source_rests_on(topology, analysis->focus, i))
-                add_level_rows(&rows, sample, i, class, &split->levels[i]);
+            if (topology->levels[i].volume == (pass == 0))
+                add_from_top(&rows, analysis, i, class);
     return rows.table.list;
 }
 

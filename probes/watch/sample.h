@@ -38,10 +38,13 @@ const char *class_title(enum io_class class); /* "Reads" */
 struct stall {
     uint64_t count, oldest_ns;
     bool throttled; /* a cgroup holds others, which are not counted */
+    bool silent;    /* the level finishes no other either */
 };
 #define STALL_NS UINT64_C(2000000000)
 
 #define TICK_NS 10e6 /* volumes' counters move in whole ticks, which may be this long */
+
+#define SATURATED 0.85 /* of the time, that a disk is busy */
 
 /* The kernel's own account of a level, with all its traffic. */
 struct level_use {

@@ -8,6 +8,7 @@
 #define CALLS_LEAST_SHARE 0.1
 #define DEPTH_LIMIT 32
 #define FULL_QUEUE_SHARE 0.75
+#define CRYPT_TURNS 3
 
 /* The time of each class of a volume's members that counts for one class of its own. */
 struct weights {
@@ -78,6 +79,22 @@ static bool waits_for_places(const struct sample *sample, size_t volume)
 }
 
 /*
+ * dm-crypt sends all writes down from one thread. Over a saturated disk that is kept waiting, so a
+ * write waits out the turns of those before it as well as its own.
+ */
+static double turns_below(const struct sample *sample, size_t volume, enum io_class class)
+{
+    const struct topology *topology = sample->topology;
+    if (class == CLASS_READ || strcmp(topology->levels[volume].node->type, "crypt") != 0)
+        return 1;
+    for (size_t i = 0; i < topology->level_count; i++)
+        if (topology->levels[i].queued && level_rests_on(topology, volume, i) &&
+            (double)sample->uses[i].busy_ns >= SATURATED * (double)sample->elapsed_ns)
+            return sample->traced ? CRYPT_TURNS : 1;
+    return 1;
+}
+
+/*
  * Two limits hold for the time that a volume waits for its members: the sum of theirs, which is
  * exact when each bio becomes one, and the time that any of them was busy, which is exact when bios
  * come one at a time. The smaller counts. Returns how much of `ns` that is.
@@ -100,7 +117,8 @@ static double spread_to_members(const struct sample *sample, size_t volume,
         waits_for_places(sample, volume)
             ? ns
             : ns * fmin(fraction(iostat->below_ns, iostat->ns - iostat->throttled_ns),
-                        members_ns / (double)(above.ns[class] - above.throttled_ns[class]));
+                        turns_below(sample, volume, class) * members_ns /
+                            (double)(above.ns[class] - above.throttled_ns[class]));
     for (size_t i = 0; i < topology->bdev_count; i++) {
         const int flow = bdev_flow_from(&topology->bdevs[i], volume);
         for (enum io_class part = 0; flow >= 0 && part < WORKLOADS; part++) {
@@ -205,8 +223,7 @@ static void spread_calls(const struct sample *sample, size_t source, enum io_cla
     split->filesystem += (double)calls->ns - (double)calls->below_ns + rest;
 }
 
-/* Volumes count no flushes, so counters show them at the disks alone. */
-static bool only_disks_count(const struct sample *sample, enum io_class class)
+bool only_disks_count(const struct sample *sample, enum io_class class)
 {
     return !sample->traced && class == CLASS_SYNC;
 }

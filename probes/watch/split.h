@@ -28,6 +28,9 @@ bool timed_by_calls(const struct sample *sample, size_t source, enum io_class cl
 /* The same for counts and tails, where writes that the page cache took are writes all the same. */
 bool counted_by_calls(const struct sample *sample, size_t source, enum io_class class);
 
+/* Volumes count no flushes, so counters show them at the disks alone. */
+bool only_disks_count(const struct sample *sample, enum io_class class);
+
 /* Adds the calls that waited, or the requests. */
 void add_timed(const struct sample *sample, size_t source, enum io_class class, bool by_calls,
                struct iostat *sum);

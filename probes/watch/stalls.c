@@ -20,7 +20,7 @@ static struct stall confirm(struct level_stall *state, const struct sample *step
     state->was_in_flight = use->in_flight > 0;
     if (state->silent_ns >= STALL_NS)
         return (struct stall){use->in_flight, max_u64(state->silent_ns, traced.oldest_ns),
-                              traced.throttled};
+                              traced.throttled, true};
     if (use->suspended || (step->topology->levels[level].queued &&
                            traced.oldest_ns >= OVERTAKEN_NS && (use->in_flight > 0 || !use->known)))
         return traced;

@@ -28,3 +28,21 @@ watch_of() {
     holds '.findings.comparisons[0].verdict == "inconclusive" and .findings.levels != []'
     never_says 'What changed'
 }
+
+@test "a warmer cache is not taken for faster storage, and a cause that one watch names comes last" {
+    as_reads() { # FILE CACHED_FRACTION CAUSES
+        jq --argjson cached "$2" --argjson causes "$3" '.measurements[0].op = "read" | .findings.causes = $causes |
+            .findings.workloads[0] += {name: "read", cached_fraction: $cached}' "$1.in" >"$1"
+    }
+    watch_of a.json.in 266 'md0 (raid1)'
+    watch_of b.json.in 22 'md0 (raid1)'
+    as_reads a.json 0.1 '[{"kind": "neighbour", "name": "tar"}]'
+    as_reads b.json 0.95 '[{"kind": "neighbour", "name": "tar"}, {"kind": "member", "name": "sdb"}]'
+    strata compare a.json b.json --json
+    holds '.summary[0] | test("read")'
+    holds '.summary[1] | test("^What changed for reads is the page cache, which served 10% .* 95% in B")'
+    holds '.summary[-1] == "Only in b.json did watch find a slow member (sdb)."'
+    as_reads b.json 0.1 '[{"kind": "neighbour", "name": "tar"}]'
+    strata compare a.json b.json --json
+    holds '.summary[1:] == ["What changed for reads is md0 (raid1): 244 ms less there for each."]'
+}

@@ -118,7 +118,7 @@ setup_file() { boot_lab --clock virtual; }
     [ "$(<"$RECORDS/mirror-list.out")" = "4000 8" ]
     recorded mirror-meets
     exits 1
-    says 'the kernel reported trouble with (right|nullb[0-9]+)\.'
+    says 'the trouble was with (right|nullb[0-9]+)\.'
     recorded mirror-again
     exits 1
     says 'SUSPECT: the array md0 lists 4 KiB of bad blocks on (right|nullb[0-9]+)\.'

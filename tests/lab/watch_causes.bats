@@ -77,6 +77,13 @@ setup_file() { boot_watch_lab script; }
     recorded thawed
     only_cause freeze /mnt/dm-0/data
     says 'frozen for 1[.0-9]* s of the watch,'
+    holds 'any(.warnings[]; .code == "stalled")'
+}
+
+@test "a thin pool that fills is told, and is a warning" {
+    recorded filled
+    holds 'any(.summary[]; test("^thin-pool, a thin pool, is full"))'
+    holds 'any(.warnings[]; .code == "changed" and (.message | test("from sound to full")))'
 }
 
 @test "a leg at half speed is found" {

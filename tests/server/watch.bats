@@ -54,8 +54,8 @@ names() {
     found limit 'any(.services[]; .limit == "wiops=5")'
 }
 
-@test "three kinds of backup are each named by their unit" {
-    for unit in tar script basebackup; do names $unit neighbour "^$unit.service"; done
+@test "four kinds of backup are each named by their unit" {
+    for unit in tar script basebackup reader; do names $unit neighbour "^$unit.service"; done
 }
 
 @test "a scrub is named" { names scrub array check; }

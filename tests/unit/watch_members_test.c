@@ -100,15 +100,20 @@ static void send(struct leg *legs, size_t index, enum io_class class, double now
     leg->last_end_ns = end_ns;
 }
 
+static void clear_steps(void)
+{
+    for (size_t i = 0; i < STEPS; i++) {
+        sample_clear(&steps[i]);
+        steps[i].elapsed_ns = (uint64_t)STEP_NS;
+    }
+}
+
 /* Single reads go to the leg that is free first. A burst goes to one, mostly the same. */
 static void simulate(struct leg legs[2], struct random *random)
 {
     const double gap_ns = (8 + 30 * uniform(random)) * MS, bursts = 0.15 * uniform(random);
     const size_t favourite = random_next(random) % 2;
-    for (size_t i = 0; i < STEPS; i++) {
-        sample_clear(&steps[i]);
-        steps[i].elapsed_ns = (uint64_t)STEP_NS;
-    }
+    clear_steps();
     for (double now_ns = 0; now_ns < STEPS * STEP_NS;) {
         const double choice = uniform(random);
         if (choice < bursts) {
@@ -125,12 +130,10 @@ static void simulate(struct leg legs[2], struct random *random)
     }
 }
 
-static const struct slow_members *judged(struct leg legs[2], uint64_t seed)
+static const struct slow_members *judge_steps(void)
 {
     static struct slow_members slow;
-    struct random random = {seed};
     struct members *members = members_open(&topology);
-    simulate(legs, &random);
     sample_clear(&total);
     for (size_t i = 0; i < STEPS; i++) {
         members_add(members, &steps[i]);
@@ -139,6 +142,12 @@ static const struct slow_members *judged(struct leg legs[2], uint64_t seed)
     find_slow_members(members, &total, &slow);
     free(members);
     return &slow;
+}
+
+static const struct slow_members *judged(struct leg legs[2], uint64_t seed)
+{
+    simulate(legs, &(struct random){seed});
+    return judge_steps();
 }
 
 static double ratio_of_means(enum io_class class)
@@ -173,33 +182,51 @@ TEST(the_leg_that_a_busy_processor_gets_to_last_is_not_slow)
     assert_true(misleading >= RUNS / 4);
 }
 
+/* Both have the same ration, of which a backup that reads from one uses up all. */
+TEST(the_leg_that_a_backup_reads_from_is_not_slow_for_having_used_up_its_ration)
+{
+    for (uint64_t seed = 1; seed <= RUNS; seed++) {
+        struct leg legs[] = {{RATIONED, 6 * MS}, {RATIONED, 6 * MS}};
+        struct random random = {seed};
+        clear_steps();
+        for (double now_ns = 0, write_ns = 0; now_ns < STEPS * STEP_NS;) {
+            const bool writes = now_ns >= write_ns, reads = (uint64_t)(now_ns / 1e9) % 3 != 2;
+            if (writes) {
+                send(legs, 1, CLASS_WRITE, now_ns, &random);
+                write_ns += 40 * MS;
+            }
+            if (writes || reads)
+                send(legs, 0, writes ? CLASS_WRITE : CLASS_READ, now_ns, &random);
+            now_ns = fmax(now_ns, legs[0].last_end_ns) + MS / 2;
+        }
+        const struct slow_members *slow = judge_steps();
+        assert_true(ratio_of_means(CLASS_WRITE) >= 4);
+        assert_true(slow->at[SDA].ns == 0 && slow->at[SDB].ns == 0);
+    }
+}
+
 /* Its backlog of writes ends two at a step, while the other leg had them all in one. They are older
  * than the watch. */
-TEST(a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads)
+TEST(a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads_or_stood_still)
 {
-    for (uint64_t reads = 0; reads <= 1; reads++) {
-        static struct slow_members slow;
-        struct members *members = members_open(&topology);
-        sample_clear(&total);
+    enum { BEHIND, READING, STILL, CASES };
+    for (int which = 0; which < CASES; which++) {
+        clear_steps();
         for (size_t i = 0; i < STEPS; i++) {
             const uint64_t burst = i == 0 ? 2 * STEPS : 0, ms = NS_PER_MS;
-            sample_clear(&steps[i]);
-            steps[i].elapsed_ns = 250 * ms;
             steps[i].uses[SDA] =
                 (struct level_use){true, .write_ios = burst, .write_bytes = burst * REQUEST_BYTES,
                                    .write_ns = burst * 40 * ms, .busy_ns = burst * ms};
             steps[i].uses[SDB] = (struct level_use){true,
-                                                    .read_ios = reads * (i % 4 == 0),
+                                                    .read_ios = which == READING && i % 4 == 0,
                                                     .write_ios = 2,
                                                     .write_bytes = 2 * REQUEST_BYTES,
                                                     .write_ns = 2 * (i + 1) * 250 * ms,
                                                     .busy_ns = 250 * ms};
-            members_add(members, &steps[i]);
-            sample_add(&total, &steps[i]);
         }
-        find_slow_members(members, &total, &slow);
-        free(members);
-        assert_true(slow.at[SDA].ns == 0 && (slow.at[SDB].ns > 0) == (reads == 0));
+        steps[STEPS / 2].stalls[SDB].silent = which == STILL;
+        const struct slow_members *slow = judge_steps();
+        assert_true(slow->at[SDA].ns == 0 && (slow->at[SDB].ns > 0) == (which == BEHIND));
     }
 }
 
@@ -252,7 +279,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_sound_leg_is_accused_though_their_means_differ),
         cmocka_unit_test(the_leg_that_a_busy_processor_gets_to_last_is_not_slow),
-        cmocka_unit_test(a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads),
+        cmocka_unit_test(
+            the_leg_that_a_backup_reads_from_is_not_slow_for_having_used_up_its_ration),
+        cmocka_unit_test(
+            a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads_or_stood_still),
         cmocka_unit_test(a_few_reads_that_waited_do_not_make_a_leg_slow_but_most_do),
         cmocka_unit_test(a_leg_at_half_speed_is_found_and_the_other_is_not),
     };

@@ -127,6 +127,25 @@ TEST(a_delay_shows_though_the_level_below_is_never_idle)
     assert_string_equal(conclusions(), "Reads: 90% of the time is in dm-0 (crypt).");
 }
 
+TEST(writes_that_queue_in_crypt_for_a_saturated_disk_are_the_disks)
+{
+    plant(bios(DM, CLASS_WRITE), 90, 4096, 400 * MS, 400 * MS);
+    plant(bios(MD, CLASS_WRITE), 90, 4096, 150 * MS, 150 * MS);
+    plant_disk(SDA, CLASS_WRITE, 90, 4096, 150 * MS);
+    assert_non_null(strstr(conclusions(), "% of the time is in dm-0 (crypt)"));
+    sample.uses[SDA].busy_ns = sample.elapsed_ns;
+    assert_string_equal(conclusions(), "Writes: 100% of the time is in sda.");
+}
+
+TEST(counters_give_no_verdict_on_syncs)
+{
+    sample.traced = false;
+    sample.uses[DM].known = true;
+    plant(request_iostat(&sample, SDA, CLASS_SYNC), 90, 0, 2 * MS, 2 * MS);
+    assert_string_equal(conclusions(),
+                        "Syncs: counters show only the disks' flushes, which take 2.00 ms each.");
+}
+
 TEST(reads_for_parity_are_the_disks_part_of_a_write)
 {
     plant(bios(DM, CLASS_WRITE), 90, 4096, 20 * MS, 20 * MS);
@@ -461,6 +480,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_STACK(members_that_work_side_by_side_count_once),
         ON_STACK(a_delay_shows_though_the_level_below_is_never_idle),
+        ON_STACK(writes_that_queue_in_crypt_for_a_saturated_disk_are_the_disks),
+        ON_STACK(counters_give_no_verdict_on_syncs),
         ON_STACK(reads_for_parity_are_the_disks_part_of_a_write),
         ON_STACK(cached_calls_do_not_dilute_those_that_waited),
         ON_STACK(the_parts_are_never_negative_and_add_up_to_the_mean),
