@@ -14,7 +14,9 @@ setup_file() {
 }
 
 @test "each faulty disk gets its own decision" {
-    decided disks reset 'look at this' '^1 reset'
+    # The newest scsi_debug forgets what it had queued, so there a timeout comes first.
+    if on_kernel newest; then also='1 timeout and '; else also='^'; fi
+    decided disks reset 'look at this' "${also}1 reset"
     decided disks aliased_luns reject 'one medium with aliased_luns2'
     decided disks aliased_luns2 reject 'one medium with aliased_luns'
     decided disks slow_disk 'look at this' 'as long as on its like'

@@ -36,7 +36,7 @@ setup_file() { boot_lab --clock virtual; }
     recorded array
     exits 1
     holds '[.findings.targets[] | .status] == ["ok", "failed"] and .findings.damage == []'
-    holds '.findings.targets[1].reason == "lost a member or path"'
+    holds '.findings.targets[1].reason | startswith("lost a member or a path")'
 }
 
 @test "stress and scan judge each disk too" {

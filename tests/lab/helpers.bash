@@ -55,6 +55,9 @@ recorded() {
     did_not_crash
 }
 
+# For the setup_file of one that chooses its own kernel, and so would be the same on every machine.
+only_on_the_usual_machine() { on_kernel 6.1 || skip_file "it chooses its own kernel, and runs with 6.1's files"; }
+
 # For a test, or in setup_file for all of a file's.
 only_when_full() {
     local why="a long case: make check-lab FULL=1"

@@ -4,6 +4,7 @@ load helpers
 
 setup_file() {
     only_when_full
+    only_on_the_usual_machine
     export KEPT=${LAB_KEEP:-$BATS_FILE_TMPDIR}
     for kernel in 6.1 newest; do LAB_KEEP=$KEPT/$kernel boot_lab --clock virtual --kernel $kernel; done
 }

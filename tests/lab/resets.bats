@@ -4,6 +4,7 @@ load helpers
 
 setup_file() {
     only_when_full
+    only_on_the_usual_machine
     local drive image=$BATS_FILE_TMPDIR/narrow.img
     truncate -s 8M "$image"
     LAB_QEMU_ARGS="-device megasas-gen2,id=narrow,addr=16,msix=off

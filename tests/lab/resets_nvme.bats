@@ -4,6 +4,7 @@ load helpers
 
 setup_file() {
     only_when_full
+    only_on_the_usual_machine
     LAB_QEMU_ARGS="-set drive.nvme.throttling.iops-total=100" \
         boot_lab --kernel 6.12 --cpus 2 --file "$BATS_TEST_DIRNAME/resets.library"
 }
