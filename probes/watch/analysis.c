@@ -85,8 +85,8 @@ struct analysis *analyse(const struct sample *sample, struct processes *loads,
     for (size_t i = 0; i < loads->count; i++)
         processes_add(&analysis->services, BY_SERVICE, &loads->at[i]);
     processes_sort(&analysis->services);
-    find_slow_members(members, total, &analysis->slow);
     analysis->neighbour = find_neighbour(sample, loads);
+    find_slow_members(members, total, analysis->neighbour.found, &analysis->slow);
     analysis->focus =
         sample->topology->whole_machine ? find_focus(sample, &analysis->neighbour) : NOWHERE;
     for (enum io_class class = 0; class < WORKLOADS; class ++) {

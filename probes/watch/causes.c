@@ -7,6 +7,7 @@
 #include "core/base/memory.h"
 #include "core/result/field.h"
 #include "probes/watch/own_work.h"
+#include "probes/watch/stalls.h"
 
 #define THROTTLE_TOLD_SHARE 0.2
 #define BACKLOG_LEAST_SHARE 0.5 /* of a limit: the kernel rounds low ones down */
@@ -256,14 +257,21 @@ static void conclude_long_wait(const struct sample *sample, size_t level, bool k
         conclude_long_mean(sample, level, result);
     if (longest.wait_ns < STALL_NS || known || (!in_disk && longest.throttled))
         return;
-    for (size_t i = 0; i < topology->level_count; i++)
-        if (i != level && level_rests_on(topology, level, i) &&
-            longest_at(sample, i).wait_ns >= longest.wait_ns / 2)
+    struct text *backlogs = arena_text(&result->arena);
+    for (size_t i = 0; i < topology->level_count; i++) {
+        if (i == level || !level_rests_on(topology, level, i))
+            continue;
+        if (longest_at(sample, i).wait_ns >= longest.wait_ns / 2)
             return;
-    result_conclude(result, "%s%s kept a request waiting for %s.",
+        if (is_behind_backlog(sample, i, longest.wait_ns))
+            text_add(backlogs, "%s%s", backlogs->length ? " and " : ", behind the backlog of ",
+                     node_title(topology->levels[i].node).text);
+    }
+    result_conclude(result, "%s%s kept a request waiting for %s%s.",
                     topology->levels[level].queued && !in_disk ? "The queue of " : "",
                     node_title(topology->levels[level].node).text,
-                    show_ns(in_disk ? longest.served_ns : longest.wait_ns).text);
+                    show_ns(in_disk ? longest.served_ns : longest.wait_ns).text,
+                    text_string(backlogs));
 }
 
 static void conclude_stall(const struct sample *sample, size_t level, struct result *result)

@@ -26,6 +26,7 @@
 #define LIKE_SEQUENCE 0.3
 #define SWAMPED_BUSY 0.3
 #define LIMITED_BUSY 0.3
+#define OVERWORKED_BUSY 0.75
 
 /* What a member did within a window: of one class, and from LOAD_IOS on of all its disk's traffic.
  */
@@ -59,7 +60,8 @@ struct member {
     size_t group; /* a volume, or past the levels a filesystem on several devices */
     size_t level, disk;
     bool mirrored;
-    bool stood_still; /* at some time in the watch */
+    bool stood_still;      /* at some time in the watch */
+    double whole[FIGURES]; /* its load, over the whole watch */
     struct record records[COMPARED_CLASSES];
 };
 
@@ -153,6 +155,8 @@ static void add_step(struct member *member, const struct sample *step)
                                            step->elapsed_ns};
         for (size_t i = 0; i < FIGURES; i++)
             member->records[class].window[i] += (double)figures[i];
+        for (size_t i = LOAD_IOS; class == CLASS_READ && i < FIGURES; i++)
+            member->whole[i] += (double)figures[i];
     }
 }
 
@@ -199,7 +203,7 @@ static void testify(struct evidence *evidence, double ios, double ns, double usu
 static bool has_more_load(const double *own, const double *others, double slack)
 {
     return own[LOAD_IOS] > slack * others[LOAD_IOS] + 2 ||
-           own[LOAD_BYTES] * (1 - 2 / fmax(2, own[LOAD_IOS])) > LIKE_LOAD * others[LOAD_BYTES];
+           own[LOAD_BYTES] * (1 - 2 / fmax(2, own[LOAD_IOS])) > slack * others[LOAD_BYTES];
 }
 
 /* A disk that is held to a rate, as in a cloud, is slow at every request while it has too many. */
@@ -328,14 +332,25 @@ static bool is_due_to_few(const struct member *member, struct slow_member found,
            iostat_quantile_ns(&reads, 0.5) < found.usual_ns * cbrt(found.ns / found.usual_ns);
 }
 
-/* One that is never idle may be over its limit by very little. */
+/*
+ * A member that is seldom idle may be over its limit by very little, and stays in debt after the
+ * load has become even. Beside a neighbour that crowds the disks, any may have been.
+ */
+static bool is_overworked(const struct member *members, size_t count, size_t index, bool crowded)
+{
+    const double *own = members[index].whole;
+    double others[FIGURES] = {0};
+    for (size_t i = 0; i < count; i++)
+        for (enum figure figure = LOAD_IOS; i != index && figure < FIGURES; figure++)
+            others[figure] += members[i].whole[figure] / (double)(count - 1);
+    return (crowded || own[BUSY_NS] >= OVERWORKED_BUSY * own[ELAPSED_NS]) &&
+           has_more_load(own, others, members[index].mirrored ? LIKE_MIRROR_LOAD : LIKE_LOAD);
+}
+
 static struct slow_member judge(const struct member *member, enum io_class class,
                                 const struct sample *total)
 {
     const struct record *record = &member->records[class];
-    if (record->own[BUSY_NS] >= SATURATED * record->own[ELAPSED_NS] &&
-        has_more_load(record->own, record->usual, member->mirrored ? LIKE_MIRROR_LOAD : LIKE_LOAD))
-        return (struct slow_member){0};
     const bool in_ticks = !total->traced && !total->topology->levels[member->level].queued;
     struct slow_member found =
         is_busier(record) ? weigh(&record->alone, TIMED_ABREAST, 0) : (struct slow_member){0};
@@ -414,13 +429,14 @@ static size_t slow_level(const struct member *member, struct slow_member found,
 
 /* Writes come last and prevail: a mirror sends each leg the same. All cannot be slower than all. */
 static void judge_group(const struct member *members, size_t count, const struct sample *total,
-                        struct slow_members *slow)
+                        bool crowded, struct slow_members *slow)
 {
     struct slow_member found[NOWHERE] = {0};
     size_t accused = 0;
     for (size_t i = 0; i < count; i++) {
         found[i] = judge_swamped(members, count, i, total);
-        for (enum io_class class = 0; class < COMPARED_CLASSES; class ++) {
+        const bool overworked = is_overworked(members, count, i, crowded);
+        for (enum io_class class = 0; !overworked && class < COMPARED_CLASSES; class ++) {
             const struct slow_member one = judge(&members[i], class, total);
             found[i] = one.ns > 0 ? one : found[i];
         }
@@ -431,7 +447,7 @@ static void judge_group(const struct member *members, size_t count, const struct
             slow->at[slow_level(&members[i], found[i], total)] = found[i];
 }
 
-void find_slow_members(const struct members *members, const struct sample *total,
+void find_slow_members(const struct members *members, const struct sample *total, bool crowded,
                        struct slow_members *slow)
 {
     const size_t bytes = sizeof *members + members->count * sizeof(struct member);
@@ -439,6 +455,6 @@ void find_slow_members(const struct members *members, const struct sample *total
     close_windows(closed, true);
     memset(slow, 0, sizeof *slow);
     for (size_t first = 0; first < closed->count; first += group_size(closed, first))
-        judge_group(&closed->at[first], group_size(closed, first), total, slow);
+        judge_group(&closed->at[first], group_size(closed, first), total, crowded, slow);
     free(closed);
 }

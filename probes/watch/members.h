@@ -23,8 +23,8 @@ struct slow_members {
     struct slow_member at[NOWHERE];
 };
 
-/* `total` is the sum of the steps. */
-void find_slow_members(const struct members *members, const struct sample *total,
+/* `total` is the sum of the steps, and `crowded` says that a neighbour was found. */
+void find_slow_members(const struct members *members, const struct sample *total, bool crowded,
                        struct slow_members *slow);
 
 #endif

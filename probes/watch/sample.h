@@ -44,8 +44,6 @@ struct stall {
 
 #define TICK_NS 10e6 /* volumes' counters move in whole ticks, which may be this long */
 
-#define SATURATED 0.85 /* of the time, that a disk is busy */
-
 /* The kernel's own account of a level, with all its traffic. */
 struct level_use {
     bool known, suspended;

@@ -8,6 +8,7 @@
 #define CALLS_LEAST_SHARE 0.1
 #define DEPTH_LIMIT 32
 #define FULL_QUEUE_SHARE 0.75
+#define SATURATED 0.85
 #define CRYPT_TURNS 3
 
 /* The time of each class of a volume's members that counts for one class of its own. */

@@ -27,13 +27,12 @@ static struct stall confirm(struct level_stall *state, const struct sample *step
     return (struct stall){.throttled = traced.throttled};
 }
 
-/* A volume's request may take several turns at a disk, as for a bitmap and then for the data. */
-static bool is_behind_backlog(const struct sample *step, size_t disk, struct stall stall)
+bool is_behind_backlog(const struct sample *step, size_t disk, uint64_t wait_ns)
 {
     const struct level_use *use = &step->uses[disk];
     const uint64_t ios = use->read_ios + use->write_ios + use->other_ios;
     return step->topology->levels[disk].queued && use->in_flight > 0 && ios > 0 &&
-           use->ns / ios * BACKLOG_TURNS >= stall.oldest_ns;
+           use->ns / ios * BACKLOG_TURNS >= wait_ns;
 }
 
 /* A stall shows at every level above its cause, and so do a tight throttle and a long queue. */
@@ -43,7 +42,7 @@ static bool is_explained_below(const struct sample *step, const struct stall *st
     for (size_t i = 0; i < topology->level_count; i++)
         if (i != level && level_rests_on(topology, level, i) &&
             (stalls[i].count > 0 || stalls[i].throttled ||
-             (!step->uses[level].suspended && is_behind_backlog(step, i, stalls[level]))))
+             (!step->uses[level].suspended && is_behind_backlog(step, i, stalls[level].oldest_ns))))
             return true;
     return false;
 }

@@ -23,4 +23,7 @@ void stalls_judge(struct stall_watch *watch, struct sample *step);
 
 void stalls_finish(struct stall_watch *watch); /* ends those that are open */
 
+/* A volume's request may take several turns at a disk, as for a bitmap and then for the data. */
+bool is_behind_backlog(const struct sample *step, size_t disk, uint64_t wait_ns);
+
 #endif

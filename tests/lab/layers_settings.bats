@@ -48,7 +48,9 @@ names() { of "$1" ".clue | test(\"$2\")"; }
             recorded "${setting%=*}-$fs-${setting#*=}"
             blames queued-write block
             names queued-write "$setting"
-            of queued-write ".levels[0].gain / ${setting#*=} | near_1"
+            # Linux 7 leaves one of nr_requests unused.
+            if on_kernel newest && [[ $setting == nr_* ]]; then unused=1; else unused=0; fi
+            of queued-write ".levels[0].gain / (${setting#*=} - $unused) | near_1"
         done
     done
 }

@@ -4,7 +4,9 @@ function finish() {
     if (command != "" && command !~ /^perf/ && (!idle || owner != "")) { busy++; count[owner]++ }
     command = owner = ""; idle = 0
 }
-NR == FNR { if ($4 ~ /bfq|dm_crypt|null_blk|scsi_debug|scsi_mod|ext4/) module[$3] = substr($4, 2, length($4) - 2); next }
+# By address, since perf 6.1 names nothing in some modules of newer kernels.
+function page(address) { return substr(address, 1, 13) }
+NR == FNR { if ($4 ~ /bfq|dm_crypt|null_blk|scsi_debug|scsi_mod|ext4/) module[page($1)] = substr($4, 2, length($4) - 2); next }
 /^[^ \t]/ {
     finish(); first = first ? first : $NF + 0
     if ($NF - first > 0.5 && $NF - first < 3.1) { command = $1; all++ } # while the load is steady
@@ -12,7 +14,7 @@ NR == FNR { if ($4 ~ /bfq|dm_crypt|null_blk|scsi_debug|scsi_mod|ext4/) module[$3
 }
 $2 == "do_idle" { idle = 1 }
 owner != "" { next }
-$2 in module { owner = module[$2]; next }
+page($1) in module { owner = module[page($1)]; next }
 $2 ~ /^_*(blk|submit_bio|bio_endio)/ { owner = "block" }
 $2 ~ /^_*(iomap_|dd_|schedule$|try_to_wake_up)/ { owner = "elsewhere" }
 END {

@@ -29,8 +29,8 @@ names() {
         always $name '.causes == [] and .lost_events == 0'
         [ "$(sort -u "$RECORDS/$name".*.status)" = 0 ]
     done
-    # During a checkpoint a table may lead.
-    always healthy '.services[0].name == "postgresql@15-main.service" and any(.files[0:2][]; .path | test("/pg_wal/"))'
+    # During a checkpoint a table and its index may lead.
+    always healthy '.services[0].name == "postgresql@15-main.service" and any(.files[0:3][]; .path | test("/pg_wal/"))'
     always healthy 'any(.processes[]; .title // "" | startswith("postgres: "))'
 }
 

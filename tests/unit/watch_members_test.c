@@ -139,7 +139,7 @@ static const struct slow_members *judge_steps(void)
         members_add(members, &steps[i]);
         sample_add(&total, &steps[i]);
     }
-    find_slow_members(members, &total, &slow);
+    find_slow_members(members, &total, false, &slow);
     free(members);
     return &slow;
 }
@@ -205,6 +205,21 @@ TEST(the_leg_that_a_backup_reads_from_is_not_slow_for_having_used_up_its_ration)
     }
 }
 
+TEST(a_busy_leg_is_slow_only_if_it_has_had_no_more_to_do_in_the_whole_watch)
+{
+    for (int burdened = 0; burdened <= 1; burdened++) {
+        struct leg legs[] = {{SERIAL, 14 * MS}, {SERIAL, 2 * MS}};
+        struct random random = {1};
+        clear_steps();
+        for (size_t i = 0; burdened && i < 50; i++)
+            send(legs, 0, CLASS_READ, 0, &random);
+        for (double now_ns = 1e9; now_ns < STEPS * STEP_NS; now_ns += 18 * MS)
+            for (size_t leg = 0; leg < 2; leg++)
+                send(legs, leg, CLASS_WRITE, now_ns, &random);
+        assert_int_equal(judge_steps()->at[SDA].ns > 0, !burdened);
+    }
+}
+
 /* Its backlog of writes ends two at a step, while the other leg had them all in one. They are older
  * than the watch. */
 TEST(a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads_or_stood_still)
@@ -254,7 +269,7 @@ TEST(a_few_reads_that_waited_do_not_make_a_leg_slow_but_most_do)
         book_reads(SDA, late, 200);
         book_reads(SDB, 40, 2);
         members_add(members, &steps[0]);
-        find_slow_members(members, &steps[0], &slow);
+        find_slow_members(members, &steps[0], false, &slow);
         free(members);
         assert_int_equal(slow.at[SDA].ns > 0, late > 2);
     }
@@ -283,6 +298,7 @@ int main(void)
             the_leg_that_a_backup_reads_from_is_not_slow_for_having_used_up_its_ration),
         cmocka_unit_test(
             a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads_or_stood_still),
+        cmocka_unit_test(a_busy_leg_is_slow_only_if_it_has_had_no_more_to_do_in_the_whole_watch),
         cmocka_unit_test(a_few_reads_that_waited_do_not_make_a_leg_slow_but_most_do),
         cmocka_unit_test(a_leg_at_half_speed_is_found_and_the_other_is_not),
     };

@@ -206,6 +206,9 @@ TEST(a_long_wait_is_laid_to_the_lowest_level_that_had_it)
     assert_int_equal(json_array_size(summary), 2);
     assert_string_equal(json_as_text(json_array_get(summary, 1)),
                         "md0 (raid5) kept a request waiting for 3 s.");
+    sample.uses[SDA] =
+        (struct level_use){true, .in_flight = 9, .write_ios = 10, .ns = 8 * NS_PER_S};
+    assert_non_null(strstr(conclusions(), "waiting for 3 s, behind the backlog of sda."));
 }
 
 TEST(a_member_is_slow_only_for_the_size_of_its_requests)
