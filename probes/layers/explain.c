@@ -177,12 +177,14 @@ static void say_slow_member(const struct stack_levels *levels, enum level level,
                  show_time(typical_ns).text);
 }
 
-/* With the settings that pace an array's own work. */
-static const char *wait_behind(const struct node *array)
+/* With the settings that pace an array's own work. Requests may also meet that work at the disks.
+ */
+static void say_own_work(const struct node *array, bool blamed, struct text *clue)
 {
-    return array->whole->kind == NODE_MD
-               ? ", and requests wait behind that work (md/sync_speed_min and _max)"
-               : ", and requests wait behind that work (lvchange --maxrecoveryrate)";
+    text_add(clue, ", and %s (%s).",
+             blamed ? "requests wait behind that work" : "that work shares the disks",
+             array->whole->kind == NODE_MD ? "md/sync_speed_min and _max"
+                                           : "lvchange --maxrecoveryrate");
 }
 
 void explain_volumes(const struct stack_levels *levels, const struct profile *profile,
@@ -193,12 +195,13 @@ void explain_volumes(const struct stack_levels *levels, const struct profile *pr
     EACH_DEVICE (device, levels) {
         const struct array_condition *array = &device->node->whole->array;
         const bool lacking = array->degraded && strcmp(array->sync_action, "recover") != 0;
-        if (array->activity)
-            text_add(clue, " %s is %s%s%s.", device->node->whole->label,
-                     lacking ? "degraded and " : "", array->activity,
-                     device->node == blamed ? wait_behind(blamed) : "");
-        else if (array->degraded)
+        if (array->activity) {
+            text_add(clue, " %s is %s%s", device->node->whole->label,
+                     lacking ? "degraded and " : "", array->activity);
+            say_own_work(device->node, device->node == blamed, clue);
+        } else if (array->degraded) {
             text_add(clue, " %s is degraded.", device->node->whole->label);
+        }
     }
 }
 

@@ -69,8 +69,15 @@ finds_delay() {
     for fs in $(filesystems); do
         for stripes in $(strengths 256 1024); do
             recorded "rebuilding-$fs-$stripes"
-            if md_counts; then blames_volume random-read raid5; else lacks_counters random-read; fi
-            says 'md0 is rebuilding'
+            # The newest md lets reads through to its members, where they queue behind the rebuild's.
+            if ! md_counts; then
+                lacks_counters random-read
+            elif on_kernel newest; then
+                of random-read '.layers[0] | .name == "filesystem" and .share < 0.05'
+            else
+                blames_volume random-read raid5
+            fi
+            says 'md0 is rebuilding, and .* [(]md/sync_speed_min'
             does_not_warn busy
         done
     done

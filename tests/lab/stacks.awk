@@ -6,7 +6,7 @@ function finish() {
 }
 # By address, since perf 6.1 names nothing in some modules of newer kernels.
 function page(address) { return substr(address, 1, 13) }
-NR == FNR { if ($4 ~ /bfq|dm_crypt|null_blk|scsi_debug|scsi_mod|ext4/) module[page($1)] = substr($4, 2, length($4) - 2); next }
+NR == FNR { if ($4 ~ /bfq|dm_crypt|dm_mod|null_blk|scsi_debug|scsi_mod|ext4/) module[page($1)] = substr($4, 2, length($4) - 2); next }
 /^[^ \t]/ {
     finish(); first = first ? first : $NF + 0
     if ($NF - first > 0.5 && $NF - first < 3.1) { command = $1; all++ } # while the load is steady
