@@ -43,10 +43,10 @@ names() {
 }
 
 @test "slow disks are named, and neither is singled out" {
-    # Behind a checkpoint no sync may end within a watch. Then only the disks' own times are told.
-    jq -se 'map(select(.summary | join(" ") | test("LAB-leg1") and test("LAB-leg2"))) as $named |
-        length > 0 and ($named | length) >= 0.9 * length' "$RECORDS"/disks.*.out
-    always disks '.causes == [] and (.workloads[2].verdict | . == "device" or . == "inconclusive")'
+    read -r one other <"$RECORDS/slow-disks"
+    jq -se --arg both "^Syncs: [0-9]+% of the time is in ($one|$other) [(]serial [0-9]+[)] and ($one|$other) [(]serial" \
+        'length > 0 and (map(select(any(.summary[]; test($both)))) | length) >= 0.9 * length' "$RECORDS"/disks.*.out
+    always disks '.causes == [] and .lost_events == 0 and .workloads[2].verdict == "device"'
 }
 
 @test "systemd's limit is named with its value" {

@@ -149,6 +149,12 @@ INLINE int transfer_enters(const struct kiocb *kiocb, uint32_t class, bool twin)
     return 0;
 }
 
+/* Newer kernels answer EOPNOTSUPP where a volume cannot promise not to block. */
+INLINE bool would_block(int64_t outcome)
+{
+    return outcome == -EAGAIN || outcome == -EOPNOTSUPP;
+}
+
 /* The kiocb may be freed already. io_uring tries again what would have blocked: it is one call. */
 INLINE int transfer_returns(int64_t outcome)
 {
@@ -163,11 +169,11 @@ INLINE int transfer_returns(int64_t outcome)
         slot_free(FIRST_CALL_SET, own);
     if (!call)
         return 0;
-    if (slot == own && outcome == -EAGAIN)
+    if (slot == own && would_block(outcome))
         slot_free(FIRST_CALL_SET, own);
-    else if (slot == own || (outcome != -EIOCBQUEUED && outcome != -EAGAIN))
+    else if (slot == own || (outcome != -EIOCBQUEUED && !would_block(outcome)))
         call_close(slot, outcome, task->nvcsw);
-    else if (outcome == -EAGAIN || !call->direct)
+    else if (would_block(outcome) || !call->direct)
         call->queued = call->again = true;
     return 0;
 }
@@ -218,7 +224,7 @@ INLINE int transfer_completes(const uint64_t *arguments)
     if (!call)
         return 0;
     call->queued = true;
-    call->again = (int64_t)arguments[1] == -EAGAIN;
+    call->again = would_block((int64_t)arguments[1]);
     return call->again ? 0 : call_close(slot, (int64_t)arguments[1], 0);
 }
 
