@@ -32,6 +32,7 @@ enum {
     S_SYNC = 1 << 0,
     PF_KTHREAD = 0x00200000,
     EAGAIN = 11,
+    EOPNOTSUPP = 95,
     EIOCBQUEUED = 529,
     BLK_STS_AGAIN = 12,
 };
