@@ -23,8 +23,8 @@ bool descriptor_check(const struct route *route, bool cached, uint32_t max_depth
         .alignment_bytes = cached ? 1 : target->logical_block_bytes,
         .cached = cached,
         .can_fua = descriptor_can_modify,
-        .serial_discards = true,
-        .serial_zeros = true,
+        .serial_discards = descriptor_modifies_singly(target),
+        .serial_zeros = descriptor_modifies_singly(target),
     };
     return true;
 }

@@ -21,5 +21,6 @@ int64_t descriptor_perform(int descriptor, const struct route *route,
 /* For that, from each system: discards, zeros and forced writes, and whether it has them. */
 int64_t descriptor_modify(int descriptor, const struct route *route, const struct request *request);
 extern const bool descriptor_can_modify;
+bool descriptor_modifies_singly(const struct target *target); /* under a lock of the whole target */
 
 #endif

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 
 #include "backends/route.h"
 #include "backends/with-linux/write_flags.h"
@@ -11,6 +13,13 @@
 
 const bool descriptor_can_modify = true;
 const bool posixaio_is_native = false;
+
+bool descriptor_modifies_singly(const struct target *target)
+{
+    struct utsname system = {0};
+    uname(&system);
+    return target->kind != TARGET_DISK || strverscmp(system.release, "5.15") >= 0;
+}
 
 int64_t descriptor_modify(int descriptor, const struct route *route, const struct request *request)
 {

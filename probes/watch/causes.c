@@ -278,14 +278,21 @@ static void conclude_stall(const struct sample *sample, size_t level, struct res
 {
     const struct node *node = sample->topology->levels[level].node;
     const struct stall *stall = &sample->stalls[level];
+    const struct notice stalled = {"stalled", level_target(sample->topology, level), node->name};
     add_cause(result, "stall", node->label, node);
+    if (stall->unseen) {
+        result_conclude(result,
+                        "%s has been suspended for %s or more, which holds up every request.",
+                        node_title(node).text, show_ns(stall->oldest_ns).text);
+        result_add_warning(result, stalled, "requests that wait for it are in none of the figures");
+        return;
+    }
     result_conclude(result, "%s%s has held %s for %s or more.", node_title(node).text,
                     sample->uses[level].suspended ? " is suspended, and" : "",
                     stall->count > 1 ? "requests" : "a request", show_ns(stall->oldest_ns).text);
-    result_add_warning(
-        result, (struct notice){"stalled", level_target(sample->topology, level), node->name},
-        "requests that are still in it (%s of them) are in none of the figures",
-        show_count(stall->count).text);
+    result_add_warning(result, stalled,
+                       "requests that are still in it (%s of them) are in none of the figures",
+                       show_count(stall->count).text);
 }
 
 static void conclude_freeze(const struct sample *sample, size_t source, struct result *result)

@@ -39,6 +39,7 @@ struct stall {
     uint64_t count, oldest_ns;
     bool throttled; /* a cgroup holds others, which are not counted */
     bool silent;    /* the level finishes no other either */
+    bool unseen;    /* it is suspended, and counters do not show whether any wait */
 };
 #define STALL_NS UINT64_C(2000000000)
 

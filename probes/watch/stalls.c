@@ -8,7 +8,7 @@
 /*
  * A level that goes on answering has stalled only if its driver keeps one request very long: a
  * volume's bios may be old just for the length of the queue below. A suspended volume counts
- * nothing as in flight.
+ * nothing as in flight, so without the trace its suspension is the stall.
  */
 static struct stall confirm(struct level_stall *state, const struct sample *step, size_t level)
 {
@@ -18,6 +18,10 @@ static struct stall confirm(struct level_stall *state, const struct sample *step
                         use->read_ios + use->write_ios + use->other_ios == 0;
     state->silent_ns = silent ? state->silent_ns + step->elapsed_ns : 0;
     state->was_in_flight = use->in_flight > 0;
+    state->suspended_ns =
+        use->suspended && !step->traced ? state->suspended_ns + step->elapsed_ns : 0;
+    if (state->suspended_ns >= STALL_NS / 2)
+        return (struct stall){1, state->suspended_ns, .unseen = true};
     if (state->silent_ns >= STALL_NS)
         return (struct stall){use->in_flight, max_u64(state->silent_ns, traced.oldest_ns),
                               traced.throttled, true};
@@ -61,6 +65,7 @@ void stalls_judge(struct stall_watch *watch, struct sample *step)
         if (state->open_ns > 0 && stalls[i].count == 0)
             watch->ended(watch->listener, i, state->open_ns, step->elapsed_ns);
         state->open_ns = step->stalls[i].oldest_ns;
+        state->unseen = step->stalls[i].unseen;
     }
 }
 

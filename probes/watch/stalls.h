@@ -13,6 +13,8 @@ struct stall_watch {
 
     struct level_stall {
         bool was_in_flight;
+        bool unseen; /* as in struct stall, of the open one */
+        uint64_t suspended_ns;
         uint64_t silent_ns; /* for so long, requests were in flight and none ended */
         uint64_t open_ns;   /* the length of its stall so far, or 0 */
     } levels[NOWHERE];

@@ -88,7 +88,9 @@ static void add_stall_event(void *listener, size_t level, uint64_t duration_ns, 
                 (struct event){EVENT_STALL, .device = topology->levels[level].node->name,
                                .at_ns = watcher->read_ns - ago_ns - duration_ns,
                                .duration_ns = duration_ns,
-                               .message = "a request waited, and was not answered"});
+                               .message = watcher->stalls.levels[level].unseen
+                                              ? "it was suspended, which holds up every request"
+                                              : "a request waited, and was not answered"});
 }
 
 static void note_own_work(struct sample *step)

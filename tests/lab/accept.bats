@@ -107,6 +107,7 @@ outcome_is() { file_holds "$1" '.checks[] | select(.name == $name) | .outcome ==
 }
 
 @test "report takes a power cut into the verdict of its own disk only" {
+    needs_scsi_debug
     strata report "$RECORDS/kept.json" "$RECORDS/drive.json"
     says 'power-cut +pass .* PASS: accept /dev/sd[a-z]+\.'
     never_says 'By hand'
@@ -118,6 +119,7 @@ outcome_is() { file_holds "$1" '.checks[] | select(.name == $name) | .outcome ==
 }
 
 @test "several acceptances give one table" {
+    needs_scsi_debug
     strata report "$RECORDS"/{drive,shelf}.json
     says 'drive:/dev/sd[a-z]+ [0-9]+ accept .* shelf:lossy - reject .* accept the other 3'
 }

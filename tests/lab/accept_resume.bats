@@ -6,6 +6,7 @@ setup_file() { only_when_full && boot_lab --clock virtual --file "$BATS_TEST_DIR
 
 @test "nothing is written that only shows the target's stamps, or has its name or its serial number" {
     for gone in moved member looped copied path twin; do
+        [[ $gone != path && $gone != twin ]] || needs_scsi_debug
         recorded $gone
         fails_with 3 resume
         says 'nothing here is shown to be'
@@ -20,6 +21,7 @@ setup_file() { only_when_full && boot_lab --clock virtual --file "$BATS_TEST_DIR
 }
 
 @test "disks are found by their serial numbers, and keep their first reading of health" {
+    needs_scsi_debug
     recorded replugged
     exits 0
     holds '[.targets[].serial] == [$was[0].targets[].serial] and

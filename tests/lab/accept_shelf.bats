@@ -14,6 +14,7 @@ setup_file() {
 }
 
 @test "each faulty disk gets its own decision" {
+    needs_scsi_debug
     # The newest scsi_debug forgets what it had queued, so there a timeout comes first.
     if on_kernel newest; then also='1 timeout and '; else also='^'; fi
     decided disks reset 'look at this' "${also}1 reset"
@@ -23,12 +24,13 @@ setup_file() {
     decided disks dropped_writes reject '2 MiB blank'
     decided disks misplaced_writes reject misplaced
     decided disks bad_sector reject '^4 KiB unreadable'
-    decided timeouts timeouts 'look at this' timeouts
+    decided timeouts timeouts 'look at this' "$(if counts_timeouts; then echo timeouts; else echo stalls; fi)"
     decided aborts aborts 'look at this' retried
     decided recovered_errors recovered_errors 'look at this' 'sense data'
 }
 
 @test "their sound neighbours are accepted, also one that another program reads" {
+    needs_scsi_debug
     for name in sound1 sound2 foreign_load; do decided disks $name accept ''; done
     for fault in timeouts aborts recovered_errors; do decided $fault beside_$fault accept ''; done
 }

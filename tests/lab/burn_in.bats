@@ -27,6 +27,7 @@ setup_file() { boot_lab --clock virtual; }
 }
 
 @test "compare does not rank a shelf with failures" {
+    needs_scsi_debug
     recorded shelf-compared
     exits 1
 }

@@ -6,9 +6,6 @@ setup_file() { boot_lab --clock virtual; }
 # total KIND: a filter for the count of such events
 total() { echo "([.events[] | select(.kind == \"$1\") | .count] | add // 0)"; }
 
-# Where the kernel does not, a lost command is a stall only.
-counts_timeouts() { ! on_kernel 5.10; }
-
 @test "stalls are reported with their target, time and length, and drawn" {
     recorded stalls
     holds '[.events[] | [.kind, .target]] == [["stall", 1], ["stall", 1]]'
@@ -66,6 +63,7 @@ counts_timeouts() { ! on_kernel 5.10; }
 }
 
 @test "events reach the result that the supervisor gives" {
+    needs_scsi_debug
     recorded killed
     holds ".errors[0].code == \"died\" and $(total stall) > 0"
     if counts_timeouts; then holds "$(total timeout) > 0"; fi
@@ -79,6 +77,10 @@ counts_timeouts() { ! on_kernel 5.10; }
 
 @test "discards that wait for the kernel's lock are flagged, and raw queues them" {
     recorded discards
+    if on_kernel 5.10; then # it has no such lock
+        holds 'all(.measurements[]; .achieved_depth > 4) and none(.warnings[]; .message | test("lock"))'
+        return
+    fi
     holds '.measurements[0] | .achieved_depth <= 1 and any(.flags[]; . == "depth")'
     holds '.measurements[1].achieved_depth > 6 and .measurements[1].iops > 1.5 * .measurements[0].iops'
 }

@@ -11,6 +11,8 @@ cc() { if [ "${LAB_ARCH:-}" = arm64 ]; then aarch64-linux-gnu-gcc "$@"; else com
 on_kernel() { [[ " $* " == *" ${LAB_KERNEL:-6.1} "* ]]; }
 # Then the processor is the limit in what is otherwise timed by a disk.
 guest_is_sanitized() { [[ ${LAB_STRATA:-} == */asan/strata ]]; }
+# Where the kernel does not, a lost command is a stall only.
+counts_timeouts() { ! on_kernel 5.10; }
 raid5_slows_io_uring() { on_kernel 6.1 6.12; }
 
 # The driver of $IDE.
@@ -46,9 +48,11 @@ boot_guest() {
     ! grep -hs . "$RECORDS"/sanitizer.*
 }
 
+needs_scsi_debug() { [ ! -e "$RECORDS/no-scsi_debug" ] || skip "this kernel has no scsi_debug"; }
+
 # recorded NAME: makes what the guest's `record NAME COMMAND...` saw the run to assert on.
 recorded() {
-    [ -e "$RECORDS/$1.out" ] || [ ! -e "$RECORDS/no-scsi_debug" ] || skip "this kernel has no scsi_debug"
+    [ -e "$RECORDS/$1.out" ] || needs_scsi_debug
     cp "$RECORDS/$1.out" out
     cp "$RECORDS/$1.err" err
     status=$(<"$RECORDS/$1.status")

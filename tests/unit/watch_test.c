@@ -427,6 +427,10 @@ TEST(a_suspended_volume_stalls_with_nothing_in_flight)
     assert_int_equal(told_ns[DM], 0);
     watch_for_stalls((struct level_use[]){suspended, idle, idle, idle, idle}, DM);
     assert_int_equal(told_ns[DM], 9 * NS_PER_S);
+    sample.traced = false;
+    watch_for_stalls((struct level_use[]){suspended, idle, idle, idle, idle}, NOWHERE);
+    assert_int_equal(told_ns[DM], 5 * NS_PER_S);
+    assert_non_null(strstr(conclusions(), "dm-0 (crypt) has been suspended for 5 s or more"));
 }
 
 TEST(counters_split_a_volume_from_its_disks_and_find_the_slow_one)
