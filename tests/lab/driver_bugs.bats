@@ -86,6 +86,7 @@ shrinks_to() { # BUG CAUSE
 }
 
 @test "a reset is refused while another disk of the controller is mounted, or only open" {
+    needs_scsi_debug
     for use in 'mounted:mounted on' 'read:sleep'; do
         recorded "beside-${use%:*}"
         fails_with 3 in-use
@@ -97,6 +98,7 @@ shrinks_to() { # BUG CAUSE
 }
 
 @test "resets reach the driver, each recovery is timed, and their traces in the log are no trouble" {
+    needs_scsi_debug
     for name in device device-raw; do
         recorded $name
         if on_kernel 5.10 6.1; then
@@ -110,6 +112,7 @@ shrinks_to() { # BUG CAUSE
 }
 
 @test "commands that a controller reset loses are timeouts, which are trouble" {
+    needs_scsi_debug
     recorded controller
     fails_with 1 suspect
     holds '.findings | .damage == [] and (.bug_report | test("Failure: .*timeout")) and any(.resets[]; .recovered_ns > 2e10)'
