@@ -427,6 +427,24 @@ static size_t slow_level(const struct member *member, struct slow_member found,
                                                                             : member->level;
 }
 
+/*
+ * The answer of the member that is served first may wait while the processor hands the others their
+ * copies. This is how long that takes.
+ */
+static double handing_on_ns(const struct member *members, size_t count, size_t index,
+                            enum io_class class, const struct sample *total)
+{
+    double sum_ns = 0;
+    for (size_t i = 0; total->traced && i < count; i++) {
+        struct iostat bios = {0};
+        add_arrivals(total, members[i].disk, class, &bios);
+        const uint64_t waiting_ns = bios.below_ns + bios.behind_ns + bios.throttled_ns;
+        if (i != index && bios.ios > 0 && total->topology->levels[members[i].disk].queued)
+            sum_ns += (double)(bios.ns - min_u64(bios.ns, waiting_ns)) / (double)bios.ios;
+    }
+    return sum_ns;
+}
+
 /* Writes come last and prevail: a mirror sends each leg the same. All cannot be slower than all. */
 static void judge_group(const struct member *members, size_t count, const struct sample *total,
                         bool crowded, struct slow_members *slow)
@@ -438,7 +456,8 @@ static void judge_group(const struct member *members, size_t count, const struct
         const bool overworked = is_overworked(members, count, i, crowded);
         for (enum io_class class = 0; !overworked && class < COMPARED_CLASSES; class ++) {
             const struct slow_member one = judge(&members[i], class, total);
-            found[i] = one.ns > 0 ? one : found[i];
+            if (one.ns - one.usual_ns > handing_on_ns(members, count, i, class, total))
+                found[i] = one;
         }
         accused += found[i].ns > 0;
     }

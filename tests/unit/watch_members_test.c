@@ -220,6 +220,21 @@ TEST(a_busy_leg_is_slow_only_if_it_has_had_no_more_to_do_in_the_whole_watch)
     }
 }
 
+TEST(the_leg_that_is_served_first_is_not_slow_by_the_time_it_takes_to_serve_the_other)
+{
+    for (uint64_t handing_ns = 10000; handing_ns <= 410000; handing_ns += 400000) {
+        struct leg legs[] = {{PARALLEL, 0.6 * MS}, {PARALLEL, 0.3 * MS}};
+        struct random random = {1};
+        clear_steps();
+        for (double now_ns = 0; now_ns < STEPS * STEP_NS; now_ns += 20 * MS)
+            for (size_t leg = 0; leg < 2; leg++)
+                send(legs, leg, CLASS_WRITE, now_ns, &random);
+        *flow_iostat(&steps[0], topology.bdevs[SDB].first_flow + FLOW_FIRST_HOLDER, CLASS_WRITE) =
+            (struct iostat){1, REQUEST_BYTES, 300000 + handing_ns, .below_ns = 300000};
+        assert_int_equal(judge_steps()->at[SDA].ns > 0, handing_ns == 10000);
+    }
+}
+
 /* Its backlog of writes ends two at a step, while the other leg had them all in one. They are older
  * than the watch. */
 TEST(a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads_or_stood_still)
@@ -299,6 +314,8 @@ int main(void)
         cmocka_unit_test(
             a_leg_that_is_seconds_behind_is_found_unless_it_has_more_reads_or_stood_still),
         cmocka_unit_test(a_busy_leg_is_slow_only_if_it_has_had_no_more_to_do_in_the_whole_watch),
+        cmocka_unit_test(
+            the_leg_that_is_served_first_is_not_slow_by_the_time_it_takes_to_serve_the_other),
         cmocka_unit_test(a_few_reads_that_waited_do_not_make_a_leg_slow_but_most_do),
         cmocka_unit_test(a_leg_at_half_speed_is_found_and_the_other_is_not),
     };
