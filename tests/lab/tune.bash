@@ -8,12 +8,10 @@ boot_tune() {
     boot_lab --file "$BATS_TEST_DIRNAME/tune.library" --file "$BATS_TEST_DIRNAME/tune_plants.library" "$@"
 }
 
-# The plant cost speed, and tune won 90% of the best rate back. Where it cost little, as when md
-# enlarges its own stripe cache, nearly all must be won.
+# The plant cost speed, and tune won 90% of the best rate back.
 rate_regained() {
     echo "# $1: $(<"$RECORDS/$1.rates")" >&3
-    file_holds "$RECORDS/$1.rates" '(.planted < 0.87 * .best and .tuned >= 0.9 * .best) or
-                                    (.planted < 0.94 * .best and .tuned >= 0.97 * .best)'
+    file_holds "$RECORDS/$1.rates" '.planted < 0.85 * .best and .tuned >= 0.9 * .best'
 }
 
 # regained NAME...: and it did so within three minutes, and left sysfs alone.
