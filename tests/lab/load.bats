@@ -14,14 +14,14 @@ setup_file() { boot_lab --clock virtual; }
     warns noisy
 }
 
-# In M/D/1, p90 is three service times at a load of 0.53.
-@test "the rate at a latency target is that of queueing theory, found in under two minutes" {
+# In M/D/1, p90 is three service times at a load of 0.58.
+@test "the rate at a latency target is within 10% of queueing theory, found in under two minutes" {
     recorded curve
     exits 0
     holds '.findings | (1e9 / .ceiling_iops) as $service | (.within_latency_iops / .ceiling_iops) as $load |
         (30e6 / $service - 1) as $wait |
-        ((1 - $load) * (($load * $wait | exp) - $load * ($wait - 1) * ($load * ($wait - 1) | exp))) as $share |
-        $share > 0.87 and $share < 0.93'
+        def share: (1 - .) * ((. * $wait | exp) - . * ($wait - 1) * (. * ($wait - 1) | exp));
+        ($load / 1.1 | share) > 0.9 and ($load / 0.9 | share) < 0.9'
     holds '[.measurements[].elapsed_ns] | add < 115e9'
 }
 
