@@ -213,9 +213,9 @@ TEST(a_busy_leg_is_slow_only_if_it_has_had_no_more_to_do_in_the_whole_watch)
         clear_steps();
         for (size_t i = 0; burdened && i < 50; i++)
             send(legs, 0, CLASS_READ, 0, &random);
-        for (double now_ns = 1e9; now_ns < STEPS * STEP_NS; now_ns += 18 * MS)
+        for (uint32_t ms = 1000; ms * MS < STEPS * STEP_NS; ms += 18)
             for (size_t leg = 0; leg < 2; leg++)
-                send(legs, leg, CLASS_WRITE, now_ns, &random);
+                send(legs, leg, CLASS_WRITE, ms * MS, &random);
         assert_int_equal(judge_steps()->at[SDA].ns > 0, !burdened);
     }
 }
@@ -226,9 +226,9 @@ TEST(the_leg_that_is_served_first_is_not_slow_by_the_time_it_takes_to_serve_the_
         struct leg legs[] = {{PARALLEL, 0.6 * MS}, {PARALLEL, 0.3 * MS}};
         struct random random = {1};
         clear_steps();
-        for (double now_ns = 0; now_ns < STEPS * STEP_NS; now_ns += 20 * MS)
+        for (uint32_t ms = 0; ms * MS < STEPS * STEP_NS; ms += 20)
             for (size_t leg = 0; leg < 2; leg++)
-                send(legs, leg, CLASS_WRITE, now_ns, &random);
+                send(legs, leg, CLASS_WRITE, ms * MS, &random);
         *flow_iostat(&steps[0], topology.bdevs[SDB].first_flow + FLOW_FIRST_HOLDER, CLASS_WRITE) =
             (struct iostat){1, REQUEST_BYTES, 300000 + handing_ns, .below_ns = 300000};
         assert_int_equal(judge_steps()->at[SDA].ns > 0, handing_ns == 10000);
