@@ -18,13 +18,14 @@ bool descriptor_check(const struct route *route, bool cached, uint32_t max_depth
         return fail_advising(error, ": use {backend readwrite}, or {buffered}", STATUS_UNAVAILABLE,
                              "backend", "%s allows no uncached I/O", target->path);
     cached = cached && !target->never_cached;
+    const bool singly = descriptor_modifies_singly(target);
     *traits = (struct backend_traits){
         .max_depth = max_depth,
         .alignment_bytes = cached ? 1 : target->logical_block_bytes,
         .cached = cached,
         .can_fua = descriptor_can_modify,
-        .serial_discards = descriptor_modifies_singly(target),
-        .serial_zeros = descriptor_modifies_singly(target),
+        .serial_discards = singly,
+        .serial_zeros = singly,
     };
     return true;
 }
