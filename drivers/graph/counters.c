@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/clock.h"
+#include "core/base/memory.h"
 #include "core/base/random.h"
 #include "drivers/os/sysfs.h"
 
@@ -46,9 +47,21 @@ static void read_counters(const char *own, const char *whole, struct device_coun
     }
 }
 
+/* With iostats on, md books each request of dm's raid target to the volume, as dm has already. */
+static void undo_double_count(struct device_counters *counters)
+{
+    uint64_t *const doubled[] = {&counters->read_ios,    &counters->read_bytes,
+                                 &counters->read_ns,     &counters->write_ios,
+                                 &counters->write_bytes, &counters->write_ns};
+    for (size_t i = 0; i < COUNT_OF(doubled); i++)
+        *doubled[i] /= 2;
+}
+
 void node_read_counters(const struct node *node, struct device_counters *counters)
 {
     read_counters(node->sysfs, node->whole->sysfs, counters);
+    if (node->kind == NODE_DM && strcmp(node->type, "raid") == 0 && !counters->may_be_off)
+        undo_double_count(counters);
 }
 
 bool node_read_stat(const struct node *node, uint64_t fields[STAT_FIELDS])

@@ -9,8 +9,9 @@ setup_file() {
 
 # Every seed finds it, and 95% shrink it to five requests or fewer, and say what it takes.
 shrinks_to() { # BUG CAUSE
-    local seeds=${FULL:+100} seed small=0
-    for seed in $(seq "${seeds:-1}"); do
+    local seeds seed small=0
+    seeds=$(repeats 1 5 100)
+    for seed in $(seq "$seeds"); do
         recorded "$1-$seed"
         exits 1
         file_holds "$RECORDS/$1-$seed.json" '.findings.failures[0] | .kind == "damage" and .at_ns < 60e9'
@@ -18,7 +19,7 @@ shrinks_to() { # BUG CAUSE
             select(.requests > 0 and .requests <= 5 and .repeats == 5 and .cause == $cause)] | length' "$RECORDS/$1-$seed.json")))
     done
     [ -z "${FULL:-}" ] || echo "# $1: $small of $seeds shrunk" >&3
-    ((small * 100 >= ${seeds:-1} * 95))
+    ((small * 100 >= seeds * 95))
     recorded "$1-1"
     says "It takes $2\\."
     recorded "$1-replay"

@@ -95,7 +95,7 @@ loses() {
     only_when_full
     loses raid 'rb, a member of md[0-9], failed'
     loses under-filesystem 'fc, a member of md[0-9], failed'
-    loses dm-raid "$(<"$RECORDS/flaky"), a member of [a-z-]+, failed"
+    loses dm-raid "flaky \\($(<"$RECORDS/flaky"), delay\\), a member of mirror, failed"
     loses nvme-path 'live paths went from 2 to 1'
 }
 

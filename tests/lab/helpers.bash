@@ -62,6 +62,9 @@ recorded() {
 # For the setup_file of one that chooses its own kernel, and so would be the same on every machine.
 only_on_the_usual_machine() { on_kernel 6.1 || skip_file "it chooses its own kernel, and runs with 6.1's files"; }
 
+# repeats USUAL FEW MANY: as in the guest.
+repeats() { if [ -z "${FULL:-}" ]; then echo "$1"; elif [ -n "${FEW:-}" ]; then echo "$2"; else echo "$3"; fi; }
+
 # For a test, or in setup_file for all of a file's.
 only_when_full() {
     local why="a long case: make check-lab FULL=1"

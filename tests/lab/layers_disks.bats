@@ -64,6 +64,11 @@ reads_through() {
 @test "a map that the content belies is dropped" {
     recorded wrong-map
     exits 0
-    of random-read '.layers | length == 1 and .[0].kind == "flakey" and .[0].unsplit'
+    # Since Linux 6.9 null_blk always has a queue, and so counters, which stand in.
+    if on_kernel 5.10 6.1; then
+        of random-read '.layers | length == 1 and .[0].kind == "flakey" and .[0].unsplit'
+    else
+        of random-read '.layers | map(.name) == ["volume", "device"] and .[0].kind == "flakey"'
+    fi
     says 'not the ones that the map promises'
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Every command that the README, the guides and --help show, with the lab's disks and files in place
 # of those that it names. The README's run for a second. The others are parsed, planned and passed
-# by the guard under --dry-run; with FULL=1 they too run, for three seconds.
+# by the guard under --dry-run; with FULL=1 they too run, for a few seconds.
 load helpers
 
 help_examples() {

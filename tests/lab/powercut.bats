@@ -6,7 +6,7 @@ setup_file() {
     boot_lab --with "$BATS_FILE_TMPDIR/stale_sectors"
 }
 
-cuts() { seq "$([ -n "${FULL:-}" ] && echo 50 || echo 2)"; }
+cuts() { seq "$(repeats 2 7 50)"; }
 
 @test "with flushes and FUA honoured, no cut loses anything" {
     for n in $(cuts); do

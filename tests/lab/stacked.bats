@@ -18,6 +18,13 @@ ran() {
     holds "[.warnings[].code] - [\"noisy\", \"cpu-bound\", \"depth\", \"shifted\"${2:+, $2}] == []"
 }
 
+@test "a RAID volume of LVM's kind counts each request once, though newer kernels book it twice" {
+    recorded dm-raid
+    holds '.measurements[0] | .device.read_ios + .device.write_ios == .ios and
+           .device.read_bytes + .device.write_bytes == .bytes'
+    holds 'all(.warnings[]; .code != "busy")'
+}
+
 @test "auto reads RAID5 in whole chunks, and --backend all names io_uring where it is slow there" {
     ran raid5-auto
     holds '.measurements[0] | .force_async and .device.read_bytes == .bytes and
