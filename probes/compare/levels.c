@@ -26,8 +26,9 @@ void levels_keep(struct candidate *candidate, const struct result *loaded, size_
         return;
     json_t *runs = json_object_get(candidate->about, "watches");
     json_push(runs ? runs : json_put(candidate->about, "watches", json_array()),
-              json_pack("{sO* sO*}", "workloads", json_object_get(findings, "workloads"), "causes",
-                        json_object_get(findings, "causes")));
+              json_pack("{sO* sO* sO*}", "workloads", json_object_get(findings, "workloads"),
+                        "causes", json_object_get(findings, "causes"), "source",
+                        json_object_get(findings, "source")));
 }
 
 struct level_change {
@@ -132,7 +133,7 @@ static double cached_share(const struct candidate *candidate, const char *op)
 
 /* The levels are of calls that waited, but the verdict is of all. Returns whether it said so. */
 static bool blame_page_cache(const struct comparison *comparison, const struct pair *pair,
-                             struct result *result)
+                             double a_ns, double b_ns, struct result *result)
 {
     const char *op = pair->row->id.op;
     const double a = cached_share(&comparison->candidates[pair->baseline->candidate], op),
@@ -144,8 +145,11 @@ static bool blame_page_cache(const struct comparison *comparison, const struct p
         return false;
     result_conclude(result,
                     "What changed for %ss is the page cache, which served %s of them in A and %s "
-                    "in B. That is no change in the storage.",
+                    "in B.",
                     op, show(UNIT_FRACTION, a).text, show(UNIT_FRACTION, b).text);
+    if (a_ns > 0 && b_ns > 0)
+        result_conclude(result, "Those that waited for the storage took %s in A and %s in B.",
+                        show(UNIT_NS, a_ns).text, show(UNIT_NS, b_ns).text);
     return true;
 }
 
@@ -176,7 +180,7 @@ static void report_pair(const struct comparison *comparison, const struct pair *
                   field_number("other_ns", "B", UNIT_NS, round(change->ns[1])),
                   field_number(NULL, "B-A", UNIT_NS, change_ns(change)));
     }
-    const bool cache = blame_page_cache(comparison, pair, result);
+    const bool cache = blame_page_cache(comparison, pair, a_ns, b_ns, result);
     if (table.list && pair->verdict == (b_ns > a_ns ? STANDING_SLOWER : STANDING_FASTER) &&
         a_ns != b_ns && (!cache || fmax(a_ns, b_ns) >= ALSO_RATIO * fmin(a_ns, b_ns)))
         conclude(changes, op, b_ns - a_ns, result);
@@ -203,6 +207,18 @@ static json_t *causes_of(const struct candidate *candidate, struct arena *arena)
     return phrases;
 }
 
+/* Why it may have missed what the other found, or "". */
+static const char *blindness_of(const struct candidate *candidate, const struct candidate *other)
+{
+    const json_t *own = json_array_get(json_object_get(candidate->about, "watches"), 0),
+                 *theirs = json_array_get(json_object_get(other->about, "watches"), 0);
+    if (!json_object_get(own, "causes"))
+        return "is from a release that did not look for causes";
+    return json_text_is(own, "source", "counters") && !json_text_is(theirs, "source", "counters")
+               ? "had only the kernel's counters, which show less"
+               : "";
+}
+
 /* A fault need not show in the means: writes that wait for a thaw are in none. */
 static void tell_own_causes(const struct candidate *own, const struct candidate *other,
                             struct result *result)
@@ -213,7 +229,11 @@ static void tell_own_causes(const struct candidate *own, const struct candidate 
     for (void *at = json_object_iter(phrases); at; at = json_object_iter_next(phrases, at))
         if (!json_object_get(shared, json_object_iter_key(at)))
             name_list_add(&list, json_object_iter_key(at));
-    if (list.count > 0)
+    const char *blindness = blindness_of(other, own);
+    if (list.count > 0 && *blindness)
+        result_conclude(result, "In %s watch found %s. That may have been so in %s too, which %s.",
+                        own->source, name_list_end(&list), other->source, blindness);
+    else if (list.count > 0)
         result_conclude(result, "Only in %s did watch find %s.", own->source, name_list_end(&list));
     text_free(&list.text);
 }

@@ -102,26 +102,25 @@ static void conclude(struct run *run, const struct subject *subject, const char 
                    found_fault ? "" : " (strata itself met no error)");
 }
 
-/* A fault from before the run is no error of it, but neither is such an array sound. */
-static void tell_array_faults(struct result *result, size_t target, const struct graph *now)
+/*
+ * A fault from before the run is no error of it, but neither is such an array sound. Writes that
+ * wait for room in a pool never end, and so are in no figure. Each is told once, since many targets
+ * may rest on one volume.
+ */
+static void tell_standing_faults(struct result *result, size_t target, const struct graph *now)
 {
+    json_t *summary = result_part(result, "summary");
     EACH_NODE (device, now->devices) {
-        const char *fault = array_fault(device, &result->arena);
-        if (fault && result->judging != JUDGING_NONE)
-            check_suspect(result, "arrays", target, "the %s", fault);
-        else if (fault)
-            /* Once, since many targets may rest on one array. */
-            json_push_once(result_part(result, "summary"), json_textf("The %s.", fault));
-    }
-}
-
-/* Writes that wait for room in a pool never end, and so are in no figure. */
-static void tell_lack_of_space(struct result *result, const struct graph *now)
-{
-    EACH_NODE (device, now->devices) {
-        const struct node_fault fault = node_fault(device->whole);
-        if (fault.found && fault.kind == COST_SPACE && result->judging == JUDGING_NONE)
-            json_push_once(result_part(result, "summary"), json_textf("%s.", fault.text));
+        const char *array = array_fault(device, &result->arena);
+        const struct node_fault other = node_fault(device->whole);
+        if (result->judging != JUDGING_NONE) {
+            if (array)
+                check_suspect(result, "arrays", target, "the %s", array);
+        } else if (array) {
+            json_push_once(summary, json_textf("The %s.", array));
+        } else if (other.found && other.kind == COST_SPACE) {
+            json_push_once(summary, json_textf("%s.", other.text));
+        }
     }
 }
 
@@ -171,8 +170,7 @@ bool stack_check_end(struct run *run, bool ok, struct error *error)
             conclude(run, subject, failed_array(now), found_fault);
         } else {
             name_troubled_disks(run, subject);
-            tell_array_faults(&run->result, i, now);
-            tell_lack_of_space(&run->result, now);
+            tell_standing_faults(&run->result, i, now);
         }
         free(changes.at);
         graph_free(now);

@@ -41,7 +41,11 @@ watch_of() {
     strata compare a.json b.json --json
     holds '.summary[0] | test("read")'
     holds '.summary[1] | test("^What changed for reads is the page cache, which served 10% .* 95% in B")'
+    holds '.summary[2] | test("^Those that waited for the storage took 26[0-9] ms in A and 2[0-9.]+ ms in B")'
     holds '.summary[-1] == "Only in b.json did watch find a slow member (sdb)."'
+    jq '.findings.source = "counters"' a.json >untraced.json
+    strata compare untraced.json b.json --json
+    holds '.summary[-1] | test("slow member .sdb.. That may have been so in untraced.json too, which had only")'
     as_reads b.json 0.1 '[{"kind": "neighbour", "name": "tar"}]'
     strata compare a.json b.json --json
     holds '.summary[1:] == ["What changed for reads is md0 (raid1): 244 ms less there for each."]'

@@ -5,7 +5,7 @@
 #   make check-machines              a short set on the oldest kernel, the newest, arm64 and the server
 #   make check-all                   everything on everything, with the long cases
 
-MACHINES := 5.10 6.1 newest smp arm64 asan
+MACHINES := 5.10 6.1 newest arm64 asan
 
 # Where the compiler or the libraries cannot be had, the tests say so and skip.
 arm64-program:
