@@ -48,7 +48,9 @@ boot_guest() {
     ! grep -hs . "$RECORDS"/sanitizer.*
 }
 
-needs_scsi_debug() { [ ! -e "$RECORDS/no-scsi_debug" ] || skip "this kernel has no scsi_debug"; }
+# skip_here WHY: the test, or in setup_file all of a file's.
+skip_here() { if [ -n "${BATS_TEST_NAME:-}" ]; then skip "$1"; else skip_file "$1"; fi; }
+needs_scsi_debug() { [ ! -e "${RECORDS:-}/no-scsi_debug" ] || skip_here "this kernel has no scsi_debug"; }
 
 # recorded NAME: makes what the guest's `record NAME COMMAND...` saw the run to assert on.
 recorded() {
@@ -65,9 +67,4 @@ only_on_the_usual_machine() { on_kernel 6.1 || skip_file "it chooses its own ker
 # repeats USUAL FEW MANY: as in the guest.
 repeats() { if [ -z "${FULL:-}" ]; then echo "$1"; elif [ -n "${FEW:-}" ]; then echo "$2"; else echo "$3"; fi; }
 
-# For a test, or in setup_file for all of a file's.
-only_when_full() {
-    local why="a long case: make check-lab FULL=1"
-    if [ -n "${FULL:-}" ]; then return; elif [ -n "${BATS_TEST_NAME:-}" ]; then skip "$why"; fi
-    skip_file "$why"
-}
+only_when_full() { [ -n "${FULL:-}" ] || skip_here "a long case: make check-lab FULL=1"; }

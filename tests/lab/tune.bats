@@ -2,7 +2,10 @@
 # shellcheck disable=SC2016 # the dollars are jq's
 load helpers
 
-setup_file() { boot_lab --clock virtual --file "$BATS_TEST_DIRNAME/tune.library"; }
+setup_file() {
+    boot_lab --clock virtual --file "$BATS_TEST_DIRNAME/tune.library"
+    needs_scsi_debug
+}
 
 # tuned NAME: the run, after which sysfs was as before.
 tuned() {
