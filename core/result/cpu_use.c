@@ -101,7 +101,7 @@ const char *cpu_cost_legend(struct cpu_cost cost)
         [DOUBT_OTHER_WORK] = "CPU: ~ is rough and > a lower bound, as other work used the "
                              "processors.",
         [DOUBT_SHARED] = "CPU: > is strata's own, as the machine's cannot be split by target.",
-        [DOUBT_UNCOUNTED] = "CPU: > is strata's own, as this system does not count the machine's.",
+        [DOUBT_UNCOUNTED] = "CPU: > is strata's own, as the machine's was not counted.",
         [DOUBT_STARVED] = "CPU: ~ may be too high: ticks were lost, as when a hypervisor is busy."};
     return legends[cost.doubt];
 }

@@ -57,6 +57,9 @@ static size_t candidate_for(struct saved *saved, const struct saved_input *input
         const struct candidate *candidate = &saved->comparison->candidates[known];
         if (strcmp(candidate_fact(candidate, "model"), json_get_text(target, "model")) != 0)
             saved_flag(saved, MIXED, candidate->source);
+        if (!json_text_is(json_object_get(candidate->about, "host"), "kernel",
+                          json_get_text(result_part(loaded, "host"), "kernel")))
+            saved_flag(saved, KERNELS, candidate->source);
         json_decref(about);
         return known;
     }
@@ -161,6 +164,7 @@ static void warn_of_flags(const struct saved *saved)
     static const char *const reasons[][2] = {
         {UNMEASURED, "Left out, for lack of any timed measurement"},
         {MIXED, "Runs of different disks were taken as one side"},
+        {KERNELS, "Runs under different kernels were taken as one side, and the first is shown"},
         {BACKEND, "The default backend was not that of the first result, which may itself "
                   "change the speed"},
         {UNLIKE, "Runs of different workloads were given as one side, which is not judged"},
@@ -173,7 +177,7 @@ static void warn_of_flags(const struct saved *saved)
         {"cached"},
         {"sparse"},
         {"busy"},
-        {"cpu-bound"},
+        {"cpu-bound", "In some row the processor was the limit, and not the disk"},
         {"depth"},
         {"stopped"},
         {"shifted"},

@@ -9,6 +9,7 @@
 #define FEW_TRIALS "few-trials"
 #define INCOMPLETE "incomplete"
 #define MIXED "unmatched"
+#define KERNELS "kernels"
 #define PACED "paced"
 #define STARVED "starved"
 #define UNLIKE "unlike"

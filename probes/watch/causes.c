@@ -215,6 +215,17 @@ static void conclude_slow_member(const struct node *member, struct slow_member s
         show(UNIT_NS, slow.ns).text, show(UNIT_NS, slow.usual_ns).text);
 }
 
+/* No cause, since the disk may be sound. */
+static void conclude_laden_member(const struct node *disk, struct slow_member slow,
+                                  struct result *result)
+{
+    result_conclude(result,
+                    "%s takes %s for a write and the other members %s, but it also has more to do. "
+                    "It is slow, or held to a rate: strata compare on the members tells which.",
+                    node_title(disk).text, show(UNIT_NS, slow.ns).text,
+                    show(UNIT_NS, slow.usual_ns).text);
+}
+
 struct longest {
     uint64_t wait_ns,
         served_ns; /* of a bio, and of what the level did, with attempts that timed out */
@@ -328,6 +339,9 @@ void conclude_causes(const struct analysis *analysis, struct result *result)
     for (size_t i = 0; i < topology->level_count; i++)
         if (analysis->slow.at[i].ns > 0)
             conclude_slow_member(topology->levels[i].node, analysis->slow.at[i], result);
+    for (size_t i = 0; json_array_size(causes) == 0 && i < topology->level_count; i++)
+        if (analysis->slow.laden[i].ns > 0)
+            conclude_laden_member(topology->levels[i].node, analysis->slow.laden[i], result);
     for (size_t i = 0; i < topology->level_count; i++)
         if (!topology->levels[i].aside)
             conclude_long_wait(sample, i, json_array_size(causes) > 0, result);

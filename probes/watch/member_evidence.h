@@ -34,6 +34,7 @@ struct record {
     double window[FIGURES];
     double own[FIGURES], usual[FIGURES]; /* over the windows in which it was compared */
     struct evidence alone, alike;
+    struct evidence laden; /* as `alone`, but under any load */
 };
 
 struct member {

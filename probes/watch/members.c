@@ -173,9 +173,11 @@ static void compare(struct group group, size_t index)
         record->usual[i] += others[i] = usual(group, index, i, ELAPSED_NS) * own[ELAPSED_NS];
         record->own[i] += own[i];
     }
+    const double alone_ns = own[ALONE_NS] / own[ALONE_IOS],
+                 usual_alone_ns = allowance * usual(group, index, ALONE_NS, ALONE_IOS);
+    testify(&record->laden, own[ALONE_IOS], alone_ns, usual_alone_ns, true);
     if (!may_be_at_its_limit(own, others))
-        testify(&record->alone, own[ALONE_IOS], own[ALONE_NS] / own[ALONE_IOS],
-                allowance * usual(group, index, ALONE_NS, ALONE_IOS), true);
+        testify(&record->alone, own[ALONE_IOS], alone_ns, usual_alone_ns, true);
     const bool busier =
         own[SERVICE_NS] / own[IOS] >= SLOWER_RATIO * usual(group, index, SERVICE_NS, IOS);
     if (!has_more_load(own, others, LIKE_LOAD))

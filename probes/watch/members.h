@@ -21,6 +21,7 @@ struct slow_member {
 /* By level: that of the disk under a member, if the time is spent there. */
 struct slow_members {
     struct slow_member at[NOWHERE];
+    struct slow_member laden[NOWHERE]; /* far slower at writes, but perhaps only from more load */
 };
 
 /* `total` is the sum of the steps, and `crowded` says that a neighbour was found. */

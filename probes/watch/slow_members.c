@@ -11,6 +11,7 @@
 #define LEAST_IOS 10
 #define CONVINCING_WINDOWS 8
 #define GROSS_RATIO 4
+#define LADEN_RATIO 2
 #define GROSS_SHARE 0.6
 #define STEADY_SHARE 0.85
 #define CERTAINTY 0.999
@@ -184,6 +185,14 @@ static double handing_on_ns(const struct member *members, size_t count, size_t i
     return sum_ns;
 }
 
+/* A mirror may send all reads to its slow leg, which then looks like one at its limit. */
+static struct slow_member judge_laden(const struct member *leg)
+{
+    const struct slow_member found = weigh(&leg->records[CLASS_WRITE].laden, TIMED_ABREAST, 0);
+    return leg->mirrored && found.ns >= LADEN_RATIO * found.usual_ns ? found
+                                                                     : (struct slow_member){0};
+}
+
 /* Writes come last and prevail: a mirror sends each leg the same. All cannot be slower than all. */
 static void judge_group(const struct member *members, size_t count, const struct sample *total,
                         bool crowded, struct slow_members *slow)
@@ -199,6 +208,7 @@ static void judge_group(const struct member *members, size_t count, const struct
                 found[i] = one;
         }
         accused += found[i].ns > 0;
+        slow->laden[members[i].disk] = judge_laden(&members[i]);
     }
     for (size_t i = 0; accused < count && i < count; i++)
         if (found[i].ns > 0)

@@ -281,12 +281,13 @@ on_kernel() {
     strata compare old.json new.json --json
     holds '[.findings.differences[].what] == ["disk: nomerges", "host: kernel", "kernel: iommu"]'
     holds '.summary[-1] | endswith("The kernel differs (6.1 against 7.3), and so do nomerges (0 against 2), " +
-           "iommu (not set against pt): set them back to see whether one is the cause.")'
+           "iommu (not set against pt): set them back to see whether one is the cause. " +
+           "To rule out that the disk itself has slowed, measure again under 6.1.")'
 
     saved bare.json 0.5 0.01 '.host.kernel = "5.10"' # as 0.1.0 saved it
     strata compare old.json bare.json --json
     holds '[.findings.differences[].what] == ["host: kernel"]'
-    holds '.summary[-1] | endswith("The kernel differs (6.1 against 5.10).")'
+    holds '.summary[-1] | contains("The kernel differs (6.1 against 5.10). To rule out")'
 
     strata compare new.json old.json
     says "is faster"
@@ -295,6 +296,38 @@ on_kernel() {
     strata compare old.json same.json
     says "nomerges"
     never_says "kernel"
+}
+
+@test "saved: the advice leaves out what cannot be set back, or cannot touch the workload" {
+    load() { echo ".measurements[].workload = {backend: \"$1\", pattern: \"random\", record_bytes: $2, depth: 1, threads: 1}"; }
+    advice() { # BACKEND RECORD
+        saved old.json 1 0.01 "$(on_kernel 6.1 '{io_poll_delay: "0", read_ahead_kb: "128", max_sectors_kb: "512"}' {}) | $(load "$@")"
+        saved new.json 0.5 0.01 "$(on_kernel 7.3 '{io_poll_delay: "-1", read_ahead_kb: "8", max_sectors_kb: "64"}' {}) | $(load "$@")"
+        strata compare old.json new.json --json
+    }
+    advice direct 4096
+    holds '.summary[-1] | contains("(6.1 against 7.3). To rule out")'
+    advice direct 1048576
+    holds '.summary[-1] | contains("and so does max_sectors_kb (512 against 64): set it back")'
+    advice readwrite 4096
+    holds '.summary[-1] | contains("and so do max_sectors_kb (512 against 64), read_ahead_kb (128 against 8): set")'
+}
+
+@test "saved: a degraded array, or another disk, is not laid at the kernel's door" {
+    saved old.json 1 0.01 "$(on_kernel 6.1 '{nomerges: "0"}' {}) | .targets[0].serial = \"ONE\""
+    for speed in 0.5 1; do
+        saved new.json $speed 0.01 "$(on_kernel 7.3 '{nomerges: "2"}' {}) | .targets[0].serial = \"ONE\" |
+            .targets[0].stack += [{depth: 0, kind: \"md\", name: \"md0\", degraded: 1, sync_action: \"idle\"}]"
+        strata compare old.json new.json --json
+        holds '.summary[-1] == "In new.json the array md0 was degraded: mend that first, and measure again."'
+        never_says "set it back"
+    done
+    saved new.json 0.5 0.01 "$(on_kernel 7.3 '{nomerges: "2"}' {}) | .targets[0].serial = \"TWO\""
+    strata compare old.json new.json --json
+    holds '.summary[-1] | endswith("(6.1 against 7.3), but so do the disks, by their serial numbers.")'
+    saved third.json 0.5
+    strata compare --before old.json new.json --after third.json --json
+    warns kernels
 }
 
 @test "saved: a shelf is ranked and its outliers are named" {

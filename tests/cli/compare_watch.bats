@@ -29,6 +29,14 @@ watch_of() {
     never_says 'What changed'
 }
 
+@test "a watch from counters and one that traced are refused, with the cure" {
+    watch_of a.json 22 'md0 (raid1)'
+    jq '.findings.source = "counters" | .measurements[].variant = "requests"' a.json >old.json
+    strata compare old.json a.json
+    exits 2
+    says "Save the other with --trace none"
+}
+
 @test "a warmer cache is not taken for faster storage, and a cause that one watch names comes last" {
     as_reads() { # FILE CACHED_FRACTION CAUSES
         jq --argjson cached "$2" --argjson causes "$3" '.measurements[0].op = "read" | .findings.causes = $causes |

@@ -79,6 +79,12 @@ setup_file() { boot_watch_lab; }
     holds '.summary[-1] | test("^sd[a-z] .serial [0-9]+. is [0-9.]+ times slower")'
 }
 
+@test "a slow leg that also serves the reads is pointed out, though it may only be at a limit" {
+    needs_tracing
+    recorded lopsided
+    holds '.findings.causes == [] and (.summary[-1] | test("^first takes 8.* ms for a write and the other members 2"))'
+}
+
 @test "under mixed load on a deep stack no event is lost, and each level counts as the kernel does" {
     needs_tracing
     recorded mixed

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "drivers/graph/changes.h"
-
 #define OPTIONS_NAMED 3
 #define SAME_MEMORY_WITHIN 0.02 /* each kernel keeps a different amount for itself */
 
@@ -17,8 +15,7 @@ struct difference_table {
     size_t count;
 };
 
-/* What a list with commas has and the other lacks. */
-static const char *own_options(struct arena *arena, const char *list, const char *other)
+const char *own_options(struct arena *arena, const char *list, const char *other)
 {
     struct text *own = arena_text(arena);
     const char *others = arena_format(arena, ",%s,", other);
@@ -106,8 +103,8 @@ static void list_targets(struct difference_table *listing)
 }
 
 /* A boot option that one side lacks was not given; a result of 0.1.0 tells of none. */
-static void visit_kernel_settings(const struct candidate *const sides[2], difference_visitor *visit,
-                                  void *context)
+void visit_kernel_settings(const struct candidate *const sides[2], difference_visitor *visit,
+                           void *context)
 {
     json_t *settings[2];
     for (size_t side = 0; side < 2; side++)
@@ -225,55 +222,4 @@ void add_option_differences(struct text *out, json_t *options)
         }
     }
     text_add(out, "%s", named == 0 ? "" : named < json_object_size(options) ? "; and more)" : ")");
-}
-
-struct moved_settings {
-    struct text named;
-    size_t count;
-};
-
-static void name_setting(void *context, const char *what, const char *first, const char *second)
-{
-    struct moved_settings *moved = context;
-    if (moved->count++ < OPTIONS_NAMED)
-        text_add_item(&moved->named, "%s (%s against %s)", strstr(what, ": ") + 2,
-                      first ? first : "not set", second ? second : "not set");
-}
-
-static void find_moved_settings(const struct candidate *const sides[2],
-                                struct moved_settings *moved)
-{
-    struct graph *graphs[2];
-    for (size_t side = 0; side < 2; side++)
-        graphs[side] =
-            graph_load(json_object_get(json_object_get(sides[side]->about, "target"), "stack"));
-    graph_setting_differences(graphs[0], graphs[1], name_setting, moved);
-    visit_kernel_settings(sides, name_setting, moved);
-    graph_free(graphs[0]);
-    graph_free(graphs[1]);
-}
-
-void add_kernel_difference(struct text *out, const struct candidate *baseline,
-                           const struct candidate *other, bool lost)
-{
-    const char *first = json_get_text(json_object_get(baseline->about, "host"), "kernel");
-    const char *second = json_get_text(json_object_get(other->about, "host"), "kernel");
-    /* Between unlike disks, the kernel is not the first suspect. */
-    if (!*first || !*second || strcmp(first, second) == 0 ||
-        strcmp(candidate_fact(baseline, "model"), candidate_fact(other, "model")) != 0)
-        return;
-    struct moved_settings moved = {0};
-    if (lost)
-        find_moved_settings((const struct candidate *const[]){baseline, other}, &moved);
-    text_add(out, " The kernel differs (%s against %s)", first, second);
-    if (moved.count > OPTIONS_NAMED)
-        text_add(&moved.named, " and %zu more", moved.count - OPTIONS_NAMED);
-    if (moved.count == 1)
-        text_add(out, ", and so does %s: set it back to see whether it is the cause",
-                 text_string(&moved.named));
-    else if (moved.count > 1)
-        text_add(out, ", and so do %s: set them back to see whether one is the cause",
-                 text_string(&moved.named));
-    text_add(out, ".");
-    text_free(&moved.named);
 }

@@ -2,6 +2,7 @@
 #ifndef STRATA_PROBES_SHARED_COMPARISON_DIFFERENCES_H
 #define STRATA_PROBES_SHARED_COMPARISON_DIFFERENCES_H
 
+#include "drivers/graph/changes.h"
 #include "probes/shared/comparison/comparison.h"
 
 /* Each adds a table, and entries to the finding "differences". `options` are those of
@@ -16,9 +17,11 @@ void report_differences_of_outlier(struct result *result, const struct candidate
 /* " (sync: none against each)", for such a list; nothing if it is empty. */
 void add_option_differences(struct text *out, json_t *options);
 
-/* " The kernel differs (...)", and if speed was `lost` ", and so does ..."; nothing under one
- * kernel. */
-void add_kernel_difference(struct text *out, const struct candidate *baseline,
-                           const struct candidate *other, bool lost);
+/* What a list with commas has and the other lacks; NULL if nothing. */
+const char *own_options(struct arena *arena, const char *list, const char *other);
+
+/* Visits each boot option and setting of the kernel that differs. */
+void visit_kernel_settings(const struct candidate *const sides[2], difference_visitor *visit,
+                           void *context);
 
 #endif

@@ -11,6 +11,7 @@
 #include "probes/shared/comparison/match.h"
 #include "probes/shared/comparison/pairs.h"
 #include "probes/shared/comparison/ranking.h"
+#include "probes/shared/comparison/suspects.h"
 
 #define FAILURES_EXPLAINED 24
 
@@ -94,12 +95,33 @@ static bool has_shared_row(const struct comparison *comparison)
     return false;
 }
 
+/* Of watches, if some could not trace and others did. */
+static const struct candidate *untraced_watch(const struct comparison *comparison)
+{
+    const struct candidate *untraced = NULL;
+    bool traced = false;
+    for (size_t i = 0; i < comparison->candidate_count; i++)
+        EACH_JSON (run, json_object_get(comparison->candidates[i].about, "watches")) {
+            if (json_text_is(run, "source", "counters"))
+                untraced = &comparison->candidates[i];
+            else
+                traced = true;
+        }
+    return traced ? untraced : NULL;
+}
+
 static bool fail_unlike(const struct comparison *comparison, struct error *error)
 {
     if (comparison->candidate_count < 2)
         return fail(error, STATUS_INVALID, "unmatched",
                     "there is nothing to compare: give two or more results that hold timed "
                     "measurements, or one result of several targets");
+    const struct candidate *untraced = untraced_watch(comparison);
+    if (untraced)
+        return fail(error, STATUS_INVALID, "unmatched",
+                    "the results have no measurement in common: %s had only the kernel's counters, "
+                    "which time requests and not calls. Save the other with --trace none",
+                    untraced->name);
     struct text miss = {0};
     add_nearest_miss(comparison, &miss);
     error_set(error, STATUS_INVALID, "unmatched",
@@ -158,6 +180,7 @@ bool comparison_judge(struct comparison *comparison, struct number allowed_loss,
     pairs_record(comparison, &pairs, result);
     if (shared)
         show_all(comparison, &pairs, result);
+    conclude_on_arrays(comparison, result);
     struct error trouble;
     const bool calm = report_suspects(comparison, result, &trouble);
     if (!sound)

@@ -1,6 +1,8 @@
 /* Who is held against whom, and what has no match. */
 #include "probes/shared/comparison/match.h"
 
+#include <string.h>
+
 #include "probes/shared/comparison/differences.h"
 
 #define NAMES_LISTED 4
@@ -57,12 +59,18 @@ static bool match_by(const char *key, struct candidate *candidates, struct index
 
 /* Disks may be given in another order, and a restart may swap their paths. */
 static void match_input(struct candidate *candidates, struct index_range baselines,
-                        struct index_range others)
+                        struct index_range others, struct result *result)
 {
     const size_t count = baselines.end - baselines.start;
-    if (count > 1 && (match_by("serial", candidates, baselines, others) ||
-                      match_by("path", candidates, baselines, others)))
+    if (count > 1 && match_by("serial", candidates, baselines, others))
         return;
+    if (count > 1 && match_by("path", candidates, baselines, others)) {
+        if (strcmp(candidate_fact(&candidates[others.start], "kind"), "disk") == 0)
+            result_warn(result, "unmatched",
+                        "The disks share no serial number, so they are matched by their paths, "
+                        "which a restart may have swapped.");
+        return;
+    }
     for (size_t i = 0; others.start + i < others.end && (count == 1 || i < count); i++)
         candidates[others.start + i].baseline = baselines.start + (count == 1 ? 0 : i);
 }
@@ -99,7 +107,7 @@ void match_baselines(struct comparison *comparison, struct result *result)
         candidates[i].baseline = first;
     for (struct index_range others = baselines; others.end < count;) {
         others = span_of_input(comparison, others.end);
-        match_input(candidates, baselines, others);
+        match_input(candidates, baselines, others, result);
     }
     if (comparison_is_tabled(comparison))
         warn_of_lone_targets(comparison, result);

@@ -5,6 +5,7 @@
 
 #include "probes/shared/comparison/costs.h"
 #include "probes/shared/comparison/differences.h"
+#include "probes/shared/comparison/suspects.h"
 
 #define TELLING_RATIO_MOST 10.0 /* an interval past this on both sides is not worth its digits */
 #define STRIKING_RATIO 1.5      /* told even where it gets no verdict */
@@ -250,7 +251,10 @@ static void conclude(struct result *result, const struct standings *rates,
     }
     text_add(out, ".");
     if (rates->best || rates->worst || tails->worst)
-        add_kernel_difference(out, first, second, rates->worst || tails->worst);
+        add_suspects(out, first, second,
+                     rates->worst   ? rates->worst->row
+                     : tails->worst ? tails->worst->row
+                                    : NULL);
     result_conclude(result, "%s", text_string(out));
 }
 
