@@ -61,6 +61,7 @@ cuts() { seq "$(repeats 2 7 50)"; }
 
 @test "RAID5 keeps all through a cut, and shows its write hole once it lacks a member" {
     only_when_full
+    ! on_kernel newest || skip "Linux 7 hangs for ever when a second member of RAID5 vanishes under writes"
     recorded whole-array
     exits 0
     holds '.findings.verdict == "kept"'

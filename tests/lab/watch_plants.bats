@@ -69,6 +69,7 @@ setup_file() { only_when_full && needs_tracing && boot_watch_lab fio mkfs.btrfs 
 }
 
 @test "a query that the disk rejects is no I/O error" {
+    needs_scsi_debug
     (($(<"$RECORDS/asked.after") > $(<"$RECORDS/asked.before")))
     for trace in all none; do
         recorded asked-$trace
