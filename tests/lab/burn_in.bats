@@ -158,6 +158,6 @@ setup_file() { boot_lab --clock virtual; }
         holds '[.findings.targets[] | select(.status == "ok")] | length == 24'
         holds 'none(.findings.limits[]; .kind != "processor")'
         kib=$(sort -k2n "$RECORDS/peak-$command.out" | awk 'END {print $2}')
-        ((kib > 8192 && kib <= 65536))
+        guest_is_sanitized || ((kib > 8192 && kib <= 65536))
     done
 }

@@ -9,7 +9,7 @@ cc() { if [ "${LAB_ARCH:-}" = arm64 ]; then aarch64-linux-gnu-gcc "$@"; else com
 
 # on_kernel RELEASE...: the guest ran one of these.
 on_kernel() { [[ " $* " == *" ${LAB_KERNEL:-6.1} "* ]]; }
-# Then the processor is the limit in what is otherwise timed by a disk.
+# Then the processor is the limit in what is otherwise timed by a disk, and memory is no measure.
 guest_is_sanitized() { [[ ${LAB_STRATA:-} == */asan/strata ]]; }
 # Where the kernel does not, a lost command is a stall only.
 counts_timeouts() { ! on_kernel 5.10; }

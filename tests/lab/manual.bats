@@ -27,7 +27,9 @@ setup_file() {
 }
 
 @test "the commands in the README, the guides and --help work" {
-    run grep -v '^planted' "$RECORDS/failures"
+    local expected=(-e '^planted')
+    ! on_kernel 5.10 || expected+=(-e 'exit code 4: .*--record needs tracing')
+    run grep -v "${expected[@]}" "$RECORDS/failures"
     echo "$output"
     [ -z "$output" ]
 }

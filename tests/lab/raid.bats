@@ -188,13 +188,13 @@ finds_no_array() {
     never_says 'No array found'
 }
 
-@test "degraded RAID5: timing finds the geometry and the gap, and compare matches the runs" {
+@test "degraded RAID5: timing finds the geometry and the gap, and compare puts that failure first" {
     only_when_full
     finds degraded 64 4
     holds '.findings.state | .degraded == 1 and .measured_missing == 1'
     holds '[.findings.members[] | select(.missing).index] == [1]'
     recorded compare
-    holds '[.findings.comparisons[] | select(.metric == "iops")] | length == 8'
+    holds '[.findings.failures[].input] == [1] and .findings.comparisons == []'
 }
 
 @test "a single disk is no array" {

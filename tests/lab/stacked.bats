@@ -20,8 +20,8 @@ ran() {
 
 @test "a RAID volume of LVM's kind counts each request once, though newer kernels book it twice" {
     recorded dm-raid
-    holds '.measurements[0] | .device.read_ios + .device.write_ios == .ios and
-           .device.read_bytes + .device.write_bytes == .bytes'
+    holds '.measurements[0] | .device.read_bytes + .device.write_bytes == .bytes and
+           (.device.read_ios + .device.write_ios - .ios | IN(0, 1))' # the last flush may be a write
     holds 'all(.warnings[]; .code != "busy")'
 }
 

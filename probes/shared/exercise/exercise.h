@@ -75,6 +75,7 @@ struct exercise {
     uint64_t checked_bytes;
     uint64_t failed_requests;
     struct error first_failure;
+    char restored_code[32];        /* of that, after a resume */
     _Atomic uint64_t witnesses[2]; /* the first and the latest offset that answered, or NO_OFFSET */
 };
 

@@ -133,13 +133,23 @@ static json_t *error_keep(const struct error *error)
         error_fields);
 }
 
-/* Only a target's own faults are kept. */
+/* Only a target's own faults are kept. The code is borrowed from `kept`. */
 static bool error_restore(const json_t *kept, size_t target, struct error *error)
 {
     error_set(error, STATUS_FAILED, json_get_text(kept, "code"), "%s",
               json_get_text(kept, "message"));
     error->target = target;
     return fields_restore(kept, error, error_fields) && error->advice_at <= strlen(error->message);
+}
+
+/* The run goes on, and its next checkpoint frees `kept`. */
+static bool first_failure_restore(const json_t *kept, struct exercise *exercise)
+{
+    const bool ok = error_restore(kept, exercise_target(exercise), &exercise->first_failure);
+    text_format(exercise->restored_code, sizeof exercise->restored_code, "%s",
+                exercise->first_failure.code);
+    exercise->first_failure.code = exercise->restored_code;
+    return ok;
 }
 
 static json_t *damage_keep(const struct damage *damage)
@@ -192,8 +202,7 @@ static bool exercise_restore(const struct exerciser *exerciser, const json_t *ke
     exercise->resumed = true;
     return fields_restore(kept, exercise, exercise_fields) &&
            (exercise->failed_requests == 0 ||
-            error_restore(json_object_get(kept, "first_failure"), exercise_target(exercise),
-                          &exercise->first_failure)) &&
+            first_failure_restore(json_object_get(kept, "first_failure"), exercise)) &&
            surface_restore(json_get_text(kept, "surface"), &exercise->surface) &&
            exerciser->restore(json_object_get(kept, "course"), exercise, state);
 }
