@@ -24,8 +24,11 @@ refused() {
             .bytes == 163840 and .device.read_bytes + .device.write_bytes == .bytes)'
         does_not_warn cached
         # A blank disk that takes discards also has 32 blocks read beforehand, in the look for data.
-        sampled=$(jq 'if any(.warnings[]; .message | test("32 places")) then
-                      32 * .targets[0].logical_block_bytes / 512 else 0 end' out)
+        # One more wakes a disk of which the kernel cannot tell whether it spins.
+        waking=0
+        if on_kernel 5.10 && [ "$name" != NVME ]; then waking=1; fi
+        sampled=$(jq --argjson waking $waking '.targets[0].logical_block_bytes / 512 *
+                      ($waking + if any(.warnings[]; .message | test("32 places")) then 32 else 0 end)' out)
         awk -v sampled="$sampled" 'NR == 1 {r = $1; w = $2}
             NR == 2 {ok = $1 - r == 960 + sampled && $2 - w == 960} END {exit !ok}' "$RECORDS/$name.sectors"
     done
