@@ -169,6 +169,10 @@ static void uring_submit(struct queue *queue, struct request *const *requests, u
         }
         /* A volume may refuse for ever a request that must not wait, if no disk has room for it. */
         entry->flags = queue->entry_flags | (request->retries ? IOSQE_ASYNC : 0);
+        /* Linux 6.12 retries a discard that found no room from this entry, which is by then
+         * another request's. One that may wait is copied, and needs no retry. */
+        if (entry->opcode == URING_CMD)
+            entry->flags |= IOSQE_ASYNC;
         if (request->via) {
             entry->fd = request->via->descriptor;
             entry->flags &= (uint8_t)~IOSQE_FIXED_FILE;

@@ -4,7 +4,7 @@ load helpers
 
 setup_file() {
     cc -O2 -o "$BATS_FILE_TMPDIR/buggy_nbd" "$BATS_TEST_DIRNAME/buggy_nbd.c"
-    boot_lab --clock virtual --with "$BATS_FILE_TMPDIR/buggy_nbd"
+    boot_lab --clock virtual --with chrt --with "$BATS_FILE_TMPDIR/buggy_nbd"
 }
 
 # Every seed finds it, and 95% shrink it to five requests or fewer, and say what it takes.
@@ -32,6 +32,15 @@ shrinks_to() { # BUG CAUSE
     recorded sound
     exits 0
     holds '.findings | .fua_writes > 0 and .discards > 0 and .scattered > 0'
+}
+
+@test "discards that find the queue full do not fail a sound disk" {
+    only_when_full
+    for seed in 1 3; do
+        recorded crowded-$seed
+        exits 0
+        holds '.findings.discards > 0'
+    done
 }
 
 @test "a bug of length behind nbd is shrunk, and replay fails there alone" {

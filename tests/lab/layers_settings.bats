@@ -48,8 +48,10 @@ names() { of "$1" ".clue | test(\"$2\")"; }
             recorded "${setting%=*}-$fs-${setting#*=}"
             blames queued-write block
             names queued-write "$setting"
-            # Linux 7 leaves one of nr_requests unused.
-            if on_kernel newest && [[ $setting == nr_* ]]; then unused=1; else unused=0; fi
+            # Since Linux 6.12 mq-deadline leaves the fifth of nr_requests unused, and 7 the fourth too.
+            unused=0
+            if on_kernel newest && [[ $setting == nr_* ]]; then unused=1; fi
+            if on_kernel 6.12 && [[ $setting == nr_requests=5 ]]; then unused=1; fi
             of queued-write ".levels[0].gain / (${setting#*=} - $unused) | near_1"
         done
     done

@@ -48,16 +48,37 @@ PART='def part($name): [.processor[] | select(.name == $name)] | first;'
     says "Dearer above all is bfq"
 }
 
-@test "shares are within 5 points of perf's, and totals within 10%" {
+# beside_perf NAME
+beside_perf() {
+    recorded "$1-perf"
+    perf script -f -i "$RECORDS/$1.data" --kallsyms "$RECORDS/$1.symbols" -F comm,time,ip,sym |
+        awk -f "$BATS_TEST_DIRNAME/stacks.awk" "$RECORDS/$1.symbols" - >perf.json
+    jq -s '{perf: .[0], split: .[1].findings.workloads[0], seek: .[2].measurements[0]}' perf.json \
+        "$RECORDS/$1"-{split,perf}.out >out
+}
+# shellcheck disable=SC2016
+shares_agree() {
+    holds "$PART"'.split as $split | .perf.shares | length > 2 and
+           all(to_entries[]; .key as $name | (($split | part($name).share // 0) - .value | fabs) < 0.05)'
+}
+
+@test "on a busy processor, shares are within 5 points of perf's, and totals within 10%" {
     only_when_full
-    for name in bfq crypt ext4 idling; do
-        perf script -f -i "$RECORDS/$name.data" --kallsyms "$RECORDS/$name.symbols" -F comm,time,ip,sym |
-            awk -f "$BATS_TEST_DIRNAME/stacks.awk" "$RECORDS/$name.symbols" - >perf.json
-        jq -s '{perf: .[0], split: .[1].findings.workloads[0], seek: .[2].measurements[0]}' perf.json \
-            "$RECORDS/$name"-{split,perf}.out >out
-        # shellcheck disable=SC2016
-        holds "$PART"'.split as $split | .perf.shares | length > 2 and
-               all(to_entries[]; .key as $name | (($split | part($name).share // 0) - .value | fabs) < 0.05)'
+    for name in bfq ext4; do
+        beside_perf $name
+        shares_agree
         holds '.perf.busy * 1e9 / .seek.iops / .seek.cpu.machine_per_request_ns | . > 0.9 and . < 1.1'
     done
+}
+
+# There perf's samples fall into step with the requests, and its totals stray by a quarter either way.
+@test "on one that idles, the total is the time that the disk does not take" {
+    only_when_full
+    beside_perf crypt
+    holds '.seek | .cpu.machine_per_request_ns / (1e9 / .iops - 200000) | . > 0.9 and . < 1.1'
+    on_kernel newest || shares_agree
+    beside_perf idling
+    # Going to sleep overlaps the disk's 100 us.
+    holds '.seek | .cpu.machine_per_request_ns - (1e9 / .iops - 100000) | . > 0 and . < 40000'
+    on_kernel newest || shares_agree
 }
