@@ -19,7 +19,8 @@ raid5_slows_io_uring() { on_kernel 6.1 6.12; }
 ide_driver() { if [ "${LAB_ARCH:-}" = arm64 ]; then echo ahci; else echo ata_piix; fi; }
 needs_eide() { [ "$(ide_driver)" = ata_piix ] || skip "arm64 has no EIDE"; }
 
-# boot_lab [LAB_OPTION]...: for setup_file. LAB_KEEP=DIR keeps the guest's records there;
+# boot_lab [LAB_OPTION]...: for setup_file. LAB_KEEP=DIR keeps the guest's records there, and with
+# LAB_AGAIN=1 those are judged again, with no boot;
 # LAB_KERNEL, LAB_CPUS and LAB_ARCH choose the machine, and LAB_STRATA another build for the guest.
 boot_lab() { boot_guest "$ROOT/tests/lab/lab" --with "${LAB_STRATA:-$STRATA}" "$@"; }
 
@@ -42,6 +43,7 @@ boot_guest() {
         return
     fi
     export RECORDS=${LAB_KEEP:-$BATS_FILE_TMPDIR/records}
+    [ -z "${LAB_AGAIN:-}" ] || return 0
     "$1" --records "$RECORDS" --timeout "${FULL:+1}1200" "${@:2}" "${BATS_TEST_FILENAME%.bats}.guest" || return
     name_null_disks
     # Also of runs that no test looks at.

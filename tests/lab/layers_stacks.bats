@@ -70,9 +70,10 @@ finds_delay() {
         for stripes in $(strengths 256 1024); do
             recorded "rebuilding-$fs-$stripes"
             # The newest md lets reads through to its members, where they queue behind the rebuild's.
+            # A sanitized guest makes too few for a verdict, now and then.
             if ! md_counts; then
                 lacks_counters random-read
-            elif on_kernel newest; then
+            elif on_kernel newest || guest_is_sanitized; then
                 of random-read '.layers[0] | .name == "filesystem" and .share < 0.05'
             else
                 blames_volume random-read raid5

@@ -12,7 +12,6 @@ help_examples() {
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    PATH=$PATH:/usr/sbin type -P skdump || skip_file "skdump is missing: install libatasmart-bin"
     help_examples >help
     {
         (cd "$ROOT" && awk -f tests/lab/examples.awk README docs/*.md)
@@ -22,7 +21,7 @@ setup_file() {
     truncate -s 32G large.img
     export LAB_QEMU_ARGS="-drive if=none,id=large,format=raw,cache=unsafe,discard=unmap,file=$PWD/large.img"
     LAB_QEMU_ARGS+=" -device scsi-hd,bus=virtio.0,scsi-id=0,lun=5,drive=large"
-    boot_lab --with skdump --file examples --file "$ROOT"/tests/fixtures/trace-log.csv \
+    boot_lab --file examples --file "$ROOT"/tests/fixtures/trace-log.csv \
         --file "$ROOT"/tests/fixtures/trace-fio-3.txt --file "$ROOT"/tests/fixtures/postmark-mail.pm
 }
 

@@ -9,6 +9,7 @@ boot_matrix() {
     cc -O2 -o "$BATS_FILE_TMPDIR/reset_device" "$here/reset_device.c"
     boot_lab --clock virtual --timeout "${FULL:+1}1800" --with "$BATS_FILE_TMPDIR/reset_device" \
         --file "$here/plants.library" --file "$here/matrix.library"
+    needs_scsi_debug
     [ -z "${FILE_SKIPPED:-}" ] || return 0
     export CELLS=$RECORDS/cells.json
     while read -r cell; do

@@ -23,6 +23,7 @@ tells_each_fault() {
 }
 
 @test "list, info and health each name every fault, and the failed disk by its serial number" {
+    needs_scsi_debug
     recorded list-faulty
     tells_each_fault '.summary[]'
     holds 'any(.summary[]; test("serial LAB-sas. is offline"))'
