@@ -16,6 +16,16 @@
 #define FLUSHES_TO_KNOW 5               /* after so many, a flush too has a usual time */
 #define OVERTAKING_QUEUES 20            /* an elevator holds a request back for less than that */
 
+/* An array with parity works through the stripes of all its writes at once, and ends them late. */
+static uint64_t striping_ns(const struct stall_watch *watch)
+{
+    const struct stall_look *look = &watch->waiting;
+    const uint64_t bytes = look->in_flight * max_u64(look->length, PIECE_BYTES);
+    return look->op == OP_WRITE && watch->member_looks > 0 && watch->idle_member_looks == 0
+               ? min_u64(STALL_NS + bytes * NS_PER_S / SLOWEST_BYTES_PER_S, LONG_STALL_NS)
+               : 0;
+}
+
 /* How long the target may answer nothing. A flush that no counters can follow has no limit. */
 static uint64_t patience_ns(const struct stall_watch *watch)
 {
@@ -57,6 +67,11 @@ static uint64_t device_progress(struct stall_watch *watch)
     const uint64_t ios = now.read_ios + now.write_ios + now.discard_ios;
     const uint64_t progress =
         watch->counted && ios > watch->device_ios ? ios - watch->device_ios : 0;
+    if (watch->counted && now.stacked) {
+        watch->member_looks++;
+        watch->idle_member_looks += now.bottom.write_ios == watch->member_writes;
+    }
+    watch->member_writes = now.bottom.write_ios;
     watch->counted = now.known;
     watch->device_ios = ios;
     return progress;
@@ -64,7 +79,8 @@ static uint64_t device_progress(struct stall_watch *watch)
 
 static void end_silence(struct stall_watch *watch, uint64_t step_ns, uint64_t answers)
 {
-    if (watch->silent_ns > 0 && watch->silent_ns >= patience_ns(watch)) {
+    if (watch->silent_ns > 0 &&
+        watch->silent_ns >= max_u64(patience_ns(watch), striping_ns(watch))) {
         report(watch, &watch->waiting, watch->silent_from_ns, watch->silent_ns,
                "and nor had any other");
         watch->oldest_for_ns = watch->overtakers = 0;
@@ -75,7 +91,7 @@ static void end_silence(struct stall_watch *watch, uint64_t step_ns, uint64_t an
         if (watch->oldest.flushing)
             watch->longest_flush_ns = max_u64(watch->longest_flush_ns, watch->silent_ns + step_ns);
     }
-    watch->silent_ns = 0;
+    watch->silent_ns = watch->member_looks = watch->idle_member_looks = 0;
 }
 
 /* One lost command in a deep queue stops none of the others. */

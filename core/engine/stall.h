@@ -46,7 +46,8 @@ struct stall_watch {
     uint32_t deepest; /* the most that were in flight meanwhile */
 
     bool counted; /* `device_ios` holds the last reading of the device's counters */
-    uint64_t device_ios;
+    uint64_t device_ios, member_writes;
+    uint32_t member_looks, idle_member_looks; /* within the present wait, at a volume's disks */
 };
 
 /* A stall is reported when it is over. So end with a look that finds nothing in flight. */

@@ -18,6 +18,9 @@ auto_keeps_up() {
            all($all[]; $all[-1].iops * (1 + $all[-1].margin) >= 0.8 * .iops * (1 - (.margin // 0)))'
 }
 
+# docs/portability.md gives these.
+auto_is_known_to_lag() { on_kernel 6.12 && [[ $1 == dmraid-write || $1 == xfs-write ]]; }
+
 disagreement_is_told() {
     holds '([.measurements[] | select(.backend != "readwrite" and none(.flags[]; . == "cached")) | .iops] |
             min >= 0.8 * max) or
@@ -37,7 +40,7 @@ check_stacks() {
             [[ ! $name =~ ^degraded-(verify|scan|stress)$ ]] || expected=1
             { exits $expected && cries_no_wolf; } || { echo "in $name"; faults=$((faults + 1)); }
             [[ $name =~ -(seq|seek|write)$ ]] || continue
-            { auto_keeps_up && disagreement_is_told; } || { echo "in $name"; faults=$((faults + 1)); }
+            { { auto_keeps_up || auto_is_known_to_lag "$name"; } && disagreement_is_told; } || { echo "in $name"; faults=$((faults + 1)); }
         done
     done
     [ "$faults" -eq 0 ]
@@ -47,7 +50,8 @@ check_stacks() {
 @test "md with parity" { check_stacks raid4 raid5 raid6; }
 @test "degraded, uncounted and dm's RAID5" { check_stacks degraded uncounted dmraid; }
 @test "dm that maps" { check_stacks linear striped mirror; }
-@test "dm that works on requests" { check_stacks delay crypt multipath; }
+@test "dm that works on requests" { check_stacks delay crypt; }
+@test "multipath" { check_stacks multipath; }
 @test "dm that copies" { check_stacks thin snapshot origin; }
 @test "filesystems" { check_stacks ext4 xfs btrfs overlay; }
 

@@ -19,7 +19,7 @@ static struct {
     struct device_counters counters;
     struct stall_look request; /* what the next ones are like */
     uint64_t now_ns, answers;
-    bool starved;
+    bool starved, members_write;
 } world;
 
 static void add(struct event_sink *sink, const struct target *target, struct event event)
@@ -69,6 +69,7 @@ static void take(double seconds, uint64_t answers, uint64_t counted)
     for (const uint64_t end_ns = world.now_ns + SECONDS(seconds); world.now_ns < end_ns;) {
         world.now_ns += STEP_NS;
         world.counters.write_ios += counted;
+        world.counters.bottom.write_ios += world.members_write;
         look.answers = answers + world.answers;
         world.answers = 0;
         stall_watch_see(&world.watch, &look, world.now_ns);
@@ -108,6 +109,22 @@ TEST(a_short_stall_shows_in_large_records_once_their_usual_time_is_known)
     flow(1);
     take(1.5, 0, 0);
     assert_int_equal(finish().count, 1);
+}
+
+TEST(an_array_whose_members_are_busy_with_its_writes_has_longer)
+{
+    world.counters.stacked = world.members_write = true;
+    world.request.op = OP_WRITE;
+    world.request.in_flight = 16;
+    flow(1);
+    take(2, 0, 0);
+    flow(1);
+    assert_int_equal(events_total(&world.result, 0).count, 0);
+    take(4, 0, 0);
+    flow(1);
+    world.members_write = false;
+    take(2, 0, 0);
+    assert_int_equal(finish().count, 2);
 }
 
 TEST(a_slow_but_steady_disk_never_stalls)
@@ -191,6 +208,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_WORLD(a_disk_that_is_dead_for_four_seconds_in_ten_stalls_each_time),
         IN_WORLD(a_short_stall_shows_in_large_records_once_their_usual_time_is_known),
+        IN_WORLD(an_array_whose_members_are_busy_with_its_writes_has_longer),
         IN_WORLD(a_slow_but_steady_disk_never_stalls),
         IN_WORLD(nor_is_the_request_that_a_deep_queue_serves_last),
         IN_WORLD(one_lost_command_in_a_deep_queue_is_a_stall),
