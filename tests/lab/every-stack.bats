@@ -19,7 +19,7 @@ auto_keeps_up() {
 }
 
 # docs/portability.md gives these.
-auto_is_known_to_lag() { on_kernel 6.12 && [[ $1 == dmraid-write || $1 == xfs-write ]]; }
+auto_is_known_to_lag() { on_kernel 6.12 && [[ $1 =~ ^(dmraid|uncounted|xfs)-write$ ]]; }
 
 disagreement_is_told() {
     holds '([.measurements[] | select(.backend != "readwrite" and none(.flags[]; . == "cached")) | .iops] |

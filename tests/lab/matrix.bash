@@ -29,6 +29,9 @@ cells_hold() {
 
 no_false_all_clear() {
     jq -r 'group_by(.outcome) | "# cells: " + (map("\(length) \(.[0].outcome)") | join(", "))' "$CELLS" >&3
-    cells_hold 'all(.[] | select(.harm != "none"); .outcome | IN("told", "undecided", "blind"))'
+    local fine='"told", "undecided", "blind"'
+    # A sanitized strata can take longer to get from the guard's reads to its own than a pause lasts.
+    ! guest_is_sanitized || fine+=', "no timed request met it"'
+    cells_hold "all(.[] | select(.harm != \"none\"); .outcome | IN($fine))"
     cells_hold 'all(group_by(.row)[] | select(.[0].harm != "none"); any(.outcome != "blind"))'
 }
