@@ -70,10 +70,10 @@ finds_delay() {
         for stripes in $(strengths 256 1024); do
             recorded "rebuilding-$fs-$stripes"
             # The newest md lets reads through to its members, where they queue behind the rebuild's.
-            # A sanitized guest makes too few for a verdict, now and then.
+            # 6.12 holds them for seconds at first, which leaves too few for a verdict.
             if ! md_counts; then
                 lacks_counters random-read
-            elif on_kernel newest || guest_is_sanitized; then
+            elif on_kernel 6.12 newest; then
                 of random-read '.layers[0] | .name == "filesystem" and .share < 0.05'
             else
                 blames_volume random-read raid5
