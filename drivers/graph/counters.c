@@ -50,9 +50,8 @@ static void read_counters(const char *own, const char *whole, struct device_coun
 /* With iostats on, md books each request of dm's raid target to the volume, as dm has already. */
 static void undo_double_count(struct device_counters *counters)
 {
-    uint64_t *const doubled[] = {&counters->read_ios,    &counters->read_bytes,
-                                 &counters->read_ns,     &counters->write_ios,
-                                 &counters->write_bytes, &counters->write_ns};
+    uint64_t *const doubled[] = {&counters->read_ios,  &counters->read_bytes,  &counters->read_ns,
+                                 &counters->write_ios, &counters->write_bytes, &counters->write_ns};
     for (size_t i = 0; i < COUNT_OF(doubled); i++)
         *doubled[i] /= 2;
 }
