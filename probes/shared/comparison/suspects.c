@@ -9,29 +9,34 @@
 #define SETTINGS_NAMED 4
 #define ARRAYS_TOLD 4
 
-static const json_t *stack_of(const struct candidate *candidate)
+static struct graph *graph_of(const struct candidate *candidate)
 {
-    return json_object_get(json_object_get(candidate->about, "target"), "stack");
+    return graph_load(json_object_get(json_object_get(candidate->about, "target"), "stack"));
 }
 
-/* As in "degraded"; NULL for a sound and idle array, or anything else. */
-static const char *array_state(const json_t *entry)
+/* NULL for a sound and idle array, or anything else. */
+static const char *array_trouble(const struct node *node)
 {
-    const char *action = json_get_text(entry, "sync_action");
-    if (json_get_number(entry, "degraded") > 0)
-        return "degraded";
+    const char *action = json_get_text(node->facts, "sync_action");
+    if (json_get_number(node->facts, "degraded") > 0)
+        return "degraded: mend that first";
     if (strcmp(action, "check") == 0 || strcmp(action, "repair") == 0)
-        return "being scrubbed";
-    return *action && strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0 ? "being rebuilt"
-                                                                                   : NULL;
+        return "being scrubbed: let that end";
+    const bool idle = !*action || strcmp(action, "idle") == 0 || strcmp(action, "frozen") == 0;
+    return idle ? NULL : "being rebuilt: let that end";
 }
 
-static const json_t *unwell_array(const struct candidate *candidate)
+/* Whether it has one, of which `words` then tell. */
+static bool find_unwell_array(const struct candidate *candidate, struct node_title *words)
 {
-    EACH_JSON (entry, stack_of(candidate))
-        if (array_state(entry))
-            return entry;
-    return NULL;
+    struct graph *graph = graph_of(candidate);
+    *words->text = '\0';
+    EACH_NODE (node, graph->nodes)
+        if (!*words->text && array_trouble(node))
+            text_format(words->text, sizeof words->text, "%s was %s", node->name,
+                        array_trouble(node));
+    graph_free(graph);
+    return *words->text;
 }
 
 void conclude_on_arrays(const struct comparison *comparison, struct result *result)
@@ -39,15 +44,14 @@ void conclude_on_arrays(const struct comparison *comparison, struct result *resu
     size_t told = 0;
     for (size_t i = 0; !comparison->live && i < comparison->candidate_count; i++) {
         const struct candidate *candidate = &comparison->candidates[i];
-        const json_t *array = candidate->failure ? NULL : unwell_array(candidate);
-        if (array && told++ < ARRAYS_TOLD)
-            result_conclude(result, "In %s the array %s was %s: %s, and measure again.",
-                            candidate->name, json_get_text(array, "name"), array_state(array),
-                            json_get_number(array, "degraded") > 0 ? "mend that first"
-                                                                   : "let that end");
+        struct node_title array;
+        if (!candidate->failure && find_unwell_array(candidate, &array) && told++ < ARRAYS_TOLD)
+            result_conclude(result, "In %s the array %s, and measure again.", candidate->name,
+                            array.text);
     }
     if (told > ARRAYS_TOLD)
-        result_conclude(result, "So were the arrays of %zu more.", told - ARRAYS_TOLD);
+        result_conclude(result, "The arrays of %zu more were degraded or busy.",
+                        told - ARRAYS_TOLD);
 }
 
 struct moved_settings {
@@ -108,7 +112,7 @@ static void find_moved_settings(const struct candidate *const sides[2], const st
     if (strcmp(candidate_fact(sides[1], "kind"), "disk") == 0 && json_object_get(load, "pattern") &&
         text_is_among(json_get_text(load, "backend"), direct))
         moved->load = load;
-    struct graph *graphs[2] = {graph_load(stack_of(sides[0])), graph_load(stack_of(sides[1]))};
+    struct graph *graphs[2] = {graph_of(sides[0]), graph_of(sides[1])};
     graph_differences(graphs[0], graphs[1], name_mount_options, moved);
     graph_setting_differences(graphs[0], graphs[1], name_setting, moved);
     visit_kernel_settings(sides, name_setting, moved);
@@ -148,7 +152,7 @@ void add_suspects(struct text *out, const struct candidate *baseline, const stru
         return;
     text_add(out, " The kernel differs (%s against %s)", first, second);
     const char *sign = sign_of_two_disks(sides);
-    if (sign || !loss || unwell_array(other)) {
+    if (sign || !loss || find_unwell_array(other, &(struct node_title){0})) {
         if (sign)
             text_add(out, ", but so do the disks, by their %s", sign);
         text_add(out, ".");
