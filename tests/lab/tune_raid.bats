@@ -12,6 +12,7 @@ setup_file() { boot_tune --clock virtual; }
     diff /dev/null "$RECORDS/raid5-pair.diff"
     echo "# raid5-pair: $(<"$RECORDS/raid5-pair.rates")" >&3
     file_holds "$RECORDS/raid5-pair.rates" '.tuned > 0.9 * .planted'
-    jq -e '.tuned >= 0.9 * .best' "$RECORDS/raid5-pair.rates" ||
-        holds '.summary | any(test("[Nn]oise could hide|time ran out"))'
+    # shellcheck disable=SC2016 # jq's
+    holds '($rates[0] | .tuned >= 0.9 * .best) or (.summary | any(test("[Nn]oise could hide|time ran out")))' \
+        --slurpfile rates "$RECORDS/raid5-pair.rates"
 }

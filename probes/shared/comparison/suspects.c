@@ -1,3 +1,4 @@
+/* What else than the storage itself may have changed between two results, and what to do. */
 #include "probes/shared/comparison/suspects.h"
 
 #include <math.h>
