@@ -154,6 +154,8 @@ static void uring_submit(struct queue *queue, struct request *const *requests, u
     for (uint32_t i = 0; i < count; i++) {
         struct request *request = requests[i];
         struct io_uring_sqe *entry = ring_entry(&queue->ring);
+        /* A volume may refuse for ever a request that must not wait, if no disk has room for it. */
+        bool may_wait = request->retries > 0;
         if (request->op <= OP_WRITE) {
             io_uring_prep_rw(queue->opcodes[request->op], entry, queue->ring.file,
                              request->buffer + request->moved, request->length - request->moved,
@@ -166,13 +168,11 @@ static void uring_submit(struct queue *queue, struct request *const *requests, u
             entry->rw_flags = descriptor_write_flags(queue->route, request);
         } else {
             prepare_other(queue, entry, request);
+            /* Linux 6.12 retries a discard that found no room from this entry, which is by then
+             * another request's. One that may wait is copied, and needs no retry. */
+            may_wait |= entry->opcode == URING_CMD;
         }
-        /* A volume may refuse for ever a request that must not wait, if no disk has room for it. */
-        entry->flags = queue->entry_flags | (request->retries ? IOSQE_ASYNC : 0);
-        /* Linux 6.12 retries a discard that found no room from this entry, which is by then
-         * another request's. One that may wait is copied, and needs no retry. */
-        if (entry->opcode == URING_CMD)
-            entry->flags |= IOSQE_ASYNC;
+        entry->flags = queue->entry_flags | (may_wait ? IOSQE_ASYNC : 0);
         if (request->via) {
             entry->fd = request->via->descriptor;
             entry->flags &= (uint8_t)~IOSQE_FIXED_FILE;

@@ -108,8 +108,7 @@ static struct side_times times_of(const struct comparison *comparison, const str
                                score->costs ? score->costs->cpu.ns : NAN,
                                score->costs && score->costs->cpu.grade == CPU_COST_LEAST,
                                .queue_depth = NAN};
-    const json_t *target = json_object_get(comparison->candidates[who].about, "target");
-    struct graph *graph = graph_load(json_object_get(target, "stack"));
+    struct graph *graph = candidate_graph(&comparison->candidates[who]);
     EACH_NODE (node, graph->nodes) {
         const struct queue_limits *queue = &node->queue;
         const bool by_requests = node->kind == NODE_DISK && queue->requests > 0 &&

@@ -15,6 +15,11 @@ struct difference_table {
     size_t count;
 };
 
+struct graph *candidate_graph(const struct candidate *candidate)
+{
+    return graph_load(json_object_get(json_object_get(candidate->about, "target"), "stack"));
+}
+
 const char *own_options(struct arena *arena, const char *list, const char *other)
 {
     struct text *own = arena_text(arena);
@@ -95,8 +100,8 @@ static void list_targets(struct difference_table *listing)
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         list_setting(listing, "", keys[i][0], part_of(listing, 0, "target", keys[i][1]),
                      part_of(listing, 1, "target", keys[i][1]));
-    struct graph *first = graph_load(part_of(listing, 0, "target", "stack"));
-    struct graph *second = graph_load(part_of(listing, 1, "target", "stack"));
+    struct graph *first = candidate_graph(listing->sides[0]);
+    struct graph *second = candidate_graph(listing->sides[1]);
     graph_differences(first, second, list_difference, listing);
     graph_free(first);
     graph_free(second);

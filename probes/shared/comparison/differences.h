@@ -17,6 +17,9 @@ void report_differences_of_outlier(struct result *result, const struct candidate
 /* " (sync: none against each)", for such a list; nothing if it is empty. */
 void add_option_differences(struct text *out, json_t *options);
 
+/* Of its target's stack. The caller frees it. */
+struct graph *candidate_graph(const struct candidate *candidate);
+
 /* What a list with commas has and the other lacks; NULL if nothing. */
 const char *own_options(struct arena *arena, const char *list, const char *other);
 

@@ -10,11 +10,6 @@
 #define SETTINGS_NAMED 4
 #define ARRAYS_TOLD 4
 
-static struct graph *graph_of(const struct candidate *candidate)
-{
-    return graph_load(json_object_get(json_object_get(candidate->about, "target"), "stack"));
-}
-
 /* NULL for a sound and idle array, or anything else. */
 static const char *array_trouble(const struct node *node)
 {
@@ -30,7 +25,7 @@ static const char *array_trouble(const struct node *node)
 /* Whether it has one, of which `words` then tell. */
 static bool find_unwell_array(const struct candidate *candidate, struct node_title *words)
 {
-    struct graph *graph = graph_of(candidate);
+    struct graph *graph = candidate_graph(candidate);
     *words->text = '\0';
     EACH_NODE (node, graph->nodes)
         if (!*words->text && array_trouble(node))
@@ -113,7 +108,7 @@ static void find_moved_settings(const struct candidate *const sides[2], const st
     if (strcmp(candidate_fact(sides[1], "kind"), "disk") == 0 && json_object_get(load, "pattern") &&
         text_is_among(json_get_text(load, "backend"), direct))
         moved->load = load;
-    struct graph *graphs[2] = {graph_of(sides[0]), graph_of(sides[1])};
+    struct graph *graphs[2] = {candidate_graph(sides[0]), candidate_graph(sides[1])};
     graph_differences(graphs[0], graphs[1], name_mount_options, moved);
     graph_setting_differences(graphs[0], graphs[1], name_setting, moved);
     visit_kernel_settings(sides, name_setting, moved);
