@@ -27,7 +27,7 @@ bool route_auto(struct route *route, struct result *result, struct error *error)
 
 /*
  * After route_auto, once the workload is known. Plain calls are quickest for one request at a time,
- * and carry what the queues do not.
+ * carry what the queues do not, and keep sequential writes whole on some parity arrays.
  */
 void route_suit(struct job *job);
 

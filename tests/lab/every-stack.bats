@@ -18,9 +18,6 @@ auto_keeps_up() {
            all($all[]; $all[-1].iops * (1 + $all[-1].margin) >= 0.8 * .iops * (1 - (.margin // 0)))'
 }
 
-# docs/portability.md gives these.
-auto_is_known_to_lag() { on_kernel 6.12 && [[ $1 =~ ^(dmraid|uncounted|xfs)-write$ ]]; }
-
 disagreement_is_told() {
     holds '([.measurements[] | select(.backend != "readwrite" and none(.flags[]; . == "cached")) | .iops] |
             min >= 0.8 * max) or
@@ -40,7 +37,7 @@ check_stacks() {
             [[ ! $name =~ ^degraded-(verify|scan|stress)$ ]] || expected=1
             { exits $expected && cries_no_wolf; } || { echo "in $name"; faults=$((faults + 1)); }
             [[ $name =~ -(seq|seek|write)$ ]] || continue
-            { { auto_keeps_up || auto_is_known_to_lag "$name"; } && disagreement_is_told; } || { echo "in $name"; faults=$((faults + 1)); }
+            { auto_keeps_up && disagreement_is_told; } || { echo "in $name"; faults=$((faults + 1)); }
         done
     done
     [ "$faults" -eq 0 ]
