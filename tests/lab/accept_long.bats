@@ -12,5 +12,6 @@ setup_file() { only_when_full && boot_lab --clock virtual --file "$BATS_TEST_DIR
     file_holds "$RECORDS/many.json" '.summary[-1] | startswith("PASS: accept all 24")'
     peak=$(awk '{ print $2 }' "$RECORDS/peaks" | sort -n | tail -n 1)
     echo "# peak: $peak KiB" >&3
-    guest_is_sanitized || [ "$peak" -lt 65536 ]
+    ! guest_is_sanitized || skip "the sanitizer's own memory hides strata's"
+    [ "$peak" -lt 65536 ]
 }

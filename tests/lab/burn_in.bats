@@ -152,12 +152,13 @@ setup_file() { boot_lab --clock virtual; }
 @test "24 disks take at most 64 MiB" {
     only_when_full
     local command kib
+    ! guest_is_sanitized || skip "the sanitizer's own memory hides strata's"
     for command in verify stress scan; do
         recorded "24-$command"
         exits 0
         holds '[.findings.targets[] | select(.status == "ok")] | length == 24'
         holds 'none(.findings.limits[]; .kind != "processor")'
         kib=$(sort -k2n "$RECORDS/peak-$command.out" | awk 'END {print $2}')
-        guest_is_sanitized || ((kib > 8192 && kib <= 65536))
+        ((kib > 8192 && kib <= 65536))
     done
 }

@@ -52,7 +52,9 @@ setup_file() { only_when_full && needs_tracing && boot_watch_lab fio mkfs.btrfs 
 
 @test "the time for which a frozen queue holds requests is not the disk's" {
     recorded frozen
-    workload read 'layer("device").added_ns | near(1e6)'
+    # The kernel's count leaves that time out too. It is over the disk's 1 ms where two emulated
+    # processors take turns, and the one that is to end a request has to wait for its own.
+    workload read "layer(\"device\").added_ns | near($(counter frozen 1 4) * 1e6 / $(counter frozen 1 1))"
     workload read 'layer("block").added_ns > 0.1e6 and layer("block").queued_ns < 0.05e6'
     never_says '100% of the time'
 }
