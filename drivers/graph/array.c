@@ -32,7 +32,7 @@ double share_done(const char *completed)
     return slash ? strtod(completed, NULL) / strtod(slash + 1, NULL) : NAN;
 }
 
-static void set_action(struct array_condition *condition, const char *action, const char *completed)
+void array_set_action(struct array_condition *condition, const char *action, const char *completed)
 {
     static const char *const words[][2] = {
         {"recover", "rebuilding"},  {"resync", "resynchronising"}, {"reshape", "reshaping"},
@@ -59,7 +59,7 @@ bool md_array_read(const char *directory, struct array_condition *condition)
     sysfs_text(directory, "md/level", condition->level, sizeof condition->level);
     sysfs_text(directory, "md/sync_action", action, sizeof action);
     sysfs_text(directory, "md/sync_completed", completed, sizeof completed);
-    set_action(condition, action, completed);
+    array_set_action(condition, action, completed);
     /* A resync or a repair counts mismatches too, but mends them. */
     sysfs_text(directory, "md/last_sync_action", action, sizeof action);
     condition->checked = strcmp(action, "check") == 0;
@@ -80,7 +80,7 @@ struct array_action array_read_action(const struct node *array)
     } else {
         char action[LINE_BYTES];
         sysfs_text(array->sysfs, "md/sync_action", action, sizeof action);
-        set_action(&now, action, "");
+        array_set_action(&now, action, "");
     }
     struct array_action action;
     text_format(action.word, sizeof action.word, "%s", now.activity ? now.sync_action : "");
@@ -194,7 +194,7 @@ static void read_raid(const char *directory, const struct dm_words *status,
                       struct array_condition *condition, struct dm_members *members)
 {
     text_format(condition->level, sizeof condition->level, "%s", dm_word(status, 0));
-    set_action(condition, dm_word(status, 4), dm_word(status, 3));
+    array_set_action(condition, dm_word(status, 4), dm_word(status, 3));
     read_health(dm_word(status, 2), condition, members);
     condition->mismatched_sectors = strtoull(dm_word(status, 5), NULL, 10);
     condition->checked = condition->mismatched_sectors > 0;
@@ -212,8 +212,9 @@ static void read_mirror(const struct dm_words *status, struct array_condition *c
     const size_t count = strtoul(dm_word(status, 0), NULL, 10);
     const char *completed = dm_word(status, count + 1);
     read_health(dm_word(status, count + 3), condition, members);
-    set_action(condition, !condition->degraded && share_done(completed) < 1 ? "resync" : "idle",
-               completed);
+    array_set_action(condition,
+                     !condition->degraded && share_done(completed) < 1 ? "resync" : "idle",
+                     completed);
     read_numbers(status, 1, 1, condition->slots, members);
 }
 

@@ -18,6 +18,9 @@ struct dm_members {
 
 double share_done(const char *completed); /* of "32648 / 522240", with or without spaces; or NAN */
 
+/* From the kernel's word for it, and what share_done takes. */
+void array_set_action(struct array_condition *condition, const char *action, const char *completed);
+
 /* Each is false if the device with this directory is no such array. */
 bool md_array_read(const char *directory, struct array_condition *condition);
 bool dm_array_read(const char *directory, const struct dm_words *status,

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "drivers/graph/array.h"
+
 #define ENTRIES_LIMIT 1024
 
 static json_t *push_entry(json_t *stack, uint32_t depth, json_t *facts)
@@ -93,6 +95,8 @@ static struct node *load_node(struct graph *graph, const json_t *entry)
     text_format(node->link.mode, sizeof node->link.mode, "%s",
                 json_get_text(entry, "transfer_mode"));
     node->offline = state_is_offline(json_get_text(entry, "state"));
+    node->array.degraded = (uint32_t)entry_count(entry, "degraded");
+    array_set_action(&node->array, json_get_text(entry, "sync_action"), "");
     return node;
 }
 

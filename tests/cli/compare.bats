@@ -322,6 +322,12 @@ on_kernel() {
         holds '.summary[-1] == "In new.json the array md0 was degraded: mend that first, and measure again."'
         never_says "set it back"
     done
+    for state in '1 recover degraded and rebuilding' '0 reshape reshaping' '0 resync resynchronising'; do
+        read -r missing action words <<<"$state"
+        jq ".targets[0].stack[-1] += {degraded: $missing, sync_action: \"$action\"}" new.json >busy.json
+        strata compare old.json busy.json --json
+        holds ".summary[-1] == \"In busy.json the array md0 was $words: let that end, and measure again.\""
+    done
     saved new.json 0.5 0.01 "$(on_kernel 7.3 '{nomerges: "2"}' {}) | .targets[0].serial = \"TWO\""
     strata compare old.json new.json --json
     holds '.summary[-1] | endswith("(6.1 against 7.3), but so do the disks, by their serial numbers.")'

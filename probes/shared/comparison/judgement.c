@@ -118,10 +118,12 @@ static bool fail_unlike(const struct comparison *comparison, struct error *error
                     "measurements, or one result of several targets");
     const struct candidate *untraced = untraced_watch(comparison);
     if (untraced)
-        return fail(error, STATUS_INVALID, "unmatched",
-                    "the results have no measurement in common: %s had only the kernel's counters, "
-                    "which time requests and not calls. Save the other with --trace none",
-                    untraced->name);
+        return fail(
+            error, STATUS_INVALID, "unmatched",
+            "the results have no measurement in common: %s had only the kernel's counters, "
+            "which time requests and not calls. Save the other with --trace none, under the "
+            "same load",
+            untraced->name);
     struct text miss = {0};
     add_nearest_miss(comparison, &miss);
     error_set(error, STATUS_INVALID, "unmatched",

@@ -10,27 +10,22 @@
 #define SETTINGS_NAMED 4
 #define ARRAYS_TOLD 4
 
-/* NULL for a sound and idle array, or anything else. */
-static const char *array_trouble(const struct node *node)
-{
-    const char *action = json_get_text(node->facts, "sync_action");
-    if (json_get_number(node->facts, "degraded") > 0)
-        return "degraded: mend that first";
-    if (strcmp(action, "check") == 0 || strcmp(action, "repair") == 0)
-        return "being scrubbed: let that end";
-    const bool idle = !*action || strcmp(action, "idle") == 0 || strcmp(action, "frozen") == 0;
-    return idle ? NULL : "being rebuilt: let that end";
-}
-
 /* Whether it has one, of which `words` then tell. */
 static bool find_unwell_array(const struct candidate *candidate, struct node_title *words)
 {
     struct graph *graph = candidate_graph(candidate);
     *words->text = '\0';
-    EACH_NODE (node, graph->nodes)
-        if (!*words->text && array_trouble(node))
-            text_format(words->text, sizeof words->text, "%s was %s", node->name,
-                        array_trouble(node));
+    EACH_NODE (node, graph->nodes) {
+        const struct array_condition *array = &node->array;
+        if (*words->text)
+            break;
+        if (array->activity)
+            text_format(words->text, sizeof words->text, "%s was %s%s: let that end", node->name,
+                        array->degraded ? "degraded and " : "", array->activity);
+        else if (array->degraded)
+            text_format(words->text, sizeof words->text, "%s was degraded: mend that first",
+                        node->name);
+    }
     graph_free(graph);
     return *words->text;
 }
@@ -125,14 +120,14 @@ static bool facts_differ(const struct candidate *const sides[2], const char *key
     return a && b && !json_is_null(a) && !json_is_null(b) && !json_equal(a, b);
 }
 
-/* What shows that they are two disks, or NULL. */
+/* What shows that they are two disks, or one that was resized; or NULL. */
 static const char *sign_of_two_disks(const struct candidate *const sides[2])
 {
     if (facts_differ(sides, "serial"))
-        return "serial numbers";
+        return "so do the disks, by their serial numbers";
     return strcmp(candidate_fact(sides[0], "kind"), "disk") == 0 &&
                    facts_differ(sides, "size_bytes")
-               ? "sizes"
+               ? "so does the device's size"
                : NULL;
 }
 
@@ -150,7 +145,7 @@ void add_suspects(struct text *out, const struct candidate *baseline, const stru
     const char *sign = sign_of_two_disks(sides);
     if (sign || !loss || find_unwell_array(other, &(struct node_title){0})) {
         if (sign)
-            text_add(out, ", but so do the disks, by their %s", sign);
+            text_add(out, ", but %s", sign);
         text_add(out, ".");
         return;
     }
