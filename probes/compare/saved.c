@@ -48,10 +48,10 @@ static size_t candidate_for(struct saved *saved, const struct saved_input *input
     const json_t *targets = result_part(loaded, "targets");
     const bool alone = json_array_size(targets) <= 1;
     json_t *target = json_array_get(targets, target_index);
-    json_t *about =
-        json_pack("{sO? sO? sO? sO? sO?}", "target", target, "path",
-                  json_object_get(target, "path"), "serial", own_serial(targets, target), "host",
-                  result_part(loaded, "host"), "strata", result_part(loaded, "strata"));
+    json_t *about = json_pack(
+        "{sO? sO? sO? sO? sO? sO?}", "target", target, "path", json_object_get(target, "path"),
+        "serial", own_serial(targets, target), "host", result_part(loaded, "host"), "strata",
+        result_part(loaded, "strata"), "started", result_part(loaded, "started"));
     const size_t known = find_candidate(saved, input->index, about, alone);
     if (known != NOBODY) {
         const struct candidate *candidate = &saved->comparison->candidates[known];

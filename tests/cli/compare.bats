@@ -1,19 +1,10 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # jq expands its own variables
-# shellcheck source=helpers.bash
-source "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=compare.bash
+source "$BATS_TEST_DIRNAME/compare.bash"
 
-FIXTURE=$ROOT/tests/fixtures/result-format-1.json
 RATES='.findings.comparisons[] | select(.metric == "iops")'
 QUICK=(--time 40ms --rounds 4)
-
-# saved FILE SPEED [NOISE [JQ_FILTER]]: the fixture at that speed, its trials alternately off by NOISE.
-saved() {
-    jq --argjson speed "$2" --argjson noise "${3:-0.01}" '.measurements[] |= (
-        .iops *= $speed | .iops as $mean | .flags = [] |
-        .trials = [range(10) | {iops: ($mean * (1 + $noise * (. % 2 * 2 - 1)))}]) | '"${4:-.}" \
-        "$FIXTURE" >"$1"
-}
 
 verdicts_are() { holds "[$RATES | .verdict] | unique == [\$v]" --arg v "$1"; }
 
@@ -267,73 +258,6 @@ runs() {
     says "scheduler .* bfq"
     says "disks themselves differ"
     never_says $'\e'
-}
-
-# on_kernel RELEASE DISK_SETTINGS KERNEL_SETTINGS: an edit for `saved`.
-on_kernel() {
-    echo ".host += {kernel: \"$1\", settings: $3} | (.targets[0].stack[] | select(.kind == \"disk\")).settings = $2"
-}
-
-@test "saved: a loss under another kernel is told with the settings that moved, and no others" {
-    saved old.json 1 0.01 "$(on_kernel 6.1 '{nomerges: "0", gone: "1"}' '{clocksource: "tsc"}')"
-    saved new.json 0.5 0.01 "$(on_kernel 7.3 '{nomerges: "2", come: "1"}' '{clocksource: "tsc", iommu: "pt"}') |
-                             .host.memory_bytes *= 0.995"
-    strata compare old.json new.json --json
-    holds '[.findings.differences[].what] == ["disk: nomerges", "host: kernel", "kernel: iommu"]'
-    holds '.summary[-1] | endswith("The kernel differs (6.1 against 7.3), and so do nomerges (0 against 2), " +
-           "iommu (not set against pt): set them back to see whether one is the cause. " +
-           "To rule out that the disk itself has slowed, measure again under 6.1.")'
-
-    saved bare.json 0.5 0.01 '.host.kernel = "5.10"' # as 0.1.0 saved it
-    strata compare old.json bare.json --json
-    holds '[.findings.differences[].what] == ["host: kernel"]'
-    holds '.summary[-1] | contains("The kernel differs (6.1 against 5.10). To rule out")'
-
-    strata compare new.json old.json
-    says "is faster"
-    never_says "set them back"
-    saved same.json 0.5 0.01 "$(on_kernel 6.1 '{nomerges: "2"}' '{clocksource: "tsc"}')"
-    strata compare old.json same.json
-    says "nomerges"
-    never_says "kernel"
-}
-
-@test "saved: the advice leaves out what cannot be set back, or cannot touch the workload" {
-    load() { echo ".measurements[].workload = {backend: \"$1\", pattern: \"random\", record_bytes: $2, depth: 1, threads: 1}"; }
-    advice() { # BACKEND RECORD
-        saved old.json 1 0.01 "$(on_kernel 6.1 '{io_poll_delay: "0", read_ahead_kb: "128", max_sectors_kb: "512"}' {}) | $(load "$@")"
-        saved new.json 0.5 0.01 "$(on_kernel 7.3 '{io_poll_delay: "-1", read_ahead_kb: "8", max_sectors_kb: "64"}' {}) | $(load "$@")"
-        strata compare old.json new.json --json
-    }
-    advice direct 4096
-    holds '.summary[-1] | contains("(6.1 against 7.3). To rule out")'
-    advice direct 1048576
-    holds '.summary[-1] | contains("and so does max_sectors_kb (512 against 64): set it back")'
-    advice readwrite 4096
-    holds '.summary[-1] | contains("and so do max_sectors_kb (512 against 64), read_ahead_kb (128 against 8): set")'
-}
-
-@test "saved: a degraded array, or another disk, is not laid at the kernel's door" {
-    saved old.json 1 0.01 "$(on_kernel 6.1 '{nomerges: "0"}' {}) | .targets[0].serial = \"ONE\""
-    for speed in 0.5 1; do
-        saved new.json $speed 0.01 "$(on_kernel 7.3 '{nomerges: "2"}' {}) | .targets[0].serial = \"ONE\" |
-            .targets[0].stack += [{depth: 0, kind: \"md\", name: \"md0\", degraded: 1, sync_action: \"idle\"}]"
-        strata compare old.json new.json --json
-        holds '.summary[-1] == "In new.json the array md0 was degraded: mend that first, and measure again."'
-        never_says "set it back"
-    done
-    for state in '1 recover degraded and rebuilding' '0 reshape reshaping' '0 resync resynchronising'; do
-        read -r missing action words <<<"$state"
-        jq ".targets[0].stack[-1] += {degraded: $missing, sync_action: \"$action\"}" new.json >busy.json
-        strata compare old.json busy.json --json
-        holds ".summary[-1] == \"In busy.json the array md0 was $words: let that end, and measure again.\""
-    done
-    saved new.json 0.5 0.01 "$(on_kernel 7.3 '{nomerges: "2"}' {}) | .targets[0].serial = \"TWO\""
-    strata compare old.json new.json --json
-    holds '.summary[-1] | endswith("(6.1 against 7.3), but so do the disks, by their serial numbers.")'
-    saved third.json 0.5
-    strata compare --before old.json new.json --after third.json --json
-    warns kernels
 }
 
 @test "saved: a shelf is ranked and its outliers are named" {

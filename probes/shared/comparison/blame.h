@@ -16,6 +16,7 @@ struct side_times {
     double queue_depth;        /* that the controller gives the disk */
     const char *queue_setting; /* which sets that */
     bool programmed_io;        /* the processor moves the data over the link */
+    bool on_volume;
 };
 
 struct gap_evidence {

@@ -118,6 +118,7 @@ static struct side_times times_of(const struct comparison *comparison, const str
                                 (double)(by_requests ? queue->requests : queue->device_depth);
             times.queue_setting = by_requests ? "nr_requests" : "queue_depth";
         }
+        times.on_volume |= node->kind == NODE_DM || node->kind == NODE_MD;
         times.programmed_io |= text_starts_with(node->link.mode, "PIO");
     }
     graph_free(graph);
@@ -168,6 +169,12 @@ static const char *place_of(const struct trailer *trailer)
 {
     const struct cpu_part *part =
         trailer->cause == GAP_PROCESSOR ? dearer_in(&trailer->pair).part : NULL;
+    /* That limit is the card's by default, but anybody may lower it. */
+    if (trailer->cause == GAP_QUEUE &&
+        strcmp(trailer->evidence.slow.queue_setting, "nr_requests") == 0)
+        return "the queue";
+    if (trailer->cause == GAP_PROCESSOR && !part && trailer->evidence.slow.on_volume)
+        return "the driver of a volume or of its disks";
     return part && part->layer == CPU_VOLUME  ? "the driver of a volume"
            : part && part->layer == CPU_BLOCK ? "the block layer"
                                               : places[trailer->cause].words;

@@ -15,7 +15,7 @@ struct candidate {
     size_t input;    /* index of its operand, or of its side under --before and --after */
     size_t target;   /* index among that input's targets */
     size_t baseline; /* the earlier candidate that it is held against, or NOBODY */
-    json_t *about;   /* {"target", "host", "strata"}, as in a result */
+    json_t *about;   /* {"target", "host", "strata"} and if saved "started", as in a result */
 
     double scatter, deviation;    /* of saved trials and runs: the mean of its rows */
     char *failure_code, *failure; /* NULL unless it failed; it is then in no row */

@@ -182,6 +182,7 @@ bool comparison_judge(struct comparison *comparison, struct number allowed_loss,
     pairs_record(comparison, &pairs, result);
     if (shared)
         show_all(comparison, &pairs, result);
+    conclude_on_control(comparison, &pairs, result);
     conclude_on_arrays(comparison, result);
     struct error trouble;
     const bool calm = report_suspects(comparison, result, &trouble);

@@ -233,9 +233,9 @@ static void add_no_verdict(struct text *out, const struct standings *rates, cons
                  show(UNIT_RATIO, rates->high).text);
 }
 
-static void conclude(struct result *result, const struct standings *rates,
-                     const struct standings *tails, const struct candidate *first,
-                     const struct candidate *second)
+static void conclude(const struct comparison *comparison, struct result *result,
+                     const struct standings *rates, const struct standings *tails,
+                     const struct candidate *first, const struct candidate *second)
 {
     const char *baseline = first->name, *other = second->name;
     struct text *out = arena_text(&result->arena);
@@ -251,10 +251,8 @@ static void conclude(struct result *result, const struct standings *rates,
     }
     text_add(out, ".");
     if (rates->best || rates->worst || tails->worst)
-        add_suspects(out, first, second,
-                     rates->worst   ? rates->worst->row
-                     : tails->worst ? tails->worst->row
-                                    : NULL);
+        add_suspects(out, comparison, (const struct candidate *[]){first, second},
+                     rates->worst ? rates->worst : tails->worst);
     result_conclude(result, "%s", text_string(out));
 }
 
@@ -350,7 +348,7 @@ static void show_candidate(const struct comparison *comparison, const struct pai
         conclude_unlike(result, options, unlike, rows, baseline->name, other->name);
     if (detail != PAIRS_RECORDED &&
         (rates.best || rates.worst || (rates.count > 0 && !baseline->trouble && !other->trouble)))
-        conclude(result, &rates, &tails, baseline, other);
+        conclude(comparison, result, &rates, &tails, baseline, other);
     if (detail == PAIRS_TABLED)
         costs_conclude_pair(comparison, sides, result);
     json_decref(options);

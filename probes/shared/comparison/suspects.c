@@ -1,13 +1,11 @@
 /* What else than the storage itself may have changed between two results, and what to do. */
 #include "probes/shared/comparison/suspects.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "probes/shared/comparison/differences.h"
+#include "probes/shared/comparison/moved.h"
 
-#define SETTINGS_NAMED 4
 #define ARRAYS_TOLD 4
 
 /* Whether it has one, of which `words` then tell. */
@@ -45,74 +43,6 @@ void conclude_on_arrays(const struct comparison *comparison, struct result *resu
                         told - ARRAYS_TOLD);
 }
 
-struct moved_settings {
-    const json_t *load; /* the workload, if its requests go straight to a disk; else NULL */
-    struct text named;
-    size_t count;
-};
-
-/* These follow another setting, tell a version, or take a value and keep their own. */
-static bool is_no_choice(const char *name)
-{
-    static const char *const names[] = {"io_poll", "io_poll_delay", "iosched/async_depth", NULL};
-    return text_is_among(name, names) || strstr(name, ".inq_") || strstr(name, "version");
-}
-
-/* Of limits, the lower is all that a load can meet. */
-static bool cannot_touch(const json_t *load, const char *name, double lower)
-{
-    const double record = json_get_number(load, "record_bytes"),
-                 in_flight = json_get_number(load, "depth") * json_get_number(load, "threads");
-    if (strcmp(name, "read_ahead_kb") == 0)
-        return true;
-    if (strcmp(name, "nr_requests") == 0 || strcmp(name, "queue_depth") == 0)
-        return in_flight <= lower && record <= 4 * KIB; /* larger ones may be split */
-    const double merged = json_text_is(load, "pattern", "random") ? record : record * in_flight;
-    return strcmp(name, "max_sectors_kb") == 0 && merged <= lower * KIB;
-}
-
-static void name_setting(void *context, const char *what, const char *first, const char *second)
-{
-    struct moved_settings *moved = context;
-    const char *name = strstr(what, ": ") + 2;
-    if (is_no_choice(name) ||
-        (moved->load && first && second &&
-         cannot_touch(moved->load, name, fmin(strtod(first, NULL), strtod(second, NULL)))))
-        return;
-    if (moved->count++ < SETTINGS_NAMED)
-        text_add_item(&moved->named, "%s (%s against %s)", name, first ? first : "not set",
-                      second ? second : "not set");
-}
-
-static void name_mount_options(void *context, const char *what, const char *first,
-                               const char *second)
-{
-    struct arena arena = {0};
-    if (text_ends_with(what, "mount_options") && first && second)
-        name_setting(context, what, own_options(&arena, first, second),
-                     own_options(&arena, second, first));
-    arena_free(&arena);
-}
-
-static void find_moved_settings(const struct candidate *const sides[2], const struct row *loss,
-                                struct moved_settings *moved)
-{
-    static const char *const direct[] = {"direct", "libaio", "io_uring", NULL};
-    const json_t *load = loss->scores->options;
-    /* A fio job, which has no "pattern", may be buffered with any engine. */
-    if (strcmp(candidate_fact(sides[1], "kind"), "disk") == 0 && json_object_get(load, "pattern") &&
-        text_is_among(json_get_text(load, "backend"), direct))
-        moved->load = load;
-    struct graph *graphs[2] = {candidate_graph(sides[0]), candidate_graph(sides[1])};
-    graph_differences(graphs[0], graphs[1], name_mount_options, moved);
-    graph_setting_differences(graphs[0], graphs[1], name_setting, moved);
-    visit_kernel_settings(sides, name_setting, moved);
-    graph_free(graphs[0]);
-    graph_free(graphs[1]);
-    if (moved->count > SETTINGS_NAMED)
-        text_add(&moved->named, " and %zu more", moved->count - SETTINGS_NAMED);
-}
-
 static bool facts_differ(const struct candidate *const sides[2], const char *key)
 {
     const json_t *a = json_object_get(json_object_get(sides[0]->about, "target"), key),
@@ -131,32 +61,155 @@ static const char *sign_of_two_disks(const struct candidate *const sides[2])
                : NULL;
 }
 
-void add_suspects(struct text *out, const struct candidate *baseline, const struct candidate *other,
-                  const struct row *loss)
+static const char *host_fact(const struct candidate *candidate, const char *key)
 {
-    const struct candidate *const sides[2] = {baseline, other};
-    const char *first = json_get_text(json_object_get(baseline->about, "host"), "kernel");
-    const char *second = json_get_text(json_object_get(other->about, "host"), "kernel");
-    /* Between unlike disks, the kernel is not the first suspect. */
-    if (!*first || !*second || strcmp(first, second) == 0 ||
-        strcmp(candidate_fact(baseline, "model"), candidate_fact(other, "model")) != 0)
-        return;
-    text_add(out, " The kernel differs (%s against %s)", first, second);
-    const char *sign = sign_of_two_disks(sides);
-    if (sign || !loss || find_unwell_array(other, &(struct node_title){0})) {
-        if (sign)
-            text_add(out, ", but %s", sign);
-        text_add(out, ".");
+    return json_get_text(json_object_get(candidate->about, "host"), key);
+}
+
+static bool share_kernel(const struct candidate *a, const struct candidate *b)
+{
+    return strcmp(host_fact(a, "kernel"), host_fact(b, "kernel")) == 0;
+}
+
+static bool share_fact(const struct candidate *const sides[2], const char *key)
+{
+    return strcmp(candidate_fact(sides[0], key), candidate_fact(sides[1], key)) == 0;
+}
+
+/* Whether they are two saved results of one target, on one machine and one controller. */
+static bool is_repeat(const struct comparison *comparison, const struct candidate *const sides[2])
+{
+    const bool known = *candidate_fact(sides[0], "serial") ? share_fact(sides, "serial")
+                                                           : share_fact(sides, "path");
+    return !comparison->live && sides[0]->input != sides[1]->input && known &&
+           !sign_of_two_disks(sides) && share_fact(sides, "model") &&
+           share_fact(sides, "controller_driver") &&
+           strcmp(host_fact(sides[0], "name"), host_fact(sides[1], "name")) == 0;
+}
+
+static bool began_after(const struct candidate *a, const struct candidate *b)
+{
+    return strcmp(json_get_text(a->about, "started"), json_get_text(b->about, "started")) > 0;
+}
+
+/* A third result, under the first one's kernel again, that tells the kernel from the storage. */
+struct control {
+    const struct candidate *candidate; /* NULL if there is none, or it settles nothing */
+    struct pair against_first, second_against;
+};
+
+static struct control find_control(const struct comparison *comparison, const struct pair *loss)
+{
+    const struct candidate *first = &comparison->candidates[loss->baseline->candidate],
+                           *second = &comparison->candidates[loss->other->candidate];
+    const struct row *row = loss->row;
+    if (row->metric != METRIC_IOPS || share_kernel(first, second) ||
+        !is_repeat(comparison, (const struct candidate *[]){first, second}))
+        return (struct control){0};
+    const double confidence = row_confidence(comparison->row_count * comparison->candidate_count);
+    for (size_t i = row->score_count; i-- > 0;) {
+        const struct score *score = &row->scores[i];
+        const struct candidate *third = &comparison->candidates[score->candidate];
+        if (third->trouble || !share_kernel(first, third) || !began_after(third, first) ||
+            !is_repeat(comparison, (const struct candidate *[]){first, third}) ||
+            find_unwell_array(third, &(struct node_title){0}))
+            continue;
+        struct control control = {third, {row, loss->baseline, score}, {row, score, loss->other}};
+        pair_judge(comparison, &control.against_first, confidence);
+        pair_judge(comparison, &control.second_against, confidence);
+        if (control.against_first.verdict == STANDING_SLOWER ||
+            (control.second_against.verdict == STANDING_SLOWER && began_after(third, second)))
+            return control;
+    }
+    return (struct control){0};
+}
+
+static void add_settings_advice(struct text *out, const struct moved *moved)
+{
+    text_add(out, moved->setting_count == 1 ? ": set it back to see whether it is the cause."
+                                            : ": set them back to see whether one is the cause.");
+}
+
+/* Follows "The kernel differs (...)". */
+static void add_kernel_advice(struct text *out, const struct moved *moved, struct control control,
+                              const char *kernel)
+{
+    if (moved->layers.length > 0) {
+        text_add(out, ", but so does the stack itself, in %s.", text_string(&moved->layers));
         return;
     }
-    struct moved_settings moved = {0};
-    find_moved_settings(sides, loss, &moved);
-    if (moved.count == 1)
-        text_add(out, ", and so does %s: set it back to see whether it is the cause",
-                 text_string(&moved.named));
-    else if (moved.count > 1)
-        text_add(out, ", and so do %s: set them back to see whether one is the cause",
-                 text_string(&moved.named));
-    text_add(out, ". To rule out that the disk itself has slowed, measure again under %s.", first);
-    text_free(&moved.named);
+    const bool cleared = control.candidate && control.second_against.verdict != STANDING_SLOWER;
+    if (moved->setting_count > 0 && !cleared) {
+        text_add(out, ", and so %s %s", moved->setting_count == 1 ? "does" : "do",
+                 text_string(&moved->settings));
+        add_settings_advice(out, moved);
+    } else {
+        text_add(out, ".");
+    }
+    if (control.candidate)
+        return;
+    if (moved->setting_count == 0)
+        text_add(out, " strata layers would find a slow member or a throttle.");
+    text_add(out,
+             " To rule out that the disk itself has slowed, measure again under %s and compare "
+             "all three.",
+             kernel);
+}
+
+void add_suspects(struct text *out, const struct comparison *comparison,
+                  const struct candidate *const sides[2], const struct pair *loss)
+{
+    const char *first = host_fact(sides[0], "kernel"), *second = host_fact(sides[1], "kernel");
+    /* Between unlike disks, the kernel is not the first suspect. */
+    const bool updated =
+        *first && *second && !share_kernel(sides[0], sides[1]) && share_fact(sides, "model");
+    if (!updated && !is_repeat(comparison, sides))
+        return;
+    const char *sign = sign_of_two_disks(sides);
+    if (updated)
+        text_add(out, " The kernel differs (%s against %s)%s%s", first, second,
+                 sign ? ", but " : "", sign ? sign : "");
+    if (sign || !loss || find_unwell_array(sides[1], &(struct node_title){0})) {
+        text_add(out, "%s", updated ? "." : "");
+        return;
+    }
+    struct moved moved = moved_between(sides, loss);
+    if (updated) {
+        add_kernel_advice(out, &moved, find_control(comparison, loss), first);
+    } else if (moved.layers.length > 0) {
+        text_add(out, " The stack itself differs, in %s.", text_string(&moved.layers));
+    } else if (moved.setting_count > 0) {
+        text_add(out, " They differ in %s", text_string(&moved.settings));
+        add_settings_advice(out, &moved);
+    }
+    moved_free(&moved);
+}
+
+void conclude_on_control(const struct comparison *comparison, const struct pairs *pairs,
+                         struct result *result)
+{
+    const struct pair *worst = NULL;
+    for (const struct pair *pair = pairs->each; pair < pairs->each + pairs->count; pair++)
+        if (pair->verdict == STANDING_SLOWER && pair->row->metric == METRIC_IOPS &&
+            !share_kernel(&comparison->candidates[pair->baseline->candidate],
+                          &comparison->candidates[pair->other->candidate]) &&
+            (!worst || pair->speed.value < worst->speed.value))
+            worst = pair;
+    const struct control control = worst ? find_control(comparison, worst) : (struct control){0};
+    if (!control.candidate)
+        return;
+    const struct candidate *second = &comparison->candidates[worst->other->candidate];
+    const char *name = control.candidate->name, *kernel = host_fact(control.candidate, "kernel");
+    if (control.against_first.verdict != STANDING_SLOWER)
+        result_conclude(result,
+                        "Under %s again (%s) it is faster again, so the "
+                        "loss comes with %s, or with what else differs in %s.",
+                        kernel, name, host_fact(second, "kernel"), second->name);
+    else
+        result_conclude(result,
+                        "Under %s it has slowed too (%s, at %s), so going back to that kernel is "
+                        "%s. strata layers tells where the time goes.",
+                        kernel, name, show(UNIT_RATIO, control.against_first.speed.value).text,
+                        control.second_against.verdict == STANDING_SLOWER ? "only part of a cure"
+                                                                          : "no cure");
 }
