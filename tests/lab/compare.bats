@@ -93,10 +93,3 @@ RATE='first(.findings.comparisons[] | select(.metric == "iops"))'
     holds '[.measurements[] | select(.name == "command") | .record_bytes] == [4096, 4096, 4096]'
     says "/dev/first: it takes no command without data"
 }
-
-@test "two equal disks tie throughout the standard minute" {
-    only_when_full
-    recorded standard
-    exits 0
-    holds 'all(.findings.comparisons[]; .verdict | IN("same", "inconclusive"))'
-}

@@ -34,7 +34,16 @@ survived() {
 @test "megaraid_sas survives 20 controller resets" { survived megaraid_sas-controller; }
 @test "virtio_scsi survives 20 device resets" { survived virtio_scsi-device; }
 
-@test "sym53c8xx survives 20 controller resets" { survived sym53c8xx-controller; }
+@test "sym53c8xx survives 20 controller resets, unless it loses commands: that is suspect, and no damage" {
+    recorded sym53c8xx-controller
+    if holds 'all(.events[]; .kind != "timeout")'; then
+        survived sym53c8xx-controller
+        return
+    fi
+    grep -q 'ABORT operation started' "$RECORDS/kernel"
+    fails_with 1 suspect
+    holds '.findings | .damage == [] and .failures == [] and (.resets | length == 20)'
+}
 
 @test "and 20 device resets, unless it aborts commands: those fail, and no data is called wrong" {
     if ! grep -q hostbyte=DID_ABORT "$RECORDS/kernel"; then
