@@ -94,3 +94,9 @@ total() { echo "([.events[] | select(.kind == \"$1\") | .count] | add // 0)"; }
     on_kernel 5.10 || holds 'any(.targets[0].stack[]; .rpm == 7200)'
     holds '.measurements[0] | .ios == 20 and .latency_ns.max < 1e8'
 }
+
+@test "a stall while a check looks for signatures counts like any other" {
+    recorded searched
+    fails_with 1 suspect
+    holds '.events != [] and all(.events[]; .kind == "stall" and (.message | startswith("looking for signatures")))'
+}

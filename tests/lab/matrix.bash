@@ -29,9 +29,6 @@ cells_hold() {
 
 no_false_all_clear() {
     jq -r 'group_by(.outcome) | "# cells: " + (map("\(length) \(.[0].outcome)") | join(", "))' "$CELLS" >&3
-    local fine='"told", "undecided", "blind"'
-    # In that guest a pause can begin before the first timed request, where only a hang is noticed.
-    ! guest_is_sanitized || fine+=', "no timed request met it"'
-    cells_hold "all(.[] | select(.harm != \"none\"); .outcome | IN($fine))"
+    cells_hold 'all(.[] | select(.harm != "none"); .outcome | IN("told", "undecided", "blind"))'
     cells_hold 'all(group_by(.row)[] | select(.[0].harm != "none"); any(.outcome != "blind"))'
 }

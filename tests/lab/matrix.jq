@@ -45,8 +45,6 @@ def consistent: .result.verdict as $verdict | if $verdict == null then true else
     else harms[.harm] as $harm | .harm as $name |
         if $harm.told then "told"
         elif .result.verdict == "inconclusive" then "undecided"
-        elif (.row | test("stall")) and (.sees | split(" ") | index($name)) and .result.measurements != [] and
-            all(.result.measurements[]; .latency_ns.max | type == "number" and . < 1e9) then "no timed request met it"
         elif .sees | split(" ") | index($name) then "false all-clear"
         elif (closes_in_doubt | not) and (last_sentence | test($harm.claim)) then "claims what it cannot see"
         else "blind" end

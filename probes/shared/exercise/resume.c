@@ -155,6 +155,7 @@ static bool find_signature(struct io_thread *thread, void *context, struct error
     (void)error;
     struct exercise *exercise = context;
     const struct target *target = exercise->setup.job.route.target;
+    thread->call_target = target;
     thread_enter_call(thread, "looking for signatures", clock_now(thread->context->clock));
     const uint64_t signature = guard_signature_of(target);
     thread_leave_call(thread);
