@@ -36,3 +36,10 @@ bool node_udev_match(const struct node *node, struct text *match)
     add_pattern(match, node->by_id + strlen("/dev/"));
     return true;
 }
+
+bool lvm_sets(const struct node *node, const char *place)
+{
+    char uuid[512];
+    return strcmp(place, "queue/read_ahead_kb") == 0 && !node->internal &&
+           sysfs_text(node->sysfs, "dm/uuid", uuid, sizeof uuid) && text_starts_with(uuid, "LVM-");
+}

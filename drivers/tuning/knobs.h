@@ -50,4 +50,8 @@ bool node_advise_reload(const struct node *node, struct text *advice);
 /* identity.c: a udev rule's test for this device under any name. False if nothing tells it. */
 bool node_udev_match(const struct node *node, struct text *match);
 
+/* Whether LVM sets that file of sysfs as it activates the volume, and so overrides any udev rule.
+ */
+bool lvm_sets(const struct node *node, const char *place);
+
 #endif

@@ -1,4 +1,4 @@
-/* What tune would try, what it found, and the commands and the udev rule that would set that. */
+/* What tune would try, and what it found. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
@@ -8,10 +8,8 @@
 #include "core/result/verdict.h"
 #include "core/result/workload_id.h"
 #include "drivers/graph/slowdowns.h"
-#include "probes/run/keeper.h"
-#include "probes/tune/tune.h"
+#include "probes/tune/recipes.h"
 
-#define RULES_FILE "/etc/udev/rules.d/99-strata.rules"
 #define DEVICES_NAMED 4
 
 /* What stands before item `index` of a list in a sentence. */
@@ -159,85 +157,6 @@ static void list_loads(struct run *run, const struct tune *tune)
                   field_number("tail_ratio", "Tail", UNIT_RATIO, proposal->tail[i].value),
                   field_flag("pays", NULL,
                              proposal_slows(proposal, i) || proposal_lengthens_tail(proposal, i)));
-    }
-}
-
-static void list_commands(struct run *run, const struct tune *tune, json_t *commands)
-{
-    json_t *view = view_verbatim(&run->result, "To set it until the next boot");
-    for (size_t i = 0; i < tune->logbook->count; i++) {
-        const struct logbook_entry *entry = &tune->proposed[i];
-        struct text *command = arena_text(&run->arena);
-        if (!entry->written)
-            continue;
-        command_add_setting(command, entry, entry->ours);
-        view_add_verbatim(view, "%s", text_string(command));
-        json_push(commands, json_text(text_string(command)));
-    }
-}
-
-static bool ends_up_with(const struct tune *tune, const struct node *node,
-                         const struct logbook_entry *like)
-{
-    for (size_t i = 0; i < tune->logbook->count; i++) {
-        const struct logbook_entry *entry = &tune->proposed[i];
-        if (strcmp(entry->directory, node->sysfs) == 0 && strcmp(entry->place, like->place) == 0)
-            return strcmp(entry->ours, like->ours) == 0;
-    }
-    return false;
-}
-
-/* The paths to one disk have one identity. NULL unless the rule would change another unasked. */
-static const struct node *bystander_of(struct run *run, const struct tune *tune,
-                                       const struct node *node, const char *match)
-{
-    EACH_NODE (other, target_graph(run->subjects[0].target)->nodes) {
-        struct text *its = arena_text(&run->arena);
-        if (other->kind != node->kind || !node_udev_match(other, its) ||
-            strcmp(text_string(its), match) != 0)
-            continue;
-        for (size_t i = 0; i < tune->logbook->count; i++) {
-            const struct logbook_entry *entry = &tune->proposed[i];
-            if (entry->written && strcmp(entry->directory, node->sysfs) == 0 &&
-                !ends_up_with(tune, other, entry))
-                return other;
-        }
-    }
-    return NULL;
-}
-
-static void list_rules(struct run *run, const struct tune *tune, json_t *rules)
-{
-    json_t *view = NULL;
-    EACH_NODE (node, target_graph(run->subjects[0].target)->nodes) {
-        struct text *match = arena_text(&run->arena), *sets = arena_text(&run->arena);
-        for (size_t i = 0; i < tune->logbook->count; i++) {
-            const struct logbook_entry *entry = &tune->proposed[i];
-            if (entry->written && strcmp(entry->directory, node->sysfs) == 0)
-                text_add_item(sets, "ATTR{%s}=\"%s\"", entry->place, entry->ours);
-        }
-        if (sets->length == 0)
-            continue;
-        if (!node_udev_match(node, match)) {
-            result_add_warning(&run->result, (struct notice){"skipped", 0, node->name},
-                               "it has no identity that outlasts a boot, and so gets no udev rule");
-            continue;
-        }
-        const struct node *bystander = bystander_of(run, tune, node, text_string(match));
-        if (bystander) {
-            result_add_warning(&run->result, (struct notice){"skipped", 0, node->name},
-                               "it gets no udev rule, since %s has the same identity and would be "
-                               "changed too. Give it the settings of that path instead",
-                               bystander->label);
-            continue;
-        }
-        const char *const lines[] = {"ACTION==\"add|change\", SUBSYSTEM==\"block\",",
-                                     text_string(match), text_string(sets)};
-        view = view ? view : view_verbatim(&run->result, "To keep it, add to " RULES_FILE);
-        view_add_verbatim(view, "%s \\", lines[0]);
-        view_add_verbatim(view, "  %s, \\", lines[1]);
-        view_add_verbatim(view, "  %s", lines[2]);
-        json_push(rules, json_textf("%s %s, %s", lines[0], lines[1], lines[2]));
     }
 }
 
@@ -404,8 +323,9 @@ void tune_report(struct run *run, const struct tune *tune)
     struct result *result = &run->result;
     const struct proposal *proposal = &tune->proposal;
     record_sums(run, tune);
-    json_t *commands = result_find(result, "commands", json_array());
-    json_t *rules = result_find(result, "udev_rules", json_array());
+    const struct recipes recipes = {result_find(result, "commands", json_array()),
+                                    result_find(result, "udev_rules", json_array()),
+                                    result_find(result, "lvm_commands", json_array())};
     result_find(result, "gain", json_null());
     result_find(result, "settings", json_array());
     if (!proposal->finished)
@@ -427,8 +347,7 @@ void tune_report(struct run *run, const struct tune *tune)
         conclude_no_gain(run, tune);
         return;
     }
-    list_commands(run, tune, commands);
-    list_rules(run, tune, rules);
+    tune_list_recipes(run, tune, recipes);
     note_unsearched(result, proposal);
     conclude_gain(run, tune);
     qualify_fading(run, tune);
