@@ -86,10 +86,9 @@ const struct probe tune_probe = {
     .summary = "Which settings make this faster, and by how much?",
     .description =
         "Tries the settings of every level under a disk, an array or a directory, in turns with "
-        "the "
-        "present ones, and measures the winners afresh. It prints the commands and a udev rule, "
-        "and applies nothing for good: every setting is put back, however the run ends. It never "
-        "touches a write cache or flushes.\n"
+        "the present ones, and measures the winners afresh. It prints the commands, and how to "
+        "keep their settings, but applies nothing for good: every setting is put back, however "
+        "the run ends. It never touches a write cache or flushes.\n"
         "The workload is a small set of reads, with writes in a directory or under --destroy; or "
         "what the options describe; or a trace. --time is for the whole search (default: about 3 "
         "minutes). It needs root, and Linux.",
