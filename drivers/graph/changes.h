@@ -29,8 +29,9 @@ struct changes graph_changes(const struct graph *before, const struct graph *aft
 
 /*
  * Calls `visit` for each fact that may explain a difference in speed, in order of `what`, as in
- * "disk: nomerges". A value is NULL if that side does not tell; over unlike members it is a list.
- * A kind of layer that one side lacks is a difference in "layers" alone. Returns their number.
+ * "disk: nomerges". A value is NULL if that side does not tell; over unlike members it is a list,
+ * as in "127, 4 on sdc". A kind of layer that one side lacks is a difference in "layers" alone.
+ * Returns their number.
  */
 typedef void difference_visitor(void *context, const char *what, const char *first,
                                 const char *second);

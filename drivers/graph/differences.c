@@ -39,33 +39,50 @@ static void spell_value(const char *key, const json_t *value, struct text *out)
         text_add(out, "%.12g", json_number_value(value));
 }
 
-/* A fact is a set of spellings, kept as an object's keys: an array's members may disagree. */
-static void note_under(json_t *facts, const char *needed_layer, const char *layer, const char *key,
-                       const json_t *value)
+struct origin {
+    const char *layer;
+    const char *needed_layer; /* in the other stack, for this fact's absence to count */
+    const char *disk;         /* or NULL, for a fact of something else */
+};
+
+static struct origin origin_of(const json_t *entry, const char *needed_layer)
+{
+    const char *layer = json_get_text(entry, "kind");
+    return (struct origin){layer, needed_layer ? needed_layer : layer,
+                           strcmp(layer, "disk") == 0 ? json_get_text(entry, "name") : NULL};
+}
+
+/*
+ * A fact is a set of spellings, kept as an object's keys: an array's members may disagree.
+ * A spelling remembers its disk while only one has it.
+ */
+static void note_fact(json_t *facts, struct origin origin, const char *key, const json_t *value)
 {
     struct text name = {0}, spelling = {0};
     const char *unit = strstr(key, "_bytes");
     spell_value(key, value, &spelling);
-    text_add(&name, "%s%s", layer, *layer ? ": " : "");
+    text_add(&name, "%s%s", origin.layer, *origin.layer ? ": " : "");
     text_add_bytes(&name, key, unit ? (size_t)(unit - key) : strlen(key));
     json_t *set = json_object_get(facts, text_string(&name));
+    const char *disk = json_object_get(set, text_string(&spelling)) ? NULL : origin.disk;
     if (spelling.length > 0)
         json_put(set ? set : json_put(facts, text_string(&name), json_object()),
-                 text_string(&spelling), json_text(needed_layer));
+                 text_string(&spelling),
+                 json_pack("{ss so}", "needs", origin.needed_layer, "disk", json_text(disk)));
     text_free(&name);
     text_free(&spelling);
 }
 
-static void note_fact(json_t *facts, const char *layer, const char *key, const json_t *value)
-{
-    note_under(facts, layer, layer, key, value);
-}
-
-static void note_all(json_t *facts, const char *layer, json_t *settings)
+static void note_all(json_t *facts, struct origin origin, json_t *settings)
 {
     const char *key;
     json_t *value;
-    json_object_foreach(settings, key, value) note_under(facts, SETTING, layer, key, value);
+    json_object_foreach(settings, key, value) note_fact(facts, origin, key, value);
+}
+
+static void note_parameters(json_t *facts, const json_t *entry)
+{
+    note_all(facts, (struct origin){PARAMETER, SETTING}, json_object_get(entry, "parameters"));
 }
 
 /* Not recorded by the releases that recorded no settings. */
@@ -82,16 +99,17 @@ static void note_entry(json_t *facts, json_t *entry, bool with_settings)
 {
     const char *layer = json_get_text(entry, "kind"), *key;
     json_t *value, *settings = with_settings ? json_object_get(entry, "settings") : NULL;
-    note_fact(facts, "", LAYERS, json_object_get(entry, "kind"));
+    const struct origin whole_stack = {"", ""};
+    note_fact(facts, whole_stack, LAYERS, json_object_get(entry, "kind"));
     if (strcmp(layer, "filesystem") == 0)
-        note_fact(facts, "", layer, json_object_get(entry, "name"));
+        note_fact(facts, whole_stack, layer, json_object_get(entry, "name"));
     json_object_foreach(entry, key, value) if (!is_incidental(layer, key) &&
                                                (with_settings || !is_recent(layer, key)))
-        note_fact(facts, layer, key, value);
+        note_fact(facts, origin_of(entry, NULL), key, value);
     json_object_foreach(settings, key, value) if (!json_object_get(entry, key) &&
                                                   strcmp(key, "stripe_cache_size") != 0)
-        note_under(facts, SETTING, layer, key, value);
-    note_all(facts, PARAMETER, json_object_get(entry, "parameters"));
+        note_fact(facts, origin_of(entry, SETTING), key, value);
+    note_parameters(facts, entry);
 }
 
 static json_t *gather_facts(const struct graph *graph, bool with_settings)
@@ -113,9 +131,8 @@ static json_t *gather_settings(const struct graph *graph)
     EACH_NODE (node, graph->nodes) {
         if (node->hidden)
             continue;
-        note_all(facts, json_get_text(node->facts, "kind"),
-                 json_object_get(node->facts, "settings"));
-        note_all(facts, PARAMETER, json_object_get(node->controller.driver_facts, "parameters"));
+        note_all(facts, origin_of(node->facts, SETTING), json_object_get(node->facts, "settings"));
+        note_parameters(facts, node->controller.driver_facts);
     }
     return facts;
 }
@@ -131,7 +148,7 @@ static bool has_settings(const struct graph *graph)
 
 static bool lacks_its_layer(const json_t *facts, json_t *set)
 {
-    const char *layer = json_string_value(json_object_iter_value(json_object_iter(set)));
+    const char *layer = json_get_text(json_object_iter_value(json_object_iter(set)), "needs");
     return *layer && !json_object_get(json_object_get(facts, LAYERS), layer);
 }
 
@@ -143,6 +160,15 @@ static int by_layer_and_name(const void *left, const void *right)
     return layered ? layered : strcmp(a, b);
 }
 
+/* Whichever disks have them: their names may change at each boot. */
+static bool spell_alike(json_t *set, const json_t *other)
+{
+    for (void *at = json_object_iter(set); at; at = json_object_iter_next(set, at))
+        if (!json_object_get(other, json_object_iter_key(at)))
+            return false;
+    return json_object_size(set) == json_object_size(other);
+}
+
 static size_t list_differing(json_t *const facts[2], const char **names)
 {
     size_t count = 0;
@@ -152,7 +178,7 @@ static size_t list_differing(json_t *const facts[2], const char **names)
         json_object_foreach(facts[side], name, set)
         {
             const json_t *opposite = json_object_get(facts[!side], name);
-            if (opposite ? side == 0 && !json_equal(set, opposite)
+            if (opposite ? side == 0 && !spell_alike(set, opposite)
                          : !lacks_its_layer(facts[!side], set))
                 names[count++] = name;
         }
@@ -163,8 +189,12 @@ static size_t list_differing(json_t *const facts[2], const char **names)
 
 static const char *join(json_t *set, struct text *joined)
 {
-    for (void *at = json_object_iter(set); at; at = json_object_iter_next(set, at))
+    for (void *at = json_object_iter(set); at; at = json_object_iter_next(set, at)) {
+        const char *disk = json_get_text(json_object_iter_value(at), "disk");
         text_add_item(joined, "%s", json_object_iter_key(at));
+        if (*disk && json_object_size(set) > 1)
+            text_add(joined, " on %s", disk);
+    }
     return set ? text_string(joined) : NULL;
 }
 

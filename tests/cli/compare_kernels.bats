@@ -47,6 +47,21 @@ on_kernel() {
     holds '.summary[-1] | contains("and so do max_sectors_kb (512 against 64), read_ahead_kb (128 against 8): set")'
 }
 
+@test "saved: a setting that moved on one member is told with its name" {
+    members() { # NAME=NOMERGES...
+        echo "\"$*\" as \$all | .targets[0].stack = [{depth: 0, kind: \"md\", name: \"md0\"}] +
+              [\$all | splits(\" \") / \"=\" | {depth: 1, kind: \"disk\", name: .[0], settings: {nomerges: .[1]}}]"
+    }
+    saved old.json 1 0.01 "$(members sda=0 sdb=0 sdc=0)"
+    saved new.json 0.5 0.01 "$(members sda=0 sdb=2 sdc=0)"
+    strata compare old.json new.json --json
+    holds '[.findings.differences[] | [.baseline_value, .other_value]] == [["0", "0, 2 on sdb"]]'
+    says 'differ in nomerges .0 against 0, 2 on sdb.: set it back'
+    saved renamed.json 0.25 0.01 "$(members sda=2 sdb=0 sdc=0)"
+    strata compare new.json renamed.json --json
+    holds '.findings.differences == []'
+}
+
 @test "saved: a degraded array, or another disk, is not laid at the kernel's door" {
     saved old.json 1 0.01 "$(on_kernel 6.1 '{nomerges: "0"}' {}) | .targets[0].serial = \"ONE\""
     for speed in 0.5 1; do

@@ -24,7 +24,7 @@ static bool is_no_choice(const char *name)
     return text_is_among(name, names) || strstr(name, ".inq_") || strstr(name, "version");
 }
 
-/* Of "127, 4", where the members of an array disagree. */
+/* Of "127, 4 on sdc", where the members of an array disagree. */
 static double lowest_of(const char *values)
 {
     double lowest = strtod(values, NULL);
