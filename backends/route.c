@@ -77,25 +77,13 @@ bool route_auto(struct route *route, struct result *result, struct error *error)
     return false;
 }
 
-/*
- * On Linux 6.12 and later, when writes from one queue wait for room at a parity array's
- * members, the array may pass each 4 KiB on by itself. From a thread each, they stay whole.
- */
-static bool queue_splinters(const struct job *job)
-{
-    const struct target *target = job->route.target;
-    return job->workload.load == LOAD_WRITE && !job->workload.random && job->route.force_async &&
-           target->on_parity && target->shallow;
-}
-
 void route_suit(struct job *job)
 {
     const struct route *route = &job->route;
     struct job blocking = *job;
     struct error unheeded;
     const bool lone = job->workload.depth == 1 && !route->poll && route->traits.max_depth > 1;
-    if ((lone || queue_splinters(job) || !job_is_carried(job)) &&
-        !route->target->passthrough_only &&
+    if ((lone || !job_is_carried(job)) && !route->target->passthrough_only &&
         route_through(&blocking.route, route->traits.cached ? &readwrite_backend : &direct_backend,
                       &unheeded) &&
         job_is_carried(&blocking))

@@ -27,7 +27,7 @@ bool route_auto(struct route *route, struct result *result, struct error *error)
 
 /*
  * After route_auto, once the workload is known. Plain calls are quickest for one request at a time,
- * carry what the queues do not, and keep sequential writes whole on some parity arrays.
+ * and carry what the queues do not.
  */
 void route_suit(struct job *job);
 

@@ -55,7 +55,6 @@ struct target {
     bool passthrough_only;       /* the system cannot use its sector size; its own commands can */
     bool never_cached; /* a BSD's raw node: every descriptor is uncached, and moves whole sectors */
     bool on_volume;    /* md or device-mapper lies under it */
-    bool on_parity;    /* a RAID 4, 5 or 6 of theirs does */
     bool shallow;      /* a disk under it queues so few requests that submitting one often blocks */
     bool thin;         /* a thin pool lies under it, which reads nothing for unwritten blocks */
     bool write_back;   /* every disk under it has a volatile cache, so flushes must reach them */

@@ -56,7 +56,6 @@ static void take_traits(struct target *target, const struct graph *graph)
         const struct node *whole = device->whole;
         const bool holds_data = device->bottom && !device->metadata;
         target->on_volume |= whole->kind == NODE_DM || whole->kind == NODE_MD;
-        target->on_parity |= array_has_parity(&whole->array);
         target->thin |= device->metadata;
         degraded_parity |= whole->array.stripe_cache_entries && whole->array.degraded;
         target->shallow |= holds_data && !degraded_parity && whole->queue.requests &&

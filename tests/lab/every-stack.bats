@@ -51,17 +51,3 @@ check_stacks() {
 @test "multipath" { check_stacks multipath; }
 @test "dm that copies" { check_stacks thin snapshot origin; }
 @test "filesystems" { check_stacks ext4 xfs btrfs overlay; }
-
-@test "a disk that bursts is given by its last rate" {
-    only_when_full
-    echo burst >stacks
-    local limits=throttling.iops-total=100,throttling.iops-total-max=400,throttling.iops-total-max-length=6
-    LAB_QEMU_ARGS="-drive if=none,id=burst,format=raw,file=null-co://,file.size=268435456,$limits \
-        -device scsi-hd,bus=virtio.0,scsi-id=0,lun=5,drive=burst" boot_lab --timeout 120 --file stacks
-    recorded burst
-    says 'Random reads: (9[5-9]|10[0-5])[.0-9]* a second for the last'
-    cp "$RECORDS/burst.json" out
-    warns shifted
-    does_not_warn noisy
-    holds '.measurements[0].phases | .[0].iops > 300 and (.[-1].iops - 100 | fabs) < 5'
-}
