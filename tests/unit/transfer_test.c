@@ -79,6 +79,26 @@ TEST(two_rates_for_one_work_are_both_told)
     assert_true(says("warnings", "measured twice, at 900 MiB/s and later at 450 MiB/s"));
 }
 
+TEST(no_backend_is_blamed_for_a_target_that_slowed_meanwhile)
+{
+    add("seq", "direct", MIB, 900);
+    add("seq", "libaio", MIB, 900);
+    add("seq", "io_uring", MIB, 100);
+    add("seq", "direct", MIB, 100);
+    tell_disagreements(&run);
+    assert_true(says("warnings", "measured twice"));
+    assert_false(says("warnings", "slow-backend"));
+}
+
+TEST(a_backend_is_blamed_between_two_rates_that_agree)
+{
+    add("seq", "direct", MIB, 900);
+    add("seq", "io_uring", MIB, 100);
+    add("seq", "direct", MIB, 900);
+    tell_disagreements(&run);
+    assert_true(says("warnings", "direct is 9.0 times as fast as io_uring"));
+}
+
 TEST(a_sweep_quotes_no_rate_that_it_did_not_reach)
 {
     for (uint32_t size = 64 * KIB; size <= MIB; size *= 4) /* 2 ms, and 1,000 MiB/s */
@@ -124,6 +144,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_RUN(the_headline_is_not_below_a_row_of_the_sweep),
         WITH_RUN(two_rates_for_one_work_are_both_told),
+        WITH_RUN(no_backend_is_blamed_for_a_target_that_slowed_meanwhile),
+        WITH_RUN(a_backend_is_blamed_between_two_rates_that_agree),
         WITH_RUN(a_sweep_quotes_no_rate_that_it_did_not_reach),
         WITH_RUN(threads_on_busy_processors_are_no_slowdown_in_the_driver),
         WITH_RUN(a_slow_backend_is_named_unless_noise_or_the_cache_explains_it),

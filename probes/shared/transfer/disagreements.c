@@ -109,6 +109,16 @@ static struct gap widest_gap(const struct transfer *transfer, const struct trans
     return widest;
 }
 
+/* Whether any one backend gave two rates for this row's work. */
+static bool has_shifted(const struct transfer *transfer, const struct transfer_row *like)
+{
+    for (const struct transfer_row *row = transfer->rows; row < transfer->rows + transfer->count;
+         row++)
+        if (same_work(row, like) && contrary_row(transfer, row))
+            return true;
+    return false;
+}
+
 static void tell_gap(struct run *run, struct gap gap)
 {
     const struct target *target = run->subjects[gap.slow->target].target;
@@ -121,6 +131,12 @@ static void tell_gap(struct run *run, struct gap gap)
                   target->path, gap.fast->backend, show(UNIT_RATIO, gap.ratio).text,
                   gap.slow->backend, text_string(work), gap.slow->backend,
                   show(UNIT_FRACTION, gap.slow->processor_share).text);
+    else if (has_shifted(run->state, gap.slow))
+        view_note(&run->result,
+                  "%s: %s was %s as fast as %s at %s, but the target's own speed changed during "
+                  "the run, so that says nothing of the driver.",
+                  target->path, gap.fast->backend, show(UNIT_RATIO, gap.ratio).text,
+                  gap.slow->backend, text_string(work));
     else if (is_beyond_noise(gap.slow, gap.fast))
         warn_slow_backend(&run->result, target, text_string(work), gap.slow->backend,
                           gap.fast->backend, gap.ratio);
