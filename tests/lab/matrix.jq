@@ -10,6 +10,11 @@ def accuses: (.result.verdict | IN("suspect", "fail")) or .status == 1
     or any(.result.checks[]?; .outcome | IN("suspect", "fail"));
 def closes_in_doubt: last_sentence | test("^(SUSPECT|FAIL|INCONCLUSIVE|Meanwhile|No .* is given)");
 
+# A disk's first five flushes may take 10 s, as it may have a cache to drain. By its seed,
+# stress may have one of those in flight as the short pause begins.
+def pause_met_an_early_flush: .row == "plant_short_stall" and .command == "stress" and
+    any(.result.measurements[].by_op.sync // empty; .ios <= 5 and .latency_ns.max > 1e9);
+
 def trouble: {
     told: ((open_events != [] and closes_in_doubt) or (last_sentence | test("kept a request waiting"))),
     claim: "stall|time.?out|reset|no (new )?(fault|error)"};
@@ -45,6 +50,7 @@ def consistent: .result.verdict as $verdict | if $verdict == null then true else
     else harms[.harm] as $harm | .harm as $name |
         if $harm.told then "told"
         elif .result.verdict == "inconclusive" then "undecided"
+        elif pause_met_an_early_flush then "blind"
         elif .sees | split(" ") | index($name) then "false all-clear"
         elif (closes_in_doubt | not) and (last_sentence | test($harm.claim)) then "claims what it cannot see"
         else "blind" end
