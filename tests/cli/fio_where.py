@@ -42,6 +42,7 @@ FIXED: list[Case] = [
     in_file("global offset=50% filename=a", "j rw=write size=8k offset=0"),
     in_file("global size=25% filename=a", "j rw=write size=128k"),
     in_file("global filename=a:b", "global nrfiles=1", "j rw=write size=64k"),
+    in_file("j filename=a rw=write size=32k zonemode=strided zonesize=8k zoneskip=8k openfiles=2"),
     in_file("Global filename=a", "j rw=write size=8k"),
     in_file("j filename=a rw=write size=8k include"),
     in_file("j filename=b size=8k", "k filename=link size=8k unlink=1"),

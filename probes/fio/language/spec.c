@@ -259,6 +259,8 @@ bool spec_settle(struct job_spec *spec, struct error *error)
     if (spec->job_max_open_zones)
         spec->max_open_zones = min_u64(spec->job_max_open_zones * spec->numjobs,
                                        spec->max_open_zones ? spec->max_open_zones : UINT32_MAX);
+    if (spec->openfiles > 1 && spec->zonemode == ZONES_STRIDED && spec_modifies(spec))
+        return fail_usage(error, "fio drops zonemode=strided with openfiles above 1: remove one");
     if (spec->openfiles >= spec->nrfiles)
         spec->openfiles = 0;
     spec->lacks_runtime = spec->time_based && spec->runtime == 0;
