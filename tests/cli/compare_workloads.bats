@@ -25,7 +25,8 @@ unlike() {
     holds 'all(.findings.comparisons[]; .unlike and .verdict == "inconclusive" and .low == null)'
     holds '[.findings.differences[].what | select(startswith("workload: "))[10:]] == ($what | split(" "))' \
         --arg what "${*:3}"
-    holds '.summary[-1] | test("ran different workloads")'
+    # Another test may have been writing to the same disk.
+    holds '.summary | map(select(startswith("Other traffic") | not))[-1] | test("ran different workloads")'
 }
 
 alike() {
